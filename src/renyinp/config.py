@@ -1,0 +1,95 @@
+"""A run: everything that decides a training result, in one frozen record."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field, SerializeAsAny, model_validator
+
+from renyinp.data import DataConfig
+from renyinp.distributions import NeuralProcess
+from renyinp.errors import InputError
+from renyinp.models import ModelConfig
+from renyinp.objectives import Objective
+from renyinp.records import Record, as_settings
+from renyinp.streams import stream_seed
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Training(Record):
+    """Adam with cosine decay to 0. The weights that score best on the validation tasks are kept."""
+
+    steps: Annotated[int, Field(ge=1, le=10**9)] = 100_000
+    batch_size: Annotated[int, Field(ge=1, le=65_536)] = 16
+    learning_rate: Annotated[float, Field(gt=0)] = 5e-4
+    clip_norm: Annotated[float, Field(ge=0)] = 0.0
+    """The greatest length of a run's gradient; 0 leaves it alone."""
+    validations: Annotated[int, Field(ge=1, le=10_000)] = 20
+    """How many times to validate, evenly spaced and ending with the last step."""
+    validation_tasks: Annotated[int, Field(ge=1, le=10**6)] = 1024
+    patience: Annotated[int, Field(ge=0)] = 0
+    """Stop after this many validations without a better score; 0 never stops early."""
+
+
+class Run(Record):
+    """A model, its data, an objective, the training settings and a seed.
+
+    Give a part as its name, or as a dict of settings. Whatever is left out is as in the paper, for
+    that model and data.
+
+    >>> run = Run(model="tnpd", data="rbf", objective="ml", training={"steps": 500})
+    >>> run.model.noise, run.objective.alpha, run.training.batch_size
+    (0, 0.0, 16)
+    """
+
+    model: SerializeAsAny[ModelConfig]
+    data: SerializeAsAny[DataConfig]
+    objective: SerializeAsAny[Objective]
+    training: Training
+    seed: Seed = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_the_paper(cls, settings: Any) -> Any:
+        if not isinstance(settings, Mapping):
+            return settings
+        for part, family in (("model", ModelConfig), ("data", DataConfig)):
+            if part not in settings:
+                raise InputError(f"no {part} was given; choose from {', '.join(family.members)}")
+        data = DataConfig.parse(settings["data"])
+        kind = ModelConfig.named(as_settings(settings["model"]).get("name"))
+        objective = settings.get("objective", {})
+        if isinstance(objective, Mapping):
+            objective = {"name": kind.default_objective, **objective}
+        objective = Objective.parse(objective)
+        model = ModelConfig.parse(settings["model"], kind.defaults(data.domain, objective.name))
+        training = settings.get("training", {})
+        if isinstance(training, Mapping):
+            training = {"steps": data.protocol.steps, "batch_size": data.protocol.batch_size, **training}
+        return {**settings, "model": model, "data": data, "objective": objective, "training": training}
+
+    @property
+    def digest(self) -> str:
+        """A hash of the settings. It skips those at their default, so that a new setting renames no old run."""
+        settings = self.model_dump(mode="json", exclude_defaults=True)
+        names = [self.model.name, self.data.name, self.objective.name]
+        return hashlib.sha256(json.dumps([names, settings], sort_keys=True).encode()).hexdigest()[:10]
+
+    @property
+    def name(self) -> str:
+        """The name of the run's folder, such as `np-rbf-renyi-a0.7-s0-1f2e3d4c5b`."""
+        alpha = (
+            self.objective.alpha if isinstance(self.objective.alpha, str) else f"a{self.objective.alpha:g}"
+        )
+        words = [self.model.name, self.data.name, self.objective.name, alpha, f"s{self.seed}", self.digest]
+        return re.sub(r"[^\w.-]", "_", "-".join(words))
+
+    def build(self) -> NeuralProcess:
+        """The untrained network. Its weights depend on the seed alone, and torch's own generator is untouched."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(stream_seed(self.seed, "weights"))
+            return self.model.build(*self.data.shape)

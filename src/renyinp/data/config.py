@@ -1,0 +1,63 @@
+"""The settings of a data set, from which its sources are opened."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from renyinp.data.noisy import NoisyContext
+from renyinp.data.sizes import Sizes
+from renyinp.data.source import TaskSource
+from renyinp.records import Named
+from renyinp.streams import Split
+
+
+class Protocol(NamedTuple):
+    """How long the paper trains on a data set, and on how many tasks it tests."""
+
+    steps: int = 100_000
+    batch_size: int = 16
+    test_tasks: int = 48_000
+
+
+class DataConfig(Named):
+    """Subclass it with a default `name`, your settings and an `open` method to add a source of tasks."""
+
+    sizes: Sizes = Sizes()
+    context_noise: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """β in y ← (1 − β) y + β ε, on the context alone. Table 4 uses 0.3."""
+
+    family: ClassVar[str] = "data"
+    domain: ClassVar[str] = "series"
+    """"series", or "digits" or "colour" for images, on which the paper's models are deeper."""
+    protocol: ClassVar[Protocol] = Protocol()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_sizes(cls, settings: Any) -> Any:
+        if isinstance(settings, Mapping) and isinstance(settings.get("sizes"), Mapping):
+            return {**settings, "sizes": cls.model_fields["sizes"].default.replace(**settings["sizes"])}
+        return settings
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of inputs and of outputs."""
+        return 1, 1
+
+    @property
+    def title(self) -> str:
+        """The name under which results are shown."""
+        return self.name
+
+    def open(self, split: Split, data_dir: Path | None) -> TaskSource:
+        """The clean tasks of one split. A generator of fresh functions can ignore both arguments."""
+        raise NotImplementedError
+
+    def located(self, data_dir: Path | None) -> Self:
+        """These settings, completed by whatever identifies the files found in `data_dir`."""
+        return self
+
+    def source(self, split: Split, data_dir: Path | None = None) -> TaskSource:
+        clean = self.open(split, data_dir)
+        return NoisyContext(clean, self.context_noise) if self.context_noise else clean

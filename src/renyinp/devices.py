@@ -1,0 +1,22 @@
+"""Choosing where to compute."""
+
+import re
+
+import torch
+
+from renyinp.errors import InputError, unknown
+
+
+def choose_device(name: str | torch.device = "auto") -> torch.device:
+    """The named device. "auto" is a CUDA GPU where there is one, and otherwise the CPU."""
+    name = str(name).lower()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
+        raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"there is no device {name} ({torch.cuda.device_count()} CUDA GPUs found); use auto or cpu"
+        )
+    return device

@@ -1,0 +1,28 @@
+"""A diagonal Gaussian as a named tuple, which `vmap` accepts where it refuses `torch.distributions`."""
+
+import math
+from typing import NamedTuple
+
+from torch import Tensor
+
+HALF_LOG_TAU = 0.5 * math.log(math.tau)
+
+
+class Gaussian(NamedTuple):
+    mean: Tensor
+    std: Tensor
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        """The log density of each element."""
+        return -0.5 * ((value - self.mean) / self.std).square() - (self.std.log() + HALF_LOG_TAU)
+
+    def log_density(self, value: Tensor) -> Tensor:
+        """The log density of each vector along the last axis."""
+        return self.log_prob(value).sum(-1)
+
+    def draw(self, noise: Tensor) -> Tensor:
+        """Turn standard normal noise into a reparameterised sample."""
+        return self.mean + self.std * noise
+
+    def detach(self) -> "Gaussian":
+        return Gaussian(self.mean.detach(), self.std.detach())

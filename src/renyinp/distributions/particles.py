@@ -1,0 +1,51 @@
+"""The contract between a model and an objective."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from renyinp.distributions.gaussian import Gaussian
+from renyinp.tasks import Points
+
+
+class Particles(NamedTuple):
+    """For each latent draw: the likelihood of the query's outputs, and log prior − log proposal."""
+
+    likelihood: Gaussian
+    """Mean and std, each [particles, tasks, points, outputs]."""
+    log_ratio: Float[Tensor, "particles tasks"]
+
+    @classmethod
+    def from_prior(cls, likelihood: Gaussian) -> "Particles":
+        """Particles whose proposal is the prior, so that the ratio is 0."""
+        return cls(likelihood, likelihood.mean.new_zeros(likelihood.mean.shape[:2]))
+
+    def log_likelihood(self, points: Points) -> Float[Tensor, "particles tasks points"]:
+        """log p(y_n | x_n, z_k), summed over the observed outputs, and 0 at padding."""
+        return torch.where(points.mask, self.likelihood.log_prob(points.y), 0).sum(-1)
+
+
+class Latent(Protocol):
+    """A distribution over z that can be drawn from with given noise."""
+
+    def draw(self, noise: Tensor) -> Tensor: ...
+
+    def log_density(self, value: Tensor) -> Tensor: ...
+
+
+class Factors(NamedTuple):
+    """A model with one latent level, taken apart for one batch of tasks."""
+
+    prior: Latent
+    posterior: Latent | None
+    decode: Callable[[Tensor], Gaussian]
+    """From z, [particles, tasks, width], to the likelihood."""
+
+    def particles(self, noise: Float[Tensor, "particles tasks 1 width"]) -> Particles:
+        if self.posterior is None:
+            return Particles.from_prior(self.decode(self.prior.draw(noise[:, :, 0])))
+        z = self.posterior.draw(noise[:, :, 0])
+        return Particles(self.decode(z), self.prior.log_density(z) - self.posterior.log_density(z))

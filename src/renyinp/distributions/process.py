@@ -1,0 +1,44 @@
+"""The interface of every model."""
+
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from renyinp.distributions.noise import Noise
+from renyinp.distributions.particles import Factors, Particles
+from renyinp.tasks import Points, Query, Tasks
+
+
+class NeuralProcess(nn.Module):
+    """A pure function from data and noise to weighted particles.
+
+    Override `forward`, or `factors` for a model with one latent level. Training calls either under
+    `vmap` and captures it in a CUDA graph, so it must draw no random numbers, read no tensor's value
+    in Python, and take its shapes from the shapes of its inputs alone.
+    """
+
+    noise: Noise = Noise(0)
+    has_posterior: bool = False
+    """Without a posterior, a model ignores its guide and always draws from its prior."""
+    gaussian_factors: bool = False
+    """Whether `factors` gives a Gaussian prior and posterior, as doubly reparameterised gradients need."""
+    scores_context: bool = False
+    """Whether training scores the context as well as the targets."""
+    independent_queries: bool = True
+    """Whether one query's answer is free of the others, so that a long query may be cut in pieces."""
+
+    def forward(
+        self,
+        context: Points,
+        query: Query,
+        noise: Float[Tensor, "particles #tasks #points width"],
+        guide: Points | None = None,
+    ) -> Particles:
+        """Draw from the posterior given the context and `guide` (the targets), or else from the prior."""
+        return self.factors(context, query, guide).particles(noise)
+
+    def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
+        raise NotImplementedError(f"{type(self).__name__} defines neither forward nor factors")
+
+    def scored(self, tasks: Tasks) -> Points:
+        """The points that training scores."""
+        return tasks.context.join(tasks.target) if self.scores_context else tasks.target

@@ -1,0 +1,39 @@
+"""The settings of a model, from which its network is built."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from renyinp.distributions import NeuralProcess
+from renyinp.errors import InputError
+from renyinp.records import Named
+
+Width = Annotated[int, Field(ge=1, le=4096)]
+Depth = Annotated[int, Field(ge=1, le=64)]
+DecoderDepth = Annotated[int, Field(ge=2, le=64)]
+Optional = Annotated[int, Field(ge=0, le=4096)]
+"""A size at which 0 leaves the part out."""
+Floor = Annotated[float, Field(ge=0, lt=1)]
+
+
+class ModelConfig(Named):
+    """Subclass it with a default `name`, your settings and a `build` method to add a model."""
+
+    family: ClassVar[str] = "model"
+    default_objective: ClassVar[str] = "renyi"
+    by_domain: ClassVar[dict[str, dict[str, Any]]] = {}
+    """The defaults that differ on "digits" or "colour" images."""
+
+    def build(self, inputs: int, outputs: int) -> NeuralProcess:
+        """A new network for that many input and output columns."""
+        raise NotImplementedError
+
+    @classmethod
+    def defaults(cls, domain: str, objective: str) -> dict[str, Any]:
+        """The paper's settings for a kind of data and an objective."""
+        return dict(cls.by_domain.get(domain, {}))
+
+
+def check_heads(width: int, heads: int) -> None:
+    if width % heads:
+        raise InputError(f"width must be a multiple of heads, but it is {width} with {heads} heads")

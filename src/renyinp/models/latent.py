@@ -1,0 +1,81 @@
+"""The network behind the NP, the ANP and the BA-NP, which differ in their encoders."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from renyinp.distributions import Factors, Gaussian, NeuralProcess, Noise
+from renyinp.models.config import DecoderDepth, Depth, Floor, ModelConfig, Optional, Width
+from renyinp.nn.encoders import LatentEncoder
+from renyinp.nn.flow import ConditionalFlow
+from renyinp.nn.mlp import ParticleMLP
+from renyinp.tasks import Points, Query
+
+
+class LatentConfig(ModelConfig):
+    """The settings shared by the models with one global latent variable."""
+
+    width: Width = 128
+    latent: Width = 128
+    encoder_depth: Depth = 4
+    decoder_depth: DecoderDepth = 3
+    min_std: Floor = 0.1
+    separate_posterior: bool = False
+    """Give the posterior an encoder of its own (Table 6)."""
+    flow_layers: Optional = 0
+    """Reshape the prior by a conditional normalising flow of this many coupling layers (§3.4)."""
+
+
+class LatentProcess(NeuralProcess):
+    """Decodes each query from its x, a deterministic summary of the context (if any), and one global z."""
+
+    has_posterior = True
+
+    def __init__(
+        self,
+        config: LatentConfig,
+        inputs: int,
+        outputs: int,
+        *,
+        make_encoder: Callable[[], LatentEncoder],
+        summary: nn.Module | None,
+        head: Callable[[Tensor, float], Gaussian],
+        scores_context: bool,
+    ) -> None:
+        super().__init__()
+        self.noise = Noise(config.latent)
+        self.gaussian_factors = not config.flow_layers
+        self.scores_context = scores_context
+        self.head, self.min_std = head, config.min_std
+        self.summary = summary
+        self.encoder = make_encoder()
+        point_width = inputs + (0 if summary is None else config.width)
+        self.decoder = ParticleMLP(
+            point_width, config.latent, config.width, 2 * outputs, config.decoder_depth
+        )
+        # Options come last, so that a run with one starts from the same weights as the run without.
+        self.posterior_encoder = make_encoder() if config.separate_posterior else None
+        self.flow = (
+            ConditionalFlow(config.latent, config.width, config.flow_layers) if config.flow_layers else None
+        )
+
+    def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
+        prior, posterior = self._latents(context, guide)
+        points = query.x if self.summary is None else torch.cat([self.summary(context, query), query.x], -1)
+        return Factors(
+            prior if self.flow is None else self.flow(prior), posterior, partial(self._decode, points)
+        )
+
+    def _latents(self, context: Points, guide: Points | None) -> tuple[Gaussian, Gaussian | None]:
+        if guide is None:
+            return self.encoder(context), None
+        both = context.join(guide)
+        if self.posterior_encoder is not None:
+            return self.encoder(context), self.posterior_encoder(both)
+        embedded = self.encoder.embed(both)
+        return self.encoder.pool(embedded[:, : context.slots], context), self.encoder.pool(embedded, both)
+
+    def _decode(self, points: Tensor, z: Tensor) -> Gaussian:
+        return self.head(self.decoder(points, z[:, :, None]), self.min_std)

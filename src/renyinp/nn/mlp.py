@@ -1,0 +1,54 @@
+"""Multilayer perceptrons."""
+
+from itertools import pairwise
+
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from renyinp.nn.particle_axis import particle_blocks, particle_linear
+
+
+def mlp(inputs: int, width: int, outputs: int, depth: int) -> nn.Sequential:
+    """`depth` linear layers with a ReLU between them."""
+    layers: list[nn.Module] = []
+    for before, after in pairwise([inputs, *[width] * (depth - 1), outputs]):
+        layers += [nn.Linear(before, after), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers[:-1])
+
+
+def over_particles(
+    layers: nn.Sequential, hidden: Float[Tensor, "particles tasks points width"]
+) -> Float[Tensor, "particles tasks points outputs"]:
+    """`layers(hidden)` for an `mlp`, by the route that is fastest on the many rows of a particle axis."""
+    *inner, last = (layer for layer in layers if isinstance(layer, nn.Linear))
+    for layer in inner:
+        hidden = particle_linear(hidden, layer.weight, layer.bias, relu=True)
+    return particle_linear(hidden, last.weight, last.bias)
+
+
+class ParticleMLP(nn.Module):
+    """An MLP of a point's features and a particle's, side by side.
+
+    The first layer is a term for each point plus a term for each particle, so neither is ever
+    repeated along the other's axis.
+    """
+
+    def __init__(self, point_width: int, particle_width: int, width: int, outputs: int, depth: int) -> None:
+        super().__init__()
+        self.widths = [point_width, particle_width]
+        self.first = nn.Linear(point_width + particle_width, width)
+        self.rest = mlp(width, width, outputs, depth - 1)
+
+    def forward(
+        self,
+        points: Float[Tensor, "tasks points point_width"],
+        particles: Float[Tensor, "particles #tasks #points particle_width"],
+    ) -> Float[Tensor, "particles tasks points outputs"]:
+        point_weight, particle_weight = self.first.weight.split(self.widths, -1)
+        at_point = nn.functional.linear(points, point_weight, self.first.bias)
+        particle_weight = particle_weight.contiguous()
+
+        def decode(block: Tensor) -> Tensor:
+            return over_particles(self.rest, (at_point + particle_linear(block, particle_weight)).relu_())
+
+        return particle_blocks(decode, particles, at_point.shape[0] * at_point.shape[1])

@@ -1,0 +1,46 @@
+"""Fast routes for the layers that see every particle, where nearly all of a step's arithmetic is."""
+
+from collections.abc import Callable
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+_ROWS_A_BLOCK = 2560
+_CONVOLUTION_FROM = 2**23
+"""The multiplications from which a convolution repays the cost of setting it up."""
+
+
+def particle_blocks(function: Callable[[Tensor], Tensor], particles: Tensor, rows: int) -> Tensor:
+    """`function(particles)`, where it treats particles apart and makes `rows` rows of each.
+
+    A CPU takes a few particles at a time, so that their activations stay in its cache.
+    """
+    size = max(1, _ROWS_A_BLOCK // max(1, rows))
+    if particles.device.type != "cpu" or size >= len(particles):
+        return function(particles)
+    return torch.cat([function(block) for block in particles.split(size)])
+
+
+def particle_linear(
+    hidden: Float[Tensor, "particles tasks points inputs"],
+    weight: Float[Tensor, "outputs inputs"],
+    bias: Float[Tensor, " outputs"] | None = None,
+    *,
+    relu: bool = False,
+) -> Float[Tensor, "particles tasks points outputs"]:
+    """A linear layer and perhaps a ReLU.
+
+    On a CPU, a large one runs as a 1×1 convolution. Torch hands those to oneDNN, which is up to twice
+    as fast as its matrix library on AMD processors.
+    """
+    wide = min(weight.shape) >= 64 and hidden.numel() * len(weight) >= _CONVOLUTION_FROM
+    # The ReLU comes before any reshaping: in place on a view, it would make autograd copy the tensor.
+    if wide and hidden.device.type == "cpu" and hidden.dtype == torch.float32:
+        image = hidden.flatten(0, 1)[:, None].permute(0, 3, 1, 2)
+        output = nn.functional.conv2d(image, weight[:, :, None, None], bias)
+        return (
+            (output.relu_() if relu else output).permute(0, 2, 3, 1).reshape(*hidden.shape[:3], len(weight))
+        )
+    output = nn.functional.linear(hidden.flatten(0, 2), weight, bias)
+    return (output.relu_() if relu else output).unflatten(0, hidden.shape[:3])

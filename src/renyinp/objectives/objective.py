@@ -1,0 +1,70 @@
+"""The interface of every objective."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from jaxtyping import Float
+from pydantic import Field, field_validator
+from torch import Tensor
+
+from renyinp.distributions import NeuralProcess, Particles
+from renyinp.errors import InputError
+from renyinp.objectives.bound import renyi_bound
+from renyinp.records import Named
+from renyinp.tasks import Points, Tasks
+
+MAX_ALPHA = 2.0
+
+
+class Objective(Named):
+    """Reduces a model's particles to a loss. Subclass it with a default `name`, and override `reduce`."""
+
+    alpha: float | Literal["anneal"] = 0.7
+    """From 0 to 2, or "anneal" to fall linearly from 1 to 0 during training (§5.3)."""
+    particles: Annotated[int, Field(ge=1, le=4096)] = 32
+
+    family: ClassVar[str] = "objective"
+    guided: ClassVar[bool] = True
+    """Whether z is drawn from the posterior, and not from the prior."""
+
+    @field_validator("alpha", mode="before")
+    @classmethod
+    def _check_alpha(cls, given: Any) -> Any:
+        if given == "anneal":
+            return given
+        try:
+            if 0 <= float(given) <= MAX_ALPHA:
+                return float(given)
+        except (TypeError, ValueError):
+            pass
+        raise InputError(f"alpha must be a number from 0 to {MAX_ALPHA:g}, or anneal, not {given!r}")
+
+    def alpha_at(self, step: int, steps: int) -> float:
+        """α in step `step` of `steps`, counted from 0."""
+        return 1 - step / max(steps - 1, 1) if self.alpha == "anneal" else self.alpha
+
+    def loss(self, model: NeuralProcess, tasks: Tasks, noise: Tensor, alpha: Tensor) -> Float[Tensor, ""]:
+        """The mean of the tasks' losses. A task with nothing to score is left out."""
+        scored = model.scored(tasks)
+        losses = self.reduce(self.draw(model, tasks, scored, noise, alpha), scored, alpha)
+        counted = scored.present.any(-1)
+        return losses.where(counted, 0).sum() / counted.sum().clamp(min=1)
+
+    def draw(
+        self, model: NeuralProcess, tasks: Tasks, scored: Points, noise: Tensor, alpha: Tensor
+    ) -> Particles:
+        return model(tasks.context, scored.query, noise, tasks.target if self.guided else None)
+
+    def reduce(self, particles: Particles, scored: Points, alpha: Tensor) -> Float[Tensor, " tasks"]:
+        """Each task's loss: minus the bound, for each scored point."""
+        log_weights = particles.log_likelihood(scored).sum(-1) + particles.log_ratio
+        return -renyi_bound(log_weights, alpha) / scored.present.sum(-1).clamp(min=1)
+
+    def check(self, model: NeuralProcess, model_name: str) -> None:
+        """Raise an `InputError` if this objective can't train that model."""
+
+    def notices(self, model: NeuralProcess, model_name: str) -> list[str]:
+        """What a user who pairs this objective with that model should know."""
+        notices = []
+        if self.guided and not model.has_posterior:
+            notices.append(f"{model_name} has no posterior, so {self.name} uses the prior as its proposal")
+        return notices

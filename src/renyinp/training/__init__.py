@@ -1,0 +1,6 @@
+"""Training many runs as one stack."""
+
+from renyinp.training.loop import Progress
+from renyinp.training.trainer import Result, train
+
+__all__ = ["Progress", "Result", "train"]

@@ -1,0 +1,117 @@
+"""The output folder: a subfolder for each run, and a checkpoint for each unfinished stack."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import torch
+
+from renyinp.atomic import write_text
+from renyinp.checkpoint import MODEL_FILE, TrainedModel, file
+from renyinp.config import Run
+from renyinp.errors import InputError
+from renyinp.training.state import KIND, StackState
+
+HISTORY_FILE = "history.jsonl"
+OUTCOME_FILE = "run.json"
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def of(self, run: Run) -> Path:
+        return self.path / run.name
+
+    def outcome(self, run: Run) -> dict[str, Any] | None:
+        """How a run ended, or None if it hasn't."""
+        path = self.of(run) / OUTCOME_FILE
+        if not path.exists():
+            return None
+        try:
+            outcome = json.loads(path.read_bytes())
+            stored, diverged = outcome["run"], outcome["diverged_at"] is not None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is damaged; remove its folder to train that run again") from None
+        if Run(**stored) != run:
+            raise InputError(f"{self.of(run)} holds a run with other settings; choose another output folder")
+        return outcome if diverged or (self.of(run) / MODEL_FILE).exists() else None
+
+    @contextmanager
+    def locked(self, runs: Sequence[Run]) -> Iterator[None]:
+        """Hold these runs against any other process. The system frees the locks of one that dies."""
+        with ExitStack() as held:
+            for run in runs:
+                self.of(run).mkdir(parents=True, exist_ok=True)
+                try:
+                    held.enter_context(filelock.FileLock(self.of(run) / ".lock", timeout=0))
+                except filelock.Timeout:
+                    raise InputError(f"another process is training {run.name} in {self.path}") from None
+            yield
+
+    def checkpoint_of(self, runs: Sequence[Run]) -> Path:
+        """One file for the whole stack, so that no crash can leave its runs at different steps."""
+        digest = hashlib.sha256(" ".join(sorted(run.name for run in runs)).encode()).hexdigest()
+        return self.path / ".checkpoints" / f"{digest[:16]}.safetensors"
+
+    def checkpoints(self) -> dict[str, tuple[int, Path]]:
+        """For each run's name, its furthest checkpoint and the steps done there."""
+        furthest: dict[str, tuple[int, Path]] = {}
+        for path, header in self._headers():
+            for name in header["runs"]:
+                furthest[name] = max(furthest.get(name, (-1, path)), (header["steps_done"], path))
+        return furthest
+
+    def save(self, state: StackState) -> None:
+        state.save(self.checkpoint_of(state.stack.runs))
+        for run, track in zip(state.stack.runs, state.tracks, strict=True):
+            write_text(
+                self.of(run) / HISTORY_FILE, "".join(json.dumps(line) + "\n" for line in track.history)
+            )
+
+    def finish(self, state: StackState) -> None:
+        """Write each run's model and then its outcome, which marks it as finished."""
+        self.save(state)
+        stack = state.stack
+        for index, (run, track) in enumerate(zip(stack.runs, state.tracks, strict=True)):
+            if track.diverged_at is None:
+                network = stack.network(index, state.best_weights[index])
+                TrainedModel(run, network, track.best_step, track.best_ll).save(self.of(run) / MODEL_FILE)
+            outcome = {
+                "format_version": file.FORMAT_VERSION,
+                "run": run.model_dump(mode="json"),
+                "diverged_at": track.diverged_at,
+                "validation_ll": track.best_ll if track.diverged_at is None else None,
+                "seconds": round(state.seconds, 2),
+                "hardware": describe_hardware(stack.device),
+            }
+            write_text(self.of(run) / OUTCOME_FILE, json.dumps(outcome, indent=2) + "\n")
+
+    def tidy(self) -> None:
+        """Remove the checkpoints whose runs have all ended, and what a killed write of one left behind."""
+        for path, header in self._headers():
+            if all((self.path / name / OUTCOME_FILE).exists() for name in header["runs"]):
+                for stale in [*path.parent.glob(f".{path.name}.*.tmp"), path]:
+                    stale.unlink(missing_ok=True)
+
+    def _headers(self) -> Iterator[tuple[Path, dict[str, Any]]]:
+        for path in sorted(self.path.glob(".checkpoints/*.safetensors")):
+            try:
+                yield path, file.read_header(path, KIND)
+            except FileNotFoundError:
+                continue  # Another process has just finished that stack.
+            except InputError as error:
+                raise InputError(f"{error}; remove it to train its runs from the start") from None
+
+
+def describe_hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} of {os.cpu_count()} cores"

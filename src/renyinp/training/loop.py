@@ -1,0 +1,125 @@
+"""The training loop of one stack. It yields its progress, and prints and writes nothing."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import torch
+
+from renyinp.data import DataConfig, TaskSource
+from renyinp.evaluation.batches import validation_ll
+from renyinp.streams import Split, generator
+from renyinp.tasks import Tasks
+from renyinp.training.capture import CapturedStep
+from renyinp.training.feed import Batch, StackFeed
+from renyinp.training.schedule import learning_rate, validation_steps
+from renyinp.training.state import StackState
+
+Sources = Callable[[DataConfig, Split], TaskSource]
+_REPORT_SECONDS = 0.2
+
+
+class Progress(NamedTuple):
+    """Where a stack stands. The scores are means over its active runs, and NaN until there is one."""
+
+    runs: tuple[str, ...]
+    step: int
+    steps: int
+    loss: float
+    validation_ll: float
+
+
+def advance(state: StackState, sources: Sources) -> Iterator[Progress]:
+    """Train to the end. At every yield, `state` is whole and may be saved."""
+    stack, step = state.stack, state.step
+    runs, training = stack.runs, stack.runs[0].training
+    feed = StackFeed(runs, [sources(run.data, "train") for run in runs], stack.template, stack.device)
+    # Every run on a data set sees the same validation tasks, so their scores can be compared in pairs.
+    held_out = {
+        data: sources(data, "validation").sample(training.validation_tasks, generator(0, "validation"))
+        for data in {run.data for run in runs}
+    }
+    due = validation_steps(training)
+    annealed = any(run.objective.alpha == "anneal" for run in runs)
+    take_step: Callable[[Batch], None] | None = None
+
+    yield _progress(state)
+    reported = time.monotonic()
+    while state.steps_done < training.steps and any(track.active for track in state.tracks):
+        batch = feed.batch(state.steps_done)
+        step.learning_rate.fill_(learning_rate(training, state.steps_done))
+        if annealed or take_step is None:
+            step.alphas.copy_(
+                torch.tensor([run.objective.alpha_at(state.steps_done, training.steps) for run in runs])
+            )
+        if take_step is None:
+            take_step = CapturedStep(step, batch) if stack.device.type == "cuda" else step
+        take_step(batch)
+        state.steps_done += 1
+
+        if state.steps_done in due or time.monotonic() - reported > _REPORT_SECONDS:
+            _note_divergence(state)
+            if state.steps_done in due:
+                _validate(state, held_out)
+            state.seconds += (time.monotonic() - reported) / len(runs)
+            yield _progress(state)
+            reported = time.monotonic()
+
+
+def _note_divergence(state: StackState) -> None:
+    for track, healthy_steps in zip(state.tracks, state.step.healthy_steps.tolist(), strict=True):
+        if track.active and healthy_steps < state.steps_done:
+            track.diverged_at = healthy_steps + 1
+
+
+def _validate(state: StackState, held_out: dict[DataConfig, Tasks]) -> None:
+    stack, losses = state.stack, _mean_losses(state)
+    for index, (run, track) in enumerate(zip(stack.runs, state.tracks, strict=True)):
+        if not track.active:
+            continue
+        score = validation_ll(stack.network(index, stack.weights[index]), held_out[run.data])
+        track.history.append(
+            {
+                "step": state.steps_done,
+                "loss": losses[index],
+                "validation_ll": score if math.isfinite(score) else None,
+                "alpha": run.objective.alpha_at(state.steps_done - 1, run.training.steps),
+                "learning_rate": learning_rate(run.training, state.steps_done - 1),
+            }
+        )
+        track.since_best += 1
+        if score > track.best_ll:
+            track.best_ll, track.best_step, track.since_best = score, state.steps_done, 0
+            state.best_weights[index] = stack.weights[index]
+        track.stopped = 0 < run.training.patience <= track.since_best
+        if not track.best_step and (track.stopped or state.steps_done == run.training.steps):
+            track.diverged_at = state.steps_done
+    state.step.loss_sum.zero_()
+
+
+def _mean_losses(state: StackState) -> list[float]:
+    """Each run's mean loss since its last validation or, just after one, in the stretch before it."""
+    losses = []
+    for track, total in zip(state.tracks, state.step.loss_sum.tolist(), strict=True):
+        last = track.history[-1] if track.history else {"step": 0, "loss": math.nan}
+        steps = state.steps_done - last["step"]
+        losses.append(total / steps if steps else last["loss"])
+    return losses
+
+
+def _progress(state: StackState) -> Progress:
+    def mean(values: list[float | None]) -> float:
+        known = [
+            value
+            for value, track in zip(values, state.tracks, strict=True)
+            if track.active and value is not None
+        ]
+        return sum(known) / len(known) if known else math.nan
+
+    runs = state.stack.runs
+    scores = [track.history[-1]["validation_ll"] if track.history else None for track in state.tracks]
+    names = tuple(run.name for run in runs)
+    return Progress(
+        names, state.steps_done, runs[0].training.steps, mean([*_mean_losses(state)]), mean(scores)
+    )

@@ -1,0 +1,104 @@
+"""Several runs' weights as the rows of one matrix, and their losses in one call."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from renyinp.config import Run
+from renyinp.distributions import NeuralProcess
+from renyinp.objectives import Objective
+from renyinp.tasks import Tasks
+from renyinp.training.feed import Batch
+
+CPU_VMAP_ROWS = 2048
+"""Up to this many particles × tasks × points, a CPU takes a stack's runs in one call, and then in turn."""
+
+
+def stack_key(run: Run) -> Hashable:
+    """Runs with equal keys differ only in seed, α or data, and can train as one stack."""
+    return run.model, run.data.shape, run.objective.model_dump_json(exclude={"alpha"}), run.training
+
+
+class _Loss(nn.Module):
+    """A module around the objective, so that `functional_call` covers all that it asks of the network."""
+
+    def __init__(self, network: NeuralProcess, objective: Objective) -> None:
+        super().__init__()
+        self.network, self.objective = network, objective
+
+    def forward(self, tasks: Tasks, noise: Tensor, alpha: Tensor) -> Tensor:
+        return self.objective.loss(self.network, tasks, noise, alpha)
+
+
+class Stack:
+    def __init__(self, runs: Sequence[Run], device: torch.device) -> None:
+        self.runs, self.device = list(runs), device
+        modules = [_Loss(run.build(), run.objective).to(device) for run in runs]
+        self._loss = modules[0]
+        self._shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
+        self.weights = torch.stack(
+            [nn.utils.parameters_to_vector(each.parameters()) for each in modules]
+        ).detach()
+        self._buffers = {
+            name: torch.stack([each.get_buffer(name) for each in modules])
+            for name, _ in self._loss.named_buffers()
+        }
+
+    @property
+    def template(self) -> NeuralProcess:
+        """A network of the stack's kind, to ask what noise it needs. Its weights are not the trained ones."""
+        return self._loss.network
+
+    def losses_and_gradients(
+        self, batch: Batch, alphas: Tensor
+    ) -> tuple[Float[Tensor, " runs"], Float[Tensor, "runs weights"]]:
+        if self._vectorises(batch):
+            # Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
+            with sdpa_kernel(SDPBackend.MATH):
+                return _differentiate(torch.vmap(self._one_loss), self.weights, self._buffers, batch, alphas)
+        rows = [
+            _differentiate(
+                self._one_loss,
+                self.weights[row],
+                {name: buffer[row] for name, buffer in self._buffers.items()},
+                Batch(batch.tasks.select(row), batch.noise[row]),
+                alphas[row],
+            )
+            for row in range(len(self.runs))
+        ]
+        return torch.stack([loss for loss, _ in rows]), torch.stack([gradient for _, gradient in rows])
+
+    def network(self, index: int, weights: Float[Tensor, " weights"]) -> NeuralProcess:
+        """A network of its own for one run, with the given weights."""
+        network = self.runs[index].build().to(self.device)
+        with torch.no_grad():
+            for weight, value in zip(network.parameters(), self._unflatten(weights).values(), strict=True):
+                weight.copy_(value)
+        return network.eval()
+
+    def _vectorises(self, batch: Batch) -> bool:
+        """vmap shares each operation's overhead among the runs. Where arithmetic outweighs that, it only costs."""
+        context, target = batch.tasks
+        rows = batch.noise.shape[1:3].numel() * (context.slots + target.slots)
+        return len(self.runs) > 1 and (self.device.type != "cpu" or rows <= CPU_VMAP_ROWS)
+
+    def _one_loss(self, weights: Tensor, buffers: dict[str, Tensor], batch: Batch, alpha: Tensor) -> Tensor:
+        return torch.func.functional_call(self._loss, self._unflatten(weights) | buffers, (*batch, alpha))
+
+    def _unflatten(self, weights: Tensor) -> dict[str, Tensor]:
+        parts = weights.split([shape.numel() for shape in self._shapes.values()])
+        return {
+            name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
+        }
+
+
+def _differentiate(
+    loss: Callable[..., Tensor], weights: Tensor, buffers: dict[str, Tensor], batch: Batch, alpha: Tensor
+) -> tuple[Tensor, Tensor]:
+    weights = weights.detach().requires_grad_()
+    with torch.enable_grad():
+        losses = loss(weights, buffers, batch, alpha)
+        return losses.detach(), torch.autograd.grad(losses.sum(), weights)[0]

@@ -1,0 +1,61 @@
+"""One optimiser step for a whole stack."""
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from renyinp.training.feed import Batch
+from renyinp.training.stack import Stack
+
+
+class Step:
+    """Loss, gradient and Adam. It only updates tensors in place, so a CUDA graph can replay it.
+
+    Set `alphas` and `learning_rate` before each call.
+    """
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self.clip_norm = stack.runs[0].training.clip_norm
+        weights = stack.weights
+        self.alphas = weights.new_zeros(len(weights))
+        self.learning_rate = weights.new_zeros(())
+        self.first_moment, self.second_moment = torch.zeros_like(weights), torch.zeros_like(weights)
+        self.adam_steps = weights.new_zeros(())
+        self.loss_sum = weights.new_zeros(len(weights), dtype=torch.float64)
+        self.healthy = torch.ones_like(self.alphas, dtype=torch.bool)
+        """False from the first step at which a run's loss or gradient was not finite."""
+        self.healthy_steps = torch.zeros_like(self.alphas, dtype=torch.int64)
+
+    @property
+    def state(self) -> dict[str, Tensor]:
+        """Every tensor that a step changes. All but `adam_steps` have a row for each run."""
+        names = ("first_moment", "second_moment", "adam_steps", "loss_sum", "healthy", "healthy_steps")
+        return {"weights": self.stack.weights} | {name: getattr(self, name) for name in names}
+
+    def __call__(self, batch: Batch) -> None:
+        losses, gradient = self.stack.losses_and_gradients(batch, self.alphas)
+        # Every reduction stays within a row, so one run's NaN never reaches another.
+        norm = gradient.norm(dim=1)
+        self.healthy &= losses.isfinite() & norm.isfinite()
+        self.healthy_steps += self.healthy
+        self.loss_sum += losses.where(self.healthy, 0)
+        if self.clip_norm:
+            gradient = gradient * (self.clip_norm / (norm + 1e-6)).clamp(max=1)[:, None]
+        adam(
+            [self.stack.weights],
+            [gradient.where(self.healthy[:, None], 0)],
+            [self.first_moment],
+            [self.second_moment],
+            [],
+            [self.adam_steps],
+            fused=True,
+            capturable=gradient.is_cuda,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self.learning_rate,
+            weight_decay=0.0,
+            eps=1e-8,
+            maximize=False,
+        )

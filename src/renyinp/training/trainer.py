@@ -1,0 +1,145 @@
+"""Training a list of runs: grouping them into stacks, resuming, and saving."""
+
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import torch
+
+from renyinp.checkpoint import MODEL_FILE, TrainedModel, load
+from renyinp.config import Run
+from renyinp.devices import choose_device
+from renyinp.errors import InputError, Notice
+from renyinp.training.folder import Folder
+from renyinp.training.loop import Progress, Sources, advance
+from renyinp.training.stack import stack_key
+from renyinp.training.state import StackState
+
+CHECKPOINT_SECONDS = 15.0
+MAX_STACK = 32
+
+OnProgress = Callable[[Progress], None]
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one run ended. A run that diverged has no model."""
+
+    run: Run
+    folder: Path
+    validation_ll: float | None
+    diverged_at: int | None
+    seconds: float
+    """The run's share of its stack's training time."""
+    hardware: str
+
+    @property
+    def path(self) -> Path:
+        return self.folder / MODEL_FILE
+
+    def load(self) -> TrainedModel:
+        if self.diverged_at is not None:
+            raise InputError(self.divergence)
+        return load(self.path)
+
+    @property
+    def divergence(self) -> str:
+        return f"{self.run.name} diverged at step {self.diverged_at}; try a lower learning_rate, or clip_norm"
+
+
+def train(
+    runs: Run | Iterable[Run],
+    out: str | PathLike[str],
+    *,
+    device: str = "auto",
+    data_dir: str | PathLike[str] | None = None,
+    on_progress: OnProgress | None = None,
+) -> list[Result]:
+    """Train each run into a subfolder of `out`, and return their results in order.
+
+    Runs that differ only in seed, α or data train together as one stack. Calling it again resumes
+    unfinished runs and skips finished ones. A run that diverges raises a `Notice` and gets no model.
+    """
+    where = None if data_dir is None else Path(data_dir)
+    listed = [runs] if isinstance(runs, Run) else list(runs)
+    listed = [run.replace(data=run.data.located(where)) for run in listed]
+    return train_on(listed, lambda data, split: data.source(split, where), Path(out), device, on_progress)
+
+
+def train_on(
+    runs: Sequence[Run], sources: Sources, out: Path, device_name: str, on_progress: OnProgress | None
+) -> list[Result]:
+    """`train`, with the tasks of each run's data coming from `sources`."""
+    device, folder = choose_device(device_name), Folder(out)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; the output must be a folder")
+    stacks = plan(runs, folder)
+    for stack in stacks:
+        _check(stack[0], sources)
+    for stack in stacks:
+        with folder.locked(stack), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+            # Planned again under the lock, since another process may have worked on these runs meanwhile.
+            for left in plan(stack, folder):
+                _train_stack(left, sources, folder, device, on_progress)
+    folder.tidy()
+    results = [result for run in runs if (result := result_of(run, folder))]
+    for result in results:
+        if result.diverged_at is not None:
+            warnings.warn(result.divergence, Notice, stacklevel=3)
+    return results
+
+
+def plan(runs: Sequence[Run], folder: Folder) -> list[list[Run]]:
+    """The unfinished runs as stacks. Runs that were interrupted together go on together."""
+    checkpoints = folder.checkpoints()
+    groups: dict[Hashable, list[Run]] = defaultdict(list)
+    for run in dict.fromkeys(runs):
+        if folder.outcome(run) is None:
+            groups[stack_key(run), checkpoints.get(run.name)].append(run)
+    return [
+        group[start : start + MAX_STACK]
+        for group in groups.values()
+        for start in range(0, len(group), MAX_STACK)
+    ]
+
+
+def result_of(run: Run, folder: Folder) -> Result | None:
+    outcome = folder.outcome(run)
+    if outcome is None:
+        return None
+    return Result(
+        run,
+        folder.of(run),
+        *(outcome[key] for key in ("validation_ll", "diverged_at", "seconds", "hardware")),
+    )
+
+
+def _check(run: Run, sources: Sources) -> None:
+    """Fail before anything is written, and say what the user should know before they wait."""
+    sources(run.data, "train")
+    network = run.build()
+    run.objective.check(network, run.model.name)
+    for notice in run.objective.notices(network, run.model.name):
+        warnings.warn(notice, Notice, stacklevel=4)
+
+
+def _train_stack(
+    runs: list[Run], sources: Sources, folder: Folder, device: torch.device, on_progress: OnProgress | None
+) -> None:
+    state = StackState(runs, device)
+    if found := folder.checkpoints().get(runs[0].name):
+        state.restore(found[1])
+    saved = time.monotonic()
+    for progress in advance(state, sources):
+        if time.monotonic() - saved >= CHECKPOINT_SECONDS:
+            folder.save(state)
+            saved = time.monotonic()
+        if on_progress:
+            on_progress(progress)
+    folder.finish(state)
+    folder.tidy()
