@@ -31,3 +31,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def refuse_to_overwrite(path: Path, *inputs: object) -> None:
+    """Guard whichever of a job's inputs are files."""
+    for given in inputs:
+        if isinstance(given, str | os.PathLike) and path.is_file() and Path(given).exists() and path.samefile(given):
+            raise InputError(f"{path} is an input of this command; give the output another name")

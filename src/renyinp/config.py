@@ -3,20 +3,22 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
 import torch
 from pydantic import Field, SerializeAsAny, model_validator
 
 from renyinp.data import DataConfig
 from renyinp.distributions import NeuralProcess
-from renyinp.errors import InputError
+from renyinp.errors import InputError, check_range
 from renyinp.models import ModelConfig
 from renyinp.objectives import Objective
 from renyinp.records import Record, as_settings
 from renyinp.streams import stream_seed
 
+MAX_SEEDS = 1000
+Part = str | Mapping[str, Any] | Record
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -52,6 +54,10 @@ class Run(Record):
     training: Training
     seed: Seed = 0
 
+    if TYPE_CHECKING:
+
+        def __init__(self, *, model: Part, data: Part, objective: Part = ..., training: Part = ..., seed: int = 0): ...
+
     @model_validator(mode="before")
     @classmethod
     def _fill_in_the_paper(cls, settings: Any) -> Any:
@@ -59,7 +65,7 @@ class Run(Record):
             return settings
         for part, family in (("model", ModelConfig), ("data", DataConfig)):
             if part not in settings:
-                raise InputError(f"no {part} was given; choose from {', '.join(family.members)}")
+                raise InputError(f"no {part} was given; choose from {', '.join(family.choices())}")
         data = DataConfig.parse(settings["data"])
         kind = ModelConfig.named(as_settings(settings["model"]).get("name"))
         objective = settings.get("objective", {})
@@ -82,11 +88,19 @@ class Run(Record):
     @property
     def name(self) -> str:
         """The name of the run's folder, such as `np-rbf-renyi-a0.7-s0-1f2e3d4c5b`."""
-        alpha = (
-            self.objective.alpha if isinstance(self.objective.alpha, str) else f"a{self.objective.alpha:g}"
-        )
-        words = [self.model.name, self.data.name, self.objective.name, alpha, f"s{self.seed}", self.digest]
+        alpha = self.objective.alpha if isinstance(self.objective.alpha, str) else f"a{self.objective.alpha:g}"
+        words = [self.model.name, self.data.label, self.objective.name, alpha, f"s{self.seed}", self.digest]
         return re.sub(r"[^\w.-]", "_", "-".join(words))
+
+    def sweep(self, alphas: Iterable[float | str] | None = None, seeds: int = 1) -> list["Run"]:
+        """This run at each α, and at each of `seeds` seeds from its own on. They can train as one stack.
+
+        >>> [(run.objective.alpha, run.seed) for run in Run(model="np", data="rbf").sweep([0, 1], seeds=2)]
+        [(0.0, 0), (0.0, 1), (1.0, 0), (1.0, 1)]
+        """
+        check_range("seeds", seeds, 1, MAX_SEEDS)
+        objectives = [self.objective.replace(alpha=alpha) for alpha in alphas or [self.objective.alpha]]
+        return [self.replace(objective=each, seed=self.seed + step) for each in objectives for step in range(seeds)]
 
     def build(self) -> NeuralProcess:
         """The untrained network. Its weights depend on the seed alone, and torch's own generator is untouched."""

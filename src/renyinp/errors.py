@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Something that the user gave is wrong. The message is one line, and says what is allowed."""
 
 
+class MissingData(InputError):
+    """A data set's file is not there, and could not be downloaded."""
+
+
 class Notice(UserWarning):
     """The job goes on, but not quite as the user may expect."""
 
@@ -18,3 +22,8 @@ def unknown(kind: str, name: object, allowed: Iterable[object]) -> InputError:
     InputError("unknown model 'gp'; choose from np, anp")
     """
     return InputError(f"unknown {kind} {name!r}; choose from {', '.join(map(str, allowed))}")
+
+
+def check_range(name: str, value: int, least: int, greatest: int) -> None:
+    if not least <= value <= greatest:
+        raise InputError(f"{name} must be from {least} to {greatest:,}, not {value}")

@@ -42,6 +42,8 @@ class Named(Record):
 
     family: ClassVar[str]
     members: ClassVar[dict[str, Any]]
+    listed: ClassVar[bool] = True
+    """False for a member that the library makes, and that a user can't ask for by name alone."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
@@ -50,15 +52,17 @@ class Named(Record):
         elif isinstance(name := cls.model_fields["name"].default, str):
             taken = cls.members.get(name)
             if taken is not None and taken.__qualname__ != cls.__qualname__:
-                raise InputError(
-                    f"the {cls.family} name {name!r} is taken; give {cls.__name__} its own `name`"
-                )
+                raise InputError(f"the {cls.family} name {name!r} is taken; give {cls.__name__} its own `name`")
             cls.members[name] = cls
+
+    @classmethod
+    def choices(cls) -> list[str]:
+        return [name for name, member in cls.members.items() if member.listed]
 
     @classmethod
     def named(cls, name: object) -> type[Self]:
         if not isinstance(name, str) or name.lower() not in cls.members:
-            raise unknown(cls.family, name, cls.members)
+            raise unknown(cls.family, name, cls.choices())
         return cls.members[name.lower()]
 
     @classmethod

@@ -1,23 +1,49 @@
-"""A trained model: saving it, loading it, and predicting from arrays."""
+"""A trained model, and its file."""
 
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from numpy.typing import ArrayLike
+
 from renyinp.checkpoint import file
+from renyinp.checkpoint.inference import PARTICLES, as_task, predict_one
 from renyinp.config import Run
-from renyinp.distributions import NeuralProcess
+from renyinp.devices import choose_device
+from renyinp.distributions import NeuralProcess, Predictive
 from renyinp.errors import InputError
 
 MODEL_FILE = "model.safetensors"
+KIND = "model"
 
 
 @dataclass(frozen=True)
 class TrainedModel:
+    """A network with the run that made it. The weights are those of `step`, the best on validation tasks."""
+
     run: Run
     network: NeuralProcess
     step: int
     validation_ll: float
+
+    def predict(
+        self,
+        context_x: ArrayLike,
+        context_y: ArrayLike,
+        x: ArrayLike,
+        *,
+        particles: int = PARTICLES,
+        seed: int = 0,
+    ) -> Predictive:
+        """The distribution of y at `x` for one function, given some of its points, in the user's units.
+
+        Each argument has a row for each point, and may be 1-D where there is one column. NaN in
+        `context_y` is a missing value. The result's tensors are [points, outputs], in float64 on the CPU.
+        """
+        data = self.run.data
+        context, query = as_task(data, context_x, context_y, x)
+        likelihood = predict_one(self.network, context, query, particles, seed)
+        return Predictive(data.units.y.restore_gaussian(likelihood))
 
     def save(self, path: str | PathLike[str]) -> None:
         header = {
@@ -25,12 +51,38 @@ class TrainedModel:
             "step": self.step,
             "validation_ll": self.validation_ll,
         }
-        file.write(Path(path), "model", header, self.network.state_dict())
+        file.write(Path(path), KIND, header, self.network.state_dict())
 
 
-def load(path: str | PathLike[str]) -> TrainedModel:
-    header, tensors = file.read(Path(path), "model")
-    run = Run(**header["run"])
+def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
+    """Open a model file, or a folder that holds exactly one."""
+    found = model_file(Path(path))
+    header, tensors = file.read(found, KIND)
+    try:
+        run = Run(**header["run"])
+    except InputError as error:
+        raise InputError(f"{found} needs code that isn't loaded (import it, or use --plugin): {error}") from None
     network = run.build()
-    network.load_state_dict(tensors)
-    return TrainedModel(run, network.eval(), header["step"], header["validation_ll"])
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError:
+        raise InputError(f"the weights in {found} don't fit the model {run.model.name} as it is now defined") from None
+    return TrainedModel(run, network.to(choose_device(device)).eval(), header["step"], header["validation_ll"])
+
+
+def opened(model: TrainedModel | str | PathLike[str], device: str) -> TrainedModel:
+    """The model at a path, on `device`. One that is open already stays where it is."""
+    return model if isinstance(model, TrainedModel) else load(model, device=device)
+
+
+def model_file(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"there is no model at {path}")
+    if not path.is_dir():
+        return path
+    found = sorted(path.glob(MODEL_FILE)) or sorted(path.glob(f"*/{MODEL_FILE}"))
+    if not found:
+        raise InputError(f"{path} holds no {MODEL_FILE}; if its training was stopped, run that command again")
+    if len(found) > 1:
+        raise InputError(f"{path} holds {len(found)} models; name one, such as {found[0].parent}")
+    return found[0]

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from renyinp.data.noisy import NoisyContext
 from renyinp.data.sizes import Sizes
 from renyinp.data.source import TaskSource
+from renyinp.data.units import Scale, Units
 from renyinp.records import Named
 from renyinp.streams import Split
 
@@ -30,7 +31,7 @@ class DataConfig(Named):
 
     family: ClassVar[str] = "data"
     domain: ClassVar[str] = "series"
-    """"series", or "digits" or "colour" for images, on which the paper's models are deeper."""
+    """Picks a model's defaults: "series", "table", or "digits" or "colour" for images."""
     protocol: ClassVar[Protocol] = Protocol()
 
     @model_validator(mode="before")
@@ -49,6 +50,29 @@ class DataConfig(Named):
     def title(self) -> str:
         """The name under which results are shown."""
         return self.name
+
+    @property
+    def label(self) -> str:
+        """The name in a run's folder."""
+        return self.name
+
+    @property
+    def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The names of the inputs and of the outputs, for a plot's axes."""
+        x, y = (
+            (letter,) if count == 1 else tuple(f"{letter}{index + 1}" for index in range(count))
+            for letter, count in zip("xy", self.shape, strict=True)
+        )
+        return x, y
+
+    @property
+    def units(self) -> Units:
+        """How the tasks' numbers relate to those that a user gives and gets."""
+        return Units(x=Scale.identity(self.shape[0]), y=Scale.identity(self.shape[1]))
+
+    def test_tasks(self, data_dir: Path | None) -> int:
+        """How many tasks make a full test."""
+        return self.protocol.test_tasks
 
     def open(self, split: Split, data_dir: Path | None) -> TaskSource:
         """The clean tasks of one split. A generator of fresh functions can ignore both arguments."""

@@ -115,9 +115,7 @@ class GPSource(TaskSource):
     def sample(self, count: int, generator: torch.Generator) -> Tasks:
         return self.sample_with_hyperparameters(count, generator)[0]
 
-    def sample_with_hyperparameters(
-        self, count: int, generator: torch.Generator
-    ) -> tuple[Tasks, Hyperparameters]:
+    def sample_with_hyperparameters(self, count: int, generator: torch.Generator) -> tuple[Tasks, Hyperparameters]:
         sizes = self.data.sizes
         x = self._inputs(count, sizes.max_points, generator)
         points, drawn = self._functions(x, generator)
@@ -127,9 +125,7 @@ class GPSource(TaskSource):
     def whole(self, count: int, generator: torch.Generator) -> Tasks:
         sizes = self.data.sizes
         grid = torch.linspace(-X_LIMIT, X_LIMIT, _CURVE_POINTS, device=generator.device)
-        x = torch.cat(
-            [self._inputs(count, sizes.max_points, generator), grid[:, None].expand(count, -1, 1)], 1
-        )
+        x = torch.cat([self._inputs(count, sizes.max_points, generator), grid[:, None].expand(count, -1, 1)], 1)
         points, _ = self._functions(x, generator)
         available = torch.full((count,), sizes.max_points, device=generator.device)
         context = sizes.split(points, *sizes.draw(available, generator)).context
@@ -152,9 +148,7 @@ class GPSource(TaskSource):
         return Points(x, y, torch.ones_like(y, dtype=torch.bool)), drawn
 
 
-def exact_posterior(
-    data: GPData, drawn: Hyperparameters, context: Points, x: Tensor
-) -> tuple[Tensor, Tensor]:
+def exact_posterior(data: GPData, drawn: Hyperparameters, context: Points, x: Tensor) -> tuple[Tensor, Tensor]:
     """The mean and covariance of new observations at `x`, for a GP that is told its hyperparameters."""
     present = context.present.double()
     # A padded point becomes an independent observation of nothing.

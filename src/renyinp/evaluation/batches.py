@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from renyinp.checkpoint.inference import PARTICLES
 from renyinp.distributions import Gaussian, NeuralProcess
 from renyinp.metrics.scores import marginal_ll
 from renyinp.streams import Split, generator
 from renyinp.tasks import Tasks
 
-TEST_PARTICLES = 50
 _POINTS_A_BATCH = 1024
 
 
@@ -46,13 +46,11 @@ def predict_batches(
         yield likelihood, batch
 
 
-def validation_ll(network: NeuralProcess, tasks: Tasks) -> float:
-    """The mean marginal LL of the targets, with the same noise at every call."""
+def validation_lls(network: NeuralProcess, tasks: Tasks) -> Tensor:
+    """Each task's marginal target LL. The order and the noise are the same at every call."""
     with_context = not network.independent_queries
     scores = []
-    for likelihood, batch in predict_batches(
-        network, tasks, TEST_PARTICLES, 0, "validation", with_context=with_context
-    ):
+    for likelihood, batch in predict_batches(network, tasks, PARTICLES, 0, "validation", with_context=with_context):
         start = batch.context.slots if with_context else 0
         scores.append(marginal_ll(Gaussian(*(part[:, :, start:] for part in likelihood)), batch.target))
-    return torch.cat(scores).double().nanmean().item()
+    return torch.cat(scores).double()

@@ -5,7 +5,7 @@ from typing import ClassVar
 from renyinp.distributions import NeuralProcess
 from renyinp.models.config import Floor
 from renyinp.models.latent import LatentConfig, LatentProcess
-from renyinp.models.np import IMAGE_DEPTHS
+from renyinp.models.np import BY_DOMAIN
 from renyinp.nn.encoders import BayesianLatent
 from renyinp.nn.features import feature_width
 from renyinp.nn.heads import exp_gaussian
@@ -18,7 +18,7 @@ class BANP(LatentConfig):
     min_std: Floor = 1e-3
 
     default_objective: ClassVar = "renyi-ml"
-    by_domain: ClassVar = IMAGE_DEPTHS
+    by_domain: ClassVar = BY_DOMAIN
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         features = feature_width(inputs, outputs)

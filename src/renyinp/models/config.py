@@ -15,6 +15,9 @@ Optional = Annotated[int, Field(ge=0, le=4096)]
 """A size at which 0 leaves the part out."""
 Floor = Annotated[float, Field(ge=0, lt=1)]
 
+TABLE_FLOOR = 1e-3
+"""The least predictive std on a table, as a share of the output's own. The paper's 0.1 would hide precise data."""
+
 
 class ModelConfig(Named):
     """Subclass it with a default `name`, your settings and a `build` method to add a model."""
@@ -22,7 +25,7 @@ class ModelConfig(Named):
     family: ClassVar[str] = "model"
     default_objective: ClassVar[str] = "renyi"
     by_domain: ClassVar[dict[str, dict[str, Any]]] = {}
-    """The defaults that differ on "digits" or "colour" images."""
+    """The defaults that differ on a "table", or on "digits" or "colour" images."""
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         """A new network for that many input and output columns."""

@@ -52,21 +52,15 @@ class LatentProcess(NeuralProcess):
         self.summary = summary
         self.encoder = make_encoder()
         point_width = inputs + (0 if summary is None else config.width)
-        self.decoder = ParticleMLP(
-            point_width, config.latent, config.width, 2 * outputs, config.decoder_depth
-        )
+        self.decoder = ParticleMLP(point_width, config.latent, config.width, 2 * outputs, config.decoder_depth)
         # Options come last, so that a run with one starts from the same weights as the run without.
         self.posterior_encoder = make_encoder() if config.separate_posterior else None
-        self.flow = (
-            ConditionalFlow(config.latent, config.width, config.flow_layers) if config.flow_layers else None
-        )
+        self.flow = ConditionalFlow(config.latent, config.width, config.flow_layers) if config.flow_layers else None
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         prior, posterior = self._latents(context, guide)
         points = query.x if self.summary is None else torch.cat([self.summary(context, query), query.x], -1)
-        return Factors(
-            prior if self.flow is None else self.flow(prior), posterior, partial(self._decode, points)
-        )
+        return Factors(prior if self.flow is None else self.flow(prior), posterior, partial(self._decode, points))
 
     def _latents(self, context: Points, guide: Points | None) -> tuple[Gaussian, Gaussian | None]:
         if guide is None:

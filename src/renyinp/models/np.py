@@ -7,7 +7,16 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from renyinp.distributions import NeuralProcess, Particles
-from renyinp.models.config import DecoderDepth, Depth, Floor, ModelConfig, Optional, Width, check_heads
+from renyinp.models.config import (
+    TABLE_FLOOR,
+    DecoderDepth,
+    Depth,
+    Floor,
+    ModelConfig,
+    Optional,
+    Width,
+    check_heads,
+)
 from renyinp.models.latent import LatentConfig, LatentProcess
 from renyinp.nn.encoders import AttentiveLatent, AttentiveSummary, MeanLatent, MeanSummary
 from renyinp.nn.features import feature_width
@@ -15,7 +24,8 @@ from renyinp.nn.heads import softplus_gaussian
 from renyinp.nn.mlp import mlp
 from renyinp.tasks import Points, Query
 
-IMAGE_DEPTHS: dict[str, dict[str, Any]] = {
+BY_DOMAIN: dict[str, dict[str, Any]] = {
+    "table": {"width": 64, "latent": 32, "heads": 4, "min_std": TABLE_FLOOR},
     "digits": {"encoder_depth": 5, "pooled_depth": 3, "decoder_depth": 4},
     "colour": {"encoder_depth": 6, "pooled_depth": 3, "decoder_depth": 5},
 }
@@ -31,7 +41,7 @@ class NP(LatentConfig):
     name: str = "np"
     pooled_depth: Depth = 2
 
-    by_domain: ClassVar = IMAGE_DEPTHS
+    by_domain: ClassVar = BY_DOMAIN
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         features, depths = feature_width(inputs, outputs), (self.encoder_depth, self.pooled_depth)
@@ -60,7 +70,7 @@ class ANP(LatentConfig):
     landmarks: Optional = 0
     """Use Nyström attention with this many landmarks."""
 
-    by_domain: ClassVar = IMAGE_DEPTHS
+    by_domain: ClassVar = BY_DOMAIN
 
     @model_validator(mode="after")
     def _check(self) -> "ANP":
@@ -92,7 +102,7 @@ class CNP(ModelConfig):
     min_std: Floor = 0.1
 
     default_objective: ClassVar = "ml"
-    by_domain: ClassVar = IMAGE_DEPTHS
+    by_domain: ClassVar = BY_DOMAIN
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         return ConditionalProcess(self, inputs, outputs)

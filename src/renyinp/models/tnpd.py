@@ -7,7 +7,7 @@ from pydantic import model_validator
 from torch import Tensor, nn
 
 from renyinp.distributions import NeuralProcess, Noise, Particles
-from renyinp.models.config import Depth, Floor, ModelConfig, Optional, Width, check_heads
+from renyinp.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, Optional, Width, check_heads
 from renyinp.nn.attention import Keys
 from renyinp.nn.blocks import PostNormBlock
 from renyinp.nn.features import feature_width, features
@@ -36,7 +36,7 @@ class TNPD(ModelConfig):
     """Use Nyström attention with this many landmarks."""
 
     default_objective: ClassVar = "renyi-ml"
-    by_domain: ClassVar = {"digits": {"min_std": 0.05}}
+    by_domain: ClassVar = {"digits": {"min_std": 0.05}, "table": {"layers": 3, "min_std": TABLE_FLOOR}}
 
     @model_validator(mode="after")
     def _check(self) -> "TNPD":
@@ -56,9 +56,7 @@ class TransformerProcess(NeuralProcess):
         super().__init__()
         self.noise = Noise(config.noise, per_point=True, uniform=True)
         self.min_std, self.landmarks = config.min_std, config.landmarks
-        self.embedding = mlp(
-            feature_width(inputs, outputs), config.width, config.width, config.embedding_depth
-        )
+        self.embedding = mlp(feature_width(inputs, outputs), config.width, config.width, config.embedding_depth)
         self.blocks = nn.ModuleList(
             PostNormBlock(config.width, config.heads, config.feed_forward) for _ in range(config.layers)
         )

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian, NeuralProcess, Noise, Particles
-from renyinp.models.config import Depth, Floor, ModelConfig, Optional, Width, check_heads
+from renyinp.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, Optional, Width, check_heads
 from renyinp.nn.aggregation import masked_mean
 from renyinp.nn.attention import Keys
 from renyinp.nn.blocks import PreNormBlock
@@ -36,7 +36,11 @@ class VNP(ModelConfig):
     landmarks: Optional = 0
     """Use Nyström attention with this many landmarks."""
 
-    by_domain: ClassVar = {"digits": {"min_std": 0.01}, "colour": {"min_std": 0.01}}
+    by_domain: ClassVar = {
+        "digits": {"min_std": 0.01},
+        "colour": {"min_std": 0.01},
+        "table": {"width": 64, "levels": 2, "min_std": TABLE_FLOOR},
+    }
 
     @model_validator(mode="after")
     def _check(self) -> "VNP":
@@ -91,9 +95,7 @@ class _Level(nn.Module):
             log_ratio = prior.log_density(z) - posterior.log_density(z)
         style = self.style(z)
         hidden = hidden + self.mix(embedded, hidden)
-        return hidden + self.second(
-            nn.functional.leaky_relu(self.first(hidden, style), 0.2), style
-        ), log_ratio
+        return hidden + self.second(nn.functional.leaky_relu(self.first(hidden, style), 0.2), style), log_ratio
 
 
 class HierarchicalProcess(NeuralProcess):
@@ -112,8 +114,7 @@ class HierarchicalProcess(NeuralProcess):
         self.position = mlp(2 * inputs * config.frequencies, width, width, 2)
         self.token = mlp(feature_width(inputs, outputs), width, width, 2)
         self.self_attention, self.cross_attention = (
-            nn.ModuleList(PreNormBlock(width, config.heads, width) for _ in range(config.layers))
-            for _ in range(2)
+            nn.ModuleList(PreNormBlock(width, config.heads, width) for _ in range(config.layers)) for _ in range(2)
         )
         self.levels = nn.ModuleList(_Level(width, config.latent, outputs) for _ in range(config.levels))
         self.output = mlp(width, width, 2 * outputs, 2)

@@ -31,9 +31,7 @@ def renyi_bound(
     power = power.to(log_weights)
     mask = torch.ones_like(log_weights, dtype=torch.bool) if mask is None else mask
     missing_axes = (1,) * (power.dim() + 1 - log_weights.dim())
-    log_weights, mask = (
-        part.reshape(len(part), *missing_axes, *part.shape[1:]) for part in (log_weights, mask)
-    )
+    log_weights, mask = (part.reshape(len(part), *missing_axes, *part.shape[1:]) for part in (log_weights, mask))
 
     # Everything below is free of branches on values, so that it runs under vmap and in a CUDA graph.
     zero = mask & log_weights.isneginf()
@@ -64,7 +62,5 @@ def _cumulant_series(gaps: Tensor, live: Tensor, count: Tensor, power: Tensor) -
     mean = gaps.sum(0) / count
     centred = (gaps - mean) * live
     squared = centred.square()
-    second, third, fourth = (
-        moment.sum(0) / count for moment in (squared, squared * centred, squared.square())
-    )
+    second, third, fourth = (moment.sum(0) / count for moment in (squared, squared * centred, squared.square()))
     return mean + power * (second / 2 + power * (third / 6 + power * (fourth - 3 * second.square()) / 24))

@@ -13,6 +13,8 @@ from renyinp.records import Named
 from renyinp.tasks import Points, Tasks
 
 MAX_ALPHA = 2.0
+ALPHA_GRID = tuple(tenths / 10 for tenths in range(21))
+"""The sweep of Fig 3."""
 
 
 class Objective(Named):
@@ -38,6 +40,10 @@ class Objective(Named):
             pass
         raise InputError(f"alpha must be a number from 0 to {MAX_ALPHA:g}, or anneal, not {given!r}")
 
+    @property
+    def title(self) -> str:
+        return f"{self.name}, α annealed" if self.alpha == "anneal" else f"{self.name}, α = {self.alpha:g}"
+
     def alpha_at(self, step: int, steps: int) -> float:
         """α in step `step` of `steps`, counted from 0."""
         return 1 - step / max(steps - 1, 1) if self.alpha == "anneal" else self.alpha
@@ -49,9 +55,7 @@ class Objective(Named):
         counted = scored.present.any(-1)
         return losses.where(counted, 0).sum() / counted.sum().clamp(min=1)
 
-    def draw(
-        self, model: NeuralProcess, tasks: Tasks, scored: Points, noise: Tensor, alpha: Tensor
-    ) -> Particles:
+    def draw(self, model: NeuralProcess, tasks: Tasks, scored: Points, noise: Tensor, alpha: Tensor) -> Particles:
         return model(tasks.context, scored.query, noise, tasks.target if self.guided else None)
 
     def reduce(self, particles: Particles, scored: Points, alpha: Tensor) -> Float[Tensor, " tasks"]:

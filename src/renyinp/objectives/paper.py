@@ -19,9 +19,7 @@ class _Variational(Objective):
     gradient: Literal["plain", "dreg"] = "plain"
     """"dreg" is the doubly reparameterised estimator of §6. It changes the gradient's noise, not the loss."""
 
-    def draw(
-        self, model: NeuralProcess, tasks: Tasks, scored: Points, noise: Tensor, alpha: Tensor
-    ) -> Particles:
+    def draw(self, model: NeuralProcess, tasks: Tasks, scored: Points, noise: Tensor, alpha: Tensor) -> Particles:
         if self.gradient == "plain":
             return super().draw(model, tasks, scored, noise, alpha)
         return doubly_reparameterised(model, tasks, scored, noise, alpha)
@@ -38,9 +36,7 @@ class _FreeAlpha(Objective):
     def notices(self, model: NeuralProcess, model_name: str) -> list[str]:
         notices = super().notices(model, model_name)
         if model.noise.width == 0:
-            notices.append(
-                f"this {model_name} draws no latent variable, so alpha has no effect on {self.name}"
-            )
+            notices.append(f"this {model_name} draws no latent variable, so alpha has no effect on {self.name}")
         elif self.particles == 1:
             notices.append(f"with one particle, alpha has no effect on {self.name}")
         return notices

@@ -43,14 +43,10 @@ class RunFeed:
             self._deal(block)
         tasks = self._tasks.map(lambda part: part[position])
         if self.trim:
-            tasks = Tasks(
-                *(points.resized(n) for points, n in zip(tasks, self._extents[position], strict=True))
-            )
+            tasks = Tasks(*(points.resized(n) for points, n in zip(tasks, self._extents[position], strict=True)))
         points = tasks.target.slots + self.network.scores_context * tasks.context.slots
         noise_generator = generator(self.run.seed, "noise", step, self.device)
-        return Batch(
-            tasks, self.network.noise.draw(self.run.objective.particles, tasks.size, points, noise_generator)
-        )
+        return Batch(tasks, self.network.noise.draw(self.run.objective.particles, tasks.size, points, noise_generator))
 
     def _deal(self, block: int) -> None:
         steps, batch_size = self.side**2, self.run.training.batch_size

@@ -72,9 +72,7 @@ class Folder:
     def save(self, state: StackState) -> None:
         state.save(self.checkpoint_of(state.stack.runs))
         for run, track in zip(state.stack.runs, state.tracks, strict=True):
-            write_text(
-                self.of(run) / HISTORY_FILE, "".join(json.dumps(line) + "\n" for line in track.history)
-            )
+            write_text(self.of(run) / HISTORY_FILE, "".join(json.dumps(line) + "\n" for line in track.history))
 
     def finish(self, state: StackState) -> None:
         """Write each run's model and then its outcome, which marks it as finished."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from renyinp.data import DataConfig, TaskSource
-from renyinp.evaluation.batches import validation_ll
+from renyinp.evaluation.batches import validation_lls
 from renyinp.streams import Split, generator
 from renyinp.tasks import Tasks
 from renyinp.training.capture import CapturedStep
@@ -50,9 +50,7 @@ def advance(state: StackState, sources: Sources) -> Iterator[Progress]:
         batch = feed.batch(state.steps_done)
         step.learning_rate.fill_(learning_rate(training, state.steps_done))
         if annealed or take_step is None:
-            step.alphas.copy_(
-                torch.tensor([run.objective.alpha_at(state.steps_done, training.steps) for run in runs])
-            )
+            step.alphas.copy_(torch.tensor([run.objective.alpha_at(state.steps_done, training.steps) for run in runs]))
         if take_step is None:
             take_step = CapturedStep(step, batch) if stack.device.type == "cuda" else step
         take_step(batch)
@@ -78,7 +76,7 @@ def _validate(state: StackState, held_out: dict[DataConfig, Tasks]) -> None:
     for index, (run, track) in enumerate(zip(stack.runs, state.tracks, strict=True)):
         if not track.active:
             continue
-        score = validation_ll(stack.network(index, stack.weights[index]), held_out[run.data])
+        score = validation_lls(stack.network(index, stack.weights[index]), held_out[run.data]).nanmean().item()
         track.history.append(
             {
                 "step": state.steps_done,
@@ -110,16 +108,10 @@ def _mean_losses(state: StackState) -> list[float]:
 
 def _progress(state: StackState) -> Progress:
     def mean(values: list[float | None]) -> float:
-        known = [
-            value
-            for value, track in zip(values, state.tracks, strict=True)
-            if track.active and value is not None
-        ]
+        known = [value for value, track in zip(values, state.tracks, strict=True) if track.active and value is not None]
         return sum(known) / len(known) if known else math.nan
 
     runs = state.stack.runs
     scores = [track.history[-1]["validation_ll"] if track.history else None for track in state.tracks]
     names = tuple(run.name for run in runs)
-    return Progress(
-        names, state.steps_done, runs[0].training.steps, mean([*_mean_losses(state)]), mean(scores)
-    )
+    return Progress(names, state.steps_done, runs[0].training.steps, mean([*_mean_losses(state)]), mean(scores))

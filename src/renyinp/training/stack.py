@@ -39,12 +39,9 @@ class Stack:
         modules = [_Loss(run.build(), run.objective).to(device) for run in runs]
         self._loss = modules[0]
         self._shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
-        self.weights = torch.stack(
-            [nn.utils.parameters_to_vector(each.parameters()) for each in modules]
-        ).detach()
+        self.weights = torch.stack([nn.utils.parameters_to_vector(each.parameters()) for each in modules]).detach()
         self._buffers = {
-            name: torch.stack([each.get_buffer(name) for each in modules])
-            for name, _ in self._loss.named_buffers()
+            name: torch.stack([each.get_buffer(name) for each in modules]) for name, _ in self._loss.named_buffers()
         }
 
     @property
@@ -90,9 +87,7 @@ class Stack:
 
     def _unflatten(self, weights: Tensor) -> dict[str, Tensor]:
         parts = weights.split([shape.numel() for shape in self._shapes.values()])
-        return {
-            name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
-        }
+        return {name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
 
 
 def _differentiate(

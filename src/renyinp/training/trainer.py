@@ -101,11 +101,7 @@ def plan(runs: Sequence[Run], folder: Folder) -> list[list[Run]]:
     for run in dict.fromkeys(runs):
         if folder.outcome(run) is None:
             groups[stack_key(run), checkpoints.get(run.name)].append(run)
-    return [
-        group[start : start + MAX_STACK]
-        for group in groups.values()
-        for start in range(0, len(group), MAX_STACK)
-    ]
+    return [group[start : start + MAX_STACK] for group in groups.values() for start in range(0, len(group), MAX_STACK)]
 
 
 def result_of(run: Run, folder: Folder) -> Result | None:

@@ -1,0 +1,49 @@
+"""What a score can be compared with: the exact GP above it, and a constant Gaussian below."""
+
+import torch
+from torch.distributions import MultivariateNormal
+
+from renyinp.data import DataConfig
+from renyinp.data.gp import GPData, GPSource, exact_posterior
+from renyinp.distributions import Gaussian
+from renyinp.errors import InputError, check_range
+from renyinp.evaluation.batches import like_sized
+from renyinp.evaluation.scoring import MAX_TASKS
+from renyinp.metrics import Scores, score_tasks, summarise
+from renyinp.metrics.scores import marginal_ll
+from renyinp.streams import generator
+from renyinp.tasks import Points, Tasks
+
+
+def exact_gp(data: DataConfig, count: int, seed: int = 0) -> Scores:
+    """The posterior of a GP that is told each test task's hyperparameters. No model can beat its target LL."""
+    if not isinstance(data, GPData) or data.context_noise:
+        raise InputError("the exact GP needs clean GP tasks; choose from rbf, matern, periodic")
+    check_range("tasks", count, 2, MAX_TASKS)
+    tasks, drawn = GPSource(data).sample_with_hyperparameters(count, generator(seed, "test"))
+    scores = []
+    for index, batch in like_sized(tasks):
+        context, target = batch
+        mean, covariance = exact_posterior(data, drawn.select(index), context, context.join(target).x)
+        marginals = Gaussian(mean[None], covariance.diagonal(dim1=1, dim2=2).sqrt()[None, ..., None])
+        joint = _joint_ll(mean[:, context.slots :, 0], covariance[:, context.slots :, context.slots :], target)
+        scores.append(score_tasks(marginals, batch)._replace(joint_ll=joint))
+    return summarise(scores)
+
+
+def constant_ll(tasks: Tasks) -> float:
+    """The target LL of one Gaussian for each output, fitted to these very targets: what no model at all can reach."""
+    target = tasks.target
+    weights = target.mask / target.present.sum(-1).clamp(min=1)[:, None, None].double()
+    weights = weights / weights.sum((0, 1))
+    mean = (weights * target.y).sum((0, 1))
+    std = (weights * (target.y - mean).square()).sum((0, 1)).sqrt()
+    return marginal_ll(Gaussian(*(part.expand(1, *target.y.shape) for part in (mean, std))), target).nanmean().item()
+
+
+def _joint_ll(mean: torch.Tensor, covariance: torch.Tensor, target: Points) -> torch.Tensor:
+    """A padded point becomes an independent Gaussian whose density at its value is 1."""
+    real = target.present
+    covariance = covariance * real[:, :, None] * real[:, None] + torch.diag_embed((~real).double() / (2 * torch.pi))
+    residual = (target.y[..., 0] - mean) * real
+    return MultivariateNormal(torch.zeros_like(residual), covariance).log_prob(residual) / real.sum(-1)

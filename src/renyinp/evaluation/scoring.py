@@ -1,0 +1,51 @@
+"""Scoring a trained model on test tasks."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from renyinp.checkpoint import TrainedModel
+from renyinp.checkpoint.inference import MAX_PARTICLES, PARTICLES
+from renyinp.data import DataConfig, TaskSource
+from renyinp.data.table import TableData
+from renyinp.errors import InputError, check_range
+from renyinp.evaluation.batches import predict_batches
+from renyinp.metrics import Scores, score_tasks, summarise
+from renyinp.streams import generator
+from renyinp.tasks import Tasks
+
+DEFAULT_TASKS = 3000
+MAX_TASKS = 200_000
+
+Data = str | Mapping[str, Any] | DataConfig
+
+
+def data_for(model: TrainedModel, data: Data | None, data_dir: str | PathLike[str] | None) -> DataConfig:
+    """The data to test a model on: its own, or any other with the same numbers of inputs and outputs."""
+    own = model.run.data
+    chosen = own if data is None or isinstance(own, TableData) else DataConfig.parse(data)
+    if chosen.shape != own.shape:
+        raise InputError(
+            f"the model has {own.shape[0]} input(s) and {own.shape[1]} output(s), "
+            f"but {chosen.name} has {chosen.shape[0]} and {chosen.shape[1]}"
+        )
+    return chosen.located(None if data_dir is None else Path(data_dir))
+
+
+def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
+    """The test tasks. They are drawn on the CPU, so every model and device gets the same ones."""
+    check_range("tasks", count, 2, MAX_TASKS)
+    return source.sample(count, generator(seed, "test"))
+
+
+def score(model: TrainedModel, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
+    """Score a model on tasks as its network sees them. The scores are in the user's units."""
+    check_range("particles", particles, 1, MAX_PARTICLES)
+    scores, units = [], model.run.data.units.y
+    for likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test"):
+        if isinstance(model.run.data, TableData):
+            likelihood = units.restore_gaussian(likelihood)
+            batch = Tasks(*(points._replace(y=units.restore(points.y)) for points in batch))
+        scores.append(score_tasks(likelihood, batch))
+    return summarise(scores)
