@@ -16,7 +16,5 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
         raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"there is no device {name} ({torch.cuda.device_count()} CUDA GPUs found); use auto or cpu"
-        )
+        raise InputError(f"there is no device {name} ({torch.cuda.device_count()} CUDA GPUs found); use auto or cpu")
     return device

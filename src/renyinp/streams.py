@@ -17,7 +17,5 @@ def stream_seed(seed: int, stream: Stream, index: int = 0) -> int:
     return digest << 3 | get_args(Stream).index(stream)
 
 
-def generator(
-    seed: int, stream: Stream, index: int = 0, device: torch.device | str = "cpu"
-) -> torch.Generator:
+def generator(seed: int, stream: Stream, index: int = 0, device: torch.device | str = "cpu") -> torch.Generator:
     return torch.Generator(device).manual_seed(stream_seed(seed, stream, index))

@@ -63,17 +63,13 @@ class Attention(nn.Module):
             attended = self._nystrom(q, k, v, keys.pool @ key, keys.mask, keys.pool.sum(-1) > 0)
         return attended.transpose(1, 2).flatten(2)
 
-    def _nystrom(
-        self, q: Tensor, k: Tensor, v: Tensor, landmarks: Tensor, mask: Tensor, used: Tensor
-    ) -> Tensor:
+    def _nystrom(self, q: Tensor, k: Tensor, v: Tensor, landmarks: Tensor, mask: Tensor, used: Tensor) -> Tensor:
         """softmax(q k̃ᵀ) softmax(q̃ k̃ᵀ)⁺ softmax(q̃ kᵀ) v (Xiong et al. 2021).
 
         Both q̃ and k̃ come from the attended points, so that queries stay independent of each other.
         """
         landmark_q, landmark_k = self._split(self.query(landmarks)), self._split(self.key(landmarks))
-        logits = (self.scale * landmark_q @ landmark_k.mT).where(
-            used[:, None, None], torch.finfo(q.dtype).min
-        )
+        logits = (self.scale * landmark_q @ landmark_k.mT).where(used[:, None, None], torch.finfo(q.dtype).min)
         kernel = logits.softmax(-1) * used[:, None, :, None]
         summary = pseudo_inverse(kernel) @ attend(landmark_q, k, v, mask, self.scale)
         return attend(q, landmark_k, summary, used, self.scale)

@@ -88,9 +88,7 @@ class AttentiveLatent(MeanLatent):
 
     def pool(self, embedded: Tensor, points: Points) -> Gaussian:
         tokens = embedded.relu()
-        return super().pool(
-            self.self_attention(tokens, tokens, tokens, Keys.of(points, self.landmarks)), points
-        )
+        return super().pool(self.self_attention(tokens, tokens, tokens, Keys.of(points, self.landmarks)), points)
 
 
 class BayesianLatent(LatentEncoder):

@@ -38,7 +38,5 @@ def pseudo_inverse(
     inverse = kernel.mT / kernel.sum(-2, keepdim=True).amax(-1, keepdim=True).clamp(min=1)
     for _ in range(_ITERATIONS):
         product = kernel @ inverse
-        inverse = (
-            inverse @ (13 * identity - product @ (15 * identity - product @ (7 * identity - product))) / 4
-        )
+        inverse = inverse @ (13 * identity - product @ (15 * identity - product @ (7 * identity - product))) / 4
     return inverse

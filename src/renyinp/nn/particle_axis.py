@@ -39,8 +39,6 @@ def particle_linear(
     if wide and hidden.device.type == "cpu" and hidden.dtype == torch.float32:
         image = hidden.flatten(0, 1)[:, None].permute(0, 3, 1, 2)
         output = nn.functional.conv2d(image, weight[:, :, None, None], bias)
-        return (
-            (output.relu_() if relu else output).permute(0, 2, 3, 1).reshape(*hidden.shape[:3], len(weight))
-        )
+        return (output.relu_() if relu else output).permute(0, 2, 3, 1).reshape(*hidden.shape[:3], len(weight))
     output = nn.functional.linear(hidden.flatten(0, 2), weight, bias)
     return (output.relu_() if relu else output).unflatten(0, hidden.shape[:3])

@@ -1,0 +1,71 @@
+"""The `renyinp` command. Nothing here imports torch until a command runs."""
+
+import os
+import sys
+import warnings
+
+import typer
+
+from renyinp import __version__
+from renyinp.cli import demo, evaluate, fit, plot, predict, reproduce, results, train, tune
+from renyinp.cli.console import say, show_warning
+from renyinp.errors import InputError, Notice
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo, fit, predict, train, evaluate, plot, tune, reproduce, results):
+    app.command(command.__name__.rpartition(".")[2])(command.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"renyinp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    """Rényi Neural Processes: learn from many related series, and predict a new one with its uncertainty."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit status. A user's mistake is one line on stderr."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = show_warning(set())
+        try:
+            return app(_one_value_each(arguments or ["--help"]), "renyinp", standalone_mode=False) or 0
+        except InputError as error:
+            say(f"error: {error}")
+        except typer.TyperException as error:
+            say(f"error: {error.format_message()} See --help.")
+            return 2
+        except BrokenPipeError:
+            # The reader, such as `head`, has all that it wants. Python would complain again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        return 1
+
+
+def main() -> None:
+    status = run(sys.argv[1:])
+    if status == 130:
+        say("stopped; training goes on from its last checkpoint when you run the same command again")
+    sys.exit(status)
+
+
+def _one_value_each(arguments: list[str]) -> list[str]:
+    """Read `--alpha 0.3 0.7` as `--alpha 0.3 --alpha 0.7`.
+
+    >>> _one_value_each(["--alpha", "0", "0.7", "anneal", "table.csv"])
+    ['--alpha', '0', '--alpha', '0.7', '--alpha', 'anneal', 'table.csv']
+    """
+    spelled: list[str] = []
+    for argument in arguments:
+        is_alpha = argument == "anneal" or argument.removeprefix("-").replace(".", "", 1).isdigit()
+        if is_alpha and spelled[-2:-1] == ["--alpha"]:
+            spelled.append("--alpha")
+        spelled.append(argument)
+    return spelled

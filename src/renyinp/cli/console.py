@@ -1,0 +1,69 @@
+"""Messages and progress, on stderr."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from renyinp.training import Progress
+
+_LOG_SECONDS = 10.0
+
+
+def say(message: str) -> None:
+    """One line, in which a user's text can't act on the terminal."""
+    print("".join(char if char.isprintable() else repr(char)[1:-1] for char in message), file=sys.stderr)
+
+
+def show_warning(said: set[str]) -> Callable[..., None]:
+    def show(message: object, *where: object) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(f"note: {message}")
+
+    return show
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["Progress"], None]]:
+    """A bar on a terminal. Anywhere else, such as a log, a line every ten seconds."""
+    from rich.console import Console
+    from rich.progress import BarColumn, TextColumn
+    from rich.progress import Progress as Bar
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[status]}")
+    console = Console(stderr=True)
+    with Bar(*columns, console=console, disable=not console.is_terminal, transient=True, redirect_stdout=False) as bar:
+        line = bar.add_task("", status="", visible=False)
+        starts: dict[tuple[str, ...], tuple[int, float]] = {}
+        logged = time.monotonic()
+
+        def update(progress: "Progress") -> None:
+            nonlocal logged
+            now = time.monotonic()
+            first_step, began = starts.setdefault(progress.runs, (progress.step, now))
+            status = _status(progress, (now - began) / max(1, progress.step - first_step))
+            name = progress.runs[0].rpartition("-")[0] + f" +{len(progress.runs) - 1}" * (len(progress.runs) > 1)
+            bar.update(
+                line,
+                description=name,
+                completed=progress.step,
+                total=progress.steps,
+                status=status,
+                visible=True,
+            )
+            if not console.is_terminal and (now - logged > _LOG_SECONDS or progress.step == progress.steps):
+                say(f"{name}: {status}")
+                logged = now
+
+        yield update
+
+
+def _status(progress: "Progress", seconds_a_step: float) -> str:
+    loss, score = (f"{value:.3f}" if math.isfinite(value) else "-" for value in (progress.loss, progress.validation_ll))
+    left = timedelta(seconds=round(seconds_a_step * (progress.steps - progress.step)))
+    return f"{progress.step}/{progress.steps}, loss {loss}, validation LL {score}, {left} left"

@@ -1,0 +1,36 @@
+import json
+import math
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+import renyinp
+from renyinp.cli import options
+
+
+def command(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model file, a folder that holds one, or exact-gp.")],
+    data: options.OtherData = None,
+    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000, or all if fewer.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    particles: options.TestParticles = 50,
+    seed: options.Seed = 0,
+    data_dir: options.DataDir = None,
+    device: options.Device = "auto",
+    plugin: options.Plugins = None,
+) -> None:
+    """Score a model on test tasks.
+
+    Prints marginal and joint log-likelihoods, CRPS, RMSE and 90% coverage, with standard errors.
+    """
+    scores = asdict(
+        renyinp.evaluate(model, data, tasks=tasks, particles=particles, seed=seed, device=device, data_dir=data_dir)
+    )
+    if as_json:
+        print(json.dumps({name: value if math.isfinite(value) else None for name, value in scores.items()}, indent=2))
+        return
+    for name, value in scores.items():
+        if f"{name}_se" in scores:
+            print(f"{name:<11}{value:>10.4g} ± {scores[f'{name}_se']:.2g}")
+    print(f"{'tasks':<11}{scores['tasks']:>10}")

@@ -1,0 +1,76 @@
+"""The options that several commands share."""
+
+import runpy
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from renyinp.errors import InputError
+
+MODELS = "np, anp, tnpd, banp, vnp or cnp"
+DATA = "rbf, matern, periodic, lotka-volterra, mnist, emnist, svhn or celeba"
+
+
+def _run_plugins(paths: list[Path] | None) -> None:
+    for path in paths or []:
+        if not path.is_file():
+            raise InputError(f"there is no plugin file {path}")
+        runpy.run_path(str(path), run_name=path.stem)
+
+
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file, or a folder that holds one.")]
+TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV file with a row for each observation.")]
+ModelName = Annotated[str | None, Option("--model", metavar="NAME", help=f"{MODELS}.")]
+ObjectiveName = Annotated[
+    str | None,
+    Option(
+        "--objective",
+        metavar="NAME",
+        help="renyi, elbo, ml, renyi-ml or pointwise. Default: the model's own.",
+    ),
+]
+Alphas = Annotated[
+    list[str] | None,
+    Option("--alpha", metavar="A ...", help="From 0 to 2, or anneal (from 1 down to 0). Several make one stack."),
+]
+TrainingParticles = Annotated[int | None, Option("--particles", metavar="K", help="Latent draws a task in training.")]
+TestParticles = Annotated[int, Option("--particles", metavar="K", help="Latent draws a task.")]
+Steps = Annotated[int | None, Option("--steps", metavar="N", help="Training steps.")]
+Seeds = Annotated[int, Option("--seeds", metavar="N", help="How many seeds, counting up from --seed.")]
+Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same output.")]
+FirstSeed = Annotated[int | None, Option("--seed", metavar="N", help="The first seed.  [default: 0]")]
+Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
+OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The output folder.")]
+OtherData = Annotated[
+    str | None,
+    Option(
+        "--data",
+        metavar="NAME",
+        help="Other data than the model's own, such as hare-lynx; after fit, a table.",
+    ),
+]
+DataDir = Annotated[
+    Path | None,
+    Option(
+        "--data-dir",
+        metavar="DIR",
+        help="Holds the folders mnist, emnist, svhn, celeba. Without it, downloads.",
+    ),
+]
+Config = Annotated[Path | None, Option("--config", metavar="FILE", help="A TOML file of settings; flags overrule it.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a model that was fitted with other data or settings.")]
+Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The table's encoding, such as cp1252.")]
+Decimal = Annotated[
+    str | None,
+    Option("--decimal", metavar="MARK", help="The table's decimal mark, where its numbers don't tell."),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE",
+        callback=_run_plugins,
+        help="A Python file with your own model, objective or data.",
+    ),
+]

@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import renyinp
+from renyinp.cli import options
+
+
+def command(
+    model: options.ModelPath,
+    out: Annotated[Path, Option(metavar="FILE", help="A .png, .pdf or .svg file.")],
+    data: options.OtherData = None,
+    tasks: Annotated[int, Option(metavar="N", help="How many test tasks to draw.")] = 4,
+    seed: options.Seed = 0,
+    data_dir: options.DataDir = None,
+    device: options.Device = "auto",
+    plugin: options.Plugins = None,
+) -> None:
+    """Draw a model's predictions.
+
+    Shows the context, truth, mean, 90% interval and latent draws of test tasks, or completes images.
+    """
+    renyinp.plot(model, out, data, tasks=tasks, seed=seed, device=device, data_dir=data_dir)
+    print(out)

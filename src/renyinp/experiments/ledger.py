@@ -1,0 +1,133 @@
+"""From records to the numbers in a cell: means over seeds, paired tests and ranks."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import scipy.stats
+
+from renyinp.config import Run
+from renyinp.data import DataConfig
+from renyinp.experiments.budget import PAPER, Budget
+from renyinp.experiments.layout import Block, Cell
+from renyinp.experiments.record import RunRecord
+from renyinp.experiments.setting import Setting
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A cell's records: runs that differ in their seed alone."""
+
+    records: tuple[RunRecord, ...]
+    by_seed: dict[int, float]
+    full: bool
+    """Whether these are runs of the paper's protocol, on the official data."""
+
+    @property
+    def run(self) -> Run:
+        return self.records[0].run
+
+    @property
+    def mean(self) -> float:
+        return sum(self.by_seed.values()) / len(self.by_seed) if self.by_seed else math.nan
+
+    @property
+    def std(self) -> float:
+        values = list(self.by_seed.values())
+        return statistics.stdev(values) if len(values) > 1 and math.isfinite(self.mean) else math.nan
+
+    @property
+    def diverged(self) -> int:
+        return len(self.records) - len(self.by_seed)
+
+    def comparable(self, other: "Estimate") -> bool:
+        return bool(self.by_seed and other.by_seed) and self.run.training == other.run.training
+
+
+class Comparison(NamedTuple):
+    difference: float
+    p: float
+    """Of a two-sided paired t-test over seeds, or NaN with fewer than two."""
+    seeds: int
+
+
+class Ledger:
+    """Finds each cell's records under the first of `budgets` that has any.
+
+    With `any_steps`, runs of every length are looked at, and the longest count. `located` holds
+    the image data as they were found on disk, or None for those that weren't.
+    """
+
+    def __init__(
+        self,
+        records: Iterable[RunRecord],
+        budgets: Sequence[Budget],
+        located: Mapping[DataConfig, DataConfig | None] | None = None,
+        *,
+        any_steps: bool = False,
+    ) -> None:
+        self.budgets, self.located, self.any_steps = budgets, located or {}, any_steps
+        self._groups: dict[Run, list[RunRecord]] = defaultdict(list)
+        self.records = list(records)
+        for record in self.records:
+            self._groups[self._kind(record.run)].append(record)
+
+    def data(self, setting: Setting) -> DataConfig:
+        data = self.budgets[0].run(setting).data
+        return self.located.get(data) or data
+
+    def has_data(self, setting: Setting) -> bool:
+        return self.located.get(self.budgets[0].run(setting).data, True) is not None
+
+    def estimate(self, cell: Cell) -> Estimate | None:
+        found = []
+        for budget in self.budgets:
+            run = budget.run(cell.setting)
+            for record in self._groups.get(self._kind(run.replace(data=self.located.get(run.data) or run.data)), []):
+                if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
+                    found.append((self._is_full(record, cell), record.run.training.steps, budget.name, record))
+        if not found:
+            return None
+        best = max(entry[:3] for entry in found)
+        records = sorted((entry[3] for entry in found if entry[:3] == best), key=lambda record: record.run.seed)
+        values = {record.run.seed: record.value(cell.score, cell.trial.name) for record in records}
+        return Estimate(tuple(records), {seed: value for seed, value in values.items() if value is not None}, best[0])
+
+    def compare(self, favoured: Cell, other: Cell) -> Comparison | None:
+        """`favoured` minus `other`, over the seeds that both have. Runs of different budgets aren't compared."""
+        first, second = self.estimate(favoured), self.estimate(other)
+        if not first or not second or not first.comparable(second):
+            return None
+        return paired([first.by_seed[seed] - second.by_seed[seed] for seed in first.by_seed if seed in second.by_seed])
+
+    def ranks(self, block: Block) -> tuple[list[float], int]:
+        """Each row's average rank, with 1 the best, and the number of columns in which all rows could be ranked."""
+        columns = []
+        for cells in zip(*(row.cells for row in block.rows), strict=True):
+            estimates = [estimate for cell in cells if (estimate := self.estimate(cell))]
+            if len(estimates) == len(cells) and all(map(estimates[0].comparable, estimates)):
+                columns.append(scipy.stats.rankdata([-estimate.mean for estimate in estimates]))
+        return [statistics.fmean(ranks) for ranks in zip(*columns, strict=True)], len(columns)
+
+    def _kind(self, run: Run) -> Run:
+        return run.replace(seed=0, training=run.training.replace(steps=1) if self.any_steps else run.training)
+
+    def _is_full(self, record: RunRecord, cell: Cell) -> bool:
+        return record.run.replace(seed=0) == PAPER.run(cell.setting)
+
+
+def paired(differences: Sequence[float]) -> Comparison | None:
+    """
+    >>> round(paired([0.1, 0.2, 0.3]).p, 4)
+    0.0742
+    """
+    if not differences:
+        return None
+    count, mean = len(differences), sum(differences) / len(differences)
+    if count < 2 or not math.isfinite(mean):
+        return Comparison(mean, math.nan, count)
+    error = statistics.stdev(differences) / math.sqrt(count)
+    return Comparison(mean, 2 * scipy.stats.t.sf(abs(mean) / error, count - 1) if error else float(mean == 0), count)

@@ -1,0 +1,102 @@
+"""Training and scoring what a list of experiments needs. A run that several need is trained once."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from renyinp.checkpoint import load
+from renyinp.config import Run
+from renyinp.data import DataConfig
+from renyinp.errors import MissingData, Notice
+from renyinp.evaluation.references import constant_ll
+from renyinp.evaluation.scoring import held_out_tasks, score
+from renyinp.experiments.budget import Budget
+from renyinp.experiments.record import RECORDS_FOLDER, RunRecord, read_record
+from renyinp.experiments.setting import TEST, Need, Trial
+from renyinp.tasks import Tasks
+from renyinp.training import Result, train
+from renyinp.training.folder import Folder
+from renyinp.training.trainer import OnProgress, plan, result_of
+
+Located = dict[DataConfig, DataConfig | None]
+
+
+def locate(needs: Iterable[Need], budget: Budget, data_dir: Path | None, *, quietly: bool = False) -> Located:
+    """Each data set as it is found on disk, or None, with a notice, where its files are missing."""
+    located: Located = {}
+    missing: set[str] = set()
+    for data in dict.fromkeys(budget.run(setting).data for setting in dict.fromkeys(need.setting for need in needs)):
+        try:
+            located[data] = None if data.name in missing else data.located(data_dir)
+        except MissingData as error:
+            if not quietly:
+                warnings.warn(f"no data for {data.title}: {error}", Notice, stacklevel=3)
+            located[data] = None
+            missing.add(data.name)
+    return located
+
+
+@dataclass(frozen=True)
+class Runner:
+    budget: Budget
+    out: Path
+    device: str
+    data_dir: Path | None
+
+    def left(self, needs: Iterable[Need], located: Located) -> dict[Run, list[Trial]]:
+        """The runs whose records lack a trial, with those trials."""
+        wanted: dict[Run, dict[Trial, None]] = defaultdict(dict)
+        for setting, trial in needs:
+            first = self.budget.run(setting)
+            if data := located[first.data]:
+                for run in first.replace(data=data).sweep(seeds=self.budget.seeds):
+                    wanted[run] |= dict.fromkeys([TEST, trial])
+        left = {}
+        for run, trials in wanted.items():
+            record = self._record(run)
+            lacking = [each for each in trials if not record or not (record.diverged_at or each.name in record.trials)]
+            if lacking:
+                left[run] = lacking
+        return left
+
+    def complete(self, left: dict[Run, list[Trial]], on_progress: OnProgress | None) -> None:
+        """Each stack is scored as soon as it is trained, so an interruption loses no finished record."""
+        folder = Folder(self.out / "runs")
+        for run in left:
+            if result := result_of(run, folder):
+                self._score(result, left[run])
+        for stack in plan(list(left), folder):
+            for result in train(
+                stack, folder.path, device=self.device, data_dir=self.data_dir, on_progress=on_progress
+            ):
+                self._score(result, left[result.run])
+
+    def test_count(self, run: Run, trial: Trial) -> int:
+        limits = trial.data(run.data).test_tasks(self.data_dir), trial.max_tasks, self.budget.test_tasks
+        return max(2, min(limit for limit in limits if limit))
+
+    def _score(self, result: Result, trials: list[Trial]) -> None:
+        run = result.run
+        record = self._record(run) or RunRecord(
+            run, result.seconds, result.hardware, result.validation_ll, result.diverged_at
+        )
+        if result.diverged_at is None:
+            model = load(result.path, device=self.device)
+            for trial in trials:
+                tasks = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
+                scores = asdict(score(model, tasks)) | {"constant_ll": constant_ll(tasks)}
+                rounded = {name: round(value, 5) for name, value in scores.items()}
+                record = replace(record, trials=record.trials | {trial.name: rounded})
+        record.save(self.out / RECORDS_FOLDER)
+
+    def _record(self, run: Run) -> RunRecord | None:
+        path = self.out / RECORDS_FOLDER / f"{run.name}.json"
+        return read_record(path) if path.exists() else None
+
+
+@lru_cache(maxsize=12)
+def _test_tasks(data: DataConfig, count: int, data_dir: Path | None) -> Tasks:
+    return held_out_tasks(data.source("test", data_dir), count)

@@ -1,0 +1,77 @@
+"""What is trained, and how it is tested, apart from any budget or seed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from renyinp.data import DataConfig
+from renyinp.data.sizes import Sizes
+
+Changes = tuple[tuple[str, Any], ...]
+_SWEEP_TARGETS = 25
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A model, data and objective by name, with whatever differs from the paper's defaults for them."""
+
+    model: str
+    data: str
+    objective: str
+    model_changes: Changes = ()
+    data_changes: Changes = ()
+    objective_changes: Changes = ()
+
+    @classmethod
+    def of(
+        cls,
+        model: str,
+        data: str,
+        objective: str,
+        *,
+        with_model: Mapping[str, Any] | None = None,
+        with_data: Mapping[str, Any] | None = None,
+        with_objective: Mapping[str, Any] | None = None,
+    ) -> "Setting":
+        changes = (tuple(sorted((each or {}).items())) for each in (with_model, with_data, with_objective))
+        return cls(model, data, objective, *changes)
+
+    @property
+    def words(self) -> set[str]:
+        """What `--only` can ask for: the three names, and each change as `key=value`."""
+        changes = (*self.model_changes, *self.data_changes, *self.objective_changes)
+        spelled = (f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in changes)
+        return {self.model, self.data, self.objective, *(word.lower() for word in spelled)}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The test tasks of a score: those of the training data, or of a variation on it."""
+
+    name: str = "test"
+    other_data: str | None = field(default=None, compare=False)
+    changes: Changes = field(default=(), compare=False)
+    max_tasks: int | None = field(default=None, compare=False)
+
+    def data(self, trained_on: DataConfig) -> DataConfig:
+        return DataConfig.parse(self.other_data) if self.other_data else trained_on.replace(**dict(self.changes))
+
+    @classmethod
+    def with_context(cls, points: int) -> "Trial":
+        sizes = Sizes(
+            min_context=points,
+            max_context=points,
+            min_targets=_SWEEP_TARGETS,
+            max_points=points + _SWEEP_TARGETS,
+        )
+        return cls(f"context {points}", changes=(("sizes", sizes),), max_tasks=3000)
+
+
+TEST = Trial()
+HARE_LYNX = Trial("hare-lynx", other_data="hare-lynx")
+SEEN_CLASSES = Trial("seen classes", changes=(("test_classes", "seen"),))
+
+
+class Need(NamedTuple):
+    setting: Setting
+    trial: Trial = TEST

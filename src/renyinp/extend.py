@@ -1,0 +1,27 @@
+"""All that a model, an objective or a source of tasks of your own is built from."""
+
+from renyinp.data import DataConfig, TaskSource
+from renyinp.data.bank import BankSource, RaggedBank
+from renyinp.data.sizes import Sizes
+from renyinp.distributions import Factors, Gaussian, NeuralProcess, Noise, Particles
+from renyinp.models import ModelConfig
+from renyinp.objectives import Objective
+from renyinp.tasks import Points, Query, Tasks
+
+__all__ = [
+    "BankSource",
+    "DataConfig",
+    "Factors",
+    "Gaussian",
+    "ModelConfig",
+    "NeuralProcess",
+    "Noise",
+    "Objective",
+    "Particles",
+    "Points",
+    "Query",
+    "RaggedBank",
+    "Sizes",
+    "TaskSource",
+    "Tasks",
+]

@@ -1,0 +1,1 @@
+"""Whole jobs, which join training, scoring and reporting. Each is one command."""

@@ -1,0 +1,81 @@
+"""Rerunning the paper's tables and figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from renyinp.data.files import cache_folder
+from renyinp.devices import choose_device
+from renyinp.errors import InputError
+from renyinp.experiments.budget import SMOKE, budget_named
+from renyinp.experiments.catalogue import catalogue, choose, filtered
+from renyinp.experiments.forecast import Pending, forecast
+from renyinp.experiments.ledger import Ledger
+from renyinp.experiments.record import RECORDS_FOLDER, read_records
+from renyinp.experiments.runner import Runner, locate
+from renyinp.report.documents import evidence, write_report
+from renyinp.training.trainer import OnProgress
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    report: Path | None
+    """`report.md`, or None after a dry run."""
+    pending: list[Pending]
+    """After a dry run, each run that is left, with its steps and an estimate of its seconds."""
+
+
+def reproduce(
+    experiments: str | Sequence[str],
+    out: str | PathLike[str],
+    *,
+    budget: str,
+    only: str | Sequence[str] = (),
+    steps: int | None = None,
+    seeds: int | None = None,
+    dry_run: bool = False,
+    device: str = "auto",
+    data_dir: str | PathLike[str] | None = None,
+    on_progress: OnProgress | None = None,
+) -> Reproduction:
+    """Train and score what "all", or experiments such as "table1" and "figure3", need, and write a report.
+
+    `budget` is "smoke", "quick" or "paper", and `steps` and `seeds` overrule it. Each filter in `only`,
+    such as "np,rbf", picks the runs that match all its words. Calling it again resumes. A smoke run and
+    a dry run download nothing.
+    """
+    folder, chosen = Path(out), budget_named(budget).changed(steps, seeds)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; the output must be a folder")
+    if data_dir is not None and not Path(data_dir).is_dir():
+        raise InputError(f"there is no data folder {data_dir}")
+    choose_device(device)
+    asked = choose(_listed(experiments), chosen)
+    needs = filtered([need for experiment in asked for need in experiment.needs], _listed(only))
+    on_disk = cache_folder() if data_dir is None else Path(data_dir)
+    where = None if data_dir is None and not dry_run and chosen.name != SMOKE.name else on_disk
+    runner, located = Runner(chosen, folder, device, where), locate(needs, chosen, where)
+    left = runner.left(needs, located)
+    if dry_run:
+        return Reproduction(None, forecast(runner, left))
+    runner.complete(left, on_progress)
+
+    # The report keeps the sections that earlier commands put in this folder.
+    shown = [each for each in catalogue(chosen).values() if each in asked or any(folder.glob(f"{each.name}.*"))]
+    located |= locate([need for each in shown for need in each.needs], chosen, on_disk, quietly=True)
+    ledger = Ledger(read_records([folder / RECORDS_FOLDER]), [chosen], located)
+    return Reproduction(write_report(shown, ledger, chosen, folder), [])
+
+
+def results_page(folders: Sequence[Path]) -> str:
+    """Markdown on the paper's claims, from folders of records or the output folders of `reproduce`."""
+    homes = [folder / RECORDS_FOLDER if (folder / RECORDS_FOLDER).is_dir() else folder for folder in folders]
+    for home in homes:
+        if not any(home.glob("*.json")):
+            raise InputError(f"{home} holds no records of runs")
+    return evidence(read_records(homes))
+
+
+def _listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,0 +1,101 @@
+"""A long table, with a row for each observation, as related series."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from renyinp.data.bank import RaggedBank
+from renyinp.data.table import TableData
+from renyinp.data.units import Units
+from renyinp.errors import InputError, unknown
+from renyinp.tabular.numbers import place, to_numbers
+from renyinp.tabular.reading import plain, read_table
+
+Table = pd.DataFrame | str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Series:
+    frame: pd.DataFrame
+    """The table as it was given."""
+    names: list[str]
+    """The tasks, sorted by name, so that the order of the rows decides nothing."""
+    task: np.ndarray
+    """For each row, its task's place in `names`."""
+    x: np.ndarray
+    y: np.ndarray
+
+    @property
+    def observed(self) -> np.ndarray:
+        """The rows with at least one output."""
+        return ~np.isnan(self.y).all(1)
+
+    def sorted_rows(self, chosen: np.ndarray) -> np.ndarray:
+        """The numbers of the chosen rows, by task and then by value."""
+        order = np.lexsort([*self.y.T[::-1], *self.x.T[::-1], self.task])
+        return order[chosen[order]]
+
+    def usable(self) -> np.ndarray:
+        """The tasks that can be split into a context and a target."""
+        return np.flatnonzero(np.bincount(self.task[self.observed], minlength=len(self.names)) >= 2)
+
+    def bank(self, tasks: np.ndarray, units: Units) -> RaggedBank:
+        rows = self.sorted_rows(self.observed & np.isin(self.task, tasks))
+        x, y = (
+            units.x.standardise(torch.from_numpy(self.x[rows])),
+            units.y.standardise(torch.from_numpy(self.y[rows])),
+        )
+        return RaggedBank(x, y, torch.from_numpy(np.unique(self.task[rows], return_counts=True)[1]))
+
+    def fingerprint(self) -> str:
+        rows = self.sorted_rows(self.observed)
+        values = np.column_stack([self.task[rows], self.x[rows], np.nan_to_num(self.y[rows], nan=np.inf)])
+        return hashlib.sha256(values.tobytes()).hexdigest()[:16]
+
+
+def read_series(
+    table: Table,
+    task: str,
+    x: Sequence[str],
+    y: Sequence[str],
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+) -> Series:
+    wanted = [task, *x, *y]
+    if not x or not y or len({plain(name) for name in wanted}) < len(wanted):
+        raise InputError(f"give a task column, inputs and outputs that all differ, not {', '.join(wanted)}")
+    frame = table if isinstance(table, pd.DataFrame) else read_table(Path(table), wanted, encoding)
+    ids, *columns = (_column(frame, name) for name in wanted)
+    if frame.empty:
+        raise InputError("the table has a header but no rows")
+    numbers = to_numbers(columns, decimal, frame.attrs.get("separator", ","))
+    for column, values in zip(columns[: len(x)], numbers.T, strict=False):
+        if np.isnan(values).any():
+            raise InputError(f"{place(column, np.isnan(values))}, but every row needs its inputs")
+    names = ids.astype(object).where(ids.notna(), "").astype(str).str.strip()
+    if (names == "").any():
+        raise InputError(f"{place(ids, names == '')}, but every row needs its task")
+    codes, sorted_names = pd.factorize(names, sort=True)
+    return Series(frame, list(sorted_names), codes, numbers[:, : len(x)], numbers[:, len(x) :])
+
+
+def read_like(table: Table, data: TableData, encoding: str = "utf-8", decimal: str | None = None) -> Series:
+    """A table with the columns that a model was fitted to."""
+    return read_series(table, data.task, data.x, data.y, encoding, decimal)
+
+
+def _column(frame: pd.DataFrame, name: str) -> pd.Series:
+    places = [at for at, column in enumerate(frame.columns) if str(column) == name] or [
+        at for at, column in enumerate(frame.columns) if plain(column) == plain(name)
+    ]
+    if not places:
+        raise unknown("column", name, [repr(str(column)[:40]) for column in frame.columns[:50]])
+    if len(places) > 1:
+        raise InputError(f"the table has {len(places)} columns named {name!r}; rename all but one")
+    return frame.iloc[:, places[0]]

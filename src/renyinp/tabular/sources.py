@@ -1,0 +1,81 @@
+"""Tasks from a table's series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from renyinp.data import TaskSource
+from renyinp.data.bank import BankSource
+from renyinp.data.sizes import Sizes
+from renyinp.data.table import TableData
+from renyinp.data.units import Scale, Units
+from renyinp.errors import InputError
+from renyinp.streams import generator
+from renyinp.tabular.series import Series
+from renyinp.tasks import Tasks
+
+MIN_SERIES = 3
+MAX_POINTS = 64
+"""A training task takes at most this many of a series' points."""
+_HELD_OUT_SHARE = 0.2
+
+
+def describe(series: Series, task: str, x: list[str], y: list[str]) -> TableData:
+    """The names, units and task sizes of a table."""
+    usable = series.usable()
+    if len(usable) < MIN_SERIES:
+        raise InputError(
+            f"fit needs at least {MIN_SERIES} tasks with two or more observed rows each, "
+            f"but column {task!r} gives {len(usable)}"
+        )
+    rows = series.sorted_rows(series.observed & np.isin(series.task, usable))
+    inputs, outputs = series.x[rows], series.y[rows]
+    for name, values in zip(y, outputs.T, strict=True):
+        if np.isnan(values).all():
+            raise InputError(f"column {name!r} has no values to learn from")
+    points = min(MAX_POINTS, int(np.bincount(series.task[rows]).max()))
+    return TableData(
+        task=task,
+        x=tuple(x),
+        y=tuple(y),
+        scaling=Units(x=_scale(inputs), y=_scale(outputs)),
+        x_range=tuple(zip(inputs.min(0).tolist(), inputs.max(0).tolist(), strict=True)),
+        fingerprint=series.fingerprint(),
+        sizes=Sizes(min_context=0, max_context=points - 1, min_targets=1, max_points=points),
+    )
+
+
+def source_of(series: Series, data: TableData, tasks: np.ndarray) -> TaskSource:
+    return BankSource(series.bank(tasks, data.units), data.sizes, data.forecasts)
+
+
+def training_sources(series: Series, data: TableData, seed: int) -> dict[str, TaskSource]:
+    """Whole series are held out for validation: a fifth of them, chosen by the seed."""
+    usable = series.usable()
+    order = usable[torch.randperm(len(usable), generator=generator(seed, "order")).numpy()]
+    held_out = max(1, round(_HELD_OUT_SHARE * len(usable)))
+    return {
+        "train": Shifted(source_of(series, data, order[held_out:]), data.shift),
+        "validation": source_of(series, data, order[:held_out]),
+    }
+
+
+@dataclass(frozen=True)
+class Shifted(TaskSource):
+    """Moves each task by a random level and slope, so that a few series can't be learned by heart."""
+
+    source: TaskSource
+    std: float
+
+    def sample(self, count: int, generator: torch.Generator) -> Tasks:
+        tasks = self.source.sample(count, generator)
+        inputs, outputs = tasks.target.x.shape[-1], tasks.target.y.shape[-1]
+        line = self.std * torch.randn(count, 1 + inputs, outputs, generator=generator, device=generator.device)
+        moved = (points._replace(y=points.y + line[:, :1] + points.x @ line[:, 1:]) for points in tasks)
+        return Tasks(*moved).cleaned()
+
+
+def _scale(values: np.ndarray) -> Scale:
+    spread = np.nanstd(values, 0)
+    return Scale(shift=np.nanmean(values, 0).tolist(), scale=np.where(spread > 0, spread, 1).tolist())
