@@ -39,7 +39,7 @@ def run(arguments: list[str]) -> int:
         except InputError as error:
             say(f"error: {error}")
         except typer.TyperException as error:
-            say(f"error: {error.format_message()} See --help.")
+            say(f"error: {error.format_message().rstrip('.')}; see --help")
             return 2
         except BrokenPipeError:
             # The reader, such as `head`, has all that it wants. Python would complain again as it exits.

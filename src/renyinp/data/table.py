@@ -24,12 +24,10 @@ class TableData(DataConfig):
     """A hash of the numbers, so that another table makes another run."""
     forecasts: Annotated[float, Field(ge=0, le=1)] = 0.5
     """The share of training tasks whose context all comes before their targets."""
-    shift: Annotated[float, Field(ge=0)] = 0.1
-    """The std of the random level and slope that training adds to each task, in standardised units."""
 
     listed: ClassVar = False
     domain: ClassVar = "table"
-    protocol: ClassVar = Protocol(3000, 16, 3000)
+    protocol: ClassVar = Protocol(2000, 16, 3000)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -52,7 +52,7 @@ SMOKE = Budget(
     "smoke",
     seeds=2,
     summary="narrow networks, batches of 4, K = 2 and 16 test tasks; it shows that everything runs, and no more",
-    training={"steps": 30, "batch_size": 4, "learning_rate": 3e-3, "validation_tasks": 4},
+    training={"steps": 60, "batch_size": 4, "learning_rate": 3e-3, "validation_tasks": 4},
     model={"width": 16, "latent": 8, "feed_forward": 16, "layers": 1, "levels": 2, "heads": 2},
     data={"series": 50},
     objective={"particles": 2},

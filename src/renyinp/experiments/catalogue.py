@@ -28,7 +28,7 @@ def filtered(needs: Sequence[Need], only: Sequence[str]) -> list[Need]:
 
     A word is a model, data set or objective, a change such as `alpha=0`, or `default` for no change at all.
     """
-    words = {need: need.setting.words | ({"default"} if len(need.setting.words) == 3 else set()) for need in needs}
+    words = {need: need.setting.words for need in needs}
     kept: set[Need] = set() if only else set(needs)
     for text in only:
         asked = set(text.lower().replace(",", " ").split())

@@ -1,7 +1,8 @@
 """The paper's claims, and what the records say of each."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Literal, NamedTuple
 
 from renyinp.experiments.budget import PAPER
@@ -67,13 +68,13 @@ CLAIMS = (
 )
 
 
-def judge(claim: Claim, ledger: Ledger) -> Verdict:
+def judge(claim: Claim, ledgers: Sequence[Ledger]) -> Verdict:
     """Only the paper's protocol decides. A comparison fails if it is significantly reversed, or not
     significant with the paper's five seeds. Shortened runs are given as a hint.
     """
     full: list[Comparison] = []
     shortened: list[Comparison] = []
-    for favoured, other in claim.pairs:
+    for ledger, (favoured, other) in product(ledgers, claim.pairs):
         if (comparison := ledger.compare(favoured, other)) and (estimate := ledger.estimate(favoured)):
             (full if estimate.full else shortened).append(comparison)
     decided = [each for each in full if each.p < SIGNIFICANCE or each.seeds >= PAPER.seeds]

@@ -55,49 +55,48 @@ class Comparison(NamedTuple):
 
 
 class Ledger:
-    """Finds each cell's records under the first of `budgets` that has any.
+    """Finds each cell's records under one budget.
 
-    With `any_steps`, runs of every length are looked at, and the longest count. `located` holds
-    the image data as they were found on disk, or None for those that weren't.
+    With `any_steps`, runs of every length are looked at: those of the paper's length count, or else
+    the longest. `located` holds the data as they were found on disk, or None for those that weren't.
     """
 
     def __init__(
         self,
         records: Iterable[RunRecord],
-        budgets: Sequence[Budget],
+        budget: Budget,
         located: Mapping[DataConfig, DataConfig | None] | None = None,
         *,
         any_steps: bool = False,
     ) -> None:
-        self.budgets, self.located, self.any_steps = budgets, located or {}, any_steps
+        self.budget, self.located, self.any_steps = budget, located or {}, any_steps
         self._groups: dict[Run, list[RunRecord]] = defaultdict(list)
-        self.records = list(records)
-        for record in self.records:
+        for record in sorted(records, key=lambda record: record.run.seed):
             self._groups[self._kind(record.run)].append(record)
 
     def data(self, setting: Setting) -> DataConfig:
-        data = self.budgets[0].run(setting).data
+        data = self.budget.run(setting).data
         return self.located.get(data) or data
 
     def has_data(self, setting: Setting) -> bool:
-        return self.located.get(self.budgets[0].run(setting).data, True) is not None
+        return self.located.get(self.budget.run(setting).data, True) is not None
 
     def estimate(self, cell: Cell) -> Estimate | None:
-        found = []
-        for budget in self.budgets:
-            run = budget.run(cell.setting)
-            for record in self._groups.get(self._kind(run.replace(data=self.located.get(run.data) or run.data)), []):
-                if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
-                    found.append((self._is_full(record, cell), record.run.training.steps, budget.name, record))
-        if not found:
+        kind = self._kind(self.budget.run(cell.setting).replace(data=self.data(cell.setting)))
+        by_length: dict[tuple[bool, int], list[RunRecord]] = defaultdict(list)
+        for record in self._groups.get(kind, []):
+            if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
+                by_length[record.run.replace(seed=0) == PAPER.run(cell.setting), record.run.training.steps].append(
+                    record
+                )
+        if not by_length:
             return None
-        best = max(entry[:3] for entry in found)
-        records = sorted((entry[3] for entry in found if entry[:3] == best), key=lambda record: record.run.seed)
+        (full, _), records = max(by_length.items(), key=lambda item: item[0])
         values = {record.run.seed: record.value(cell.score, cell.trial.name) for record in records}
-        return Estimate(tuple(records), {seed: value for seed, value in values.items() if value is not None}, best[0])
+        return Estimate(tuple(records), {seed: value for seed, value in values.items() if value is not None}, full)
 
     def compare(self, favoured: Cell, other: Cell) -> Comparison | None:
-        """`favoured` minus `other`, over the seeds that both have. Runs of different budgets aren't compared."""
+        """`favoured` minus `other`, over the seeds that both have. Runs of different lengths aren't compared."""
         first, second = self.estimate(favoured), self.estimate(other)
         if not first or not second or not first.comparable(second):
             return None
@@ -115,9 +114,6 @@ class Ledger:
     def _kind(self, run: Run) -> Run:
         return run.replace(seed=0, training=run.training.replace(steps=1) if self.any_steps else run.training)
 
-    def _is_full(self, record: RunRecord, cell: Cell) -> bool:
-        return record.run.replace(seed=0) == PAPER.run(cell.setting)
-
 
 def paired(differences: Sequence[float]) -> Comparison | None:
     """
@@ -130,4 +126,5 @@ def paired(differences: Sequence[float]) -> Comparison | None:
     if count < 2 or not math.isfinite(mean):
         return Comparison(mean, math.nan, count)
     error = statistics.stdev(differences) / math.sqrt(count)
-    return Comparison(mean, 2 * scipy.stats.t.sf(abs(mean) / error, count - 1) if error else float(mean == 0), count)
+    p = 2 * scipy.stats.t.sf(abs(mean) / error, count - 1) if error else mean == 0
+    return Comparison(mean, float(p), count)

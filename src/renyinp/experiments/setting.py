@@ -8,7 +8,6 @@ from renyinp.data import DataConfig
 from renyinp.data.sizes import Sizes
 
 Changes = tuple[tuple[str, Any], ...]
-_SWEEP_TARGETS = 25
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,15 @@ class Setting:
         return cls(model, data, objective, *changes)
 
     @property
+    def changes(self) -> list[str]:
+        """Each as `key=value`."""
+        pairs = (*self.model_changes, *self.data_changes, *self.objective_changes)
+        return [f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}".lower() for key, value in pairs]
+
+    @property
     def words(self) -> set[str]:
-        """What `--only` can ask for: the three names, and each change as `key=value`."""
-        changes = (*self.model_changes, *self.data_changes, *self.objective_changes)
-        spelled = (f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in changes)
-        return {self.model, self.data, self.objective, *(word.lower() for word in spelled)}
+        """What `--only` can ask for."""
+        return {self.model, self.data, self.objective, *(self.changes or ["default"])}
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,8 @@ class Trial:
 
     @classmethod
     def with_context(cls, points: int) -> "Trial":
-        sizes = Sizes(
-            min_context=points,
-            max_context=points,
-            min_targets=_SWEEP_TARGETS,
-            max_points=points + _SWEEP_TARGETS,
-        )
+        """Every size pads to the same length, so all of them are tested on the same functions."""
+        sizes = Sizes(min_context=points, max_context=points, min_targets=25, max_points=120)
         return cls(f"context {points}", changes=(("sizes", sizes),), max_tasks=3000)
 
 

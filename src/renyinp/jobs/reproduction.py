@@ -14,7 +14,8 @@ from renyinp.experiments.forecast import Pending, forecast
 from renyinp.experiments.ledger import Ledger
 from renyinp.experiments.record import RECORDS_FOLDER, read_records
 from renyinp.experiments.runner import Runner, locate
-from renyinp.report.documents import evidence, write_report
+from renyinp.report.evidence import evidence
+from renyinp.report.reproduction import write_report
 from renyinp.training.trainer import OnProgress
 
 
@@ -64,7 +65,7 @@ def reproduce(
     # The report keeps the sections that earlier commands put in this folder.
     shown = [each for each in catalogue(chosen).values() if each in asked or any(folder.glob(f"{each.name}.*"))]
     located |= locate([need for each in shown for need in each.needs], chosen, on_disk, quietly=True)
-    ledger = Ledger(read_records([folder / RECORDS_FOLDER]), [chosen], located)
+    ledger = Ledger(read_records([folder / RECORDS_FOLDER]), chosen, located)
     return Reproduction(write_report(shown, ledger, chosen, folder), [])
 
 

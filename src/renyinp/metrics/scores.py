@@ -73,7 +73,7 @@ def score_tasks(likelihood: Gaussian, tasks: Tasks) -> TaskScores:
         marginal_ll(at_target, target),
         marginal_ll(at_context, context),
         joint_ll(at_target, target),
-        *(_mean(values.flatten(1), target.mask.flatten(1)) for values in by_value),
+        *(_mean(values.flatten(1), target.mask.flatten(1), math.inf) for values in by_value),
     )
 
 
@@ -88,9 +88,9 @@ def summarise(parts: Sequence[TaskScores]) -> Scores:
     return Scores(**numbers, tasks=len(whole.target_ll))
 
 
-def _mean(values: Tensor, mask: Tensor) -> Tensor:
+def _mean(values: Tensor, mask: Tensor, worst: float = -math.inf) -> Tensor:
     # A model that predicts NaN must not pass for a task with nothing to score, which is left out.
-    spoiled = values.nan_to_num(-torch.inf, torch.inf, -torch.inf)
+    spoiled = values.where(~values.isnan(), worst)
     return spoiled.where(mask, 0).sum(-1) / mask.sum(-1)
 
 

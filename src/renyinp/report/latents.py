@@ -61,5 +61,5 @@ def _outline(axes: Axes, mean: Tensor, root: Tensor, colour: str, label: str) ->
 def _finish(axes: Axes, title: str) -> None:
     axes.set(title=title, xlabel="z₁", ylabel="z₂")
     axes.set_aspect("equal", adjustable="datalim")
-    axes.margins(0.15)
-    axes.legend(loc="upper left", frameon=False, fontsize=8)
+    axes.margins(0.05)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False, fontsize=8)

@@ -74,10 +74,15 @@ def fit(
             return load(_train_best(runs, sources, Path(scratch), device, on_progress).path, device=device)
     path = model_path(out)
     refuse_to_overwrite(path, table)
-    if path.exists() and not overwrite:
-        return _finished(path, runs, device)
+    protected = path.exists() and not overwrite
+    if protected:
+        earlier = _made_by(path, runs, device)
+        if len(runs) == 1:
+            return earlier
     work = path.with_name(f".{path.name}.training")
     best = _train_best(runs, sources, work, device, on_progress)
+    if protected:
+        _made_by(path, [best.run], device)
     write_text(path.with_name(f"{path.stem}.{HISTORY_FILE}"), (best.folder / HISTORY_FILE).read_text())
     best.load().save(path)
     shutil.rmtree(work, ignore_errors=True)
@@ -105,10 +110,10 @@ def _train_best(
     return scored[max(scored)]
 
 
-def _finished(path: Path, runs: list[Run], device: str) -> TrainedModel:
-    """The model that this very fit made before."""
+def _made_by(path: Path, runs: list[Run], device: str) -> TrainedModel:
+    """The model at `path`, which must be the result of one of `runs`."""
     with suppress(InputError):
         earlier = load(path, device=device)
-        if [earlier.run] == runs:
+        if earlier.run in runs:
             return earlier
     raise InputError(f"{path} exists, and is not the result of this fit; choose another name, or give --overwrite")

@@ -27,9 +27,11 @@ def read_table(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> pd
     The header is the line, and the separator the one, that show the most of the `wanted` columns.
     """
     lines = io.StringIO(_text(path, encoding), newline="")
-    separator, skipped = _find_header(list(islice(lines, _HEADER_WITHIN)), {plain(name) for name in wanted})
+    first = list(islice(lines, _HEADER_WITHIN))
+    separator, skipped = _find_header(first, {plain(name) for name in wanted})
+    spaced_quotes = f'{separator} "' in first[skipped]
     lines.seek(0)
-    reader = csv.reader(islice(lines, skipped, None), delimiter=separator, skipinitialspace=False, strict=True)
+    reader = csv.reader(islice(lines, skipped, None), delimiter=separator, skipinitialspace=spaced_quotes, strict=True)
     rows, numbers = [], []
     try:
         header = next(reader)

@@ -1,7 +1,5 @@
 """Tasks from a table's series."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 
@@ -13,7 +11,6 @@ from renyinp.data.units import Scale, Units
 from renyinp.errors import InputError
 from renyinp.streams import generator
 from renyinp.tabular.series import Series
-from renyinp.tasks import Tasks
 
 MIN_SERIES = 3
 MAX_POINTS = 64
@@ -56,24 +53,9 @@ def training_sources(series: Series, data: TableData, seed: int) -> dict[str, Ta
     order = usable[torch.randperm(len(usable), generator=generator(seed, "order")).numpy()]
     held_out = max(1, round(_HELD_OUT_SHARE * len(usable)))
     return {
-        "train": Shifted(source_of(series, data, order[held_out:]), data.shift),
+        "train": source_of(series, data, order[held_out:]),
         "validation": source_of(series, data, order[:held_out]),
     }
-
-
-@dataclass(frozen=True)
-class Shifted(TaskSource):
-    """Moves each task by a random level and slope, so that a few series can't be learned by heart."""
-
-    source: TaskSource
-    std: float
-
-    def sample(self, count: int, generator: torch.Generator) -> Tasks:
-        tasks = self.source.sample(count, generator)
-        inputs, outputs = tasks.target.x.shape[-1], tasks.target.y.shape[-1]
-        line = self.std * torch.randn(count, 1 + inputs, outputs, generator=generator, device=generator.device)
-        moved = (points._replace(y=points.y + line[:, :1] + points.x @ line[:, 1:]) for points in tasks)
-        return Tasks(*moved).cleaned()
 
 
 def _scale(values: np.ndarray) -> Scale:

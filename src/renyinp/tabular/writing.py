@@ -7,7 +7,7 @@ import pandas as pd
 
 from renyinp.errors import Notice
 
-_FORMULA = r"\s*(?:[=@].|[+-].*[^0-9.,'eE+\-\s])"
+_FORMULA = r"\s*(?:[=@].|[+-](?![0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*$))"
 """What a spreadsheet would run. A sign before a number, or alone, is harmless."""
 
 

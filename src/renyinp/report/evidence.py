@@ -1,0 +1,98 @@
+"""The page of all the evidence: what the records say of the paper."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from renyinp.experiments.budget import PAPER, QUICK
+from renyinp.experiments.claims import CLAIMS, SIGNIFICANCE, TOLERANCE, judge, judge_figures
+from renyinp.experiments.layout import Cell, Table
+from renyinp.experiments.ledger import Ledger
+from renyinp.experiments.record import RunRecord
+from renyinp.experiments.tables import EXTENSIONS, TABLE_7, TABLES
+from renyinp.report import tables
+
+_TABLES = [table for table in (*TABLES, EXTENSIONS) if table is not TABLE_7]
+_SCORES = {
+    "target_ll": "Target LL",
+    "constant_ll": "Constant",
+    "context_ll": "Context LL",
+    "joint_ll": "Joint LL",
+    "crps": "CRPS",
+    "coverage": "Coverage",
+}
+
+_OPENING = f"""# Results
+
+`renyinp results` writes this page from the records of finished runs. [Reproducing the paper](reproduce.md) says how
+to add to them.
+
+## The paper's claims
+
+Only runs of the paper's protocol decide a claim. A figure holds if ours is within {TOLERANCE} of it, or within twice
+the paper's std. A gain holds if every decided comparison has p < {SIGNIFICANCE} in its favour. The claims that fail on
+their mathematics are in [the method](method.md#corrections-to-the-paper)."""
+
+_RUNS = f"""## Every run
+
+Means over seeds. Runs of the quick budget have {QUICK.summary}.
+“Constant” is the target LL of one Gaussian for each output, fitted to the test targets themselves. Seconds are of one
+run's training, on a machine that may have had other work."""
+
+
+def evidence(records: Sequence[RunRecord]) -> str:
+    """Smoke runs and runs on sample data are no evidence, and are left out."""
+    ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, QUICK)]
+    verdicts = [*judge_figures(ledgers[0]), *(judge(claim, ledgers) for claim in CLAIMS)]
+    headers = ["Model", "Test data", "Objective", "Budget", "Runs", *_SCORES.values(), "Seconds", "Hardware"]
+    sections = [
+        _OPENING,
+        tables.markdown_table(["Claim", "Verdict", "Evidence"], verdicts),
+        _RUNS,
+        tables.markdown_table(headers, (row for ledger in ledgers for row in _runs(ledger))),
+        f"## Comparisons\n\n{tables.LEGEND} Rows and columns with nothing to compare are left out.",
+    ]
+    for ledger in ledgers:
+        for table in _TABLES:
+            if shown := _compared(table, ledger):
+                heading = f"### {table.heading}, {ledger.budget.name} budget"
+                sections += [heading, table.caption, tables.markdown(shown, ledger)]
+    return "\n\n".join(sections) + "\n"
+
+
+def _runs(ledger: Ledger) -> list[list[str]]:
+    rows = []
+    for setting, trial in dict.fromkeys(need for table in _TABLES for need in table.needs):
+        if found := ledger.estimate(Cell(setting, trial=trial)):
+            estimates = (ledger.estimate(Cell(setting, score, trial)) for score in _SCORES)
+            data = trial.data(found.run.data).title + f", {trial.name}" * bool(trial.changes)
+            rows.append(
+                [
+                    setting.model,
+                    data,
+                    ", ".join([setting.objective, *setting.changes]),
+                    ledger.budget.name,
+                    tables.describe_budget(found),
+                    *(f"{each.mean:.3f}" if each else "" for each in estimates),
+                    f"{sum(record.seconds for record in found.records) / len(found.records):,.0f}",
+                    "; ".join(sorted({record.hardware for record in found.records})),
+                ]
+            )
+    return rows
+
+
+def _compared(table: Table, ledger: Ledger) -> Table | None:
+    """The table cut down to the rows and columns in which the last row of a block meets another."""
+    blocks, columns = [], set[int]()
+    for block in table.blocks:
+        *others, last = block.rows
+        met = {row: {at for at, cell in enumerate(row.cells) if ledger.compare(last.cells[at], cell)} for row in others}
+        if any(met.values()):
+            blocks.append(block._replace(rows=(*filter(met.get, others), last)))
+            columns = columns.union(*met.values())
+    kept = sorted(columns)
+    blocks = [
+        block._replace(rows=tuple(row._replace(cells=tuple(row.cells[at] for at in kept)) for row in block.rows))
+        for block in blocks
+    ]
+    notes = tuple(table.column_notes[at] for at in kept) if table.column_notes else ()
+    return replace(table, blocks=tuple(blocks), column_notes=notes) if blocks else None

@@ -1,0 +1,40 @@
+"""The report of one reproduction."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from renyinp.atomic import write_text
+from renyinp.experiments.budget import Budget
+from renyinp.experiments.layout import Cell, Charts, Experiment, Gallery, Table
+from renyinp.experiments.ledger import Estimate, Ledger
+from renyinp.report import tables
+from renyinp.report.figures import draw_charts, draw_gallery
+
+REPORT_FILE = "report.md"
+
+
+def write_report(experiments: Sequence[Experiment], ledger: Ledger, budget: Budget, out: Path) -> Path:
+    """`report.md`, and beside it CSV and LaTeX for each table, and a PNG for each figure."""
+    used = {record.hardware for found in _estimates(experiments, ledger) for record in found.records}
+    sections = [
+        f"# Rényi Neural Processes: a reproduction\n\nBudget: **{budget.name}** ({budget.summary}). {tables.LEGEND}"
+    ]
+    for experiment in experiments:
+        stem, body = out / experiment.name, f"![{experiment.heading}]({experiment.name}.png)"
+        if isinstance(experiment, Table):
+            body = tables.markdown(experiment, ledger)
+            write_text(stem.with_suffix(".csv"), tables.table_frame(experiment, ledger).to_csv(index=False))
+            write_text(stem.with_suffix(".tex"), tables.latex(experiment, ledger))
+        elif isinstance(experiment, Charts):
+            write_text(stem.with_suffix(".csv"), tables.charts_frame(experiment, ledger).to_csv(index=False))
+            draw_charts(experiment, ledger, stem.with_suffix(".png"))
+        elif isinstance(experiment, Gallery):
+            draw_gallery(experiment, ledger, out / "runs", stem.with_suffix(".png"))
+        sections.append(f"## {experiment.heading}\n\n{experiment.caption}\n\n{body}")
+    write_text(out / REPORT_FILE, "\n\n".join([*sections, f"Hardware: {'; '.join(sorted(used)) or 'no runs'}.\n"]))
+    return out / REPORT_FILE
+
+
+def _estimates(experiments: Sequence[Experiment], ledger: Ledger) -> list[Estimate]:
+    needs = dict.fromkeys(need for experiment in experiments for need in experiment.needs)
+    return [found for setting, trial in needs if (found := ledger.estimate(Cell(setting, trial=trial)))]

@@ -1,0 +1,49 @@
+import runpy
+from typing import NamedTuple
+
+import pytest
+import torch
+from helpers import ROOT
+from hypothesis import settings
+
+from renyinp import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# Tests run in several processes, whose threads would only compete.
+torch.set_num_threads(1)
+
+# The documented example is then held to every contract that the package's own parts are.
+runpy.run_path(str(ROOT / "examples" / "own_parts.py"), run_name="own_parts")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RENYINP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("OMP_NUM_THREADS", "1")
+        yield
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = cli.run([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run

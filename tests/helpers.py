@@ -1,0 +1,92 @@
+"""Small runs, tasks and files for the tests."""
+
+import gzip
+import io
+import struct
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.io
+import torch
+from PIL import Image
+
+from renyinp import Run
+from renyinp.extend import ModelConfig, Points, Tasks
+
+ROOT = Path(__file__).parent.parent
+NARROW = {"width": 16, "latent": 4, "feed_forward": 16, "layers": 2, "levels": 2, "heads": 2}
+
+
+def narrow(name, **changes):
+    fields = ModelConfig.named(name).model_fields
+    return {"name": name} | {key: value for key, value in NARROW.items() if key in fields} | changes
+
+
+def small_run(model="np", data="rbf", objective=None, seed=0, **training):
+    return Run(
+        model=narrow(model) if isinstance(model, str) else model,
+        data=data,
+        objective={"particles": 3} | (objective or {}),
+        training={"steps": 12, "batch_size": 4, "validation_tasks": 8} | training,
+        seed=seed,
+    )
+
+
+def random_points(counts, inputs=1, outputs=1, seed=0):
+    generator = torch.Generator().manual_seed(seed)
+    x, y = (torch.randn(len(counts), max(counts), width, generator=generator) for width in (inputs, outputs))
+    present = torch.arange(max(counts)) < torch.tensor(counts)[:, None]
+    return Points(x, y, present[..., None].repeat(1, 1, outputs)).cleaned()
+
+
+def random_tasks(contexts, targets, inputs=1, outputs=1):
+    return Tasks(random_points(contexts, inputs, outputs, seed=1), random_points(targets, inputs, outputs, seed=2))
+
+
+def noise_for(network, tasks, points, particles=3):
+    return network.noise.draw(particles, tasks, points, torch.Generator().manual_seed(3))
+
+
+def lines_table(series=12, points=8, seed=0):
+    """Straight lines, far from the origin, with a level and a slope of their own."""
+    rng = np.random.default_rng(seed)
+    day = np.tile(np.arange(points), series)
+    level, slope = (np.repeat(rng.normal(0, spread, series), points) for spread in (50, 3))
+    weight = (1000 + level + slope * day + rng.normal(0, 1, len(day))).round(2)
+    return pd.DataFrame({"id": np.repeat([f"{index:03}" for index in range(series)], points), "day": day, "kg": weight})
+
+
+def idx_bytes(array):
+    return gzip.compress(
+        struct.pack(f">{1 + array.ndim}I", 0x0800 + array.ndim, *array.shape) + array.tobytes(), mtime=0
+    )
+
+
+def write_images(folder):
+    """Tiny files in each official format. Returns the arrays that were written, by file name."""
+    rng, written = np.random.default_rng(0), {}
+    for name in ("mnist", "emnist", "svhn", "celeba"):
+        (folder / name).mkdir(parents=True)
+    for mnist, other, count in (("train", "train", 94), ("t10k", "test", 47)):
+        digits = rng.integers(0, 256, (count, 28, 28), np.uint8)
+        arrays = {
+            f"mnist/{mnist}-images-idx3-ubyte.gz": digits,
+            f"emnist/emnist-balanced-{other}-images-idx3-ubyte.gz": digits,
+            f"emnist/emnist-balanced-{other}-labels-idx1-ubyte.gz": (np.arange(count) % 47).astype(np.uint8),
+        }
+        for name, array in arrays.items():
+            (folder / name).write_bytes(idx_bytes(array))
+        colour = rng.integers(0, 256, (32, 32, 3, count), np.uint8)
+        scipy.io.savemat(folder / f"svhn/{other}_32x32.mat", {"X": colour, "y": np.full((count, 1), 10)})
+        written |= arrays | {f"svhn/{other}_32x32.mat": colour}
+    with zipfile.ZipFile(folder / "celeba/img_align_celeba.zip", "w") as archive:
+        for index in range(9):
+            face, jpeg = Image.new("RGB", (178, 218), (25 * index, 0, 0)), io.BytesIO()
+            face.paste((0, 0, 255), (0, 0, 178, 20))
+            face.save(jpeg, "JPEG", quality=95)
+            archive.writestr(f"img_align_celeba/{index:06}.jpg", jpeg.getvalue())
+    partition = "".join(f"{index:06}.jpg {split}\r\n" for index, split in enumerate("000011222"))
+    (folder / "celeba/list_eval_partition.txt").write_bytes(partition.encode())
+    return written

@@ -1,0 +1,161 @@
+import json
+import re
+import shutil
+
+import pandas as pd
+import pytest
+import scipy.stats
+from helpers import ROOT, write_images
+
+from renyinp import InputError, reproduce
+from renyinp.experiments.budget import PAPER, QUICK, SMOKE
+from renyinp.experiments.catalogue import catalogue, filtered
+from renyinp.experiments.claims import CLAIMS, judge, judge_figures
+from renyinp.experiments.layout import Cell, Table
+from renyinp.experiments.ledger import Ledger
+from renyinp.experiments.record import RunRecord, read_records
+from renyinp.experiments.runner import Runner
+from renyinp.experiments.tables import TABLE_1
+from renyinp.jobs.reproduction import results_page
+from renyinp.report import tables
+
+pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
+NP_TARGET = TABLE_1.blocks[1]
+ELBO, WEIGHTED, ML, RENYI = (row.cells[0] for row in NP_TARGET.rows)
+
+
+def records(cell, values, budget=PAPER):
+    runs = budget.run(cell.setting).sweep(seeds=len(values))
+    scores = ({"test": {"target_ll": value}} for value in values)
+    return [RunRecord(run, 1.0, "a CPU", 0.0, None, each) for run, each in zip(runs, scores, strict=True)]
+
+
+def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
+    write_images(tmp_path / "data")
+    shutil.rmtree(tmp_path / "data/celeba")
+    only = ["tnpd,emnist", "tnpd,ml,lotka-volterra", "latent=2", "np,rbf,default", "np,svhn,elbo,default", "celeba"]
+    options = {"budget": "smoke", "steps": 2, "only": only, "data_dir": tmp_path / "data"}
+    out = tmp_path / "out"
+    planned = reproduce("all", out, dry_run=True, **options).pending
+    assert not out.exists() and all(each.steps == 2 and each.seconds > 0 for each in planned)
+
+    text = reproduce("all", out, **options).report.read_text()
+    expected = [f"Table {n}" for n in (1, 2, 4, 5, 6, 7)] + [f"Figure {n}" for n in range(1, 8)] + ["Extensions"]
+    assert re.findall(r"^## (.*)", text, re.MULTILINE) == expected
+    assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 7
+    assert {record.run for record in read_records([out / "records"])} == {each.run for each in planned}
+
+    first, second = pd.read_csv(out / "table1.csv"), pd.read_csv(out / "table2.csv")
+    assert set(first.data) == {"RBF", "Matérn 5/2", "Periodic", "MNIST sample", "colour sample", "CelebA"}
+    assert set(first.status) == {"shortened", "not run", "no data"}
+    assert (first.status == "no data").equals(first.data == "CelebA")
+    assert first["mean"].notna().equals(first.status == "shortened")
+    assert second[second.objective == "ml"]["mean"].nunique() == 8
+    assert "2 seeds, 2 steps, shortened" in text and "SVHN" not in text
+
+    assert reproduce("all", out, dry_run=True, **options).pending == []
+    again = reproduce("table6", out, on_progress=pytest.fail, **options | {"only": "np,rbf,default"})
+    assert again.report.read_text() == text
+    assert "| held |" not in results_page([out])
+
+
+def test_a_later_experiment_scores_an_earlier_run_without_training_it(tmp_path):
+    options = {"budget": "smoke", "steps": 1, "seeds": 1, "only": "banp,rbf,renyi-ml", "data_dir": tmp_path}
+    reproduce("table1", tmp_path, **options)
+    reproduce("figure4", tmp_path, on_progress=pytest.fail, **options)
+    (record,) = read_records([tmp_path / "records"])
+    assert set(record.trials) == {"test", *(f"context {size}" for size in range(5, 96, 10))}
+
+
+def test_the_paper_budget_is_the_papers_protocol_and_shares_runs(tmp_path):
+    known = catalogue(PAPER)
+    needs = [need for name in ("table1", "table7", "figure3", "figure4") for need in known[name].needs]
+    needs = filtered(needs, ["np,rbf,renyi"])
+    data = PAPER.run(RENYI.setting).data
+    left = Runner(PAPER, tmp_path, "cpu", None).left(needs, {data: data})
+    # 21 values of α and four more of K: the default run and α = 0 come up again and again.
+    assert len(left) == 5 * (21 + 4)
+    assert {(run.training.steps, run.training.batch_size, run.training.learning_rate) for run in left} == {
+        (100_000, 16, 5e-4)
+    }
+
+
+def test_every_row_of_the_paper_has_its_figures():
+    for table in (each for each in catalogue(SMOKE).values() if isinstance(each, Table) and each.name != "extensions"):
+        rows = [row for block in table.blocks for row in block.rows if row.label != "renyi-ml, α = 0"]
+        assert all(cell.printed for row in rows for cell in row.cells)
+    assert (RENYI.printed, NP_TARGET.rows[-1].printed_rank) == ((0.33, 0.01), 1.7)
+
+
+def test_a_cell_gives_mean_std_seeds_steps_and_a_paired_test():
+    ours, theirs = [0.30, 0.35, 0.31], [0.25, 0.31, 0.24, 0.9]
+    ledger = Ledger(records(RENYI, ours) + records(ELBO, theirs), PAPER)
+    assert ledger.compare(RENYI, ELBO).p == pytest.approx(scipy.stats.ttest_rel(ours, theirs[:3]).pvalue)
+    assert "0.320 ± 0.026 <br> 3 seeds, 100,000 steps <br> paper 0.33 ± 0.01" in tables.markdown(TABLE_1, ledger)
+    assert r"0.320 $\pm$ 0.026" in (latex := tables.latex(TABLE_1, ledger)) and latex.isascii()
+
+
+def test_ranks_are_averaged_over_the_columns_that_every_row_has():
+    by_row = [(0.1, 0.4), (0.2, 0.2), (0.3, 0.2), (0.4, 0.5)]
+    found = [
+        record
+        for row, values in zip(NP_TARGET.rows, by_row, strict=True)
+        for cell, value in zip(row.cells, values, strict=False)
+        for record in records(cell, [value])
+    ]
+    ledger = Ledger(found + records(NP_TARGET.rows[0].cells[2], [9.0]), PAPER)
+    assert ledger.ranks(NP_TARGET) == ([3, 3.25, 2.75, 1], 2)
+
+
+def test_shortened_runs_are_never_mixed_with_full_ones_or_taken_for_them():
+    found = (
+        records(RENYI, [0.3]) + records(RENYI, [0.0] * 3, QUICK) + records(ELBO, [0.1] * 5, PAPER.changed(99_999, 5))
+    )
+    ledger = Ledger(found, PAPER, any_steps=True)
+    assert ledger.estimate(RENYI).by_seed == {0: 0.3} and ledger.estimate(RENYI).full
+    assert not ledger.estimate(ELBO).full and ledger.compare(RENYI, ELBO) is None
+
+
+@pytest.mark.parametrize(
+    ("ours", "budget", "outcome"),
+    [
+        ([0.30, 0.31, 0.32, 0.31, 0.30], PAPER, "held"),
+        ([0.10, 0.11, 0.12, 0.11, 0.10], PAPER, "did not hold"),
+        ([0.25, 0.15, 0.22, 0.19, 0.21], PAPER, "did not hold"),
+        ([0.25, 0.15], PAPER, "untested"),
+        ([0.30, 0.31, 0.32, 0.31, 0.30], QUICK, "untested"),
+    ],
+)
+def test_verdicts(ours, budget, outcome):
+    ledger = Ledger(records(RENYI, ours, budget) + records(ELBO, [0.2] * 5, budget), budget)
+    assert judge(CLAIMS[0], [ledger]).outcome == outcome
+
+
+def test_a_figure_of_the_paper_is_judged_by_its_distance():
+    verdicts = judge_figures(Ledger(records(ML, [0.35]) + records(RENYI, [0.30]), PAPER))
+    assert [verdict.outcome for verdict in verdicts] == ["did not hold", "held"]
+
+
+def test_a_diverged_run_is_counted_and_not_averaged():
+    (sound,), run = records(RENYI, [0.3]), PAPER.run(RENYI.setting).replace(seed=1)
+    estimate = Ledger([sound, RunRecord(run, 1.0, "a CPU", None, 7)], PAPER).estimate(Cell(RENYI.setting))
+    assert estimate.mean == 0.3 and tables.describe_budget(estimate) == "1 seed, 100,000 steps, 1 diverged"
+
+
+def test_records_from_two_machines_add_up_and_count_once(tmp_path):
+    first, second, third = records(RENYI, [0.1, 0.2, 0.6])
+    for folder, held in (("here", [first, second]), ("there", [second, third])):
+        for record in held:
+            record.save(tmp_path / folder)
+    assert "0.300 ± 0.265 <br> 3 seeds" in results_page([tmp_path / "here", tmp_path / "there"])
+
+
+@pytest.mark.parametrize(("contents", "message"), [("{", "damaged"), (json.dumps({"format_version": 2}), "upgrade")])
+def test_a_bad_record_is_named(tmp_path, contents, message):
+    (tmp_path / "bad.json").write_text(contents)
+    with pytest.raises(InputError, match=f"bad.json.*{message}"):
+        results_page([tmp_path])
+
+
+def test_the_results_page_is_the_one_that_the_records_give():
+    assert (ROOT / "docs/results.md").read_text("utf-8") == results_page([ROOT / "results"])

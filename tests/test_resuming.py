@@ -1,0 +1,102 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from helpers import small_run
+
+from renyinp import InputError, train
+from renyinp.training import loop, trainer
+from renyinp.training.folder import Folder
+
+RUNS = small_run(objective={"alpha": "anneal"}, steps=100, validations=2).sweep(seeds=2)
+
+# Trains with a checkpoint after every step, and signals itself just before the n-th file is renamed into place.
+INTERRUPTED = """
+import json, os, pathlib, sys
+import renyinp
+from renyinp.training import loop, trainer
+
+out, runs, number, count = sys.argv[1], json.loads(sys.argv[2]), int(sys.argv[3]), iter(range(int(sys.argv[4])))
+trainer.CHECKPOINT_SECONDS = loop._REPORT_SECONDS = 0
+replace = pathlib.Path.replace
+
+def replace_or_die(self, target):
+    if next(count, None) is None:
+        os.kill(os.getpid(), number)
+    return replace(self, target)
+
+pathlib.Path.replace = replace_or_die
+renyinp.train([renyinp.Run(**run) for run in runs], out, device="cpu")
+"""
+
+
+def outputs(results):
+    return [(result.path.read_bytes(), (result.folder / "history.jsonl").read_text()) for result in results]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return outputs(train(RUNS, tmp_path_factory.mktemp("undisturbed"), device="cpu"))
+
+
+# Each step writes three files, and the end writes seven: the last two cases fall among those.
+@pytest.mark.parametrize(
+    ("number", "writes"), [(signal.SIGKILL, 112), (signal.SIGINT, 180), (signal.SIGKILL, 307), (signal.SIGKILL, 308)]
+)
+def test_a_killed_run_resumes_bit_for_bit(tmp_path, undisturbed, number, writes):
+    settings = json.dumps([run.model_dump(mode="json") for run in RUNS])
+    died = subprocess.run([sys.executable, "-c", INTERRUPTED, tmp_path, settings, str(int(number)), str(writes)])
+    assert died.returncode == -number
+    steps = []
+    results = train(RUNS, tmp_path, device="cpu", on_progress=lambda progress: steps.append(progress.step))
+    assert steps[0] > 30
+    assert outputs(results) == undisturbed
+    assert not any((tmp_path / ".checkpoints").iterdir())
+
+
+def interrupt(runs, folder, monkeypatch):
+    def stop(progress):
+        if progress.step == 20:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "_REPORT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train(runs, folder, device="cpu", on_progress=stop)
+    monkeypatch.undo()
+
+
+def test_a_seed_can_be_added_to_an_interrupted_stack(tmp_path, monkeypatch):
+    interrupt(RUNS[:1], tmp_path, monkeypatch)
+    starts = {}
+    train(RUNS, tmp_path, on_progress=lambda progress: starts.setdefault(progress.runs, progress.step))
+    assert starts == {(RUNS[0].name,): 20, (RUNS[1].name,): 0}
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path, monkeypatch):
+    interrupt(RUNS, tmp_path, monkeypatch)
+    (checkpoint,) = (tmp_path / ".checkpoints").iterdir()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-9])
+    with pytest.raises(InputError, match=f"{checkpoint.name} is damaged.*remove it"):
+        train(RUNS, tmp_path)
+
+
+def test_a_finished_run_is_neither_trained_again_nor_overwritten(tmp_path):
+    (first,) = train(small_run(), tmp_path)
+    written = first.path.stat().st_mtime_ns
+    assert train(small_run(), tmp_path, on_progress=pytest.fail) == [first]
+    (other,) = train(small_run(learning_rate=1e-2), tmp_path)
+    assert other.folder != first.folder and first.path.stat().st_mtime_ns == written
+
+
+def test_the_history_is_json_lines(undisturbed):
+    lines = [json.loads(line) for line in undisturbed[0][1].splitlines()]
+    assert [(line["step"], round(line["alpha"], 1)) for line in lines] == [(50, 0.5), (100, 0)]
+    assert all(isinstance(line[key], float) for line in lines for key in ("loss", "validation_ll", "learning_rate"))
+
+
+def test_a_run_that_another_process_holds_is_refused(tmp_path):
+    with Folder(tmp_path).locked(RUNS[:1]), pytest.raises(InputError, match="another process"):
+        train(RUNS, tmp_path)

@@ -1,0 +1,138 @@
+"""The stacked and the captured step against a plain eager loop."""
+
+import pytest
+import torch
+from helpers import narrow, small_run
+
+from renyinp import Notice, evaluate, train
+from renyinp.extend import ModelConfig
+from renyinp.training import stack
+from renyinp.training.capture import CapturedStep
+from renyinp.training.feed import RunFeed, StackFeed
+from renyinp.training.folder import Folder
+from renyinp.training.loop import advance
+from renyinp.training.state import StackState
+from renyinp.training.trainer import plan
+
+CPU = torch.device("cpu")
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+def plainly_trained(run, device):
+    network = run.build().to(device)
+    optimiser = torch.optim.Adam(network.parameters(), run.training.learning_rate)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, run.training.steps)
+    feed = RunFeed(run, run.data.source("train"), network, device)
+    for step in range(run.training.steps):
+        optimiser.zero_grad()
+        alpha = torch.tensor(run.objective.alpha_at(step, run.training.steps), device=device)
+        run.objective.loss(network, *feed.batch(step), alpha).backward()
+        if run.training.clip_norm:
+            torch.nn.utils.clip_grad_norm_(network.parameters(), run.training.clip_norm)
+        optimiser.step()
+        schedule.step()
+    return torch.nn.utils.parameters_to_vector(network.parameters()).detach()
+
+
+def stacked(runs, device=CPU):
+    state = StackState(runs, device)
+    list(advance(state, lambda data, split: data.source(split)))
+    return state
+
+
+def assert_each_is_as_alone(model, device, objective=None, **training):
+    kinds = [("rbf", 0.7, 0), ("rbf", 1.0, 0), ("periodic", "anneal", 1)]
+    runs = [
+        small_run(model, data, {"name": "renyi", "alpha": alpha} | (objective or {}), seed, steps=6, **training)
+        for data, alpha, seed in kinds
+    ]
+    start, weights = stack.Stack(runs, device).weights, stacked(runs, device).stack.weights
+    for run, first, last in zip(runs, start, weights, strict=True):
+        # Adam magnifies the rounding of a gradient that is 0 in theory, such as that of a key's bias.
+        error, moved = (last - plainly_trained(run, device)).abs(), (last - first).abs()
+        assert error.quantile(0.95) < 1e-3 * moved.mean()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "model",
+    [*ModelConfig.members, narrow("np", flow_layers=2), narrow("anp", landmarks=3)],
+    ids=[*ModelConfig.members, "flow", "nystrom"],
+)
+def test_each_run_of_a_stack_gets_what_plain_adam_gives_it_alone(model, device):
+    assert_each_is_as_alone(model, torch.device(device))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_so_it_does_with_clipping_and_doubly_reparameterised_gradients(device):
+    assert_each_is_as_alone("np", torch.device(device), {"gradient": "dreg"}, clip_norm=0.01)
+
+
+def test_so_it_does_when_a_cpu_takes_the_runs_in_turn(monkeypatch):
+    monkeypatch.setattr(stack, "CPU_VMAP_ROWS", 0)
+    assert_each_is_as_alone("tnpd", CPU)
+
+
+def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up():
+    def record(work):
+        work()
+        return work
+
+    runs, ends = small_run("tnpd").sweep([0.3, 1], seeds=2), []
+    for captured in (False, True):
+        state = StackState(runs, CPU)
+        feed = StackFeed(runs, [run.data.source("train") for run in runs], state.stack.template, CPU)
+        for each in feed.feeds.values():
+            each.trim = False
+        state.step.learning_rate.fill_(1e-2)
+        step = CapturedStep(state.step, feed.batch(5), record) if captured else state.step
+        for index in range(3):
+            state.step.alphas.fill_(index / 2)
+            step(feed.batch(index))
+        ends.append(state.step.state)
+    torch.testing.assert_close(*ends, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("model", ["np", "anp", "tnpd", "banp", "vnp", "cnp"])
+def test_a_stacks_step_runs_without_reading_a_value(model):
+    runs = small_run(model).sweep(seeds=2)
+    on_meta = stack.Stack(runs, torch.device("meta"))
+    batch = StackFeed(runs, [run.data.source("train") for run in runs], on_meta.template, CPU).batch(0)
+    batch = batch._replace(tasks=batch.tasks.to("meta"), noise=batch.noise.to("meta"))
+    losses, gradients = on_meta.losses_and_gradients(batch, torch.zeros(2, device="meta"))
+    assert losses.shape == (2,) and gradients.shape == on_meta.weights.shape
+
+
+def test_runs_that_differ_in_seed_alpha_or_data_share_a_stack_and_others_do_not(tmp_path):
+    alike = [*small_run().sweep([0, "anneal"], seeds=2), small_run(data="matern")]
+    assert plan([*alike, small_run("anp"), alike[0]], Folder(tmp_path)) == [alike, [small_run("anp")]]
+
+
+def test_a_diverging_run_is_named_and_leaves_its_neighbour_alone(tmp_path):
+    sound, wild = small_run(), small_run(data={"name": "rbf", "scale": (1e30, 1e30), "noise_std": 1e29})
+    with pytest.warns(Notice, match=f"{wild.name} diverged at step 1"):
+        together = train([sound, wild], tmp_path / "together", device="cpu")
+    assert [result.path.exists() for result in together] == [True, False]
+    (alone,) = train(sound, tmp_path / "alone", device="cpu")
+    torch.testing.assert_close(together[0].load().network.state_dict(), alone.load().network.state_dict())
+
+
+def test_training_learns_to_use_the_context(tmp_path):
+    run = small_run(narrow("anp", width=32), steps=400, batch_size=16, learning_rate=5e-3)
+    (result,) = train(run, tmp_path)
+    # A constant Gaussian scores −0.92.
+    assert evaluate(result.path, tasks=200).target_ll > -0.55
+
+
+def test_the_best_weights_on_validation_are_kept_and_patience_stops_a_run(monkeypatch):
+    scores = iter([0.1, 0.5, 0.2, 0.3])
+    seen = []
+
+    def scripted(network, tasks):
+        seen.append(torch.nn.utils.parameters_to_vector(network.parameters()))
+        return torch.tensor([next(scores)])
+
+    monkeypatch.setattr("renyinp.training.loop.validation_lls", scripted)
+    state = stacked([small_run("cnp", steps=500, validations=10, patience=2)])
+    assert (state.steps_done, state.tracks[0].best_step) == (200, 100)
+    assert torch.equal(state.best_weights[0], seen[1])
