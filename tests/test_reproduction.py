@@ -147,7 +147,7 @@ def test_records_from_two_machines_add_up_and_count_once(tmp_path):
     for folder, held in (("here", [first, second]), ("there", [second, third])):
         for record in held:
             record.save(tmp_path / folder)
-    assert "0.300 ± 0.265 <br> 3 seeds" in results_page([tmp_path / "here", tmp_path / "there"])
+    assert "3 seeds, 100,000 steps | 0.300 ± 0.265" in results_page([tmp_path / "here", tmp_path / "there"])
 
 
 @pytest.mark.parametrize(("contents", "message"), [("{", "damaged"), (json.dumps({"format_version": 2}), "upgrade")])

@@ -73,6 +73,15 @@ def test_so_it_does_when_a_cpu_takes_the_runs_in_turn(monkeypatch):
     assert_each_is_as_alone("tnpd", CPU)
 
 
+def test_so_it_does_when_only_some_of_the_runs_fit_in_memory_at_once(monkeypatch):
+    sizes, differentiate = set(), stack._differentiate
+    monkeypatch.setattr(stack, "activation_budget", lambda device: 2500)
+    monkeypatch.setattr(stack.Stack, "_activation_bytes", lambda *arguments: 1000)
+    monkeypatch.setattr(stack, "_differentiate", lambda *given: sizes.add(len(given[1])) or differentiate(*given))
+    assert_each_is_as_alone("np", CPU)
+    assert sizes == {2, 1}
+
+
 def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up():
     def record(work):
         work()

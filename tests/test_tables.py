@@ -183,6 +183,13 @@ def test_options_settle_what_is_ambiguous(tmp_path):
     assert read_series(tmp_path / "table.csv", "id", ["day"], ["kg"], "cp1252").names == ["é"]
 
 
+def test_a_row_of_totals_is_left_out_with_a_note():
+    totals = pd.DataFrame({"id": ["00", "Total"], "day": 336, "kg": [np.nan, 96_000]})
+    with pytest.warns(Notice, match="left out tasks '00', 'Total'"):
+        fitted = fit(pd.concat([lines_table(), totals]), **COLUMNS, **TINY)
+    assert fitted.run == fit(lines_table(), **COLUMNS, **TINY).run
+
+
 def test_too_few_series_are_refused():
     with pytest.raises(InputError, match="at least 3 tasks"):
         fit(lines_table(2), **COLUMNS)

@@ -18,3 +18,8 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"there is no device {name} ({torch.cuda.device_count()} CUDA GPUs found); use auto or cpu")
     return device
+
+
+def activation_budget(device: torch.device) -> int:
+    """The bytes that one backward pass may keep. On a GPU, the rest is for temporaries and the CUDA graph's copy."""
+    return torch.cuda.get_device_properties(device).total_memory // 4 if device.type == "cuda" else 2**32

@@ -34,7 +34,7 @@ their mathematics are in [the method](method.md#corrections-to-the-paper)."""
 
 _RUNS = f"""## Every run
 
-Means over seeds. Runs of the quick budget have {QUICK.summary}.
+Mean ± std over seeds. Runs of the quick budget have {QUICK.summary}.
 “Constant” is the target LL of one Gaussian for each output, fitted to the test targets themselves. Seconds are of one
 run's training, on a machine that may have had other work."""
 
@@ -72,7 +72,7 @@ def _runs(ledger: Ledger) -> list[list[str]]:
                     ", ".join([setting.objective, *setting.changes]),
                     ledger.budget.name,
                     tables.describe_budget(found),
-                    *(f"{each.mean:.3f}" if each else "" for each in estimates),
+                    *(tables.mean_and_std(each) if each else "" for each in estimates),
                     f"{sum(record.seconds for record in found.records) / len(found.records):,.0f}",
                     "; ".join(sorted({record.hardware for record in found.records})),
                 ]

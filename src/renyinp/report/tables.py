@@ -70,6 +70,11 @@ def charts_frame(figure: Charts, ledger: Ledger) -> pd.DataFrame:
     return pd.DataFrame(entries).convert_dtypes()
 
 
+def mean_and_std(estimate: Estimate, digits: int = 3) -> str:
+    spread = "" if math.isnan(estimate.std) else f" ± {estimate.std:.{digits}f}"
+    return f"{estimate.mean:.{digits}f}{spread}" if estimate.by_seed else "diverged"
+
+
 def describe_budget(estimate: Estimate, seeds: bool = True) -> str:
     count = len(estimate.by_seed)
     parts = [f"{count} seed{'s' * (count != 1)}"] * seeds + [f"{estimate.run.training.steps:,} steps"]
@@ -121,8 +126,7 @@ def _cell(block: Block, index: int, at: int, ledger: Ledger) -> Lines:
     cell, digits = block.rows[index].cells[at], 1 if block.labels[-1] == "seconds" else 3
     lines = [absence(cell, ledger)]
     if found := ledger.estimate(cell):
-        spread = "" if math.isnan(found.std) else f" ± {found.std:.{digits}f}"
-        lines = [f"{found.mean:.{digits}f}{spread}" if found.by_seed else "diverged", describe_budget(found)]
+        lines = [mean_and_std(found, digits), describe_budget(found)]
     if index < len(block.rows) - 1 and (test := ledger.compare(block.rows[-1].cells[at], cell)):
         p = "" if math.isnan(test.p) else ", p < 0.001" if test.p < 0.001 else f", p = {test.p:.3f}"
         lines.append(f"Δ {test.difference:+.{digits}f}{p}")

@@ -57,7 +57,7 @@ def predict(
         std = predictive.std * torch.tensor(data.units.y.scale, dtype=torch.float64)
         values[rows] = torch.stack([located[0], std, *located[1:]], -1).numpy()
     if (failed := ~np.isfinite(values.sum((1, 2)))).any():
-        raise InputError(f"the numbers of {_listed(series, failed)} are too far from those of training to predict")
+        raise InputError(f"the numbers of {series.listed(failed)} are too far from those of training to predict")
     added = pd.DataFrame(values.reshape(len(values), -1), series.frame.index, names)
     filled = pd.concat([series.frame, added], axis=1)
     return filled if isinstance(table, pd.DataFrame) else filled.reset_index(drop=True)
@@ -109,7 +109,7 @@ def _check_tasks(series: Series, data: TableData) -> None:
     """Refuse a context past the limit, and name the tasks that are unlike anything in training."""
     context = np.bincount(series.task[series.observed], minlength=len(series.names))[series.task]
     if (context > MAX_CONTEXT).any():
-        raise InputError(f"{_listed(series, context > MAX_CONTEXT)}: over the limit of {MAX_CONTEXT:,} observed rows")
+        raise InputError(f"{series.listed(context > MAX_CONTEXT)}: over the limit of {MAX_CONTEXT:,} observed rows")
     low, high = np.array(data.x_range).T
     margin, scale = _MARGIN * (high - low), data.units.y
     unlike = {
@@ -118,10 +118,4 @@ def _check_tasks(series: Series, data: TableData) -> None:
     }
     for reason, rows in unlike.items():
         if rows.any():
-            warnings.warn(f"don't trust the predictions for {_listed(series, rows)}: {reason}", Notice, stacklevel=3)
-
-
-def _listed(series: Series, rows: np.ndarray) -> str:
-    tasks = np.unique(series.task[rows])
-    names = ", ".join(repr(series.names[task][:40]) for task in tasks[:5])
-    return f"task {names}" if len(tasks) == 1 else f"tasks {names}" + f" and {len(tasks) - 5} more" * (len(tasks) > 5)
+            warnings.warn(f"don't trust the predictions for {series.listed(rows)}: {reason}", Notice, stacklevel=3)

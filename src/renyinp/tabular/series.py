@@ -45,6 +45,15 @@ class Series:
         """The tasks that can be split into a context and a target."""
         return np.flatnonzero(np.bincount(self.task[self.observed], minlength=len(self.names)) >= 2)
 
+    def usable_rows(self) -> np.ndarray:
+        return self.sorted_rows(self.observed & np.isin(self.task, self.usable()))
+
+    def listed(self, rows: np.ndarray) -> str:
+        """The tasks of some rows, for a message."""
+        tasks = np.unique(self.task[rows])
+        names = ", ".join(repr(self.names[task][:40]) for task in tasks[:5])
+        return f"task{'s' * (len(tasks) > 1)} {names}" + f" and {len(tasks) - 5} more" * (len(tasks) > 5)
+
     def bank(self, tasks: np.ndarray, units: Units) -> RaggedBank:
         rows = self.sorted_rows(self.observed & np.isin(self.task, tasks))
         x, y = (
@@ -54,8 +63,11 @@ class Series:
         return RaggedBank(x, y, torch.from_numpy(np.unique(self.task[rows], return_counts=True)[1]))
 
     def fingerprint(self) -> str:
-        rows = self.sorted_rows(self.observed)
-        values = np.column_stack([self.task[rows], self.x[rows], np.nan_to_num(self.y[rows], nan=np.inf)])
+        """A hash of the numbers that a model can learn from."""
+        rows = self.usable_rows()
+        values = np.column_stack(
+            [np.unique(self.task[rows], return_inverse=True)[1], self.x[rows], np.nan_to_num(self.y[rows], nan=np.inf)]
+        )
         return hashlib.sha256(values.tobytes()).hexdigest()[:16]
 
 

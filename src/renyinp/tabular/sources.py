@@ -1,5 +1,7 @@
 """Tasks from a table's series."""
 
+import warnings
+
 import numpy as np
 import torch
 
@@ -8,7 +10,7 @@ from renyinp.data.bank import BankSource
 from renyinp.data.sizes import Sizes
 from renyinp.data.table import TableData
 from renyinp.data.units import Scale, Units
-from renyinp.errors import InputError
+from renyinp.errors import InputError, Notice
 from renyinp.streams import generator
 from renyinp.tabular.series import Series
 
@@ -26,7 +28,9 @@ def describe(series: Series, task: str, x: list[str], y: list[str]) -> TableData
             f"fit needs at least {MIN_SERIES} tasks with two or more observed rows each, "
             f"but column {task!r} gives {len(usable)}"
         )
-    rows = series.sorted_rows(series.observed & np.isin(series.task, usable))
+    if (short := ~np.isin(series.task, usable)).any():
+        warnings.warn(f"left out {series.listed(short)}: fewer than two observed rows", Notice, stacklevel=3)
+    rows = series.usable_rows()
     inputs, outputs = series.x[rows], series.y[rows]
     for name, values in zip(y, outputs.T, strict=True):
         if np.isnan(values).all():

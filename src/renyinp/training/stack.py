@@ -5,9 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+from torch.autograd.graph import saved_tensors_hooks
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from renyinp.config import Run
+from renyinp.devices import activation_budget
 from renyinp.distributions import NeuralProcess
 from renyinp.objectives import Objective
 from renyinp.tasks import Tasks
@@ -40,6 +42,7 @@ class Stack:
         self._loss = modules[0]
         self._shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
         self.weights = torch.stack([nn.utils.parameters_to_vector(each.parameters()) for each in modules]).detach()
+        self._fitting: int | None = None
         self._buffers = {
             name: torch.stack([each.get_buffer(name) for each in modules]) for name, _ in self._loss.named_buffers()
         }
@@ -52,21 +55,15 @@ class Stack:
     def losses_and_gradients(
         self, batch: Batch, alphas: Tensor
     ) -> tuple[Float[Tensor, " runs"], Float[Tensor, "runs weights"]]:
-        if self._vectorises(batch):
-            # Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
-            with sdpa_kernel(SDPBackend.MATH):
-                return _differentiate(torch.vmap(self._one_loss), self.weights, self._buffers, batch, alphas)
-        rows = [
-            _differentiate(
-                self._one_loss,
-                self.weights[row],
-                {name: buffer[row] for name, buffer in self._buffers.items()},
-                Batch(batch.tasks.select(row), batch.noise[row]),
-                alphas[row],
-            )
-            for row in range(len(self.runs))
-        ]
-        return torch.stack([loss for loss, _ in rows]), torch.stack([gradient for _, gradient in rows])
+        size = self._runs_a_call(batch, alphas)
+        if size == 1:
+            parts = [_differentiate(self._one_loss, *self._rows(row, batch, alphas)) for row in range(len(self.runs))]
+            return torch.stack([loss for loss, _ in parts]), torch.stack([gradient for _, gradient in parts])
+        # Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
+        with sdpa_kernel(SDPBackend.MATH):
+            groups = (slice(start, start + size) for start in range(0, len(self.runs), size))
+            parts = [_differentiate(torch.vmap(self._one_loss), *self._rows(rows, batch, alphas)) for rows in groups]
+        return torch.cat([loss for loss, _ in parts]), torch.cat([gradient for _, gradient in parts])
 
     def network(self, index: int, weights: Float[Tensor, " weights"]) -> NeuralProcess:
         """A network of its own for one run, with the given weights."""
@@ -76,11 +73,31 @@ class Stack:
                 weight.copy_(value)
         return network.eval()
 
-    def _vectorises(self, batch: Batch) -> bool:
-        """vmap shares each operation's overhead among the runs. Where arithmetic outweighs that, it only costs."""
+    def _runs_a_call(self, batch: Batch, alphas: Tensor) -> int:
+        """vmap shares each operation's overhead among the runs. On a CPU that pays only while they are small."""
         context, target = batch.tasks
         rows = batch.noise.shape[1:3].numel() * (context.slots + target.slots)
-        return len(self.runs) > 1 and (self.device.type != "cpu" or rows <= CPU_VMAP_ROWS)
+        if len(self.runs) == 1 or (self.device.type == "cpu" and rows > CPU_VMAP_ROWS):
+            return 1
+        if self._fitting is None:
+            self._fitting = max(1, activation_budget(self.device) // self._activation_bytes(batch, alphas))
+        return self._fitting
+
+    def _activation_bytes(self, batch: Batch, alphas: Tensor) -> int:
+        """What one run keeps for its backward pass."""
+        kept: dict[int, Tensor] = {}
+
+        def note(tensor: Tensor) -> None:
+            kept[id(tensor)] = tensor
+
+        weights, *rest = self._rows(0, batch, alphas)
+        with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH), saved_tensors_hooks(note, lambda packed: packed):
+            self._one_loss(weights.detach().requires_grad_(), *rest)  # type: ignore[arg-type]
+        return sum(tensor.nbytes for tensor in kept.values())
+
+    def _rows(self, rows: int | slice, batch: Batch, alphas: Tensor) -> tuple[Tensor, dict[str, Tensor], Batch, Tensor]:
+        buffers = {name: buffer[rows] for name, buffer in self._buffers.items()}
+        return self.weights[rows], buffers, Batch(batch.tasks.select(rows), batch.noise[rows]), alphas[rows]
 
     def _one_loss(self, weights: Tensor, buffers: dict[str, Tensor], batch: Batch, alpha: Tensor) -> Tensor:
         return torch.func.functional_call(self._loss, self._unflatten(weights) | buffers, (*batch, alpha))

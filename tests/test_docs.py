@@ -1,0 +1,46 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+
+import pytest
+from helpers import ROOT
+
+from renyinp import Run
+from renyinp.cli.settings import read_settings
+from renyinp.data.config import Protocol
+from renyinp.data.table import TableData
+from renyinp.extend import DataConfig
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return [pytest.param(code, id=page.name) for page in PAGES for code in pattern.findall(page.read_text("utf-8"))]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run_and_print_numbers(code, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(TableData, "protocol", Protocol(steps=20))
+    monkeypatch.setattr(DataConfig, "members", dict(DataConfig.members))
+    exec(code, {"__name__": "example"})
+    assert re.search(r"\d\.\d", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("code", blocks("toml"))
+def test_settings_examples_make_a_run(code, tmp_path):
+    (tmp_path / "run.toml").write_text(code)
+    settings = read_settings(tmp_path / "run.toml")
+    assert Run(**settings).training.steps == settings["training"]["steps"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for target, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text("utf-8"))
+    ):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
