@@ -70,6 +70,10 @@ def test_a_weight_of_zero_counts_below_one_and_is_fatal_from_one_on():
     assert renyi_bound(log_weights, 1).item() == renyi_bound(log_weights, 2).item() == -math.inf
 
 
+def test_whole_numbers_are_weights_too():
+    assert renyi_bound(torch.tensor([1, 2]), 0.5) == renyi_bound(torch.tensor([1.0, 2.0]), 0.5)
+
+
 def test_masked_entries_are_left_out():
     log_weights, mask = torch.tensor([1.0, math.nan, 3.0]), torch.tensor([True, False, True])
     torch.testing.assert_close(renyi_bound(log_weights, 0.3, mask), renyi_bound(log_weights[mask], 0.3))

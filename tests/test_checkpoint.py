@@ -88,6 +88,13 @@ def test_arrays_of_every_usual_kind_give_the_same_prediction(saved):
     assert model.predict([], [], x).std.isfinite().all()
 
 
+def test_flat_values_are_one_for_each_point(saved):
+    predictive, y = saved[0].predict([0], [1], [0.1, 0.2, 0.3]), [1.0, 2.0, 3.0]
+    for flat in (y, np.array(y), torch.tensor(y)):
+        assert torch.equal(predictive.log_prob(flat), predictive.log_prob(torch.tensor(y)[:, None]))
+        assert predictive.cdf(flat).shape == (3, 1)
+
+
 def test_a_long_query_is_cut_in_pieces_with_the_same_result(saved, monkeypatch):
     x = np.linspace(-1, 1, 33)
     whole = saved[0].predict([0], [1], x, particles=17).components

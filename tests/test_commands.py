@@ -141,6 +141,7 @@ def test_no_command_overwrites_its_input(command, tmp_path):
         (("predict", "MODEL", "lines.csv", "--quantiles", "5%"), "between 0 and 1"),
         ((*FIT, "--y", "height", "--out", "model"), "unknown column 'height'; choose from 'id', 'day', 'kg'"),
         (("tune", *TRAIN[1:], "--objective", "elbo"), "elbo fixes alpha"),
+        (("tune", *TRAIN[1:], "--particles", "1"), "nothing to tune"),
         (("reproduce", "table3", "--budget", "smoke", "--out", "runs"), "choose from all, table1, table2, table4"),
         (("reproduce", "all", "--budget", "huge", "--out", "runs"), "choose from smoke, quick, paper"),
         (("reproduce", "table2", "--budget", "smoke", "--only", "np", "--out", "runs"), "--only word 'np'"),

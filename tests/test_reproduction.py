@@ -56,7 +56,10 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
     assert reproduce("all", out, dry_run=True, **options).pending == []
     again = reproduce("table6", out, on_progress=pytest.fail, **options | {"only": "np,rbf,default"})
     assert again.report.read_text() == text
-    assert "| held |" not in results_page([out])
+    assert f"Left out: {len(planned)} records" in results_page([out])
+    shutil.rmtree(tmp_path / "data/emnist")
+    reproduce("table2", out, **options | {"only": "emnist"})
+    pd.testing.assert_frame_equal(pd.read_csv(out / "table2.csv"), second)
 
 
 def test_a_later_experiment_scores_an_earlier_run_without_training_it(tmp_path):
@@ -93,6 +96,11 @@ def test_a_cell_gives_mean_std_seeds_steps_and_a_paired_test():
     assert ledger.compare(RENYI, ELBO).p == pytest.approx(scipy.stats.ttest_rel(ours, theirs[:3]).pvalue)
     assert "0.320 ± 0.026 <br> 3 seeds, 100,000 steps <br> paper 0.33 ± 0.01" in tables.markdown(TABLE_1, ledger)
     assert r"0.320 $\pm$ 0.026" in (latex := tables.latex(TABLE_1, ledger)) and latex.isascii()
+
+
+def test_differences_that_agree_to_rounding_get_no_p():
+    ledger = Ledger(records(RENYI, [-0.89153, -0.96346]) + records(ELBO, [-0.89165, -0.96358]), PAPER)
+    assert "Δ +0.000 <br>" in tables.markdown(TABLE_1, ledger)
 
 
 def test_ranks_are_averaged_over_the_columns_that_every_row_has():

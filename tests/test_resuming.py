@@ -91,6 +91,16 @@ def test_a_finished_run_is_neither_trained_again_nor_overwritten(tmp_path):
     assert other.folder != first.folder and first.path.stat().st_mtime_ns == written
 
 
+def test_a_finished_model_that_was_damaged_is_named_and_can_be_made_again(tmp_path):
+    (result,) = train(small_run(), tmp_path, device="cpu")
+    whole = result.path.read_bytes()
+    result.path.write_bytes(whole[:500])
+    with pytest.raises(InputError, match=r"damaged.*remove it"):
+        train(small_run(), tmp_path)
+    result.path.unlink()
+    assert train(small_run(), tmp_path, device="cpu")[0].path.read_bytes() == whole
+
+
 def test_the_history_is_json_lines(undisturbed):
     lines = [json.loads(line) for line in undisturbed[0][1].splitlines()]
     assert [(line["step"], round(line["alpha"], 1)) for line in lines] == [(50, 0.5), (100, 0)]

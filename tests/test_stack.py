@@ -4,7 +4,8 @@ import pytest
 import torch
 from helpers import narrow, small_run
 
-from renyinp import Notice, evaluate, train
+from renyinp import InputError, Notice, evaluate, train
+from renyinp.data.gp import RBF
 from renyinp.extend import ModelConfig
 from renyinp.training import stack
 from renyinp.training.capture import CapturedStep
@@ -124,6 +125,12 @@ def test_a_diverging_run_is_named_and_leaves_its_neighbour_alone(tmp_path):
     assert [result.path.exists() for result in together] == [True, False]
     (alone,) = train(sound, tmp_path / "alone", device="cpu")
     torch.testing.assert_close(together[0].load().network.state_dict(), alone.load().network.state_dict())
+
+
+def test_a_source_that_belies_its_shape_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(RBF, "shape", (1, 2))
+    with pytest.raises(InputError, match=r"shape \(1, 1\), but its `shape` is \(1, 2\)"):
+        train(small_run(), tmp_path)
 
 
 def test_training_learns_to_use_the_context(tmp_path):

@@ -107,7 +107,7 @@ def test_fit_repeats_but_never_replaces_another_result_unasked(tmp_path):
     out = tmp_path / "lines.safetensors"
     fit(lines_table(), **COLUMNS, **TINY, out=out)
     first = out.read_bytes()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["lines.history.jsonl", "lines.safetensors"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["lines.safetensors", "lines.safetensors.history.jsonl"]
     fit(lines_table(), **COLUMNS, **TINY, out=out, on_progress=pytest.fail)
     with pytest.raises(InputError, match="--overwrite"):
         fit(lines_table(seed=1), **COLUMNS, **TINY, out=out)
@@ -188,6 +188,20 @@ def test_a_row_of_totals_is_left_out_with_a_note():
     with pytest.warns(Notice, match="left out tasks '00', 'Total'"):
         fitted = fit(pd.concat([lines_table(), totals]), **COLUMNS, **TINY)
     assert fitted.run == fit(lines_table(), **COLUMNS, **TINY).run
+
+
+def test_a_glitch_is_named_and_changes_nothing():
+    table = lines_table()
+    with pytest.warns(Notice, match="1 value far from all others, in task '001'.*'-999999.0' in row 9"):
+        fitted = fit(table.assign(kg=table.kg.where(table.index != 9, -999_999)), **COLUMNS, **TINY)
+    assert fitted.run == fit(table.drop(9), **COLUMNS, **TINY).run
+
+
+def test_arrays_get_the_doubts_of_a_table_and_frames_are_read_by_name(model, blanks):
+    with pytest.warns(Notice, match="inputs outside"):
+        model.predict([1], [1000], [600])
+    rows = blanks.head(8)
+    assert model.predict(rows, rows, rows).mean.equal(model.predict(rows.day, rows.kg, rows.day).mean)
 
 
 def test_too_few_series_are_refused():

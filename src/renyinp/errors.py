@@ -27,3 +27,7 @@ def unknown(kind: str, name: object, allowed: Iterable[object]) -> InputError:
 def check_range(name: str, value: int, least: int, greatest: int) -> None:
     if not least <= value <= greatest:
         raise InputError(f"{name} must be from {least} to {greatest:,}, not {value}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)

@@ -1,5 +1,7 @@
 """Running a trained network on a user's points."""
 
+import warnings
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
@@ -7,7 +9,7 @@ from torch import Tensor
 
 from renyinp.data import DataConfig
 from renyinp.distributions import Gaussian, NeuralProcess
-from renyinp.errors import InputError, check_range
+from renyinp.errors import InputError, Notice, check_range
 from renyinp.streams import generator
 from renyinp.tasks import Points, Query
 
@@ -19,13 +21,16 @@ QUERY_CHUNK = 4096
 
 def as_task(data: DataConfig, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike) -> tuple[Points, Query]:
     """A standardised batch of one task."""
-    inputs, outputs = data.shape
+    inputs, outputs = data.columns
     known_x, known_y = _matrix("context_x", context_x, inputs), _matrix("context_y", context_y, outputs)
     asked = _matrix("x", x, inputs)
     if len(known_x) != len(known_y):
         raise InputError(f"context_x has {len(known_x)} rows, but context_y has {len(known_y)}")
     if not (known_x.isfinite().all() and asked.isfinite().all()) or known_y.isinf().any():
         raise InputError("inputs must be finite numbers, and outputs finite or NaN")
+    for reason, rows in data.doubts(torch.cat([known_x, asked]).numpy(), known_y.numpy()).items():
+        if rows.any():
+            warnings.warn(f"don't trust this prediction: {reason}", Notice, stacklevel=3)
     units = data.units
     context = Points(units.x.standardise(known_x), units.y.standardise(known_y), ~known_y.isnan())
     query = Query(units.x.standardise(asked)[None], torch.ones(1, len(asked), dtype=torch.bool))
@@ -67,7 +72,11 @@ def predict_one(network: NeuralProcess, context: Points, query: Query, particles
     return Gaussian(*(torch.cat(pieces, 2)[:, 0] for pieces in zip(*parts, strict=True)))
 
 
-def _matrix(name: str, values: ArrayLike, columns: int) -> Tensor:
+def _matrix(name: str, values: ArrayLike, names: tuple[str, ...]) -> Tensor:
+    """A data frame that has the model's columns is read by name, and anything else by position."""
+    columns = len(names)
+    if set(names) <= set(getattr(values, "columns", ())):
+        values = values[list(names)]  # type: ignore[index, call-overload]
     try:
         array = np.array(values.detach().cpu().tolist() if isinstance(values, Tensor) else values, dtype=np.float64)
     except (TypeError, ValueError) as error:

@@ -1,6 +1,6 @@
 """A trained model, and its file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -22,7 +22,7 @@ class TrainedModel:
     """A network with the run that made it. The weights are those of `step`, the best on validation tasks."""
 
     run: Run
-    network: NeuralProcess
+    network: NeuralProcess = field(repr=False)
     step: int
     validation_ll: float
 

@@ -52,7 +52,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     status = run(sys.argv[1:])
     if status == 130:
-        say("stopped; training goes on from its last checkpoint when you run the same command again")
+        say("stopped; the same command again resumes, with at most 15 seconds of training lost")
     sys.exit(status)
 
 

@@ -45,9 +45,11 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
         def update(progress: "Progress") -> None:
             nonlocal logged
             now = time.monotonic()
+            if progress.runs not in starts and progress.step:
+                say(f"resuming {progress.runs[0]} from step {progress.step}")
             first_step, began = starts.setdefault(progress.runs, (progress.step, now))
             status = _status(progress, (now - began) / max(1, progress.step - first_step))
-            name = progress.runs[0].rpartition("-")[0] + f" +{len(progress.runs) - 1}" * (len(progress.runs) > 1)
+            name = progress.runs[0] + f" +{len(progress.runs) - 1}" * (len(progress.runs) > 1)
             bar.update(
                 line,
                 description=name,

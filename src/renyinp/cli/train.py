@@ -23,7 +23,7 @@ def command(
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Train on the paper's data sets.
+    """Train on the paper's data sets (for a table, use fit).
 
     Prints each model's path. What isn't given is as in the paper. The same command again resumes.
     """

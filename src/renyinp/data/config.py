@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from renyinp.data.noisy import NoisyContext
@@ -69,6 +70,10 @@ class DataConfig(Named):
     def units(self) -> Units:
         """How the tasks' numbers relate to those that a user gives and gets."""
         return Units(x=Scale.identity(self.shape[0]), y=Scale.identity(self.shape[1]))
+
+    def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+        """For each reason to distrust a prediction, the rows of x or y, in the user's units, that give it."""
+        return {}
 
     def test_tasks(self, data_dir: Path | None) -> int:
         """How many tasks make a full test."""

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from renyinp.data.config import DataConfig, Protocol
@@ -10,6 +11,11 @@ from renyinp.data.source import TaskSource
 from renyinp.data.units import Units
 from renyinp.errors import InputError
 from renyinp.streams import Split
+
+_MARGIN = 0.1
+"""How far past the training range of an input, as a share of that range, a row may lie without a doubt."""
+_FAR = 6.0
+"""How many training standard deviations from the training mean an output may lie without a doubt."""
 
 
 class TableData(DataConfig):
@@ -40,6 +46,14 @@ class TableData(DataConfig):
     @property
     def units(self) -> Units:
         return self.scaling
+
+    def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+        (low, high), (shift, scale) = np.array(self.x_range).T, np.array([self.scaling.y.shift, self.scaling.y.scale])
+        margin = _MARGIN * (high - low)
+        return {
+            "inputs outside the range of training": ((x < low - margin) | (x > high + margin)).any(1),
+            "outputs far from all those of training": (abs(y - shift) > _FAR * scale).any(1),
+        }
 
     def open(self, split: Split, data_dir: Path | None) -> TaskSource:
         names = ", ".join([self.task, *self.x, *self.y])

@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from renyinp.distributions.gaussian import Gaussian
@@ -35,13 +37,13 @@ class Predictive:
         spread = (self.components.mean - self.mean).square()
         return (spread + self.components.std.square()).mean(0).sqrt()
 
-    def log_prob(self, y: Tensor) -> Tensor:
+    def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
         """The log density of each element of `y`."""
-        log_probs = self.components.log_prob(y)
+        log_probs = self.components.log_prob(self._values(y))
         return log_probs.logsumexp(0) - math.log(len(log_probs))
 
-    def cdf(self, y: Tensor) -> Tensor:
-        return torch.special.ndtr((y - self.components.mean) / self.components.std).mean(0)
+    def cdf(self, y: Tensor | ArrayLike) -> Tensor:
+        return torch.special.ndtr((self._values(y) - self.components.mean) / self.components.std).mean(0)
 
     def quantile(self, level: float | Sequence[float]) -> Tensor:
         """The value with probability `level` below it. Several levels go on a new first axis."""
@@ -67,3 +69,9 @@ class Predictive:
     def affine(self, shift: Tensor | float, scale: Tensor | float) -> "Predictive":
         """A change of units: the distribution of `shift + scale * y`, for a positive scale."""
         return Predictive(Gaussian(shift + scale * self.components.mean, scale * self.components.std))
+
+    def _values(self, y: Tensor | ArrayLike) -> Tensor:
+        """With one output, a flat y has a value for each point. Left to broadcasting, it would pair all with all."""
+        like = self.components[0][0]
+        values = y if isinstance(y, Tensor) else torch.tensor(np.array(y, np.float64)).to(like)
+        return values[:, None] if values.dim() == 1 and like.dim() == 2 and like.shape[1] == 1 else values

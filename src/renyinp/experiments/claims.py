@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
+from renyinp.errors import counted
 from renyinp.experiments.budget import PAPER
 from renyinp.experiments.figures import FIGURE_4
 from renyinp.experiments.layout import Cell, Table
@@ -97,7 +98,7 @@ def judge_figures(ledger: Ledger) -> list[Verdict]:
                 data = cell.trial.data(estimate.run.data).title
                 claim = f"{block.labels[0]} under {row.label} has a target LL of {cell.printed.mean:.2f} on {data}"
                 close = abs(estimate.mean - cell.printed.mean) <= max(TOLERANCE, 2 * (cell.printed.std or 0))
-                evidence = f"{estimate.mean:.3f} from {len(estimate.by_seed)} seed(s)."
+                evidence = f"{estimate.mean:.3f} from {counted(len(estimate.by_seed), 'seed')}."
                 verdicts.append(Verdict(claim, "held" if close else "did not hold", evidence))
     return verdicts
 
@@ -107,7 +108,7 @@ def _tally(name: str, comparisons: list[Comparison], total: int) -> str:
 
     def count(side: list[Comparison]) -> str:
         if all(math.isnan(each.p) for each in side):
-            return f"{len(side)}" + " (one seed)" * bool(side)
+            return f"{len(side)}" + " (with no test)" * bool(side)
         return f"{len(side)} ({sum(each.p < SIGNIFICANCE for each in side)} significantly)"
 
     covered = f"{name} runs cover {len(comparisons)} of {total} comparisons"

@@ -12,8 +12,8 @@ import scipy.stats
 from renyinp.config import Run
 from renyinp.data import DataConfig
 from renyinp.experiments.budget import PAPER, Budget
-from renyinp.experiments.layout import Block, Cell
-from renyinp.experiments.record import RunRecord
+from renyinp.experiments.layout import Block, Cell, Experiment
+from renyinp.experiments.record import DIGITS, RunRecord
 from renyinp.experiments.setting import Setting
 
 
@@ -50,7 +50,7 @@ class Estimate:
 class Comparison(NamedTuple):
     difference: float
     p: float
-    """Of a two-sided paired t-test over seeds, or NaN with fewer than two."""
+    """Of a two-sided paired t-test over seeds, or NaN where they show no spread."""
     seeds: int
 
 
@@ -95,11 +95,20 @@ class Ledger:
         values = {record.run.seed: record.value(cell.score, cell.trial.name) for record in records}
         return Estimate(tuple(records), {seed: value for seed, value in values.items() if value is not None}, full)
 
+    def used(self, experiments: Iterable[Experiment]) -> list[RunRecord]:
+        """The records that these experiments show."""
+        needs = dict.fromkeys(need for experiment in experiments for need in experiment.needs)
+        estimates = filter(None, (self.estimate(Cell(setting, trial=trial)) for setting, trial in needs))
+        return list({record.run: record for estimate in estimates for record in estimate.records}.values())
+
     def compare(self, favoured: Cell, other: Cell) -> Comparison | None:
         """`favoured` minus `other`, over the seeds that both have. Runs of different lengths aren't compared."""
         first, second = self.estimate(favoured), self.estimate(other)
         if not first or not second or not first.comparable(second):
             return None
+        if favoured.score == "seconds":
+            # The runs of a stack share one measurement of time.
+            return Comparison(first.mean - second.mean, math.nan, 1)
         return paired([first.by_seed[seed] - second.by_seed[seed] for seed in first.by_seed if seed in second.by_seed])
 
     def ranks(self, block: Block) -> tuple[list[float], int]:
@@ -123,8 +132,8 @@ def paired(differences: Sequence[float]) -> Comparison | None:
     if not differences:
         return None
     count, mean = len(differences), sum(differences) / len(differences)
-    if count < 2 or not math.isfinite(mean):
+    spread = statistics.stdev(differences) if count > 1 and math.isfinite(mean) else 0
+    # Differences that agree to the digits of a record have no measured spread, and so support no test.
+    if spread < 10**-DIGITS:
         return Comparison(mean, math.nan, count)
-    error = statistics.stdev(differences) / math.sqrt(count)
-    p = 2 * scipy.stats.t.sf(abs(mean) / error, count - 1) if error else mean == 0
-    return Comparison(mean, float(p), count)
+    return Comparison(mean, float(2 * scipy.stats.t.sf(abs(mean) / spread * math.sqrt(count), count - 1)), count)

@@ -11,6 +11,8 @@ from renyinp.errors import InputError
 
 RECORDS_FOLDER = "records"
 FORMAT_VERSION = 1
+DIGITS = 5
+"""The decimals of a stored score."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from renyinp.errors import MissingData, Notice
 from renyinp.evaluation.references import constant_ll
 from renyinp.evaluation.scoring import held_out_tasks, score
 from renyinp.experiments.budget import Budget
-from renyinp.experiments.record import RECORDS_FOLDER, RunRecord, read_record
+from renyinp.experiments.record import DIGITS, RECORDS_FOLDER, RunRecord, read_record
 from renyinp.experiments.setting import TEST, Need, Trial
 from renyinp.tasks import Tasks
 from renyinp.training import Result, train
@@ -88,7 +88,7 @@ class Runner:
             for trial in trials:
                 tasks = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
                 scores = asdict(score(model, tasks)) | {"constant_ll": constant_ll(tasks)}
-                rounded = {name: round(value, 5) for name, value in scores.items()}
+                rounded = {name: round(value, DIGITS) for name, value in scores.items()}
                 record = replace(record, trials=record.trials | {trial.name: rounded})
         record.save(self.out / RECORDS_FOLDER)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from renyinp.data import DataConfig
 from renyinp.data.sizes import Sizes
+from renyinp.objectives import Objective
 
 Changes = tuple[tuple[str, Any], ...]
 
@@ -44,7 +45,9 @@ class Setting:
     @property
     def words(self) -> set[str]:
         """What `--only` can ask for."""
-        return {self.model, self.data, self.objective, *(self.changes or ["default"])}
+        usual = Objective.named(self.objective).model_fields["alpha"].default
+        alpha = [] if "alpha" in dict(self.objective_changes) else [f"alpha={usual:g}"]
+        return {self.model, self.data, self.objective, *alpha, *(self.changes or ["default"])}
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,8 @@ TABLE_1 = Table(
     "table1",
     "Table 1",
     f"Marginal test LL. {_VI_NOTE} Under ml, TNP-D has no noise; renyi-ml at α = 0 is ml with it. "
-    "Our ranks are among all the rows of a block, and the paper's among its own.",
+    "Our ranks are among all the rows of a block, on the data sets where every row has a score; the paper's are "
+    "among its own rows.",
     _HEADERS,
     _blocks(COMPARED, _BOTH, _SIX, printed.CLEAN),
     ranked=True,
@@ -108,6 +109,7 @@ TABLE_7 = Table(
     "table7",
     "Table 7",
     "Seconds of training and validation: a run's share of its stack's time, on the hardware named below. "
+    "Seeds that share a stack share one measurement, so there is no test, and a larger stack lowers the share. "
     "The paper's are on a GPU.",
     ("Model", "Measure", "Objective"),
     _blocks(dict.fromkeys(("np", "anp"), (ELBO, RENYI)), ["seconds"], _SIX[:5], printed.CLEAN),

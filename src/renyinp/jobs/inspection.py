@@ -78,7 +78,8 @@ def plot(
                 draw_image(row, trained, task, seed)
             for axes, name in zip(grid[0], IMAGE_PANELS, strict=True):
                 axes.set_title(name)
-            figure.suptitle(title)
+            figure.colorbar(grid[0, IMAGE_PANELS.index("std")].images[0], ax=grid, label="std", shrink=0.6)
+            figure.suptitle(f"{title}; blue pixels are hidden")
         return
     outputs = config.shape[1]
     panels = [(task, output) for task in singles for output in range(outputs)]
@@ -106,5 +107,7 @@ def _test_source(
         raise InputError(f"this model was trained on {own.label}, not on a table; name a data set")
     config = data_for(model, data, data_dir)
     if isinstance(config, ImageData) and config.sample:
-        warnings.warn(f"these files are a {config.title}, not the official {config.official_title}", Notice, 3)
+        warnings.warn(f"using the {config.title} in these files, not the official {config.official_title}", Notice, 3)
+    if config.name == own.name and isinstance(data, str) and own.model_dump(exclude_defaults=True).keys() - {"sample"}:
+        warnings.warn(f"{data} has its default settings here; name no data to keep those of training", Notice, 3)
     return config, config.source("test", None if data_dir is None else Path(data_dir))

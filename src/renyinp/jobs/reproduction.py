@@ -1,13 +1,15 @@
 """Rerunning the paper's tables and figures."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from renyinp.data.files import cache_folder
+from renyinp.data.images import ImageData
 from renyinp.devices import choose_device
-from renyinp.errors import InputError
+from renyinp.errors import InputError, Notice, counted
 from renyinp.experiments.budget import SMOKE, budget_named
 from renyinp.experiments.catalogue import catalogue, choose, filtered
 from renyinp.experiments.forecast import Pending, forecast
@@ -65,7 +67,15 @@ def reproduce(
     # The report keeps the sections that earlier commands put in this folder.
     shown = [each for each in catalogue(chosen).values() if each in asked or any(folder.glob(f"{each.name}.*"))]
     located |= locate([need for each in shown for need in each.needs], chosen, on_disk, quietly=True)
-    ledger = Ledger(read_records([folder / RECORDS_FOLDER]), chosen, located)
+    records = read_records([folder / RECORDS_FOLDER])
+    # A sample's scores outlive its files.
+    for sample in (record.run.data for record in records if isinstance(record.run.data, ImageData)):
+        official = sample.replace(sample=None)
+        located[official] = located.get(official) or sample
+    ledger = Ledger(records, chosen, located)
+    if others := len(records) - len(ledger.used(shown)):
+        message = f"the report leaves out {counted(others, 'finished run')} of another budget, length or data"
+        warnings.warn(message, Notice, stacklevel=2)
     return Reproduction(write_report(shown, ledger, chosen, folder), [])
 
 

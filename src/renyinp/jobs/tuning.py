@@ -11,7 +11,7 @@ import torch
 from renyinp.atomic import write_text
 from renyinp.checkpoint import load
 from renyinp.config import Run
-from renyinp.errors import InputError
+from renyinp.errors import InputError, counted
 from renyinp.evaluation.batches import validation_lls
 from renyinp.objectives.objective import ALPHA_GRID
 from renyinp.report.canvas import canvas, shared_legend
@@ -50,6 +50,8 @@ def tune(
     grid = sorted(alpha for alpha in checked if isinstance(alpha, float))
     if len(grid) < max(2, len(checked)):
         raise InputError("tune needs two or more numbers as alpha; for anneal, use train")
+    if reason := run.objective.ignores_alpha(run.build()):
+        raise InputError(f"there is nothing to tune: alpha has no effect, since {reason}")
     results = train(run.sweep(grid, seeds), out, device=device, data_dir=data_dir, on_progress=on_progress)
     by_alpha = {alpha: results[at * seeds : (at + 1) * seeds] for at, alpha in enumerate(grid)}
     sound = {alpha: row for alpha, row in by_alpha.items() if all(result.diverged_at is None for result in row)}
@@ -75,7 +77,7 @@ def tune(
         trained = results[0].run
         axes.set_title(
             f"{trained.model.name} on {trained.data.title}, {trained.objective.name}: "
-            f"{trained.training.steps:,} steps, {seeds} seed(s); best α = {alpha:g}"
+            f"{trained.training.steps:,} steps, {counted(seeds, 'seed')}; best α = {alpha:g}"
         )
         shared_legend(figure)
     return Tuning(alpha, sound[alpha][0], curve)

@@ -1,7 +1,7 @@
 """The Monte Carlo Rényi bound (Li and Turner 2016)."""
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Real
 from torch import Tensor
 
 # Below this value of |1 − α| times the spread of the log-weights, the series is exact in float32.
@@ -9,7 +9,7 @@ _SERIES_LIMIT = 0.05
 
 
 def renyi_bound(
-    log_weights: Float[Tensor, "particles ..."],
+    log_weights: Real[Tensor, "particles ..."],
     alpha: float | int | Tensor,
     mask: Bool[Tensor, "particles ..."] | None = None,
 ) -> Tensor:
@@ -23,6 +23,9 @@ def renyi_bound(
     >>> [round(renyi_bound(log_weights, alpha).exp().item(), 3) for alpha in (0, 1, 2)]
     [2.0, 1.732, 1.5]
     """
+    log_weights = torch.as_tensor(log_weights)
+    if not log_weights.is_floating_point():
+        log_weights = log_weights.float()
     if len(log_weights) == 0:
         return log_weights.sum(0)
     power = 1 - alpha

@@ -66,9 +66,15 @@ class Objective(Named):
     def check(self, model: NeuralProcess, model_name: str) -> None:
         """Raise an `InputError` if this objective can't train that model."""
 
+    def ignores_alpha(self, model: NeuralProcess) -> str | None:
+        """Why α can have no effect with this model, if so."""
+        return None
+
     def notices(self, model: NeuralProcess, model_name: str) -> list[str]:
         """What a user who pairs this objective with that model should know."""
         notices = []
         if self.guided and not model.has_posterior:
             notices.append(f"{model_name} has no posterior, so {self.name} uses the prior as its proposal")
+        if reason := self.ignores_alpha(model):
+            notices.append(f"alpha has no effect on {self.name}, since {reason}")
         return notices

@@ -33,13 +33,10 @@ class _Variational(Objective):
 
 
 class _FreeAlpha(Objective):
-    def notices(self, model: NeuralProcess, model_name: str) -> list[str]:
-        notices = super().notices(model, model_name)
+    def ignores_alpha(self, model: NeuralProcess) -> str | None:
         if model.noise.width == 0:
-            notices.append(f"this {model_name} draws no latent variable, so alpha has no effect on {self.name}")
-        elif self.particles == 1:
-            notices.append(f"with one particle, alpha has no effect on {self.name}")
-        return notices
+            return "the model draws no latent variable"
+        return "there is one particle" if self.particles == 1 else None
 
 
 class _FixedAlpha(Objective):

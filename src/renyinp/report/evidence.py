@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from renyinp.errors import counted
 from renyinp.experiments.budget import PAPER, QUICK
+from renyinp.experiments.catalogue import catalogue
 from renyinp.experiments.claims import CLAIMS, SIGNIFICANCE, TOLERANCE, judge, judge_figures
 from renyinp.experiments.layout import Cell, Table
 from renyinp.experiments.ledger import Ledger
@@ -40,7 +42,6 @@ run's training, on a machine that may have had other work."""
 
 
 def evidence(records: Sequence[RunRecord]) -> str:
-    """Smoke runs and runs on sample data are no evidence, and are left out."""
     ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, QUICK)]
     verdicts = [*judge_figures(ledgers[0]), *(judge(claim, ledgers) for claim in CLAIMS)]
     headers = ["Model", "Test data", "Objective", "Budget", "Runs", *_SCORES.values(), "Seconds", "Hardware"]
@@ -49,6 +50,7 @@ def evidence(records: Sequence[RunRecord]) -> str:
         tables.markdown_table(["Claim", "Verdict", "Evidence"], verdicts),
         _RUNS,
         tables.markdown_table(headers, (row for ledger in ledgers for row in _runs(ledger))),
+        *_left_out(records, ledgers),
         f"## Comparisons\n\n{tables.LEGEND} Rows and columns with nothing to compare are left out.",
     ]
     for ledger in ledgers:
@@ -57,6 +59,12 @@ def evidence(records: Sequence[RunRecord]) -> str:
                 heading = f"### {table.heading}, {ledger.budget.name} budget"
                 sections += [heading, table.caption, tables.markdown(shown, ledger)]
     return "\n\n".join(sections) + "\n"
+
+
+def _left_out(records: Sequence[RunRecord], ledgers: Sequence[Ledger]) -> list[str]:
+    used = {record.run for ledger in ledgers for record in ledger.used(catalogue(ledger.budget).values())}
+    reason = "smoke runs, runs on sample data, and runs that a longer one of the same kind replaces are no evidence"
+    return [f"Left out: {counted(len(records) - len(used), 'record')}, since {reason}."] * (len(used) < len(records))
 
 
 def _runs(ledger: Ledger) -> list[list[str]]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from renyinp.atomic import write_text
 from renyinp.experiments.budget import Budget
-from renyinp.experiments.layout import Cell, Charts, Experiment, Gallery, Table
-from renyinp.experiments.ledger import Estimate, Ledger
+from renyinp.experiments.layout import Charts, Experiment, Gallery, Table
+from renyinp.experiments.ledger import Ledger
 from renyinp.report import tables
 from renyinp.report.figures import draw_charts, draw_gallery
 
@@ -15,7 +15,7 @@ REPORT_FILE = "report.md"
 
 def write_report(experiments: Sequence[Experiment], ledger: Ledger, budget: Budget, out: Path) -> Path:
     """`report.md`, and beside it CSV and LaTeX for each table, and a PNG for each figure."""
-    used = {record.hardware for found in _estimates(experiments, ledger) for record in found.records}
+    used = {record.hardware for record in ledger.used(experiments)}
     sections = [
         f"# Rényi Neural Processes: a reproduction\n\nBudget: **{budget.name}** ({budget.summary}). {tables.LEGEND}"
     ]
@@ -33,8 +33,3 @@ def write_report(experiments: Sequence[Experiment], ledger: Ledger, budget: Budg
         sections.append(f"## {experiment.heading}\n\n{experiment.caption}\n\n{body}")
     write_text(out / REPORT_FILE, "\n\n".join([*sections, f"Hardware: {'; '.join(sorted(used)) or 'no runs'}.\n"]))
     return out / REPORT_FILE
-
-
-def _estimates(experiments: Sequence[Experiment], ledger: Ledger) -> list[Estimate]:
-    needs = dict.fromkeys(need for experiment in experiments for need in experiment.needs)
-    return [found for setting, trial in needs if (found := ledger.estimate(Cell(setting, trial=trial)))]

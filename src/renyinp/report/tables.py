@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from renyinp.errors import counted
 from renyinp.experiments.layout import Block, Cell, Charts, Table
 from renyinp.experiments.ledger import Estimate, Ledger
 
@@ -76,8 +77,7 @@ def mean_and_std(estimate: Estimate, digits: int = 3) -> str:
 
 
 def describe_budget(estimate: Estimate, seeds: bool = True) -> str:
-    count = len(estimate.by_seed)
-    parts = [f"{count} seed{'s' * (count != 1)}"] * seeds + [f"{estimate.run.training.steps:,} steps"]
+    parts = [counted(len(estimate.by_seed), "seed")] * seeds + [f"{estimate.run.training.steps:,} steps"]
     return ", ".join(
         parts + ["shortened"] * (not estimate.full) + [f"{estimate.diverged} diverged"] * bool(estimate.diverged)
     )
@@ -115,7 +115,7 @@ def _grid(table: Table, ledger: Ledger) -> list[list[Lines]]:
         ranks, ranked_columns = ledger.ranks(block)
         for index, row in enumerate(block.rows):
             labels = [[label if index == 0 else ""] for label in block.labels] + [[row.label]]
-            rank = [f"{ranks[index]:.1f} over {ranked_columns} data set(s)" if ranks else "not run"]
+            rank = [f"{ranks[index]:.1f} over {counted(ranked_columns, 'data set')}" if ranks else "not ranked"]
             rank += [f"paper {row.printed_rank:.1f}"] if row.printed_rank else []
             cells = [_cell(block, index, at, ledger) for at in range(len(row.cells))]
             grid.append(labels + cells + [rank] * table.ranked)
@@ -129,7 +129,7 @@ def _cell(block: Block, index: int, at: int, ledger: Ledger) -> Lines:
         lines = [mean_and_std(found, digits), describe_budget(found)]
     if index < len(block.rows) - 1 and (test := ledger.compare(block.rows[-1].cells[at], cell)):
         p = "" if math.isnan(test.p) else ", p < 0.001" if test.p < 0.001 else f", p = {test.p:.3f}"
-        lines.append(f"Δ {test.difference:+.{digits}f}{p}")
+        lines.append(f"Δ {test.difference:+z.{digits}f}{p}")
     if cell.printed:
         mean, std = cell.printed
         other_data = " (official data)" if getattr(ledger.data(cell.setting), "sample", None) else ""

@@ -16,7 +16,7 @@ from renyinp.data.table import TableData
 from renyinp.errors import InputError
 from renyinp.records import as_settings
 from renyinp.tabular.series import Table, read_series
-from renyinp.tabular.sources import describe, training_sources
+from renyinp.tabular.sources import describe, training_sources, without_glitches
 from renyinp.training.folder import HISTORY_FILE
 from renyinp.training.trainer import OnProgress, Result, train_on
 
@@ -58,9 +58,10 @@ def fit(
     `task` names the column that tells the series apart, and `x` and `y` the inputs and outputs. A fifth
     of the series is held out, and the weights that predict it best are kept; with several values of
     `alpha`, so is the best α. With `out`, the model is saved there, and an interrupted fit resumes.
+    `model`, `objective` and `training` take the settings of a `Run`.
     """
     inputs, outputs = ([names] if isinstance(names, str) else list(names) for names in (x, y))
-    series = read_series(table, task, inputs, outputs, encoding, decimal)
+    series = without_glitches(read_series(table, task, inputs, outputs, encoding, decimal), outputs)
     data = describe(series, task, inputs, outputs)
     chosen = _OBJECTIVE | as_settings(objective or {}) | ({} if particles is None else {"particles": particles})
     budget = _TRAINING | dict(training or {}) | ({} if steps is None else {"steps": steps})
@@ -74,6 +75,7 @@ def fit(
             return load(_train_best(runs, sources, Path(scratch), device, on_progress).path, device=device)
     path = model_path(out)
     refuse_to_overwrite(path, table)
+    path.parent.mkdir(parents=True, exist_ok=True)
     protected = path.exists() and not overwrite
     if protected:
         earlier = _made_by(path, runs, device)
@@ -83,7 +85,7 @@ def fit(
     best = _train_best(runs, sources, work, device, on_progress)
     if protected:
         _made_by(path, [best.run], device)
-    write_text(path.with_name(f"{path.stem}.{HISTORY_FILE}"), (best.folder / HISTORY_FILE).read_text())
+    write_text(path.with_name(f"{path.name}.{HISTORY_FILE}"), (best.folder / HISTORY_FILE).read_text())
     best.load().save(path)
     shutil.rmtree(work, ignore_errors=True)
     return load(path, device=device)

@@ -61,6 +61,6 @@ def _parsed(column: pd.Series, text: pd.Series, decimal: str) -> pd.Series:
     if (bad := (text != "") & ~text.str.fullmatch(_pattern(decimal))).any():
         other = text[bad].str.fullmatch(_pattern(_GROUPING[decimal])).iloc[0]
         cause = f"but the table's decimal mark is {decimal!r}" if other else "which is not a number"
-        raise InputError(f"{place(column, bad)}, {cause}; correct it, or leave it blank")
+        raise InputError(f"{place(column, bad)}, {cause}")
     digits = text.str.replace(f"[{_GROUPING[decimal]} '\u00a0\u202f]", "", regex=True).str.replace(",", ".")
     return digits.where(text != "", "nan").astype(np.float64)

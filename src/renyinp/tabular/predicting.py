@@ -19,17 +19,13 @@ from renyinp.tasks import Points, Query
 
 MAX_CONTEXT = 20_000
 MAX_QUANTILES = 100
-_MARGIN = 0.1
-"""How far past the training range of an input, as a share of that range, a row may lie without a notice."""
-_FAR = 6.0
-"""How many training standard deviations from the training mean an output may lie without a notice."""
 
 
 def predict(
     model: TrainedModel | str | PathLike[str],
     table: Table,
     *,
-    quantiles: Sequence[float] = (0.05, 0.95),
+    quantiles: float | Sequence[float] = (0.05, 0.95),
     particles: int = PARTICLES,
     seed: int = 0,
     device: str = "auto",
@@ -95,8 +91,8 @@ def _padded(rows: np.ndarray, counts: np.ndarray, tasks: np.ndarray) -> tuple[to
     return torch.from_numpy(rows[((counts.cumsum() - counts)[tasks, None] + slot) * real]), torch.from_numpy(real)
 
 
-def _checked(quantiles: Sequence[float]) -> list[float]:
-    levels = list(dict.fromkeys(map(float, quantiles)))
+def _checked(quantiles: float | Sequence[float]) -> list[float]:
+    levels = list(dict.fromkeys(map(float, np.atleast_1d(quantiles))))
     if len(levels) > MAX_QUANTILES:
         raise InputError(f"give at most {MAX_QUANTILES} quantiles, not {len(levels)}")
     for level in levels:
@@ -110,12 +106,6 @@ def _check_tasks(series: Series, data: TableData) -> None:
     context = np.bincount(series.task[series.observed], minlength=len(series.names))[series.task]
     if (context > MAX_CONTEXT).any():
         raise InputError(f"{series.listed(context > MAX_CONTEXT)}: over the limit of {MAX_CONTEXT:,} observed rows")
-    low, high = np.array(data.x_range).T
-    margin, scale = _MARGIN * (high - low), data.units.y
-    unlike = {
-        "inputs outside the range of training": ((series.x < low - margin) | (series.x > high + margin)).any(1),
-        "outputs far from all those of training": (abs(series.y - scale.shift) > _FAR * np.array(scale.scale)).any(1),
-    }
-    for reason, rows in unlike.items():
+    for reason, rows in data.doubts(series.x, series.y).items():
         if rows.any():
             warnings.warn(f"don't trust the predictions for {series.listed(rows)}: {reason}", Notice, stacklevel=3)

@@ -20,6 +20,10 @@ from renyinp.tabular.reading import plain, read_table
 Table = pd.DataFrame | str | PathLike[str]
 
 
+class _NoColumn(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Series:
     frame: pd.DataFrame
@@ -99,7 +103,11 @@ def read_series(
 
 def read_like(table: Table, data: TableData, encoding: str = "utf-8", decimal: str | None = None) -> Series:
     """A table with the columns that a model was fitted to."""
-    return read_series(table, data.task, data.x, data.y, encoding, decimal)
+    try:
+        return read_series(table, data.task, data.x, data.y, encoding, decimal)
+    except _NoColumn as error:
+        needed = ", ".join([data.task, *data.x, *data.y])
+        raise InputError(f"the model needs the columns {needed}, of which outputs may be blank: {error}") from None
 
 
 def _column(frame: pd.DataFrame, name: str) -> pd.Series:
@@ -107,7 +115,7 @@ def _column(frame: pd.DataFrame, name: str) -> pd.Series:
         at for at, column in enumerate(frame.columns) if plain(column) == plain(name)
     ]
     if not places:
-        raise unknown("column", name, [repr(str(column)[:40]) for column in frame.columns[:50]])
+        raise _NoColumn(str(unknown("column", name, [repr(str(column)[:40]) for column in frame.columns[:50]])))
     if len(places) > 1:
         raise InputError(f"the table has {len(places)} columns named {name!r}; rename all but one")
     return frame.iloc[:, places[0]]

@@ -1,8 +1,10 @@
 """Tasks from a table's series."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import torch
 
 from renyinp.data import TaskSource
@@ -10,14 +12,33 @@ from renyinp.data.bank import BankSource
 from renyinp.data.sizes import Sizes
 from renyinp.data.table import TableData
 from renyinp.data.units import Scale, Units
-from renyinp.errors import InputError, Notice
+from renyinp.errors import InputError, Notice, counted
 from renyinp.streams import generator
+from renyinp.tabular.numbers import place
 from renyinp.tabular.series import Series
 
 MIN_SERIES = 3
 MAX_POINTS = 64
 """A training task takes at most this many of a series' points."""
 _HELD_OUT_SHARE = 0.2
+_GLITCH_SPANS = 30
+"""In widths of an output's central 90%. A long tail, such as rainfall's, stays well within it."""
+
+
+def without_glitches(series: Series, outputs: list[str]) -> Series:
+    """Blank, with a notice, the outputs so far from all others that they would set the scale, such as −9999."""
+    y = series.y.copy()
+    for name, values in zip(outputs, y.T, strict=True):
+        if np.isnan(values).all():
+            continue
+        low, high = np.nanquantile(values, [0.05, 0.95])
+        wild = (high > low) & (abs(values - (low + high) / 2) > _GLITCH_SPANS * (high - low))
+        if wild.any():
+            first = place(pd.Series(values, series.frame.index, name=name), wild)
+            message = f"left out {counted(int(wild.sum()), 'value')} far from all others, in {series.listed(wild)}"
+            warnings.warn(f"{message}: {first}", Notice, stacklevel=3)
+            values[wild] = np.nan
+    return replace(series, y=y)
 
 
 def describe(series: Series, task: str, x: list[str], y: list[str]) -> TableData:

@@ -5,7 +5,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from renyinp.errors import Notice
+from renyinp.errors import Notice, counted
 
 _FORMULA = r"\s*(?:[=@].|[+-](?![0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*$))"
 """What a spreadsheet would run. A sign before a number, or alone, is harmless."""
@@ -20,6 +20,6 @@ def write_csv(frame: pd.DataFrame, file: TextIO, *, escape: bool = True) -> None
             formula = text.str.match(f"(?s){_FORMULA}")
             columns[at], escaped = column.where(~formula, "'" + text), escaped + int(formula.sum())
     if escaped:
-        message = f"{escaped} cell(s) that a spreadsheet would run as a formula got a leading apostrophe"
+        message = f"{counted(escaped, 'cell')} that a spreadsheet would run as a formula got a leading apostrophe"
         warnings.warn(f"{message}; --no-escape leaves them as they are", Notice, stacklevel=2)
     pd.concat(columns[1:], axis=1).to_csv(file, header=list(columns[0]), index=False, lineterminator="\n")

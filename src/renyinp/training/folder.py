@@ -15,6 +15,7 @@ import torch
 
 from renyinp.atomic import write_text
 from renyinp.checkpoint import MODEL_FILE, TrainedModel, file
+from renyinp.checkpoint.model import KIND as MODEL_KIND
 from renyinp.config import Run
 from renyinp.errors import InputError
 from renyinp.training.state import KIND, StackState
@@ -43,6 +44,14 @@ class Folder:
         if Run(**stored) != run:
             raise InputError(f"{self.of(run)} holds a run with other settings; choose another output folder")
         return outcome if diverged or (self.of(run) / MODEL_FILE).exists() else None
+
+    def check_models(self, runs: Sequence[Run]) -> None:
+        """A run that has finished is skipped, so say if its model has been damaged since."""
+        for path in filter(Path.exists, (self.of(run) / MODEL_FILE for run in runs)):
+            try:
+                file.read(path, MODEL_KIND)
+            except InputError as error:
+                raise InputError(f"{error}; remove it to train that run again") from None
 
     @contextmanager
     def locked(self, runs: Sequence[Run]) -> Iterator[None]:

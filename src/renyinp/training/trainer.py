@@ -15,6 +15,7 @@ from renyinp.checkpoint import MODEL_FILE, TrainedModel, load
 from renyinp.config import Run
 from renyinp.devices import choose_device
 from renyinp.errors import InputError, Notice
+from renyinp.streams import generator
 from renyinp.training.folder import Folder
 from renyinp.training.loop import Progress, Sources, advance
 from renyinp.training.stack import stack_key
@@ -78,6 +79,7 @@ def train_on(
     device, folder = choose_device(device_name), Folder(out)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; the output must be a folder")
+    folder.check_models(runs)
     stacks = plan(runs, folder)
     for stack in stacks:
         _check(stack[0], sources)
@@ -117,7 +119,9 @@ def result_of(run: Run, folder: Folder) -> Result | None:
 
 def _check(run: Run, sources: Sources) -> None:
     """Fail before anything is written, and say what the user should know before they wait."""
-    sources(run.data, "train")
+    x, y, _ = sources(run.data, "train").sample(1, generator(0, "train")).target
+    if (found := (x.shape[-1], y.shape[-1])) != run.data.shape:
+        raise InputError(f"the tasks of {run.data.name} have the shape {found}, but its `shape` is {run.data.shape}")
     network = run.build()
     run.objective.check(network, run.model.name)
     for notice in run.objective.notices(network, run.model.name):
