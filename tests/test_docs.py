@@ -43,4 +43,4 @@ def test_links_lead_to_files_and_headings(page):
         assert (page.parent / target).exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
