@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint results
+.PHONY: demo test lint results pretrained
 
 demo: $(VENV)/.installed
 	$(BIN)/renyinp demo --out demo --overwrite
@@ -18,6 +18,10 @@ lint: $(VENV)/.development
 
 results: $(VENV)/.installed
 	$(BIN)/renyinp results results --out docs/results.md
+
+pretrained: $(VENV)/.installed
+	model=$$($(BIN)/renyinp train --config recipes/pretrained.toml --out runs/pretrained) && \
+		cp "$$model" src/renyinp/checkpoint/weights/pretrained.safetensors
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

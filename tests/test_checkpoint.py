@@ -97,9 +97,9 @@ def test_flat_values_are_one_for_each_point(saved):
 
 def test_a_long_query_is_cut_in_pieces_with_the_same_result(saved, monkeypatch):
     x = np.linspace(-1, 1, 33)
-    whole = saved[0].predict([0], [1], x, particles=17).components
+    whole = saved[0].predict([0], [1], x, particles=17).particles
     monkeypatch.setattr(inference, "QUERY_CHUNK", 16)
-    torch.testing.assert_close(saved[0].predict([0], [1], x, particles=17).components, whole, atol=1e-5, rtol=0)
+    torch.testing.assert_close(saved[0].predict([0], [1], x, particles=17).particles, whole, atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize(

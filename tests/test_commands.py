@@ -129,7 +129,7 @@ def test_no_command_overwrites_its_input(command, tmp_path):
         ((*TRAIN, "--config", "misspelt.toml"), "'learning_rat'; choose from steps"),
         ((*TRAIN, "--data", "mnist", "--data-dir", "."), "train-images-idx3-ubyte.gz is missing; get it from http"),
         ((*TRAIN, "--out", "lines.csv"), "must be a folder"),
-        (("train", "--data", "rbf", "--out", "runs"), "no model was given; choose from"),
+        (("train", "--model", "np", "--out", "runs"), "no data was given; choose from"),
         (("evaluate", "absent"), "no model at absent"),
         (("evaluate", "\x1b[31m\nred"), "no model at \\x1b[31m\\nred"),
         (("evaluate", "lines.csv"), "not a renyinp model"),

@@ -11,7 +11,7 @@ from helpers import narrow, noise_for, random_points, random_tasks
 from renyinp import Run
 from renyinp.extend import ModelConfig, Objective, Points, Query, Tasks
 
-OPTIONS = {"separate_posterior": True, "flow_layers": 2, "landmarks": 3}
+OPTIONS = {"separate_posterior": True, "flow_layers": 2, "landmarks": 3, "portable": True, "cycles": 0, "trend": True}
 VARIANTS = [narrow(name) for name in ModelConfig.members] + [
     narrow(name, **{option: value})
     for name, member in ModelConfig.members.items()
@@ -44,7 +44,8 @@ def tasks():
 def answer(network, context, target, noise=None, guided=False):
     """Means and stds at the real targets, and the log-ratios, in one vector."""
     noise = noise_for(network, len(target.x), target.slots) if noise is None else noise
-    (mean, std), log_ratio = network(context, target.query, noise, target if guided else None)
+    likelihood, log_ratio = network(context, target.query, noise, target if guided else None)
+    mean, std = likelihood.mean, likelihood.std
     return torch.cat([mean[:, target.present].flatten(), std[:, target.present].flatten(), log_ratio.flatten()])
 
 
@@ -54,7 +55,8 @@ def assert_same(first, second):
 
 def test_shapes_and_the_ratio_of_the_prior(network, tasks):
     noise = noise_for(network, 3, 5)
-    (mean, std), log_ratio = network(tasks.context, tasks.target.query, noise)
+    likelihood, log_ratio = network(tasks.context, tasks.target.query, noise)
+    mean, std = likelihood.mean, likelihood.std
     assert mean.shape == std.shape == (len(noise), 3, 5, OUTPUTS)
     assert mean.isfinite().all() and (std > 0).all()
     assert torch.equal(log_ratio, torch.zeros(len(noise), 3))

@@ -6,7 +6,7 @@ import pytest
 from helpers import lines_table, narrow
 
 from renyinp import InputError, Notice, evaluate, fit, plot, predict
-from renyinp.tabular import predicting
+from renyinp.checkpoint import inference
 from renyinp.tabular.series import read_series
 from renyinp.tabular.sources import describe, training_sources
 from renyinp.tabular.writing import write_csv
@@ -49,7 +49,7 @@ def test_a_rows_answer_depends_on_its_own_task_alone(model, blanks, monkeypatch)
         np.testing.assert_allclose(together.loc[rows.index, "kg_mean"], alone.mean[:, 0], rtol=1e-6)
         np.testing.assert_allclose(together.loc[rows.index, "kg_std"], alone.std[:, 0], rtol=1e-4)
         np.testing.assert_allclose(together.loc[rows.index, "kg_q0.95"], alone.quantile(0.95)[:, 0], rtol=1e-6)
-    monkeypatch.setattr(predicting, "QUERY_CHUNK", 16)
+    monkeypatch.setattr(inference, "QUERY_CHUNK", 16)
     pd.testing.assert_frame_equal(predict(model, ragged), together, rtol=1e-4)
 
 
@@ -67,7 +67,7 @@ def test_units_offsets_and_the_order_of_rows_change_nothing(blanks):
     np.testing.assert_allclose(1e6 * other[["kg_mean", "kg_std"]], plain[["kg_mean", "kg_std"]], rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["np", "anp", "tnpd", "banp", "vnp", "cnp"])
+@pytest.mark.parametrize("name", ["np", "anp", "tnpd", "banp", "vnp", "cnp", "rtnp"])
 def test_every_model_fits_several_inputs_and_outputs_with_gaps(name, tmp_path):
     table = lines_table().assign(dose=lambda t: t.index % 3, cm=lambda t: t.kg.where(t.index % 4 > 0) / 7)
     fitted = fit(table, task="id", x=["day", "dose"], y=["kg", "cm"], **TINY | {"model": narrow(name)})

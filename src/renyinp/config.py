@@ -12,7 +12,7 @@ from pydantic import Field, SerializeAsAny, model_validator
 from renyinp.data import DataConfig
 from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError, check_range
-from renyinp.models import ModelConfig
+from renyinp.models import DEFAULT_MODEL, ModelConfig
 from renyinp.objectives import Objective
 from renyinp.records import Record, as_settings
 from renyinp.streams import stream_seed
@@ -41,7 +41,7 @@ class Run(Record):
     """A model, its data, an objective, the training settings and a seed.
 
     Give a part as its name, or as a dict of settings. Whatever is left out is as in the paper, for
-    that model and data.
+    that model and data. The default model is `rtnp`.
 
     >>> run = Run(model="tnpd", data="rbf", objective="ml", training={"steps": 500})
     >>> run.model.noise, run.objective.alpha, run.training.batch_size
@@ -56,26 +56,30 @@ class Run(Record):
 
     if TYPE_CHECKING:
 
-        def __init__(self, *, model: Part, data: Part, objective: Part = ..., training: Part = ..., seed: int = 0): ...
+        def __init__(
+            self, *, model: Part = ..., data: Part, objective: Part = ..., training: Part = ..., seed: int = 0
+        ): ...
 
     @model_validator(mode="before")
     @classmethod
     def _fill_in_the_paper(cls, settings: Any) -> Any:
         if not isinstance(settings, Mapping):
             return settings
-        for part, family in (("model", ModelConfig), ("data", DataConfig)):
-            if part not in settings:
-                raise InputError(f"no {part} was given; choose from {', '.join(family.choices())}")
-        data = DataConfig.parse(settings["data"])
-        kind = ModelConfig.named(as_settings(settings["model"]).get("name"))
+        if "data" not in settings:
+            raise InputError(f"no data was given; choose from {', '.join(DataConfig.choices())}")
+        data, model = DataConfig.parse(settings["data"]), settings.get("model", {})
+        if isinstance(model, Mapping):
+            model = {"name": DEFAULT_MODEL, **model}
+        kind = ModelConfig.named(as_settings(model)["name"])
         objective = settings.get("objective", {})
         if isinstance(objective, Mapping):
             objective = {"name": kind.default_objective, **objective}
         objective = Objective.parse(objective)
-        model = ModelConfig.parse(settings["model"], kind.defaults(data.domain, objective.name))
+        model = ModelConfig.parse(model, kind.defaults(data.domain, objective.name))
         training = settings.get("training", {})
         if isinstance(training, Mapping):
-            training = {"steps": data.protocol.steps, "batch_size": data.protocol.batch_size, **training}
+            protocol = {"steps": data.protocol.steps, "batch_size": data.protocol.batch_size}
+            training = protocol | kind.default_training | dict(training)
         return {**settings, "model": model, "data": data, "objective": objective, "training": training}
 
     @property

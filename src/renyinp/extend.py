@@ -3,7 +3,7 @@
 from renyinp.data import DataConfig, TaskSource
 from renyinp.data.bank import BankSource, RaggedBank
 from renyinp.data.sizes import Sizes
-from renyinp.distributions import Factors, Gaussian, NeuralProcess, Noise, Particles
+from renyinp.distributions import Factors, Gaussian, Mixture, NeuralProcess, Noise, Particles
 from renyinp.models import ModelConfig
 from renyinp.objectives import Objective
 from renyinp.tasks import Points, Query, Tasks
@@ -13,6 +13,7 @@ __all__ = [
     "DataConfig",
     "Factors",
     "Gaussian",
+    "Mixture",
     "ModelConfig",
     "NeuralProcess",
     "Noise",

@@ -93,3 +93,11 @@ def resize(values: Tensor, slots: int) -> Tensor:
     """Cut the points axis (the last but one) to `slots`, or pad it with zeros."""
     missing = slots - values.shape[-2]
     return values[..., :slots, :] if missing <= 0 else torch.nn.functional.pad(values, (0, 0, 0, missing))
+
+
+def moments(values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and sample std of each task's columns, over its real points. A constant has a std of exactly 0."""
+    count = mask.sum(1, keepdim=True)
+    first = (values.where(mask & (mask.cumsum(1) == 1), 0)).sum(1, keepdim=True)
+    mean = first + (values - first).where(mask, 0).sum(1, keepdim=True) / count.clamp(min=1)
+    return mean, ((values - mean).where(mask, 0).square().sum(1, keepdim=True) / (count - 1).clamp(min=1)).sqrt()

@@ -5,16 +5,21 @@ from os import PathLike
 from pathlib import Path
 
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from renyinp.checkpoint import file
+from renyinp.checkpoint.autoregression import sample_paths
 from renyinp.checkpoint.inference import PARTICLES, as_task, predict_one
 from renyinp.config import Run
 from renyinp.devices import choose_device
 from renyinp.distributions import NeuralProcess, Predictive
-from renyinp.errors import InputError
+from renyinp.errors import InputError, check_range
+from renyinp.streams import generator
 
 MODEL_FILE = "model.safetensors"
 KIND = "model"
+PRETRAINED = "pretrained"
+MAX_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,22 @@ class TrainedModel:
         `context_y` is a missing value. The result's tensors are [points, outputs], in float64 on the CPU.
         """
         data = self.run.data
-        context, query = as_task(data, context_x, context_y, x)
+        context, query = as_task(self.network, data, context_x, context_y, x)
         likelihood = predict_one(self.network, context, query, particles, seed)
-        return Predictive(data.units.y.restore_gaussian(likelihood))
+        return Predictive(data.units.y.restore_likelihood(likelihood))
+
+    def sample(
+        self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike, count: int = 1, *, seed: int = 0
+    ) -> Tensor:
+        """`count` whole functions at `x`, noise included, as [count, points, outputs]. The rest is as in `predict`.
+
+        Each value is drawn given those before it, so a path is as smooth as the model finds real ones.
+        """
+        check_range("count", count, 1, MAX_SAMPLES)
+        data = self.run.data
+        context, query = as_task(self.network, data, context_x, context_y, x)
+        paths = sample_paths(self.network, context, query.x[0], count, data.sizes.max_context, generator(seed, "noise"))
+        return data.units.y.restore(paths)
 
     def save(self, path: str | PathLike[str]) -> None:
         header = {
@@ -55,8 +73,8 @@ class TrainedModel:
 
 
 def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
-    """Open a model file, or a folder that holds exactly one."""
-    found = model_file(Path(path))
+    """Open a model file, a folder that holds exactly one, or the shipped model, "pretrained"."""
+    found = model_file(path)
     header, tensors = file.read(found, KIND)
     try:
         run = Run(**header["run"])
@@ -75,7 +93,9 @@ def opened(model: TrainedModel | str | PathLike[str], device: str) -> TrainedMod
     return model if isinstance(model, TrainedModel) else load(model, device=device)
 
 
-def model_file(path: Path) -> Path:
+def model_file(given: str | PathLike[str]) -> Path:
+    """The plain word "pretrained" is always the shipped model; "./pretrained" is a path."""
+    path = Path(__file__).parent / "weights" / f"{PRETRAINED}.safetensors" if given == PRETRAINED else Path(given)
     if not path.exists():
         raise InputError(f"there is no model at {path}")
     if not path.is_dir():

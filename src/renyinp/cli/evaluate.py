@@ -10,10 +10,13 @@ from renyinp.cli import options
 
 
 def command(
-    model: Annotated[str, Argument(metavar="MODEL", help="A model file, a folder that holds one, or exact-gp.")],
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A model file, a folder that holds one, pretrained or exact-gp.")
+    ],
     data: options.OtherData = None,
     tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000, or all if fewer.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    autoregressive: Annotated[bool, Option("--autoregressive", help="Add the joint LL by the chain rule.")] = False,
     particles: options.TestParticles = 50,
     seed: options.Seed = 0,
     data_dir: options.DataDir = None,
@@ -25,12 +28,21 @@ def command(
     Prints marginal and joint log-likelihoods, CRPS, RMSE and 90% coverage, with standard errors.
     """
     scores = asdict(
-        renyinp.evaluate(model, data, tasks=tasks, particles=particles, seed=seed, device=device, data_dir=data_dir)
+        renyinp.evaluate(
+            model,
+            data,
+            tasks=tasks,
+            particles=particles,
+            autoregressive=autoregressive,
+            seed=seed,
+            device=device,
+            data_dir=data_dir,
+        )
     )
     if as_json:
         print(json.dumps({name: value if math.isfinite(value) else None for name, value in scores.items()}, indent=2))
         return
     for name, value in scores.items():
         if f"{name}_se" in scores:
-            print(f"{name:<11}{value:>10.4g} ± {scores[f'{name}_se']:.2g}")
-    print(f"{'tasks':<11}{scores['tasks']:>10}")
+            print(f"{name:<18}{value:>10.4g} ± {scores[f'{name}_se']:.2g}")
+    print(f"{'tasks':<18}{scores['tasks']:>10}")

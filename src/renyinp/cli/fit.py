@@ -32,7 +32,7 @@ def command(
 
     A fifth of the series is held out to choose when to stop and, if several are given, the best α.
     """
-    from renyinp.tabular.fitting import DEFAULT_MODEL, model_path
+    from renyinp.tabular.fitting import model_path
 
     settings = read_settings(config, ("model", "objective", "training", "seed"))
     settings = overruled(settings, run_flags(model, objective, particles, steps, seed))
@@ -43,7 +43,7 @@ def command(
             x=x,
             y=y,
             out=out,
-            model={"name": DEFAULT_MODEL} | settings.get("model", {}),
+            model=settings.get("model", {}),
             objective=settings.get("objective"),
             alpha=alpha,
             training=settings.get("training"),

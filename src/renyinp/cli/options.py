@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from renyinp.errors import InputError
 
-MODELS = "np, anp, tnpd, banp, vnp or cnp"
-DATA = "rbf, matern, periodic, lotka-volterra, mnist, emnist, svhn or celeba"
+MODELS = "rtnp (the default), np, anp, tnpd, banp, vnp or cnp"
+DATA = "rbf, matern, periodic, lotka-volterra, synthetic, mnist, emnist, svhn or celeba"
 
 
 def _run_plugins(paths: list[Path] | None) -> None:
@@ -19,7 +19,7 @@ def _run_plugins(paths: list[Path] | None) -> None:
         runpy.run_path(str(path), run_name=path.stem)
 
 
-ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file, or a folder that holds one.")]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file, a folder that holds one, or pretrained.")]
 TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV file with a row for each observation.")]
 ModelName = Annotated[str | None, Option("--model", metavar="NAME", help=f"{MODELS}.")]
 ObjectiveName = Annotated[

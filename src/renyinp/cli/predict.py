@@ -13,6 +13,9 @@ from renyinp.errors import InputError
 def command(
     model: options.ModelPath,
     table: options.TablePath,
+    task: Annotated[str | None, Option(metavar="COL", help="For pretrained: tells several series apart.")] = None,
+    x: Annotated[list[str] | None, Option("--x", metavar="COL", help="For pretrained: the input column.")] = None,
+    y: Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")] = None,
     quantiles: Annotated[str, Option(metavar="Q,Q", help="Levels between 0 and 1, with commas.")] = "0.05,0.95",
     out: Annotated[Path | None, Option(metavar="FILE", help="The CSV file to write. Default: stdout.")] = None,
     escape: Annotated[bool, Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
@@ -35,10 +38,13 @@ def command(
     except ValueError:
         raise InputError(f"quantiles must be numbers between 0 and 1, such as 0.05,0.95, not {quantiles!r}") from None
     if out:
-        refuse_to_overwrite(out, table, model_file(Path(model)))
+        refuse_to_overwrite(out, table, model_file(model))
     filled = renyinp.predict(
         model,
         table,
+        task=task,
+        x=x or (),
+        y=y or (),
         quantiles=levels,
         particles=particles,
         seed=seed,

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
 from renyinp.data.source import TaskSource
-from renyinp.tasks import Points, Tasks
+from renyinp.tasks import Points, Tasks, moments
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,6 @@ class Standardised(TaskSource):
 
 def _by_context(tasks: Tasks) -> Tasks:
     context = tasks.context
-    x_mean, x_std = _moments(context.x, context.present[..., None])
-    y_mean, y_std = _moments(context.y, context.mask)
+    (x_mean, x_std), (y_mean, y_std) = moments(context.x, context.present[..., None]), moments(context.y, context.mask)
+    x_std, y_std = x_std.where(x_std > 0, 1), y_std.where(y_std > 0, 1)
     return Tasks(*(Points((x - x_mean) / x_std, (y - y_mean) / y_std, mask) for x, y, mask in tasks)).cleaned()
-
-
-def _moments(values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    count = mask.sum(1, keepdim=True)
-    mean = values.where(mask, 0).sum(1, keepdim=True) / count.clamp(min=1)
-    std = ((values - mean).where(mask, 0).square().sum(1, keepdim=True) / (count - 1).clamp(min=1)).sqrt()
-    return mean, std.where(std > 0, 1)

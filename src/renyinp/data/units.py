@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from renyinp.distributions import Gaussian
+from renyinp.distributions import Likelihood
 from renyinp.records import Record
 
 
@@ -18,16 +18,17 @@ class Scale(Record):
         return cls(shift=(0.0,) * columns, scale=(1.0,) * columns)
 
     def standardise(self, values: Tensor) -> Tensor:
-        """The arithmetic is in float64, where a large offset such as a timestamp's loses no digits."""
+        """The result is in float64, where a large offset such as a timestamp's loses no digits."""
         shift, scale = self._tensors(values)
-        return ((values - shift) / scale).float()
+        return (values - shift) / scale
 
     def restore(self, standardised: Tensor) -> Tensor:
         shift, scale = self._tensors(standardised)
         return shift + scale * standardised
 
-    def restore_gaussian(self, gaussian: Gaussian) -> Gaussian:
-        return Gaussian(self.restore(gaussian.mean), self._tensors(gaussian.std)[1] * gaussian.std)
+    def restore_likelihood(self, likelihood: Likelihood) -> Likelihood:
+        shift, scale = self._tensors(likelihood[0])
+        return likelihood.affine(shift, scale)
 
     def _tensors(self, like: Tensor) -> Tensor:
         return torch.tensor([self.shift, self.scale], dtype=torch.float64, device=like.device)

@@ -1,9 +1,20 @@
 """What a model takes and returns: noise, weighted particles, and the mixture over them."""
 
 from renyinp.distributions.gaussian import Gaussian
+from renyinp.distributions.mixture import Likelihood, Mixture
 from renyinp.distributions.noise import Noise
 from renyinp.distributions.particles import Factors, Latent, Particles
 from renyinp.distributions.predictive import Predictive
 from renyinp.distributions.process import NeuralProcess
 
-__all__ = ["Factors", "Gaussian", "Latent", "NeuralProcess", "Noise", "Particles", "Predictive"]
+__all__ = [
+    "Factors",
+    "Gaussian",
+    "Latent",
+    "Likelihood",
+    "Mixture",
+    "NeuralProcess",
+    "Noise",
+    "Particles",
+    "Predictive",
+]

@@ -1,6 +1,7 @@
 """A diagonal Gaussian as a named tuple, which `vmap` accepts where it refuses `torch.distributions`."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from torch import Tensor
@@ -23,6 +24,13 @@ class Gaussian(NamedTuple):
     def draw(self, noise: Tensor) -> Tensor:
         """Turn standard normal noise into a reparameterised sample."""
         return self.mean + self.std * noise
+
+    def affine(self, shift: Tensor | float, scale: Tensor | float) -> "Gaussian":
+        """A change of units: the distribution of `shift + scale * y`, for a positive scale."""
+        return Gaussian(shift + scale * self.mean, scale * self.std)
+
+    def map(self, function: Callable[[Tensor], Tensor]) -> "Gaussian":
+        return Gaussian(*map(function, self))
 
     def detach(self) -> "Gaussian":
         return Gaussian(self.mean.detach(), self.std.detach())

@@ -7,21 +7,21 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from renyinp.distributions.gaussian import Gaussian
+from renyinp.distributions.mixture import Likelihood
 from renyinp.tasks import Points
 
 
 class Particles(NamedTuple):
     """For each latent draw: the likelihood of the query's outputs, and log prior − log proposal."""
 
-    likelihood: Gaussian
-    """Mean and std, each [particles, tasks, points, outputs]."""
+    likelihood: Likelihood
+    """Of values shaped [particles, tasks, points, outputs]."""
     log_ratio: Float[Tensor, "particles tasks"]
 
     @classmethod
-    def from_prior(cls, likelihood: Gaussian) -> "Particles":
+    def from_prior(cls, likelihood: Likelihood) -> "Particles":
         """Particles whose proposal is the prior, so that the ratio is 0."""
-        return cls(likelihood, likelihood.mean.new_zeros(likelihood.mean.shape[:2]))
+        return cls(likelihood, likelihood[0].new_zeros(likelihood[0].shape[-4:-2]))
 
     def log_likelihood(self, points: Points) -> Float[Tensor, "particles tasks points"]:
         """log p(y_n | x_n, z_k), summed over the observed outputs, and 0 at padding."""
@@ -41,7 +41,7 @@ class Factors(NamedTuple):
 
     prior: Latent
     posterior: Latent | None
-    decode: Callable[[Tensor], Gaussian]
+    decode: Callable[[Tensor], Likelihood]
     """From z, [particles, tasks, width], to the likelihood."""
 
     def particles(self, noise: Float[Tensor, "particles tasks 1 width"]) -> Particles:

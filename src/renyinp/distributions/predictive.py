@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from renyinp.distributions.gaussian import Gaussian
+from renyinp.distributions.mixture import Likelihood, Mixture
 from renyinp.errors import InputError
 
 _BISECTIONS = 40
@@ -19,31 +22,44 @@ _BISECTIONS = 40
 class Predictive:
     """The marginal distribution of each output at each query point.
 
-    `components` has the particles on axis 0. Every result has the shape of the other axes.
+    `particles` has the particles on its first axis. Every result has the shape of the other axes.
 
     >>> mixture = Predictive(Gaussian(torch.tensor([[-3.0], [3.0]]), torch.full((2, 1), 4.0)))
     >>> mixture.mean, mixture.std
     (tensor([0.]), tensor([5.]))
     """
 
-    components: Gaussian
+    particles: Likelihood
+
+    @cached_property
+    def components(self) -> Mixture:
+        """The Gaussians of all the particles, as one mixture."""
+        if isinstance(self.particles, Gaussian):
+            mean, std = self.particles
+            return Mixture(mean, std, mean.new_full((), -math.log(len(mean))).expand_as(mean))
+        means, stds, log_weights = (part.flatten(0, 1) for part in self.particles)
+        # Weights that summed to 1 only in float32 would move a mean that is far from 0.
+        return Mixture(means, stds, log_weights.log_softmax(0))
+
+    @cached_property
+    def weights(self) -> Tensor:
+        return self.components.log_weights.exp()
 
     @property
     def mean(self) -> Tensor:
-        return self.components.mean.mean(0)
+        return self.components.mean
 
     @property
     def std(self) -> Tensor:
-        spread = (self.components.mean - self.mean).square()
-        return (spread + self.components.std.square()).mean(0).sqrt()
+        return self.components.std
 
     def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
         """The log density of each element of `y`."""
-        log_probs = self.components.log_prob(self._values(y))
-        return log_probs.logsumexp(0) - math.log(len(log_probs))
+        return self.components.log_prob(self._values(y))
 
     def cdf(self, y: Tensor | ArrayLike) -> Tensor:
-        return torch.special.ndtr((self._values(y) - self.components.mean) / self.components.std).mean(0)
+        means, stds, _ = self.components
+        return (self.weights * torch.special.ndtr((self._values(y) - means) / stds)).sum(0)
 
     def quantile(self, level: float | Sequence[float]) -> Tensor:
         """The value with probability `level` below it. Several levels go on a new first axis."""
@@ -52,7 +68,8 @@ class Predictive:
         if not 0 < level < 1:
             raise InputError(f"a quantile must lie strictly between 0 and 1, not {level}")
         # The mixture's quantile lies between the least and the greatest of its components'.
-        low, high = self.components.draw(torch.special.ndtri(torch.tensor(level).double())).aminmax(dim=0)
+        means, stds, _ = self.components
+        low, high = (means + stds * NormalDist().inv_cdf(level)).aminmax(dim=0)
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             below = self.cdf(middle) < level
@@ -61,14 +78,18 @@ class Predictive:
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
         """`count` draws on a new first axis. Each is one particle plus independent output noise."""
-        mean, std = self.components
-        chosen = torch.randint(len(mean), (count,), generator=generator, device=mean.device)
-        noise = torch.randn(count, *mean.shape[1:], generator=generator, device=mean.device, dtype=mean.dtype)
-        return Gaussian(mean[chosen], std[chosen]).draw(noise)
+        means, stds, _ = self.components
+        particles = len(self.particles.mean)
+        chosen = torch.randint(particles, (count,), generator=generator, device=means.device)
+        means, stds, weights = (part.unflatten(0, (-1, particles))[:, chosen] for part in (means, stds, self.weights))
+        options = {"generator": generator, "device": means.device, "dtype": means.dtype}
+        level, noise = (draw(means.shape[1:], **options) for draw in (torch.rand, torch.randn))
+        component = (particles * weights.cumsum(0)[:-1] < level).sum(0, keepdim=True)
+        return (means + stds * noise).gather(0, component)[0]
 
     def affine(self, shift: Tensor | float, scale: Tensor | float) -> "Predictive":
         """A change of units: the distribution of `shift + scale * y`, for a positive scale."""
-        return Predictive(Gaussian(shift + scale * self.components.mean, scale * self.components.std))
+        return Predictive(self.particles.affine(shift, scale))
 
     def _values(self, y: Tensor | ArrayLike) -> Tensor:
         """With one output, a flat y has a value for each point. Left to broadcasting, it would pair all with all."""

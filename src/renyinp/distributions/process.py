@@ -25,6 +25,10 @@ class NeuralProcess(nn.Module):
     """Whether training scores the context as well as the targets."""
     independent_queries: bool = True
     """Whether one query's answer is free of the others, so that a long query may be cut in pieces."""
+    portable: bool = False
+    """Whether it takes any number of outputs, in any units, and in float64 too."""
+    max_context: int | None = None
+    """Where the cost grows quickly with the context, how many points a prediction thins a longer one to."""
 
     def forward(
         self,

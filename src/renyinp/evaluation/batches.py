@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from renyinp.checkpoint.inference import PARTICLES
-from renyinp.distributions import Gaussian, NeuralProcess
+from renyinp.checkpoint.inference import PARTICLES, points_from
+from renyinp.distributions import Likelihood, NeuralProcess
 from renyinp.metrics.scores import marginal_ll
 from renyinp.streams import Split, generator
 from renyinp.tasks import Tasks
@@ -30,7 +30,7 @@ def predict_batches(
     split: Split,
     *,
     with_context: bool = True,
-) -> Iterator[tuple[Gaussian, Tasks]]:
+) -> Iterator[tuple[Likelihood, Tasks]]:
     """Prior particles at each batch's context and targets, or at its targets alone.
 
     The noise is drawn on the CPU, so that every device scores the same draws.
@@ -52,5 +52,5 @@ def validation_lls(network: NeuralProcess, tasks: Tasks) -> Tensor:
     scores = []
     for likelihood, batch in predict_batches(network, tasks, PARTICLES, 0, "validation", with_context=with_context):
         start = batch.context.slots if with_context else 0
-        scores.append(marginal_ll(Gaussian(*(part[:, :, start:] for part in likelihood)), batch.target))
+        scores.append(marginal_ll(points_from(likelihood, start), batch.target))
     return torch.cat(scores).double()

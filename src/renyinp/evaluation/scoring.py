@@ -1,17 +1,22 @@
 """Scoring a trained model on test tasks."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from renyinp.checkpoint import TrainedModel
 from renyinp.checkpoint.inference import MAX_PARTICLES, PARTICLES
 from renyinp.data import DataConfig, TaskSource
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, check_range
+from renyinp.evaluation.autoregressive import autoregressive_lls
 from renyinp.evaluation.batches import predict_batches
 from renyinp.metrics import Scores, score_tasks, summarise
+from renyinp.metrics.scores import AutoregressiveScores, mean_and_error
 from renyinp.streams import generator
 from renyinp.tasks import Tasks
 
@@ -25,7 +30,7 @@ def data_for(model: TrainedModel, data: Data | None, data_dir: str | PathLike[st
     """The data to test a model on: its own, or any other with the same numbers of inputs and outputs."""
     own = model.run.data
     chosen = own if data is None or isinstance(own, TableData) else DataConfig.parse(data)
-    if chosen.shape != own.shape:
+    if chosen.shape[0] != own.shape[0] or (chosen.shape[1] != own.shape[1] and not model.network.portable):
         raise InputError(
             f"the model has {own.shape[0]} input(s) and {own.shape[1]} output(s), "
             f"but {chosen.name} has {chosen.shape[0]} and {chosen.shape[1]}"
@@ -45,7 +50,15 @@ def score(model: TrainedModel, tasks: Tasks, particles: int = PARTICLES, seed: i
     scores, units = [], model.run.data.units.y
     for likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test"):
         if isinstance(model.run.data, TableData):
-            likelihood = units.restore_gaussian(likelihood)
+            likelihood = units.restore_likelihood(likelihood)
             batch = Tasks(*(points._replace(y=units.restore(points.y)) for points in batch))
         scores.append(score_tasks(likelihood, batch))
     return summarise(scores)
+
+
+def with_autoregressive_ll(
+    scores: Scores, model: TrainedModel, tasks: Tasks, particles: int, seed: int
+) -> AutoregressiveScores:
+    lls = autoregressive_lls(model.network, tasks, particles, seed, torch.tensor(model.run.data.units.y.scale).log())
+    mean, error = mean_and_error(lls.double())
+    return AutoregressiveScores(**asdict(scores), autoregressive_ll=mean, autoregressive_ll_se=error)

@@ -14,7 +14,7 @@ from renyinp.data.images import ImageData
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, Notice, check_range
 from renyinp.evaluation.references import exact_gp
-from renyinp.evaluation.scoring import DEFAULT_TASKS, Data, data_for, held_out_tasks, score
+from renyinp.evaluation.scoring import DEFAULT_TASKS, Data, data_for, held_out_tasks, score, with_autoregressive_ll
 from renyinp.metrics import Scores
 from renyinp.report.canvas import canvas, check_format, shared_legend
 from renyinp.report.predictions import IMAGE_PANELS, draw_curve, draw_image
@@ -31,6 +31,7 @@ def evaluate(
     *,
     tasks: int | None = None,
     particles: int = PARTICLES,
+    autoregressive: bool = False,
     seed: int = 0,
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
@@ -40,6 +41,7 @@ def evaluate(
     A model that was fitted to a table takes a table as `data`, and is scored on random gaps and
     forecasts in it. The model "exact-gp" is the posterior of a GP that is told each task's
     hyperparameters. By default there are 3,000 tasks, or the whole test set if that is smaller.
+    `autoregressive` adds `autoregressive_ll`, which costs a pass of the network for each target.
     """
     if model == EXACT_GP:
         if data is None:
@@ -49,7 +51,9 @@ def evaluate(
     config, source = _test_source(trained, data, data_dir)
     if tasks is None:
         tasks = max(2, min(DEFAULT_TASKS, config.test_tasks(None if data_dir is None else Path(data_dir))))
-    return score(trained, held_out_tasks(source, tasks, seed), particles, seed)
+    drawn = held_out_tasks(source, tasks, seed)
+    scores = score(trained, drawn, particles, seed)
+    return with_autoregressive_ll(scores, trained, drawn, particles, seed) if autoregressive else scores
 
 
 def plot(

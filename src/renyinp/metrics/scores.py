@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from renyinp.distributions import Gaussian, Particles, Predictive
+from renyinp.distributions import Likelihood, Particles, Predictive
 from renyinp.metrics.crps import crps
 from renyinp.tasks import Points, Tasks
 
@@ -48,23 +48,30 @@ class Scores:
     tasks: int
 
 
-def marginal_ll(likelihood: Gaussian, points: Points) -> Tensor:
+@dataclass(frozen=True)
+class AutoregressiveScores(Scores):
+    autoregressive_ll: float
+    """The joint LL of a task's targets when each is predicted given those before it, divided by their number."""
+    autoregressive_ll_se: float
+
+
+def marginal_ll(likelihood: Likelihood, points: Points) -> Tensor:
     """Each task's mean over points of log mean_k p(y_n | z_k)."""
     log_likelihood = Particles.from_prior(likelihood).log_likelihood(points)
     return _mean(log_likelihood.logsumexp(0) - math.log(len(log_likelihood)), points.present)
 
 
-def joint_ll(likelihood: Gaussian, points: Points) -> Tensor:
+def joint_ll(likelihood: Likelihood, points: Points) -> Tensor:
     log_likelihood = Particles.from_prior(likelihood).log_likelihood(points).sum(-1)
     count = points.present.sum(-1)
     return ((log_likelihood.logsumexp(0) - math.log(len(log_likelihood))) / count).where(count > 0, torch.nan)
 
 
-def score_tasks(likelihood: Gaussian, tasks: Tasks) -> TaskScores:
+def score_tasks(likelihood: Likelihood, tasks: Tasks) -> TaskScores:
     """Score prior particles whose query was the context followed by the targets."""
     context, target = tasks
-    at_context = Gaussian(*(part[:, :, : context.slots] for part in likelihood))
-    at_target = Gaussian(*(part[:, :, context.slots :].contiguous() for part in likelihood))
+    at_context = likelihood.map(lambda part: part[..., : context.slots, :])
+    at_target = likelihood.map(lambda part: part[..., context.slots :, :].contiguous())
     predictive = Predictive(at_target)
     level = predictive.cdf(target.y)
     covered = ((level >= INTERVAL[0]) & (level <= INTERVAL[1])).to(level.dtype)
@@ -82,7 +89,7 @@ def summarise(parts: Sequence[TaskScores]) -> Scores:
     whole = TaskScores(*(torch.cat(values).double() for values in zip(*parts, strict=True)))
     numbers: dict[str, float] = {}
     for name, values in whole._asdict().items():
-        numbers[name], numbers[f"{name}_se"] = _mean_and_error(values)
+        numbers[name], numbers[f"{name}_se"] = mean_and_error(values)
     numbers["rmse"] = math.sqrt(numbers.pop("squared_error"))
     numbers["rmse_se"] = numbers.pop("squared_error_se") / (2 * numbers["rmse"] or 1)
     return Scores(**numbers, tasks=len(whole.target_ll))
@@ -94,7 +101,7 @@ def _mean(values: Tensor, mask: Tensor, worst: float = -math.inf) -> Tensor:
     return spoiled.where(mask, 0).sum(-1) / mask.sum(-1)
 
 
-def _mean_and_error(values: Tensor) -> tuple[float, float]:
+def mean_and_error(values: Tensor) -> tuple[float, float]:
     values = values[~values.isnan()]
     error = values.std().item() / math.sqrt(len(values)) if len(values) > 1 else math.nan
     return values.mean().item(), error

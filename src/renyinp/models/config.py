@@ -24,6 +24,8 @@ class ModelConfig(Named):
 
     family: ClassVar[str] = "model"
     default_objective: ClassVar[str] = "renyi"
+    default_training: ClassVar[dict[str, Any]] = {}
+    """The training settings that differ from the paper's for this model."""
     by_domain: ClassVar[dict[str, dict[str, Any]]] = {}
     """The defaults that differ on a "table", or on "digits" or "colour" images."""
 

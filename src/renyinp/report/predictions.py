@@ -29,8 +29,8 @@ def draw_curve(axes: Axes, model: TrainedModel, data: DataConfig, task: Tasks, o
     predictive, along = _predictive(model, context, x, seed), data.units.x.restore(x)[:, 0]
     low, high = predictive.quantile(INTERVAL)[..., output]
     axes.fill_between(along, low, high, color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
-    if len(predictive.components.mean) > 1:
-        draws = predictive.components.mean[:_DRAWS, :, output].T
+    if len(predictive.particles.mean) > 1:
+        draws = predictive.particles.mean[:_DRAWS, :, output].T
         axes.plot(along, draws, color=BLUE, alpha=0.4, linewidth=0.5)[0].set_label("latent draws")
     axes.plot(along, predictive.mean[:, output], color=BLUE, linewidth=1.6, label="mean")
     axes.plot(*_observed(truth, data, output), color=GREY, linewidth=1, linestyle="--", label="truth")
@@ -46,7 +46,7 @@ def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int 
     given = torch.tensor([-0.35, -0.25, 0.1]).repeat(side, side, 1)
     rows, columns = ((context.x[context.present] + 1) * (side - 1) / 2).round().long().T
     given[rows, columns] = context.y[context.present].expand(-1, 3)
-    draws = predictive.components.mean
+    draws = predictive.particles.mean
     pictures = [truth.y[0], given, predictive.mean, predictive.std.mean(-1), draws[0], draws[-1]]
     for axes, title, picture in zip(row, IMAGE_PANELS, pictures, strict=True):
         if title == "std":
@@ -59,7 +59,7 @@ def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int 
 def _predictive(model: TrainedModel, context: Points, x: Tensor, seed: int) -> Predictive:
     query = Query(x[None], torch.ones(1, len(x), dtype=torch.bool))
     likelihood = predict_one(model.network, context.cleaned(), query, PARTICLES, seed)
-    return Predictive(model.run.data.units.y.restore_gaussian(likelihood))
+    return Predictive(model.run.data.units.y.restore_likelihood(likelihood))
 
 
 def _observed(points: Points, data: DataConfig, output: int) -> tuple[Tensor, Tensor]:

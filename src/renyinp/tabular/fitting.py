@@ -12,15 +12,14 @@ from renyinp.atomic import refuse_to_overwrite, write_text
 from renyinp.checkpoint import MODEL_FILE, TrainedModel, load
 from renyinp.config import Run
 from renyinp.data import TaskSource
-from renyinp.data.table import TableData
 from renyinp.errors import InputError
+from renyinp.models import DEFAULT_MODEL
 from renyinp.records import as_settings
-from renyinp.tabular.series import Table, read_series
+from renyinp.tabular.series import Table, as_list, read_series
 from renyinp.tabular.sources import describe, training_sources, without_glitches
 from renyinp.training.folder import HISTORY_FILE
 from renyinp.training.trainer import OnProgress, Result, train_on
 
-DEFAULT_MODEL = "anp"
 _OBJECTIVE = {"particles": 8}
 _TRAINING = {
     "learning_rate": 1e-3,
@@ -60,7 +59,7 @@ def fit(
     `alpha`, so is the best α. With `out`, the model is saved there, and an interrupted fit resumes.
     `model`, `objective` and `training` take the settings of a `Run`.
     """
-    inputs, outputs = ([names] if isinstance(names, str) else list(names) for names in (x, y))
+    inputs, outputs = as_list(x), as_list(y)
     series = without_glitches(read_series(table, task, inputs, outputs, encoding, decimal), outputs)
     data = describe(series, task, inputs, outputs)
     chosen = _OBJECTIVE | as_settings(objective or {}) | ({} if particles is None else {"particles": particles})
@@ -93,12 +92,6 @@ def fit(
 
 def model_path(out: str | PathLike[str]) -> Path:
     return Path(out) / MODEL_FILE if Path(out).is_dir() else Path(out)
-
-
-def table_of(model: TrainedModel) -> TableData:
-    if not isinstance(model.run.data, TableData):
-        raise InputError(f"this model was trained on {model.run.data.label}, not on a table; make one with fit")
-    return model.run.data
 
 
 def _train_best(

@@ -18,6 +18,13 @@ from renyinp.tabular.numbers import place, to_numbers
 from renyinp.tabular.reading import plain, read_table
 
 Table = pd.DataFrame | str | PathLike[str]
+Names = str | Sequence[str]
+_ONLY = "the series"
+"""The one task of a table with no task column."""
+
+
+def as_list(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 class _NoColumn(InputError):
@@ -54,6 +61,8 @@ class Series:
 
     def listed(self, rows: np.ndarray) -> str:
         """The tasks of some rows, for a message."""
+        if self.names == [_ONLY]:
+            return _ONLY
         tasks = np.unique(self.task[rows])
         names = ", ".join(repr(self.names[task][:40]) for task in tasks[:5])
         return f"task{'s' * (len(tasks) > 1)} {names}" + f" and {len(tasks) - 5} more" * (len(tasks) > 5)
@@ -64,7 +73,7 @@ class Series:
             units.x.standardise(torch.from_numpy(self.x[rows])),
             units.y.standardise(torch.from_numpy(self.y[rows])),
         )
-        return RaggedBank(x, y, torch.from_numpy(np.unique(self.task[rows], return_counts=True)[1]))
+        return RaggedBank(x.float(), y.float(), torch.from_numpy(np.unique(self.task[rows], return_counts=True)[1]))
 
     def fingerprint(self) -> str:
         """A hash of the numbers that a model can learn from."""
@@ -77,17 +86,19 @@ class Series:
 
 def read_series(
     table: Table,
-    task: str,
+    task: str | None,
     x: Sequence[str],
     y: Sequence[str],
     encoding: str = "utf-8",
     decimal: str | None = None,
 ) -> Series:
-    wanted = [task, *x, *y]
+    """With no `task` column, the table is one series."""
+    wanted = [*x, *y] if task is None else [task, *x, *y]
     if not x or not y or len({plain(name) for name in wanted}) < len(wanted):
-        raise InputError(f"give a task column, inputs and outputs that all differ, not {', '.join(wanted)}")
+        raise InputError(f"give inputs and outputs, and name no column twice; these were named: {', '.join(wanted)}")
     frame = table if isinstance(table, pd.DataFrame) else read_table(Path(table), wanted, encoding)
-    ids, *columns = (_column(frame, name) for name in wanted)
+    ids = pd.Series(_ONLY, frame.index) if task is None else _column(frame, task)
+    columns = [_column(frame, name) for name in (*x, *y)]
     if frame.empty:
         raise InputError("the table has a header but no rows")
     numbers = to_numbers(columns, decimal, frame.attrs.get("separator", ","))
