@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from renyinp.checkpoint.inference import decode, query_chunks
+from renyinp.checkpoint.inference import PAIRS_AT_ONCE, decode, query_chunks
 from renyinp.distributions import NeuralProcess, Predictive
 from renyinp.tasks import Points, Query
 
 _SINGLY = 32
 _LEAST_FED_BACK = 16
-_PAIRS_AT_ONCE = 2**19
 
 
 def blocks(points: int) -> Iterator[slice]:
@@ -42,7 +41,7 @@ def sample_paths(
     ]
     rows = longest + min(len(x), rest[0].stop - fed_back)
     paths = []
-    for group in torch.empty(count).split(max(1, _PAIRS_AT_ONCE // max(1, longest * rows))):
+    for group in torch.empty(count).split(max(1, PAIRS_AT_ONCE // max(1, longest * rows))):
         known, drawn = Points(*(part.expand(len(group), -1, -1) for part in context)), []
         for block in (*blocks(fed_back), *rest):
             at = x[order[block]].expand(len(group), -1, -1)
@@ -51,8 +50,8 @@ def sample_paths(
             drawn.append(Predictive(likelihood).sample(1, generator)[0].to(x.dtype))
             if block.stop <= fed_back:
                 known = known.join(Points(at, drawn[-1], torch.ones_like(drawn[-1], dtype=torch.bool)))
-        paths.append(torch.cat(drawn, 1)[:, order.argsort()])
-    return torch.cat(paths)
+        paths.append(torch.cat(drawn, 1))
+    return torch.cat(paths)[:, order.argsort()]
 
 
 def _spread_out(known: Tensor, x: Tensor, count: int) -> Tensor:

@@ -18,7 +18,7 @@ PARTICLES = 50
 MAX_PARTICLES = 4096
 QUERY_CHUNK = 4096
 NO_UNIT = "with one distinct value, the drift and the spread are guesses from its size"
-_PAIRS_AT_ONCE = 2**19
+PAIRS_AT_ONCE = 2**19
 
 
 def as_task(
@@ -97,7 +97,7 @@ def points_from(likelihood: Likelihood, start: int) -> Likelihood:
 
 def rows_at_once(network: NeuralProcess, context: int) -> int:
     """A network with a limit on its context also holds a tensor of all pairs of rows and context points."""
-    return min(QUERY_CHUNK, _PAIRS_AT_ONCE // max(1, min(context, network.max_context or 1)))
+    return min(QUERY_CHUNK, PAIRS_AT_ONCE // max(1, min(context, network.max_context or 1)))
 
 
 def query_chunks(network: NeuralProcess, slots: int, context: int) -> list[slice]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from os import PathLike
 
 import numpy as np
@@ -107,10 +108,7 @@ def _particles(
         for chunk in query_chunks(model.network, rows.shape[1], context.slots):
             query = Query(x[rows[:, chunk]], wanted[:, chunk])
             likelihood = prior_particles(model.network, context, query, particles, seed)
-            yield (
-                rows[:, chunk][query.mask].numpy(),
-                type(likelihood)(*(part[..., query.mask, :] for part in likelihood)),
-            )
+            yield rows[:, chunk][query.mask].numpy(), likelihood.map(itemgetter((..., query.mask, slice(None))))
 
 
 def _like_sized(counts: np.ndarray, network: NeuralProcess) -> Iterator[np.ndarray]:
