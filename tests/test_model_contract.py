@@ -16,8 +16,9 @@ VARIANTS = [narrow(name) for name in ModelConfig.members] + [
     narrow(name, **{option: value})
     for name, member in ModelConfig.members.items()
     for option, value in OPTIONS.items()
-    if option in member.model_fields
+    if option in member.model_fields and name != "gpnp"
 ]
+VARIANTS.append(narrow("gpnp", cycles=2))
 CONTEXTS, TARGETS, INPUTS, OUTPUTS = [0, 3, 7], [4, 2, 5], 2, 3
 
 

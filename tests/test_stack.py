@@ -70,7 +70,7 @@ def test_so_it_does_with_clipping_and_doubly_reparameterised_gradients(device):
 
 
 def test_so_it_does_when_a_cpu_takes_the_runs_in_turn(monkeypatch):
-    monkeypatch.setattr(stack, "CPU_VMAP_ROWS", 0)
+    monkeypatch.setattr(stack, "CPU_VMAP_WORK", 0)
     assert_each_is_as_alone("tnpd", CPU)
 
 

@@ -7,8 +7,9 @@ from helpers import lines_table, narrow
 
 from renyinp import InputError, Notice, evaluate, fit, plot, predict
 from renyinp.checkpoint import inference
-from renyinp.tabular.series import read_series
-from renyinp.tabular.sources import describe, training_sources
+from renyinp.tabular.describing import describe
+from renyinp.tabular.parsing import Spelling, read_series
+from renyinp.tabular.sources import Folds
 from renyinp.tabular.writing import write_csv
 
 COLUMNS = {"task": "id", "x": "day", "y": "kg"}
@@ -85,8 +86,7 @@ def test_a_fitted_model_is_scored_and_plotted_on_a_table(model, tmp_path):
 
 def test_validation_series_are_held_out_whole():
     series = read_series(lines_table(10), "id", ["day"], ["kg"])
-    sources = training_sources(series, describe(series, "id", ["day"], ["kg"]), seed=0)
-    train, held_out = sources["train"].bank, sources["validation"].bank
+    train, held_out = (Folds(series, 0).source(describe(series), split).bank for split in ("train", "validation"))
     assert (len(train.lengths), len(held_out.lengths)) == (8, 2)
     assert not set(train.y.flatten().tolist()) & set(held_out.y.flatten().tolist())
 
@@ -100,7 +100,7 @@ def test_a_task_unlike_training_is_named(model, blanks, column, reason):
 
 def test_a_context_past_the_limit_is_refused(model):
     with pytest.raises(InputError, match=r"task 'long'.*20,000"):
-        predict(model, pd.DataFrame({"id": "long", "day": 1, "kg": np.ones(20_001)}))
+        predict(model, pd.DataFrame({"id": "long", "day": 1, "kg": 1000 + np.arange(20_001) / 1000}))
 
 
 def test_fit_repeats_but_never_replaces_another_result_unasked(tmp_path):
@@ -125,7 +125,7 @@ def test_fit_keeps_the_best_of_several_alphas(tmp_path):
 
 def read(tmp_path, text, encoding="utf-8", **options):
     (tmp_path / "table.csv").write_bytes(text.encode(encoding))
-    return read_series(tmp_path / "table.csv", "id", ["day"], ["kg"], **options)
+    return read_series(tmp_path / "table.csv", "id", ["day"], ["kg"], Spelling(**options))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         ("id,day,weight\na,1,2\n", "unknown column 'kg'; choose from 'id', 'day', 'weight'"),
         ("id,day,kg,kg\na,1,2,3\n", "2 columns named 'kg'"),
         ("title\nid,day,kg\na,1,2\n\na,2,<0.5\n", "column 'kg' has '<0.5' in line 5"),
-        ("id,day,kg\na,03/04/2024,2\n", "'03/04/2024' in line 2, which is not a number"),
+        ("id,day,kg\na,03/04/2024,2\n", "'03/04/2024' in line 2, whose day or month may come first"),
         ("id,day,kg\na,1,inf\n", "not a number"),
         ("id,day,kg\na,1,1e999\n", "finite"),
         ("id,day,kg\na,,2\n", "needs its inputs"),
@@ -180,9 +180,10 @@ def test_options_settle_what_is_ambiguous(tmp_path):
     assert [read(tmp_path, 'id,day,kg\na,1,"1,234"\n', decimal=mark).y.item() for mark in ".,"] == [1234, 1.234]
     with pytest.raises(InputError, match="--encoding"):
         read(tmp_path, "id,day,kg\né,1,2\n", "cp1252")
-    assert read_series(tmp_path / "table.csv", "id", ["day"], ["kg"], "cp1252").names == ["é"]
+    assert read_series(tmp_path / "table.csv", "id", ["day"], ["kg"], Spelling("cp1252")).names == ["é"]
 
 
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
 def test_a_row_of_totals_is_left_out_with_a_note():
     totals = pd.DataFrame({"id": ["00", "Total"], "day": 336, "kg": [np.nan, 96_000]})
     with pytest.warns(Notice, match="left out tasks '00', 'Total'"):

@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from renyinp.errors import InputError, Notice
     from renyinp.jobs.demonstration import demo, elnino
     from renyinp.jobs.inspection import evaluate, plot
+    from renyinp.jobs.prediction import predict
     from renyinp.jobs.reproduction import reproduce
+    from renyinp.jobs.scoring import score
     from renyinp.jobs.tuning import tune
     from renyinp.objectives import renyi_bound
+    from renyinp.tabular.estimator import NeuralProcessRegressor
     from renyinp.tabular.fitting import fit
-    from renyinp.tabular.predicting import predict
     from renyinp.training import train
 
 # Each name is imported on first use, so that `renyinp --help` doesn't wait for torch.
@@ -27,16 +29,19 @@ _HOMES = {
     "errors": ["InputError", "Notice"],
     "jobs.demonstration": ["demo", "elnino"],
     "jobs.inspection": ["evaluate", "plot"],
+    "jobs.prediction": ["predict"],
     "jobs.reproduction": ["reproduce"],
+    "jobs.scoring": ["score"],
     "jobs.tuning": ["tune"],
     "objectives": ["renyi_bound"],
+    "tabular.estimator": ["NeuralProcessRegressor"],
     "tabular.fitting": ["fit"],
-    "tabular.predicting": ["predict"],
     "training": ["train"],
 }
 
 __all__ = [
     "InputError",
+    "NeuralProcessRegressor",
     "Notice",
     "Predictive",
     "Run",
@@ -50,6 +55,7 @@ __all__ = [
     "predict",
     "renyi_bound",
     "reproduce",
+    "score",
     "train",
     "tune",
 ]

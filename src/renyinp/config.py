@@ -12,7 +12,7 @@ from pydantic import Field, SerializeAsAny, model_validator
 from renyinp.data import DataConfig
 from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError, check_range
-from renyinp.models import DEFAULT_MODEL, ModelConfig
+from renyinp.models import DEFAULT_MODEL, TABLE_MODEL, ModelConfig
 from renyinp.objectives import Objective
 from renyinp.records import Record, as_settings
 from renyinp.streams import stream_seed
@@ -69,7 +69,7 @@ class Run(Record):
             raise InputError(f"no data was given; choose from {', '.join(DataConfig.choices())}")
         data, model = DataConfig.parse(settings["data"]), settings.get("model", {})
         if isinstance(model, Mapping):
-            model = {"name": DEFAULT_MODEL, **model}
+            model = {"name": TABLE_MODEL if data.domain == "table" else DEFAULT_MODEL, **model}
         kind = ModelConfig.named(as_settings(model)["name"])
         objective = settings.get("objective", {})
         if isinstance(objective, Mapping):

@@ -27,40 +27,54 @@ def blocks(points: int) -> Iterator[slice]:
 
 
 def sample_paths(
-    network: NeuralProcess, context: Points, x: Tensor, count: int, trained_context: int, generator: torch.Generator
+    network: NeuralProcess, context: Points, query: Query, count: int, trained_context: int, generator: torch.Generator
 ) -> Tensor:
-    """`count` paths at `x`, as [count, points, outputs], for a batch of one task.
+    """`count` paths for each task, as [count, tasks, points, outputs].
 
     The points that lie farthest from all others come first. They are fed back until the context is
     as long as any in training, beyond which a model can't be trusted. The rest are drawn given those.
     """
-    fed_back = min(len(x), max(_LEAST_FED_BACK, trained_context - context.slots))
-    order, longest = _spread_out(context.x[context.present], x, fed_back), context.slots + fed_back
-    rest = [
-        slice(fed_back + part.start, fed_back + part.stop) for part in query_chunks(network, len(x) - fed_back, longest)
-    ]
-    rows = longest + min(len(x), rest[0].stop - fed_back)
-    paths = []
-    for group in torch.empty(count).split(max(1, PAIRS_AT_ONCE // max(1, longest * rows))):
-        known, drawn = Points(*(part.expand(len(group), -1, -1) for part in context)), []
-        for block in (*blocks(fed_back), *rest):
-            at = x[order[block]].expand(len(group), -1, -1)
-            noise = network.noise.draw(1, len(group), at.shape[1], generator)
-            likelihood = decode(network, known, Query(at, torch.ones(at.shape[:2], dtype=torch.bool)), noise)
-            drawn.append(Predictive(likelihood).sample(1, generator)[0].to(x.dtype))
-            if block.stop <= fed_back:
-                known = known.join(Points(at, drawn[-1], torch.ones_like(drawn[-1], dtype=torch.bool)))
-        paths.append(torch.cat(drawn, 1))
-    return torch.cat(paths)[:, order.argsort()]
+    fed_back = min(query.slots, max(_LEAST_FED_BACK, trained_context - context.slots))
+    order, longest = _spread_out(context, query, fed_back), context.slots + fed_back
+    ordered = Query(query.x.take_along_dim(order[..., None], 1), query.mask.gather(1, order))
+    chunks = query_chunks(network, query.slots - fed_back, longest)
+    rest = [slice(fed_back + part.start, fed_back + part.stop) for part in chunks if query.slots > fed_back]
+    rows = longest + min(query.slots - fed_back, chunks[0].stop)
+
+    tasks, members = len(query.x), network.members()
+    member = (torch.arange(count) + (torch.randint(len(members), (), generator=generator) if members[1:] else 0)) % len(
+        members
+    )
+    paths = query.x.new_empty(count * tasks, query.slots, context.y.shape[-1])
+    for at, one in enumerate(members):
+        for group in (
+            (member == at)
+            .repeat_interleave(tasks)
+            .nonzero()[:, 0]
+            .split(max(1, PAIRS_AT_ONCE // max(1, longest * rows)))
+        ):
+            known = Points(*(part[group % tasks] for part in context))
+            for block in (*blocks(fed_back), *rest) if len(group) else ():
+                asked = Query(*(part[:, block][group % tasks] for part in ordered))
+                noise = one.noise.draw(1, len(group), asked.slots, generator)
+                drawn = Predictive(decode(one, known, asked, noise)).sample(1, generator)[0].to(paths)
+                paths[group, block] = drawn
+                if block.stop <= fed_back:
+                    known = known.join(Points(asked.x, drawn, asked.mask[..., None].expand_as(drawn)).cleaned())
+    return paths.unflatten(0, (count, tasks)).take_along_dim(order.argsort()[None, ..., None], 2)
 
 
-def _spread_out(known: Tensor, x: Tensor, count: int) -> Tensor:
-    """An order of `x` whose first `count` points are each the farthest from the known ones and those before."""
-    distance, first = torch.full((len(x),), torch.inf, dtype=x.dtype), []
-    for point in known:
-        distance = distance.minimum((x - point).square().sum(-1))
-    for _ in range(count):
-        first.append(int(distance.argmax()))
-        distance = distance.minimum((x - x[first[-1]]).square().sum(-1))
-        distance[first[-1]] = -1
-    return torch.cat([torch.tensor(first, dtype=torch.long), (distance >= 0).nonzero()[:, 0]])
+def _spread_out(context: Points, query: Query, count: int) -> Tensor:
+    """An order of each query whose first `count` points are each the farthest from the known ones and those before."""
+    x, (tasks, slots) = query.x, query.mask.shape
+    distance = torch.full((tasks, slots), torch.inf, dtype=x.dtype).where(query.mask, -1)
+    for point, real in zip(context.x.unbind(1), context.present.unbind(1), strict=True):
+        distance = distance.minimum((x - point[:, None]).square().sum(-1).where(real[:, None], torch.inf))
+    rank = torch.full((tasks, slots), count)
+    for place in range(count):
+        chosen = distance.argmax(1, keepdim=True)
+        distance = distance.minimum((x - x.take_along_dim(chosen[..., None], 1)).square().sum(-1)).scatter(
+            1, chosen, -2
+        )
+        rank.scatter_(1, chosen, place)
+    return rank.argsort(stable=True)

@@ -3,18 +3,22 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from renyinp.data import DataConfig
+from renyinp.data.columns import Column
 from renyinp.distributions import Likelihood, NeuralProcess
+from renyinp.distributions.mixture import joined
 from renyinp.errors import InputError, Notice, check_range
 from renyinp.streams import generator
 from renyinp.tasks import Points, Query
 
 PARTICLES = 50
 """The paper's number of latent draws at test time."""
+_PARTICLES_A_MEMBER = 3
 MAX_PARTICLES = 4096
 QUERY_CHUNK = 4096
 NO_UNIT = "with one distinct value, the drift and the spread are guesses from its size"
@@ -27,7 +31,7 @@ def as_task(
     """A standardised batch of one task, in float64."""
     inputs, outputs = data.columns
     known_y = _matrix("context_y", context_y, () if network.portable else outputs)
-    known_x, asked = _matrix("context_x", context_x, inputs), _matrix("x", x, inputs)
+    known_x, asked = _matrix("context_x", context_x, inputs, data.inputs), _matrix("x", x, inputs, data.inputs)
     if len(known_x) != len(known_y):
         raise InputError(f"context_x has {len(known_x)} rows, but context_y has {len(known_y)}")
     if not (known_x.isfinite().all() and asked.isfinite().all()) or known_y.isinf().any():
@@ -41,20 +45,32 @@ def as_task(
             raise InputError("this model takes its units from the context, so each output needs a known value")
         if distinct == 1:
             warnings.warn(f"don't trust this prediction: {NO_UNIT}", Notice, stacklevel=3)
-    rows, units = _context_rows(network, known_x.numpy(), known_y.numpy()), data.units
+    rows, units = _context_rows(network, known_x.numpy(), known_y.numpy(), data.axis), data.units
     known_x, known_y = known_x[rows], known_y[rows]
     context = Points(units.x.standardise(known_x), units.y.standardise(known_y), ~known_y.isnan())
     query = Query(units.x.standardise(asked)[None], torch.ones(1, len(asked), dtype=torch.bool))
     return context.map(lambda part: part[None]).cleaned(), query
 
 
-def _context_rows(network: NeuralProcess, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The rows that have an output, in order of x, and no more than the network takes."""
-    rows = np.lexsort([*y.T[::-1], *x.T[::-1]])
-    rows = rows[~np.isnan(y[rows]).all(1)]
+def _context_rows(network: NeuralProcess, x: np.ndarray, y: np.ndarray, axis: int) -> np.ndarray:
+    """The distinct rows that have an output, in order of x, and no more than the network takes."""
+    rows = np.lexsort([*y.T[::-1], *x.T[::-1], x[:, axis]])
+    rows = rows[~np.isnan(y[rows]).all(1) & is_new(np.hstack([x, y])[rows])]
     if not (kept := thinned(np.arange(len(rows)), len(rows), network)).all():
         warnings.warn(f"the context was thinned to {network.max_context} evenly spread points", Notice, stacklevel=4)
     return rows[kept]
+
+
+def is_new(rows: np.ndarray) -> np.ndarray:
+    """Which of some sorted rows differ from the one before. A model would take each copy as more evidence."""
+    same = (rows[1:] == rows[:-1]) | (np.isnan(rows[1:]) & np.isnan(rows[:-1]))
+    return np.append(True, ~same.all(1))[: len(rows)]
+
+
+def default_particles(network: NeuralProcess) -> int:
+    """Most of an ensemble's spread is between its members, so it needs few draws of each."""
+    members = len(network.members())
+    return PARTICLES if members == 1 else _PARTICLES_A_MEMBER * members
 
 
 def thinned(place: np.ndarray, count: np.ndarray | int, network: NeuralProcess) -> np.ndarray:
@@ -63,12 +79,15 @@ def thinned(place: np.ndarray, count: np.ndarray | int, network: NeuralProcess) 
     return (place + 1) * limit // np.maximum(count, 1) > place * limit // np.maximum(count, 1)
 
 
-def prior_particles(network: NeuralProcess, context: Points, query: Query, particles: int, seed: int) -> Likelihood:
+def prior_particles(
+    network: NeuralProcess, context: Points, query: Query, particles: int | None, seed: int
+) -> Likelihood:
     """The likelihood of each particle.
 
     All tasks and points share one draw of the noise. That changes no marginal, and makes a point's
     answer the same wherever it stands in a table.
     """
+    particles = default_particles(network) if particles is None else particles
     check_range("particles", particles, 1, MAX_PARTICLES)
     noise = network.noise.draw(particles, 1, 1, generator(seed, "noise"))
     return decode(
@@ -86,7 +105,7 @@ def decode(network: NeuralProcess, context: Points, query: Query, noise: Tensor)
     skipped, (x, mask) = 0 if network.independent_queries else context.slots, query
     if skipped:
         x, mask = torch.cat([context.x, x], 1), torch.cat([context.present, mask], 1)
-    with torch.no_grad():
+    with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()):
         likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
     return points_from(likelihood, skipped).map(Tensor.cpu)
 
@@ -106,26 +125,34 @@ def query_chunks(network: NeuralProcess, slots: int, context: int) -> list[slice
     return [slice(start, start + size) for start in range(0, max(slots, 1), size)]
 
 
-def predict_one(network: NeuralProcess, context: Points, query: Query, particles: int, seed: int) -> Likelihood:
+def predict_one(network: NeuralProcess, context: Points, query: Query, particles: int | None, seed: int) -> Likelihood:
     """`prior_particles` for a batch of one task, without the task axis."""
     parts = [
         prior_particles(network, context, Query(query.x[:, chunk], query.mask[:, chunk]), particles, seed)
         for chunk in query_chunks(network, query.slots, context.slots)
     ]
-    return type(parts[0])(*(torch.cat(pieces, -2).squeeze(-3) for pieces in zip(*parts, strict=True)))
+    return joined(parts, -2).map(lambda part: part.squeeze(-3))
 
 
-def _matrix(name: str, values: ArrayLike, names: tuple[str, ...]) -> Tensor:
+def _matrix(name: str, values: ArrayLike, names: tuple[str, ...], kinds: tuple[Column, ...] = ()) -> Tensor:
     """A data frame that has the model's columns is read by name, and anything else by position. No names allow any."""
     if names and set(names) <= set(getattr(values, "columns", ())):
         values = values[list(names)]  # type: ignore[index, call-overload]
     try:
-        array = np.array(values.detach().cpu().tolist() if isinstance(values, Tensor) else values, dtype=np.float64)
+        array = values.detach().cpu().double().numpy() if isinstance(values, Tensor) else values
+        table = pd.DataFrame(
+            array if isinstance(array, pd.DataFrame | pd.Series | pd.Index | list) else np.atleast_1d(array)
+        )
+        columns = len(names) or max(1, table.shape[1])
+        if table.empty:
+            return torch.empty(0, columns, dtype=torch.float64)
+        if table.shape[1] != columns:
+            raise InputError(
+                f"{name} must have a row for each point and {columns} column(s), not the shape {np.shape(array)}"
+            )
+        numbers = [kind.numbers(table.iloc[:, at]) for at, kind in enumerate(kinds or [Column()] * columns)]
+    except InputError:
+        raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold numbers: {error}") from None
-    columns = len(names) or (array.shape[1] if array.ndim == 2 else 1)
-    if array.size == 0 or (array.ndim < 2 and columns == 1):
-        array = array.reshape(-1, columns)
-    if array.ndim != 2 or array.shape[1] != columns:
-        raise InputError(f"{name} must have a row for each point and {columns} column(s), not the shape {array.shape}")
-    return torch.from_numpy(array)
+        raise InputError(f"{name} must hold numbers, or the dates and levels of training: {error}") from None
+    return torch.from_numpy(np.stack(numbers, 1))

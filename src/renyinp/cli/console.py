@@ -16,7 +16,11 @@ _LOG_SECONDS = 10.0
 
 def say(message: str) -> None:
     """One line, in which a user's text can't act on the terminal."""
-    print("".join(char if char.isprintable() else repr(char)[1:-1] for char in message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def show_warning(said: set[str]) -> Callable[..., None]:

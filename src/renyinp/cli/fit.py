@@ -7,6 +7,7 @@ import renyinp
 from renyinp.cli import options
 from renyinp.cli.console import progress_bar, say
 from renyinp.cli.settings import overruled, read_settings, run_flags
+from renyinp.errors import InputError
 
 
 def command(
@@ -15,7 +16,15 @@ def command(
     x: Annotated[list[str], Option("--x", metavar="COL", help="An input column. May be repeated.")],
     y: Annotated[list[str], Option("--y", metavar="COL", help="An output column. May be repeated.")],
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    category: Annotated[
+        list[str] | None, Option(metavar="COL", help="An input whose numbers are only labels. May be repeated.")
+    ] = None,
+    bounds: Annotated[
+        list[str] | None, Option(metavar="[COL=]LOW:HIGH", help="An output's range, such as 0:1 or conc=0:")
+    ] = None,
+    start: Annotated[str | None, Option("--from", metavar="MODEL", help="An earlier fit to go on from.")] = None,
     model: options.ModelName = None,
+    members: Annotated[int | None, Option(metavar="N", help="Networks to average, from 1 to 5.")] = None,
     objective: options.ObjectiveName = None,
     alpha: options.Alphas = None,
     particles: options.TrainingParticles = None,
@@ -25,13 +34,15 @@ def command(
     overwrite: options.Overwrite = False,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
+    dates: options.Dates = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
     """Learn from a table of related series.
 
-    A fifth of the series is held out to choose when to stop and, if several are given, the best α.
+    Ends with the model's scores on held-out series, beside those of three baselines.
     """
+    from renyinp.report.comparison import score_lines
     from renyinp.tabular.fitting import model_path
 
     settings = read_settings(config, ("model", "objective", "training", "seed"))
@@ -43,7 +54,11 @@ def command(
             x=x,
             y=y,
             out=out,
-            model=settings.get("model", {}),
+            categories=category or (),
+            bounds=_by_output(bounds or [], y),
+            start=start,
+            model=settings.get("model"),
+            members=members,
             objective=settings.get("objective"),
             alpha=alpha,
             training=settings.get("training"),
@@ -52,7 +67,28 @@ def command(
             overwrite=overwrite,
             encoding=encoding,
             decimal=decimal,
+            dates=dates,
             on_progress=show,
         )
-    say(f"kept step {fitted.step} of {fitted.run.objective.title}, the best on held-out series")
-    print(model_path(out))
+    print(model_path(out), flush=True)
+    if fitted.held_out is not None:
+        say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
+        for line in score_lines(fitted.held_out):
+            say(line)
+
+
+def _by_output(bounds: list[str], outputs: list[str]) -> dict[str, tuple[float | None, float | None]]:
+    """Bounds with no name are those of every output.
+
+    >>> _by_output(["0:", "share=0,1"], ["conc", "share"])
+    {'conc': (0.0, None), 'share': (0.0, 1.0)}
+    """
+    found: dict[str, tuple[float | None, float | None]] = {}
+    for given in bounds:
+        name, _, ends = given.rpartition("=")
+        try:
+            low, high = (float(end) if end.strip() else None for end in ends.split(":" if ":" in ends else ","))
+        except ValueError:
+            raise InputError(f"bounds are written as 0:1, 0: or COL=0:100, not {given!r}") from None
+        found |= dict.fromkeys([name] if name else outputs, (low, high))
+    return found

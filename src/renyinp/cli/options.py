@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from renyinp.errors import InputError
 
-MODELS = "rtnp (the default), np, anp, tnpd, banp, vnp or cnp"
+MODELS = "rtnp (the default of train), gpnp (that of fit), np, anp, tnpd, banp, vnp or cnp"
 DATA = "rbf, matern, periodic, lotka-volterra, synthetic, mnist, emnist, svhn or celeba"
 
 
@@ -20,7 +20,9 @@ def _run_plugins(paths: list[Path] | None) -> None:
 
 
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file, a folder that holds one, or pretrained.")]
-TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV file with a row for each observation.")]
+TablePath = Annotated[
+    Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file with a row for each observation.")
+]
 ModelName = Annotated[str | None, Option("--model", metavar="NAME", help=f"{MODELS}.")]
 ObjectiveName = Annotated[
     str | None,
@@ -65,6 +67,12 @@ Decimal = Annotated[
     str | None,
     Option("--decimal", metavar="MARK", help="The table's decimal mark, where its numbers don't tell."),
 ]
+Dates = Annotated[
+    str | None, Option("--dates", metavar="ORDER", help="dmy, mdy or ymd, where dates such as 03/04/2024 don't tell.")
+]
+OwnTask = Annotated[str | None, Option("--task", metavar="COL", help="For pretrained: tells several series apart.")]
+OwnInput = Annotated[list[str] | None, Option("--x", metavar="COL", help="For pretrained: the input column.")]
+OwnOutputs = Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")]
 Plugins = Annotated[
     list[Path] | None,
     Option(

@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Option
 
 import renyinp
-from renyinp.atomic import refuse_to_overwrite, replacing
 from renyinp.cli import options
 from renyinp.errors import InputError
 
@@ -13,16 +12,24 @@ from renyinp.errors import InputError
 def command(
     model: options.ModelPath,
     table: options.TablePath,
-    task: Annotated[str | None, Option(metavar="COL", help="For pretrained: tells several series apart.")] = None,
-    x: Annotated[list[str] | None, Option("--x", metavar="COL", help="For pretrained: the input column.")] = None,
-    y: Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")] = None,
+    task: options.OwnTask = None,
+    x: options.OwnInput = None,
+    y: options.OwnOutputs = None,
     quantiles: Annotated[str, Option(metavar="Q,Q", help="Levels between 0 and 1, with commas.")] = "0.05,0.95",
-    out: Annotated[Path | None, Option(metavar="FILE", help="The CSV file to write. Default: stdout.")] = None,
+    samples: Annotated[int, Option(metavar="N", help="Add this many sample paths, a column each.")] = 0,
+    grid: Annotated[
+        int | None, Option(metavar="N", help="Predict N evenly spaced rows a task, not the table's.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. Default: stdout.")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture with a panel for each task.")] = None,
     escape: Annotated[bool, Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
-    particles: options.TestParticles = 50,
+    particles: Annotated[int | None, Option(metavar="K", help="Latent draws a task.")] = None,
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
+    dates: options.Dates = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
@@ -30,15 +37,12 @@ def command(
 
     Within each task, the rows with a y are the context. Writes every row with its mean, std and quantiles.
     """
-    from renyinp.checkpoint.model import model_file
     from renyinp.tabular.writing import write_csv
 
     try:
         levels = [float(level) for level in quantiles.split(",") if level.strip()]
     except ValueError:
         raise InputError(f"quantiles must be numbers between 0 and 1, such as 0.05,0.95, not {quantiles!r}") from None
-    if out:
-        refuse_to_overwrite(out, table, model_file(model))
     filled = renyinp.predict(
         model,
         table,
@@ -46,14 +50,17 @@ def command(
         x=x or (),
         y=y or (),
         quantiles=levels,
+        samples=samples,
+        grid=grid,
+        out=out,
+        plot=plot,
+        escape=escape,
         particles=particles,
         seed=seed,
         device=device,
         encoding=encoding,
         decimal=decimal,
+        dates=dates,
     )
     if out is None:
         write_csv(filled, sys.stdout, escape=escape)
-        return
-    with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        write_csv(filled, file, escape=escape)

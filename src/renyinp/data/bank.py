@@ -66,10 +66,13 @@ class BankSource(TaskSource):
         x, y, mask = self.bank.points(functions, slot.minimum(shown - 1) * lengths // shown)
         return Tasks(tasks.context, Points(x, y, mask & (slot < shown)[..., None]).cleaned()).to(generator.device)
 
-    def _draw(self, count: int, generator: torch.Generator) -> tuple[Tasks, Tensor]:
+    def _functions(self, count: int, generator: torch.Generator) -> Tensor:
         available = len(self.bank.lengths)
         rounds = torch.rand(-(-count // available), available, generator=generator, dtype=torch.float64)
-        functions = rounds.argsort(1).flatten()[:count]
+        return rounds.argsort(1).flatten()[:count]
+
+    def _draw(self, count: int, generator: torch.Generator) -> tuple[Tasks, Tensor]:
+        functions = self._functions(count, generator)
         lengths = self.bank.lengths[functions]
         positions = distinct_positions(lengths, self.sizes.max_points, generator)
         context, targets = self.sizes.draw(lengths, generator)

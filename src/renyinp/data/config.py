@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from renyinp.data.columns import Column
 from renyinp.data.noisy import NoisyContext
 from renyinp.data.sizes import Sizes
 from renyinp.data.source import TaskSource
@@ -67,9 +68,19 @@ class DataConfig(Named):
         return x, y
 
     @property
+    def axis(self) -> int:
+        """Which input a function runs along, and the network gets first."""
+        return 0
+
+    @property
     def units(self) -> Units:
         """How the tasks' numbers relate to those that a user gives and gets."""
         return Units(x=Scale.identity(self.shape[0]), y=Scale.identity(self.shape[1]))
+
+    @property
+    def inputs(self) -> tuple[Column, ...]:
+        """What each of a user's input columns holds."""
+        return (Column(),) * len(self.columns[0])
 
     def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         """For each reason to distrust a prediction, the rows of x or y, in the user's units, that give it."""

@@ -6,6 +6,7 @@ from renyinp.distributions.noise import Noise
 from renyinp.distributions.particles import Factors, Latent, Particles
 from renyinp.distributions.predictive import Predictive
 from renyinp.distributions.process import NeuralProcess
+from renyinp.distributions.warp import Warp, WarpedPredictive
 
 __all__ = [
     "Factors",
@@ -17,4 +18,6 @@ __all__ = [
     "Noise",
     "Particles",
     "Predictive",
+    "Warp",
+    "WarpedPredictive",
 ]

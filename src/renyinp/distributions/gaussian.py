@@ -1,9 +1,10 @@
 """A diagonal Gaussian as a named tuple, which `vmap` accepts where it refuses `torch.distributions`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 HALF_LOG_TAU = 0.5 * math.log(math.tau)
@@ -12,6 +13,10 @@ HALF_LOG_TAU = 0.5 * math.log(math.tau)
 class Gaussian(NamedTuple):
     mean: Tensor
     std: Tensor
+
+    @classmethod
+    def stack(cls, parts: Sequence["Gaussian"]) -> "Gaussian":
+        return cls(*map(torch.stack, zip(*parts, strict=True)))
 
     def log_prob(self, value: Tensor) -> Tensor:
         """The log density of each element."""

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 import torch
@@ -14,8 +13,6 @@ from torch import Tensor
 from renyinp.distributions.gaussian import Gaussian
 from renyinp.distributions.mixture import Likelihood, Mixture
 from renyinp.errors import InputError
-
-_BISECTIONS = 40
 
 
 @dataclass(frozen=True)
@@ -67,14 +64,7 @@ class Predictive:
             return torch.stack([self.quantile(one) for one in level])
         if not 0 < level < 1:
             raise InputError(f"a quantile must lie strictly between 0 and 1, not {level}")
-        # The mixture's quantile lies between the least and the greatest of its components'.
-        means, stds, _ = self.components
-        low, high = (means + stds * NormalDist().inv_cdf(level)).aminmax(dim=0)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            below = self.cdf(middle) < level
-            low, high = middle.where(below, low), high.where(below, middle)
-        return (low + high) / 2
+        return self.restore(self.components.quantile(level))
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
         """`count` draws on a new first axis. Each is one particle plus independent output noise."""
@@ -85,7 +75,11 @@ class Predictive:
         options = {"generator": generator, "device": means.device, "dtype": means.dtype}
         level, noise = (draw(means.shape[1:], **options) for draw in (torch.rand, torch.randn))
         component = (particles * weights.cumsum(0)[:-1] < level).sum(0, keepdim=True)
-        return (means + stds * noise).gather(0, component)[0]
+        return self.restore((means + stds * noise).gather(0, component)[0])
+
+    def restore(self, values: Tensor) -> Tensor:
+        """From the units of `particles` to those of the results. They differ only for a warped output."""
+        return values
 
     def affine(self, shift: Tensor | float, scale: Tensor | float) -> "Predictive":
         """A change of units: the distribution of `shift + scale * y`, for a positive scale."""
@@ -94,5 +88,5 @@ class Predictive:
     def _values(self, y: Tensor | ArrayLike) -> Tensor:
         """With one output, a flat y has a value for each point. Left to broadcasting, it would pair all with all."""
         like = self.components[0][0]
-        values = y if isinstance(y, Tensor) else torch.tensor(np.array(y, np.float64)).to(like)
+        values = y if isinstance(y, Tensor) else torch.tensor(np.array(y, np.float64)).to(self.restore(like))
         return values[:, None] if values.dim() == 1 and like.dim() == 2 and like.shape[1] == 1 else values

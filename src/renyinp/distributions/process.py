@@ -27,6 +27,8 @@ class NeuralProcess(nn.Module):
     """Whether one query's answer is free of the others, so that a long query may be cut in pieces."""
     portable: bool = False
     """Whether it takes any number of outputs, in any units, and in float64 too."""
+    capturable: bool = True
+    """Whether a CUDA graph may replay its training step."""
     max_context: int | None = None
     """Where the cost grows quickly with the context, how many points a prediction thins a longer one to."""
 
@@ -42,6 +44,10 @@ class NeuralProcess(nn.Module):
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         raise NotImplementedError(f"{type(self).__name__} defines neither forward nor factors")
+
+    def members(self) -> "list[NeuralProcess]":
+        """The networks that it averages over. A sample path keeps to one of them."""
+        return [self]
 
     def scored(self, tasks: Tasks) -> Points:
         """The points that training scores."""

@@ -5,26 +5,26 @@ from torch import Tensor
 
 from renyinp.checkpoint.autoregression import blocks
 from renyinp.checkpoint.inference import decode
-from renyinp.distributions import NeuralProcess
+from renyinp.distributions import NeuralProcess, Warp
 from renyinp.evaluation.batches import like_sized
-from renyinp.metrics.scores import marginal_ll
+from renyinp.metrics.scores import log_slope, marginal_ll
 from renyinp.streams import generator
 from renyinp.tasks import Points, Tasks
 
 
-def autoregressive_lls(network: NeuralProcess, tasks: Tasks, particles: int, seed: int, log_scale: Tensor) -> Tensor:
-    """For each task, the mean over targets of log p(y_n | the context and the targets before n).
-
-    `log_scale` has the log of each output's unit, which changes a density.
-    """
+def autoregressive_lls(
+    network: NeuralProcess, tasks: Tasks, particles: int, seed: int, warp: Warp | None = None
+) -> Tensor:
+    """For each task, the mean over targets of log p(y_n | the context and the targets before n)."""
     noise_generator, scores = generator(seed, "test", 2), []
+    on_cpu = warp and Warp(*map(Tensor.cpu, warp))
     for _, (context, target) in like_sized(tasks):
-        total = -(target.mask * log_scale).sum((1, 2))
+        total = target.y.new_zeros(len(target.y))
         for block in blocks(target.slots):
             asked = Points(*(part[:, block] for part in target))
             noise = network.noise.draw(particles, len(total), asked.slots, noise_generator)
             likelihood = decode(network, context.join(target.resized(block.start)), asked.query, noise)
             count = asked.present.sum(-1)
             total = total + (marginal_ll(likelihood, asked) * count).where(count > 0, 0)
-        scores.append(total / target.present.sum(-1))
+        scores.append(total / target.present.sum(-1) + log_slope(on_cpu, target))
     return torch.cat(scores)

@@ -6,12 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from renyinp.checkpoint import TrainedModel
 from renyinp.checkpoint.inference import MAX_PARTICLES, PARTICLES
 from renyinp.data import DataConfig, TaskSource
 from renyinp.data.table import TableData
+from renyinp.distributions import Warp
 from renyinp.errors import InputError, check_range
 from renyinp.evaluation.autoregressive import autoregressive_lls
 from renyinp.evaluation.batches import predict_batches
@@ -47,18 +46,19 @@ def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
 def score(model: TrainedModel, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
     """Score a model on tasks as its network sees them. The scores are in the user's units."""
     check_range("particles", particles, 1, MAX_PARTICLES)
-    scores, units = [], model.run.data.units.y
-    for likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test"):
-        if isinstance(model.run.data, TableData):
-            likelihood = units.restore_likelihood(likelihood)
-            batch = Tasks(*(points._replace(y=units.restore(points.y)) for points in batch))
-        scores.append(score_tasks(likelihood, batch))
-    return summarise(scores)
+    warp, batches = _warp(model), predict_batches(model.network, tasks, particles, seed, "test")
+    return summarise([score_tasks(likelihood, batch, warp) for likelihood, batch in batches])
 
 
 def with_autoregressive_ll(
     scores: Scores, model: TrainedModel, tasks: Tasks, particles: int, seed: int
 ) -> AutoregressiveScores:
-    lls = autoregressive_lls(model.network, tasks, particles, seed, torch.tensor(model.run.data.units.y.scale).log())
+    lls = autoregressive_lls(model.network, tasks, particles, seed, _warp(model))
     mean, error = mean_and_error(lls.double())
     return AutoregressiveScores(**asdict(scores), autoregressive_ll=mean, autoregressive_ll_se=error)
+
+
+def _warp(model: TrainedModel) -> Warp | None:
+    if not isinstance(model.run.data, TableData):
+        return None
+    return model.run.data.units.y.warp(next(model.network.parameters()).device)

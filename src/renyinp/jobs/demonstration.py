@@ -11,11 +11,11 @@ from renyinp.atomic import write_text
 from renyinp.checkpoint import MODEL_FILE, TrainedModel
 from renyinp.data.files import SHIPPED
 from renyinp.distributions import Gaussian, Predictive
+from renyinp.jobs.prediction import predict
 from renyinp.metrics import crps
 from renyinp.metrics.scores import INTERVAL
 from renyinp.report.canvas import BLUE, GREY, ORANGE, RED, canvas, shared_legend
 from renyinp.tabular.fitting import fit
-from renyinp.tabular.predicting import predict
 from renyinp.training.trainer import OnProgress
 
 LAST_TRAINING_YEAR = 1995

@@ -19,7 +19,7 @@ from renyinp.metrics import Scores
 from renyinp.report.canvas import canvas, check_format, shared_legend
 from renyinp.report.predictions import IMAGE_PANELS, draw_curve, draw_image
 from renyinp.streams import generator
-from renyinp.tabular.series import Table, read_like
+from renyinp.tabular.parsing import Table, read_like
 from renyinp.tabular.sources import source_of
 
 EXACT_GP = "exact-gp"

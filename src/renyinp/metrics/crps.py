@@ -2,13 +2,18 @@
 
 import math
 
+import torch
 from torch import Tensor
 
-from renyinp.distributions import Predictive
+from renyinp.distributions import Predictive, WarpedPredictive
+
+_NODES = 480
 
 
 def crps(predictive: Predictive, y: Tensor) -> Tensor:
     """E|X − y| − E|X − X′| / 2 for each element, in closed form (Grimit et al. 2006). Lower is better."""
+    if isinstance(predictive, WarpedPredictive):
+        return _by_quadrature(predictive, y)
     (mean, std, _), weight = predictive.components, predictive.weights
     variance = std.square()
     between = (weight.square() * std).sum(0) / math.sqrt(math.pi)
@@ -17,6 +22,18 @@ def crps(predictive: Predictive, y: Tensor) -> Tensor:
         apart = _mean_absolute(mean[:k] - mean[k], (variance[:k] + variance[k]).sqrt())
         between = between + weight[k] * (weight[:k] * apart).sum(0)
     return (weight * _mean_absolute(y - mean, std)).sum(0) - between
+
+
+def _by_quadrature(predictive: WarpedPredictive, y: Tensor) -> Tensor:
+    """The CRPS of a weighted sample in which each Gaussian stands as the means of its equally likely slices."""
+    mean, std, _ = predictive.components
+    slices = max(16, _NODES // len(mean))
+    edges = (-torch.special.ndtri(torch.linspace(0, 1, slices + 1, dtype=torch.float64)).square() / 2).exp()
+    nodes = (-edges.diff() * slices / math.sqrt(math.tau)).to(mean).view(-1, *[1] * mean.dim())
+    values, order = (mean + std * nodes).flatten(0, 1).movedim(0, -1).contiguous().sort()
+    weights = (predictive.weights / slices).movedim(0, -1).gather(-1, order % len(mean))
+    above = predictive.restore(values.movedim(-1, 0)).movedim(0, -1) - y[..., None]
+    return 2 * (weights * above * ((above > 0).to(above) - weights.cumsum(-1) + weights / 2)).sum(-1)
 
 
 def _mean_absolute(mean: Tensor, std: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from renyinp.distributions import Likelihood, Particles, Predictive
+from renyinp.distributions import Likelihood, Particles, Predictive, Warp, WarpedPredictive
 from renyinp.metrics.crps import crps
 from renyinp.tasks import Points, Tasks
 
@@ -67,21 +67,30 @@ def joint_ll(likelihood: Likelihood, points: Points) -> Tensor:
     return ((log_likelihood.logsumexp(0) - math.log(len(log_likelihood))) / count).where(count > 0, torch.nan)
 
 
-def score_tasks(likelihood: Likelihood, tasks: Tasks) -> TaskScores:
-    """Score prior particles whose query was the context followed by the targets."""
+def score_tasks(likelihood: Likelihood, tasks: Tasks, warp: Warp | None = None) -> TaskScores:
+    """Score prior particles whose query was the context followed by the targets, in the units that `warp` restores."""
     context, target = tasks
     at_context = likelihood.map(lambda part: part[..., : context.slots, :])
     at_target = likelihood.map(lambda part: part[..., context.slots :, :].contiguous())
-    predictive = Predictive(at_target)
-    level = predictive.cdf(target.y)
+    predictive, y = Predictive(at_target), target.y
+    level = predictive.cdf(y)
     covered = ((level >= INTERVAL[0]) & (level <= INTERVAL[1])).to(level.dtype)
-    by_value = crps(predictive, target.y), (predictive.mean - target.y).square(), covered
+    if warp is not None:
+        predictive, y = WarpedPredictive(at_target, warp), warp.restore(y)
+    by_value = crps(predictive, y), (predictive.mean - y).square(), covered
     return TaskScores(
-        marginal_ll(at_target, target),
-        marginal_ll(at_context, context),
-        joint_ll(at_target, target),
+        marginal_ll(at_target, target) + log_slope(warp, target),
+        marginal_ll(at_context, context) + log_slope(warp, context),
+        joint_ll(at_target, target) + log_slope(warp, target),
         *(_mean(values.flatten(1), target.mask.flatten(1), math.inf) for values in by_value),
     )
+
+
+def log_slope(warp: Warp | None, points: Points) -> Tensor | float:
+    """What a change to the user's units adds to each task's LL a point."""
+    if warp is None:
+        return 0.0
+    return _mean((warp.slope(warp.restore(points.y)).log() * points.mask).sum(-1), points.present)
 
 
 def summarise(parts: Sequence[TaskScores]) -> Scores:

@@ -1,7 +1,7 @@
 """The default model: a transformer over differences of x, which looks for cycles in its context."""
 
 from functools import partial
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import torch
 from pydantic import Field
@@ -43,11 +43,22 @@ class RTNP(ModelConfig):
     """Predict each output apart, with x and y in the units of its own context, as the pretrained model does."""
     min_std: Floor = 1e-3
 
+    heads: ClassVar[int] = _HEADS
     default_training: ClassVar[dict[str, Any]] = {"learning_rate": 2e-3, "clip_norm": 1.0}
     by_domain: ClassVar = {"table": {"width": 32, "layers": 2}}
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         return Portable(RelativeProcess(self, inputs, 1)) if self.portable else RelativeProcess(self, inputs, outputs)
+
+
+class Reading(NamedTuple):
+    """What the transformer makes of a task, and the units and least std in which each query is then predicted."""
+
+    summary: Tensor
+    tokens: Tensor
+    shift: Tensor
+    scale: Tensor
+    floor: Tensor | float
 
 
 class RelativeProcess(NeuralProcess):
@@ -58,11 +69,11 @@ class RelativeProcess(NeuralProcess):
     def __init__(self, config: RTNP, inputs: int, outputs: int) -> None:
         super().__init__()
         self.config, self.noise, width = config, Noise(config.latent), config.width
-        folded = _HEADS // 2 if config.cycles else 0
-        self.ruler = Ruler(inputs, _HEADS - folded, folded)
+        folded = config.heads // 2 if config.cycles else 0
+        self.ruler = Ruler(inputs, config.heads - folded, folded)
         self.embed_point = nn.Linear(3 * outputs, width)
         self.embed_task = mlp(3 * outputs + 2, width, width, 2)
-        self.blocks = nn.ModuleList(RelativeBlock(width, _HEADS) for _ in range(config.layers))
+        self.blocks = nn.ModuleList(RelativeBlock(width, config.heads) for _ in range(config.layers))
         self.norm = nn.LayerNorm(width)
         self.prior = mlp(width, width, 2 * config.latent, 2)
         self.evidence = mlp(width + 2 * outputs, width, width, 2)
@@ -76,6 +87,17 @@ class RelativeProcess(NeuralProcess):
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         """The guide labels the query, so the posterior reads each label beside the token that predicts it."""
         context, query = context.cleaned(), query._replace(x=query.x.where(query.mask[..., None], 0))
+        summary, tokens, shift, scale, floor = self._read(context, query)
+        prior, posterior = self.prior(summary), None
+        if guide is not None:
+            labels = ((guide.cleaned().y - shift) / scale).asinh() * guide.mask
+            evidence = self.evidence(torch.cat([tokens, labels, guide.mask.to(labels.dtype)], -1))
+            count = guide.present.sum(-1, keepdim=True).to(labels.dtype).log1p()
+            update = self.posterior(torch.cat([summary, masked_mean(evidence, guide.present), count], -1))
+            posterior = sigmoid_gaussian(prior + update)
+        return Factors(sigmoid_gaussian(prior), posterior, partial(self._decode, tokens, shift, scale, floor))
+
+    def _read(self, context: Points, query: Query) -> Reading:
         if self.typical is not None:
             context = context._replace(y=context.y - self.typical(context.x)).cleaned()
         shift, scale = self._units(context)
@@ -84,14 +106,7 @@ class RelativeProcess(NeuralProcess):
         shift = shift + scale * followed
         if self.typical is not None:
             shift = shift + self.typical(query.x)
-        prior, posterior = self.prior(summary), None
-        if guide is not None:
-            labels = ((guide.cleaned().y - shift) / scale).asinh() * guide.mask
-            evidence = self.evidence(torch.cat([tokens, labels, guide.mask.to(labels.dtype)], -1))
-            count = guide.present.sum(-1, keepdim=True).to(labels.dtype).log1p()
-            update = self.posterior(torch.cat([summary, masked_mean(evidence, guide.present), count], -1))
-            posterior = sigmoid_gaussian(prior + update)
-        return Factors(sigmoid_gaussian(prior), posterior, partial(self._decode, tokens, shift, scale))
+        return Reading(summary, tokens, shift, scale, self.config.min_std)
 
     def _units(self, context: Points) -> Gaussian:
         """The context's mean and std, each shrunk towards the population's by one imagined point."""
@@ -102,7 +117,9 @@ class RelativeProcess(NeuralProcess):
             return Gaussian(shift, variance.sqrt())
         return Gaussian(torch.zeros_like(shift), torch.ones_like(shift))
 
-    def _encode(self, known: Points, query: Query, shift: Tensor, scale: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _encode(
+        self, known: Points, query: Query, shift: Tensor, scale: Tensor, extra: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """A summary of the context, a token for each query, and as much of the trend as each query follows."""
         x = torch.cat([known.x, query.x], 1)
         cycles, found = None, shift.new_zeros(len(x), 2)
@@ -113,6 +130,8 @@ class RelativeProcess(NeuralProcess):
         task = self.embed_task(torch.cat([shift.asinh(), scale.log(), counts, found[:, None]], -1))
         labels = torch.cat([known.y, known.y.tanh(), known.mask.to(x.dtype)], -1)
         tokens = task + self.embed_point(nn.functional.pad(labels, (0, 0, 0, query.slots)))
+        if extra is not None:
+            tokens = tokens + extra
         if self.embed_x is not None:
             tokens = tokens + self.embed_x(x)
         if self.trend is not None:
@@ -127,10 +146,10 @@ class RelativeProcess(NeuralProcess):
         tokens = self.norm(self.blocks[-1](tokens, known.slots, geometry, known.slots))
         return summary, tokens, torch.zeros_like(shift) if self.trend is None else self.trend.share(tokens) * line
 
-    def _decode(self, tokens: Tensor, shift: Tensor, scale: Tensor, z: Tensor) -> Mixture:
+    def _decode(self, tokens: Tensor, shift: Tensor, scale: Tensor, floor: Tensor | float, z: Tensor) -> Mixture:
         raw = self.decoder(tokens, z[:, :, None]).unflatten(-1, (3, self.config.components, -1))
         means, spreads, logits = raw.permute(3, 4, 0, 1, 2, 5).contiguous()
         # The components start at different widths, or they would all learn the same one.
         widths = torch.arange(len(means), device=z.device, dtype=z.dtype).view(-1, 1, 1, 1, 1) - (len(means) - 1) / 2
-        stds = self.config.min_std + scale * nn.functional.softplus(spreads + widths)
+        stds = floor + scale * nn.functional.softplus(spreads + widths)
         return Mixture(shift + scale * means, stds, logits.log_softmax(0))

@@ -22,15 +22,15 @@ def check_format(path: Path) -> None:
 
 
 @contextmanager
-def canvas(path: Path, width: float, height: float) -> Iterator[Figure]:
-    """A figure of that many inches, written to `path` when the block ends. A `$` in a name stays a `$`."""
+def canvas(path: Path, width: float, height: float, scratch: Path | None = None) -> Iterator[Figure]:
+    """A figure of that many inches, written to `path`, or else `scratch`, when the block ends. A `$` stays a `$`."""
     check_format(path)
     style = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
         figure = Figure(figsize=(width, height), dpi=110, layout="constrained")
         yield figure
-        with replacing(path) as scratch:
-            figure.savefig(scratch, format=path.suffix[1:].lower())
+        with replacing(scratch or path) as file:
+            figure.savefig(file, format=path.suffix[1:].lower())
 
 
 def shared_legend(figure: Figure) -> None:
@@ -39,3 +39,9 @@ def shared_legend(figure: Figure) -> None:
     handles = {label: handle for pair in pairs for handle, label in pair}
     if handles:
         figure.legend(handles.values(), handles, loc="outside lower center", ncols=len(handles), frameon=False)
+
+
+def label(name: str, most: int = 40) -> str:
+    """A user's name for a title or an axis: on one line, and cut to fit."""
+    text = "".join(char if char.isprintable() else " " for char in name)
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -26,16 +26,16 @@ def draw_curve(axes: Axes, model: TrainedModel, data: DataConfig, task: Tasks, o
     x = truth.x[truth.present]
     if x.shape[-1] == 1:
         x = torch.linspace(x.min(), x.max(), _CURVE_POINTS)[:, None]
-    predictive, along = _predictive(model, context, x, seed), data.units.x.restore(x)[:, 0]
+    predictive, along = _predictive(model, context, x, seed), data.units.x.along(x)
     low, high = predictive.quantile(INTERVAL)[..., output]
     axes.fill_between(along, low, high, color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
     if len(predictive.particles.mean) > 1:
-        draws = predictive.particles.mean[:_DRAWS, :, output].T
+        draws = predictive.restore(predictive.particles.mean)[:_DRAWS, :, output].T
         axes.plot(along, draws, color=BLUE, alpha=0.4, linewidth=0.5)[0].set_label("latent draws")
     axes.plot(along, predictive.mean[:, output], color=BLUE, linewidth=1.6, label="mean")
     axes.plot(*_observed(truth, data, output), color=GREY, linewidth=1, linestyle="--", label="truth")
     axes.scatter(*_observed(context, data, output), color=RED, s=14, zorder=3, label="context")
-    axes.set(xlabel=data.columns[0][0], ylabel=data.columns[1][output])
+    axes.set(xlabel=data.columns[0][data.axis], ylabel=data.columns[1][output])
 
 
 def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int = 0) -> None:
@@ -59,9 +59,9 @@ def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int 
 def _predictive(model: TrainedModel, context: Points, x: Tensor, seed: int) -> Predictive:
     query = Query(x[None], torch.ones(1, len(x), dtype=torch.bool))
     likelihood = predict_one(model.network, context.cleaned(), query, PARTICLES, seed)
-    return Predictive(model.run.data.units.y.restore_likelihood(likelihood))
+    return model.run.data.units.y.predictive(likelihood)
 
 
 def _observed(points: Points, data: DataConfig, output: int) -> tuple[Tensor, Tensor]:
     real = points.mask[..., output]
-    return data.units.x.restore(points.x[real])[:, 0], data.units.y.restore(points.y[real])[:, output]
+    return data.units.x.along(points.x[real]), data.units.y.restore(points.y[real])[:, output]

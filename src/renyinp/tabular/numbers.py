@@ -25,7 +25,7 @@ def to_numbers(columns: list[pd.Series], decimal: str | None, separator: str) ->
     """The columns side by side in float64, with NaN for a missing value."""
     if decimal not in (None, *_GROUPING):
         raise unknown("decimal mark", decimal, ["'.'", "','"])
-    typed = {at: _tidied(column) for at, column in enumerate(columns) if not pd.api.types.is_numeric_dtype(column)}
+    typed = {at: tidied(column) for at, column in enumerate(columns) if not pd.api.types.is_numeric_dtype(column)}
     decimal = decimal or _decimal_mark([(columns[at], text) for at, text in typed.items()], separator)
     numbers = [_parsed(column, typed[at], decimal) if at in typed else column for at, column in enumerate(columns)]
     matrix = np.stack([column.to_numpy(np.float64, na_value=np.nan) for column in numbers], 1)
@@ -35,7 +35,8 @@ def to_numbers(columns: list[pd.Series], decimal: str | None, separator: str) ->
     return matrix
 
 
-def _tidied(column: pd.Series) -> pd.Series:
+def tidied(column: pd.Series) -> pd.Series:
+    """In lower case, with no spaces around it, and empty where it is missing."""
     text = column.astype(object).where(column.notna(), "").astype(str).str.strip().str.lower().str.replace("−", "-")
     return text.where(~text.isin(MISSING), "")
 

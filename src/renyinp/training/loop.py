@@ -52,7 +52,7 @@ def advance(state: StackState, sources: Sources) -> Iterator[Progress]:
         if annealed or take_step is None:
             step.alphas.copy_(torch.tensor([run.objective.alpha_at(state.steps_done, training.steps) for run in runs]))
         if take_step is None:
-            take_step = CapturedStep(step, batch) if stack.device.type == "cuda" else step
+            take_step = CapturedStep(step, batch) if stack.device.type == "cuda" and stack.template.capturable else step
         take_step(batch)
         state.steps_done += 1
 

@@ -15,8 +15,11 @@ from renyinp.objectives import Objective
 from renyinp.tasks import Tasks
 from renyinp.training.feed import Batch
 
-CPU_VMAP_ROWS = 2048
-"""Up to this many particles × tasks × points, a CPU takes a stack's runs in one call, and then in turn."""
+Start = Callable[[Run], NeuralProcess]
+"""Makes the network from which a run's training starts."""
+
+CPU_VMAP_WORK = 2**29
+"""Up to this many particles × tasks × points × weights, a CPU takes a stack's runs in one call, and then in turn."""
 
 
 def stack_key(run: Run) -> Hashable:
@@ -36,9 +39,9 @@ class _Loss(nn.Module):
 
 
 class Stack:
-    def __init__(self, runs: Sequence[Run], device: torch.device) -> None:
+    def __init__(self, runs: Sequence[Run], device: torch.device, start: Start = Run.build) -> None:
         self.runs, self.device = list(runs), device
-        modules = [_Loss(run.build(), run.objective).to(device) for run in runs]
+        modules = [_Loss(start(run), run.objective).to(device) for run in runs]
         self._loss = modules[0]
         self._shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
         self.weights = torch.stack([nn.utils.parameters_to_vector(each.parameters()) for each in modules]).detach()
@@ -71,13 +74,15 @@ class Stack:
         with torch.no_grad():
             for weight, value in zip(network.parameters(), self._unflatten(weights).values(), strict=True):
                 weight.copy_(value)
+            for name, buffer in network.named_buffers("network"):
+                buffer.copy_(self._buffers[name][index])
         return network.eval()
 
     def _runs_a_call(self, batch: Batch, alphas: Tensor) -> int:
         """vmap shares each operation's overhead among the runs. On a CPU that pays only while they are small."""
         context, target = batch.tasks
         rows = batch.noise.shape[1:3].numel() * (context.slots + target.slots)
-        if len(self.runs) == 1 or (self.device.type == "cpu" and rows > CPU_VMAP_ROWS):
+        if len(self.runs) == 1 or (self.device.type == "cpu" and rows * self.weights.shape[1] > CPU_VMAP_WORK):
             return 1
         if self._fitting is None:
             self._fitting = max(1, activation_budget(self.device) // self._activation_bytes(batch, alphas))

@@ -10,7 +10,7 @@ import torch
 
 from renyinp.checkpoint import file
 from renyinp.config import Run
-from renyinp.training.stack import Stack
+from renyinp.training.stack import Stack, Start
 from renyinp.training.step import Step
 
 KIND = "training checkpoint"
@@ -33,8 +33,8 @@ class Track:
 
 
 class StackState:
-    def __init__(self, runs: Sequence[Run], device: torch.device) -> None:
-        self.stack = Stack(runs, device)
+    def __init__(self, runs: Sequence[Run], device: torch.device, start: Start = Run.build) -> None:
+        self.stack = Stack(runs, device, start)
         self.step = Step(self.stack)
         self.best_weights = self.stack.weights.clone()
         self.tracks = [Track() for _ in runs]

@@ -18,7 +18,7 @@ from renyinp.errors import InputError, Notice
 from renyinp.streams import generator
 from renyinp.training.folder import Folder
 from renyinp.training.loop import Progress, Sources, advance
-from renyinp.training.stack import stack_key
+from renyinp.training.stack import Start, stack_key
 from renyinp.training.state import StackState
 
 CHECKPOINT_SECONDS = 15.0
@@ -73,7 +73,12 @@ def train(
 
 
 def train_on(
-    runs: Sequence[Run], sources: Sources, out: Path, device_name: str, on_progress: OnProgress | None
+    runs: Sequence[Run],
+    sources: Sources,
+    out: Path,
+    device_name: str,
+    on_progress: OnProgress | None,
+    start: Start = Run.build,
 ) -> list[Result]:
     """`train`, with the tasks of each run's data coming from `sources`."""
     device, folder = choose_device(device_name), Folder(out)
@@ -87,7 +92,7 @@ def train_on(
         with folder.locked(stack), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
             # Planned again under the lock, since another process may have worked on these runs meanwhile.
             for left in plan(stack, folder):
-                _train_stack(left, sources, folder, device, on_progress)
+                _train_stack(left, sources, folder, device, on_progress, start)
     folder.tidy()
     results = [result for run in runs if (result := result_of(run, folder))]
     for result in results:
@@ -129,9 +134,14 @@ def _check(run: Run, sources: Sources) -> None:
 
 
 def _train_stack(
-    runs: list[Run], sources: Sources, folder: Folder, device: torch.device, on_progress: OnProgress | None
+    runs: list[Run],
+    sources: Sources,
+    folder: Folder,
+    device: torch.device,
+    on_progress: OnProgress | None,
+    start: Start,
 ) -> None:
-    state = StackState(runs, device)
+    state = StackState(runs, device, start)
     if found := folder.checkpoints().get(runs[0].name):
         state.restore(found[1])
     saved = time.monotonic()

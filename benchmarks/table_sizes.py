@@ -1,0 +1,46 @@
+"""Time and peak memory of `fit` and `predict`, as whole commands, at a usual size and at ten times that.
+
+    python benchmarks/table_sizes.py
+
+Each series has 100 rows. For `predict`, the first `known` of them have a y.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def write(path, rows, known=100):
+    rng, day = np.random.default_rng(rows), np.arange(100)
+    level, rate = rng.normal([50, 0.03], [10, 0.005], (rows // 100, 2)).T[..., None]
+    y = np.where(day < known, level * (1 - np.exp(-rate * day)) + rng.normal(0, 1, (rows // 100, 100)), np.nan)
+    pd.DataFrame({"id": np.arange(rows) // 100, "day": np.arange(rows) % 100, "y": y.flatten().round(2)}).to_csv(
+        path, index=False
+    )
+    return path
+
+
+def measure(name, *arguments):
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "renyinp", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{name} failed")
+    print(f"| {name} | {time.perf_counter() - began:.0f} s | {usage.ru_maxrss / 1e6:.2f} GB |", flush=True)
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    table, model, out = (Path(scratch) / name for name in ("table.csv", "model.safetensors", "out.csv"))
+    for rows in (100_000, 1_000_000):
+        columns = "--task", "id", "--x", "day", "--y", "y"
+        measure(f"`fit`, {rows:,} rows", "fit", write(table, rows), *columns, "--out", model, "--overwrite")
+    for rows, known in ((100_000, 10), (1_000_000, 10), (1_000_000, 90)):
+        measure(f"`predict`, {rows:,} rows, {known}% known", "predict", model, write(table, rows, known), "--out", out)

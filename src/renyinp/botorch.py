@@ -1,0 +1,103 @@
+"""A trained model as a BoTorch surrogate. It needs the extra `renyinp[botorch]`."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from renyinp.checkpoint import TrainedModel, opened
+from renyinp.checkpoint.inference import as_task, prior_particles
+from renyinp.distributions import Gaussian, Predictive
+from renyinp.errors import InputError
+from renyinp.tasks import Points, Query
+
+try:
+    from botorch.acquisition.objective import PosteriorTransform
+    from botorch.models.model import Model
+    from botorch.posteriors import GPyTorchPosterior, Posterior
+    from gpytorch.distributions import MultitaskMultivariateNormal, MultivariateNormal
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("this needs BoTorch: pip install 'renyinp[botorch]'") from error
+
+__all__ = ["Surrogate"]
+
+
+class Surrogate(Model):
+    """A model's belief about one new function, given the points `train_X` and `train_Y` of it, which may be none.
+
+    The posterior is a Gaussian with the model's own mean and std at each point, and is differentiable in X.
+    It describes a new observation, so it holds the noise whatever `observation_noise` says. Two candidates
+    are correlated by as much as the model, told a high value at one, raises its mean at the other.
+    X is in the user's units, with a date as its Unix time, and a category as the place of its level.
+    """
+
+    def __init__(
+        self, model: TrainedModel | str | PathLike[str], train_X: ArrayLike, train_Y: ArrayLike, seed: int = 0
+    ) -> None:
+        super().__init__()
+        self.trained, self.seed = opened(model, "auto"), seed
+        self.context, _ = as_task(self.trained.network, self.trained.run.data, train_X, train_Y, [])
+
+    @property
+    def num_outputs(self) -> int:
+        return self.context.y.shape[-1]
+
+    @property
+    def batch_shape(self) -> torch.Size:
+        return torch.Size()
+
+    def posterior(
+        self,
+        X: Tensor,
+        output_indices: Sequence[int] | None = None,
+        observation_noise: bool | Tensor = False,
+        posterior_transform: PosteriorTransform | None = None,
+    ) -> Posterior:
+        """The joint distribution of each batch of `q` candidates in X, which is `batch × q × d`."""
+        inputs = len(self.trained.run.data.inputs)
+        if X.dim() < 2 or X.shape[-1] != inputs:
+            raise InputError(f"X must have the shape batch × q × {inputs}, not {tuple(X.shape)}")
+        x = self.trained.run.data.units.x.standardise(X.cpu().reshape(-1, *X.shape[-2:]))
+        marginal = self.trained.run.data.units.y.predictive(self._given(self.context, x.flatten(0, 1)[None]).particles)
+        mean, std = (part.view(*x.shape[:2], -1).mT for part in (marginal.mean, marginal.std))
+        factor = std[..., None] * self._correlation_factor(x)
+        outputs = [
+            MultivariateNormal(
+                mean[:, at].reshape(X.shape[:-1]).to(X), (factor @ factor.mT)[:, at].reshape(*X.shape[:-1], -1).to(X)
+            )
+            for at in output_indices or range(self.num_outputs)
+        ]
+        posterior = GPyTorchPosterior(
+            MultitaskMultivariateNormal.from_independent_mvns(outputs) if outputs[1:] else outputs[0]
+        )
+        return posterior if posterior_transform is None else posterior_transform(posterior=posterior, X=X)
+
+    def _given(self, context: Points, x: Tensor) -> Predictive:
+        query = Query(x, torch.ones(x.shape[:2], dtype=torch.bool))
+        return Predictive(prior_particles(self.trained.network, context, query, None, self.seed))
+
+    def _correlation_factor(self, x: Tensor) -> Tensor:
+        """A Cholesky factor, as [batch, outputs, q, q].
+
+        For a Gaussian, column i is how far the means move when candidate i turns out one std high, with those
+        before it at their means. The model is asked the same.
+        """
+        (batch, q), columns = x.shape[:2], []
+        if q == 1:
+            return x.new_ones(batch, self.num_outputs, 1, 1)
+        known = self.context.map(lambda part: part.expand(batch, -1, -1))
+        for at in range(q):
+            here, belief = x[:, at : at + 1], self._given(known, x[:, at:])
+            mean, std = Gaussian(belief.mean, belief.std).map(lambda part: part[:, :1].double())
+            real = torch.ones_like(mean, dtype=torch.bool)
+            moved = mean[:, :0]
+            if at < q - 1:
+                high, low = (
+                    self._given(known.join(Points(here, mean + step, real)), x[:, at + 1 :]) for step in (std, -std)
+                )
+                moved = (high.mean - low.mean) / 2
+            columns.append(torch.nn.functional.pad(torch.cat([std, moved], 1), (0, 0, at, 0)))
+            known = known.join(Points(here, mean, real))
+        return torch.nn.functional.normalize(torch.stack(columns, -1).transpose(1, 2), dim=-1)

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import renyinp
+from renyinp.cli import options
+from renyinp.cli.console import printable
+
+
+def command(
+    model: options.ModelPath,
+    table: options.TablePath,
+    task: options.OwnTask = None,
+    x: options.OwnInput = None,
+    y: options.OwnOutputs = None,
+    context: Annotated[int, Option(metavar="N", help="The most points of a task that are left known.")] = 10,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each row.")] = False,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of calibration, and error by context.")] = None,
+    seed: options.Seed = 0,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    device: options.Device = "auto",
+    plugin: options.Plugins = None,
+) -> None:
+    """Test a model on series that it hasn't seen.
+
+    Hides points at random and as forecasts, and prints CRPS, LL, RMSE and coverage beside three baselines.
+    """
+    from renyinp.report.comparison import score_lines
+
+    scores = renyinp.score(
+        model,
+        table,
+        task=task,
+        x=x or (),
+        y=y or (),
+        context=context,
+        plot=plot,
+        seed=seed,
+        device=device,
+        encoding=encoding,
+        decimal=decimal,
+        dates=dates,
+    )
+    if as_json:
+        print(scores.to_json(orient="records", indent=2, double_precision=15))
+        return
+    for line in score_lines(scores):
+        print(printable(line))

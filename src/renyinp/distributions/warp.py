@@ -1,0 +1,107 @@
+"""A predictive distribution seen through a rising map of y, for outputs that are skewed or bounded."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from renyinp.distributions.gaussian import Gaussian
+from renyinp.distributions.predictive import Predictive
+
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+
+
+class Warp(NamedTuple):
+    """z = (asinh((y − centre) / width) − offset) / gain from `low` to `high`, and a straight line beyond them.
+
+    With its centre at one end it is a logarithm, and in the middle it tames both tails. The straight ends keep
+    a wide interval from exploding. `restore` also clips y to `floor` and `ceiling`. Fields have a value a column.
+    """
+
+    centre: Tensor
+    width: Tensor
+    low: Tensor
+    high: Tensor
+    offset: Tensor
+    gain: Tensor
+    floor: Tensor
+    ceiling: Tensor
+
+    def standardise(self, y: Tensor) -> Tensor:
+        inside = y.clamp(self.low, self.high)
+        bent = ((inside - self.centre) / self.width).asinh()
+        return (bent - self.offset) / self.gain + (y - inside) * self.slope(y)
+
+    def slope(self, y: Tensor) -> Tensor:
+        """dz/dy."""
+        return 1 / (self.gain * self.width.hypot(y.clamp(self.low, self.high) - self.centre))
+
+    def restore(self, z: Tensor) -> Tensor:
+        return (self.centre + self.width * self.widths(z)).clamp(self.floor, self.ceiling)
+
+    def widths(self, z: Tensor) -> Tensor:
+        """How many widths from the centre `z` is restored to, before clipping. It is accurate in float32."""
+        low, high = (((end - self.centre) / self.width).asinh().to(z) for end in (self.low, self.high))
+        bent = torch.addcmul(self.offset.to(z), self.gain.to(z), z)
+        inside = bent.clamp(low, high)
+        up = inside.exp()
+        down = up.reciprocal()
+        return torch.addcmul(up - down, up + down, bent - inside) / 2
+
+
+@dataclass(frozen=True)
+class WarpedPredictive(Predictive):
+    """The distribution of `warp.restore(z)`, where the particles describe z.
+
+    What lies past a bound is moved onto it. `log_prob` is the density before that move, and the mean and std
+    come from Gauss-Hermite quadrature.
+    """
+
+    warp: Warp
+
+    @cached_property
+    def inner(self) -> Predictive:
+        return Predictive(self.particles)
+
+    @property
+    def mean(self) -> Tensor:
+        return self._moments.mean
+
+    @property
+    def std(self) -> Tensor:
+        return self._moments.std
+
+    def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
+        values = self._values(y)
+        return self.inner.log_prob(self.warp.standardise(values)) + self.warp.slope(values).log()
+
+    def cdf(self, y: Tensor | ArrayLike) -> Tensor:
+        values = self._values(y)
+        level = self.inner.cdf(self.warp.standardise(values))
+        return level.where(values >= self.warp.floor, 0).where(values < self.warp.ceiling, 1)
+
+    def restore(self, values: Tensor) -> Tensor:
+        return self.warp.restore(values.double())
+
+    def affine(self, shift: Tensor | float, scale: Tensor | float) -> "WarpedPredictive":
+        moved = {name: shift + scale * getattr(self.warp, name) for name in ("centre", "low", "high")}
+        clipped = {name: shift + scale * getattr(self.warp, name) for name in ("floor", "ceiling")}
+        return WarpedPredictive(self.particles, self.warp._replace(width=scale * self.warp.width, **moved, **clipped))
+
+    @cached_property
+    def _moments(self) -> Gaussian:
+        (means, stds, _), warp = self.components, self.warp
+        floor, ceiling = (((end - warp.centre) / warp.width).to(means) for end in (warp.floor, warp.ceiling))
+        # Squares are taken about a typical value, or a narrow spread would be lost to rounding.
+        pivot = warp.widths(self.inner.mean).clamp(floor, ceiling)
+        first, second = torch.zeros_like(means), torch.zeros_like(means)
+        for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
+            away = warp.widths(means.add(stds, alpha=node)).clamp(floor, ceiling) - pivot
+            first, second = first.add(away, alpha=weight), second.addcmul(away, away, value=weight)
+        mean, square = ((self.weights * moment).sum(0).double() for moment in (first, second))
+        located = (warp.centre + warp.width * (pivot + mean)).clamp(warp.floor, warp.ceiling)
+        return Gaussian(located, warp.width * (square - mean.square()).clamp(min=1e-24).sqrt())

@@ -1,0 +1,60 @@
+"""A model beside its baselines, as text and as a picture."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from renyinp.errors import counted
+from renyinp.report.canvas import GREY, PALETTE, canvas, label, shared_legend
+from renyinp.tabular.comparing import WIDTHS, against
+from renyinp.tabular.methods import MODEL
+
+
+def score_lines(scores: pd.DataFrame) -> list[str]:
+    """A table for each output, and then how the model's CRPS compares with the best baseline's."""
+
+    def cell(row: pd.Series, name: str, form: str, error_form: str) -> str:
+        value, error = (math.nan if pd.isna(row[key]) else row[key] for key in (name, f"{name}_se"))
+        return f"{value:>10{form}} " + (f"± {error:<7{error_form}}" if math.isfinite(error) else " " * 9)
+
+    lines = []
+    for output, rows in scores.groupby("output", sort=False):
+        lines.append(f"{output}, over {counted(rows.tasks.iloc[0], 'task')}")
+        lines.append(f"{'':<13}{'CRPS':>10}{'LL':>20}{'RMSE':>20}{'90% covers':>22}")
+        for _, row in rows.iterrows():
+            forms = ("crps", ".4g", ".2g"), ("ll", ".2f", ".2f"), ("rmse", ".4g", ".2g"), ("coverage", ".1%", ".1%")
+            lines.append((f"  {row.method:<11}" + "".join(cell(row, *form) for form in forms)).rstrip())
+    ratio, best = max((against(scores, MODEL, other), other) for other in scores.method.unique() if other != MODEL)
+    return [*lines, f"The model's CRPS is {ratio:.2f} times that of the best baseline, the {best}. Lower is better."]
+
+
+def draw_comparison(path: Path, splits: pd.DataFrame, outputs: Sequence[str]) -> None:
+    """For each output: calibration, and CRPS by the size of the context for gaps and for forecasts."""
+    colours = dict(zip(splits.method.unique(), PALETTE, strict=False))
+    with canvas(path, 10, 0.6 + 2.9 * len(outputs)) as figure:
+        for (calibration, *errors), output in zip(
+            figure.subplots(len(outputs), 3, squeeze=False), outputs, strict=True
+        ):
+            calibration.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+            for method, colour in colours.items():
+                rows = splits[(splits.output == output) & (splits.method == method)]
+                style = {
+                    "color": colour,
+                    "label": method,
+                    "marker": "o",
+                    "markersize": 3,
+                    "zorder": 2 + (method == MODEL),
+                }
+                calibration.plot(WIDTHS, [rows[f"within_{width}"].mean() for width in WIDTHS], **style)
+                for axes, kind in zip(errors, ("gaps", "forecast"), strict=True):
+                    axes.plot(rows[rows.kind == kind].groupby("context").crps.mean(), **style)
+            calibration.set(title="Calibration", xlabel="interval", ylabel=f"share of {label(output, 20)} inside it")
+            calibration.xaxis.set_major_formatter(PercentFormatter(1))
+            calibration.yaxis.set_major_formatter(PercentFormatter(1))
+            for axes, title in zip(errors, ("Random gaps", "Forecasts"), strict=True):
+                axes.set(title=title, xlabel="known points", ylabel=f"CRPS of {label(output, 20)}", ylim=(0, None))
+                axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        shared_legend(figure)

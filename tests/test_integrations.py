@@ -1,0 +1,94 @@
+"""scikit-learn and BoTorch."""
+
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from botorch.acquisition import qLogExpectedImprovement
+from botorch.acquisition.objective import ScalarizedPosteriorTransform
+from botorch.optim import optimize_acqf
+from helpers import lines_table, narrow
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from renyinp import NeuralProcessRegressor, predict
+from renyinp.botorch import Surrogate
+
+TINY = {"model": narrow("gpnp", layers=1), "members": 1, "steps": 4, "training": {"validation_tasks": 4}}
+KNOWN = torch.tensor([[0.0], [1.0]]).double(), torch.tensor([[1020.0], [1023.0]]).double()
+
+
+@pytest.fixture(scope="module")
+def regressor():
+    table = lines_table(40)
+    return NeuralProcessRegressor(**TINY | {"steps": 50}).fit(table[["day"]], table.kg, groups=table.id)
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@parametrize_with_checks([NeuralProcessRegressor(**TINY)])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_conditioning_gives_what_the_table_function_does(regressor, tmp_path):
+    rows = lines_table(1, seed=1)
+    expected = predict(regressor.model_, rows.assign(kg=rows.kg.where(rows.day < 3), **{"(group)": 0}))
+    unknown = regressor.condition().predict(rows[["day"]], return_std=True)[1]
+    regressor.save(tmp_path / "model")
+    for each in (regressor, pickle.loads(pickle.dumps(regressor)), NeuralProcessRegressor.load(tmp_path / "model")):
+        mean, std = each.condition(rows[["day"]][:3], rows.kg[:3]).predict(rows[["day"]], return_std=True)
+        np.testing.assert_allclose([mean, std], expected[["kg_mean", "kg_std"]].T, rtol=1e-5)
+    np.testing.assert_allclose(
+        regressor.predict_quantiles(rows[["day"]], [0.95, 0.05]), expected[["kg_q0.95", "kg_q0.05"]], rtol=1e-5
+    )
+    assert regressor.sample_y(rows[["day"]], 3).shape == (8, 3) and (std < unknown / 3).all()
+
+
+def test_a_pipeline_with_two_outputs():
+    table = lines_table()
+    x, y = table[["day"]].to_numpy(), np.column_stack([table.kg, -table.kg])
+    pipeline = clone(make_pipeline(StandardScaler(), NeuralProcessRegressor(**TINY)))
+    pipeline.fit(x, y, neuralprocessregressor__groups=table.id)
+    pipeline[-1].condition(pipeline[:-1].transform(x[:4]), y[:4])
+    np.testing.assert_allclose(pipeline.predict(x[4:8]), y[4:8], rtol=0.02)
+    assert pipeline[-1].predict_quantiles(x[:1] * 0, [0.1, 0.5, 0.9]).shape == (1, 2, 3)
+
+
+def test_the_posterior_has_the_models_moments_and_about_its_gps_correlations(regressor):
+    model, x = regressor.model_, torch.tensor([[3.0], [7.0], [6.0]]).double()
+    posterior, expected = Surrogate(model, *KNOWN).posterior(x.expand(2, 3, 1)), model.predict(*KNOWN, x)
+    torch.testing.assert_close(
+        (posterior.mean[1], posterior.variance[1].sqrt()), (expected.mean, expected.std), rtol=1e-4, atol=0
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        draws = posterior.rsample(torch.Size([2000]))[:, 0, :, 0]
+    torch.testing.assert_close(draws.T.corrcoef(), model.sample(*KNOWN, x, 2000)[..., 0].T.corrcoef(), atol=0.1, rtol=0)
+
+
+@pytest.mark.parametrize("q", [1, 2])
+def test_identical_candidates_are_worth_the_same_and_the_gradient_is_right(regressor, q):
+    value = qLogExpectedImprovement(Surrogate(regressor.model_, *KNOWN), best_f=1030.0)
+    x = torch.tensor([[4.0, 2.5], [6.0, 1.5], [4.0, 2.5]]).double()[:, :q, None].requires_grad_()
+    found = value(x)
+    assert found[0].item() == pytest.approx(found[2].item(), abs=1e-4) and found[0] != found[1]
+    step = torch.tensor([0.02, 0.0])[:q, None]
+    slope = (value(x.detach() + step) - value(x.detach() - step)) / 0.04
+    torch.testing.assert_close(torch.autograd.grad(found.sum(), x)[0][:, 0, 0], slope, rtol=0.1, atol=0.01)
+
+
+def test_the_optimiser_finds_the_top_of_a_rising_line(regressor):
+    value = qLogExpectedImprovement(Surrogate(regressor.model_, *KNOWN), best_f=1023.0)
+    best, _ = optimize_acqf(value, torch.tensor([[0.0], [7.0]]).double(), q=1, num_restarts=2, raw_samples=8)
+    assert best.item() == pytest.approx(7, abs=0.1)
+
+
+def test_several_outputs_and_a_transform():
+    x, y = torch.arange(5.0)[:, None].double(), torch.randn(5, 2, generator=torch.Generator().manual_seed(0)).double()
+    surrogate, asked = Surrogate("pretrained", x, y), torch.tensor([[[1.5], [6.0]]]).double()
+    summed = surrogate.posterior(asked, posterior_transform=ScalarizedPosteriorTransform(torch.ones(2).double()))
+    assert surrogate.num_outputs == 2
+    torch.testing.assert_close(summed.mean, surrogate.posterior(asked).mean.sum(-1, keepdim=True))
