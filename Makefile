@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint results pretrained
+.PHONY: demo test lint results api pretrained
 
 demo: $(VENV)/.installed
 	$(BIN)/renyinp demo --out demo --overwrite
@@ -18,6 +18,9 @@ lint: $(VENV)/.development
 
 results: $(VENV)/.installed
 	$(BIN)/renyinp results results --out docs/results.md
+
+api: $(VENV)/.development
+	$(BIN)/python tools/api_reference.py > docs/api.md
 
 pretrained: $(VENV)/.installed
 	model=$$($(BIN)/renyinp train --config recipes/pretrained.toml --out runs/pretrained) && \

@@ -107,7 +107,7 @@ def main():
             rows[name] = run(read(name, task, given.folder), x, y, given.seed, given.folds, given.settings)
             if len(rows) == 1:
                 print("| table |", " | ".join(rows[name]), "|")
-            print(f"| {name} |", " | ".join(f"{value:.3g}" for value in rows[name].values()), "|", flush=True)
+            print(f"| {name} |", " | ".join(f"{value:.4g}" for value in rows[name].values()), "|", flush=True)
     means = np.exp(np.log(pd.DataFrame(rows).iloc[:4]).mean(axis=1))
     print("| geometric mean |", " | ".join(f"{value:.3f}" for value in means), "|")
 

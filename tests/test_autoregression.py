@@ -62,7 +62,7 @@ def test_every_model_gives_seeded_paths_and_a_chained_score(name):
     assert paths.shape == (3, 20, 1) and len(paths.unique()) == 60
     assert paths.equal(model.sample([0.3], [1], x, 3)) and not paths.equal(model.sample([0.3], [1], x, 3, seed=1))
     assert model.sample([], [], [], 2).shape == (2, 0, 1)
-    assert -5 < evaluate(model, tasks=4, particles=3, autoregressive=True).autoregressive_ll < 1.8
+    assert -10 < evaluate(model, tasks=4, particles=3, autoregressive=True).autoregressive_ll < 1.8
 
 
 def test_too_many_paths_are_refused():

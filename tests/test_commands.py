@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -33,7 +34,7 @@ def test_help_imports_nothing_heavy():
         "sys.exit(bool({'torch', 'pandas', 'matplotlib', 'numpy'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.count("Usage: renyinp") == 9
+    assert done.returncode == 0 and done.stdout.count("Usage: renyinp") == 11
 
 
 def test_every_public_name_is_documented():
@@ -146,6 +147,14 @@ def test_no_command_overwrites_its_input(command, tmp_path):
         (("reproduce", "all", "--budget", "huge", "--out", "runs"), "choose from smoke, quick, paper"),
         (("reproduce", "table2", "--budget", "smoke", "--only", "np", "--out", "runs"), "--only word 'np'"),
         (("results", "."), "holds no records"),
+        ((*FIT, "--bounds", "5", "--out", "model"), "bounds are written as"),
+        ((*FIT, "--bounds", "9:1", "--out", "model"), "must be below the upper"),
+        ((*FIT, "--bounds", "cm=0:1", "--out", "model"), "choose from kg"),
+        ((*FIT, "--category", "id", "--out", "model"), "is not an input"),
+        ((*FIT, "--members", "6", "--out", "model"), "members must be from 1 to 5"),
+        (("predict", "MODEL", "lines.csv", "--out", "out.xls"), "use .csv, .tsv"),
+        (("score", "MODEL", "lines.csv"), "not on a table"),
+        (("bench", "--data", "lotka-volterra"), "GP data or images"),
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(command, model, tmp_path, arguments, message):
@@ -190,3 +199,23 @@ def test_the_documented_plugin_trains_and_loads_in_a_new_process(tmp_path):
     # A constant Gaussian scores −1.11.
     assert json.loads(run("evaluate", "runs", *plugin, "--tasks", "100", "--json").stdout)["target_ll"] > -0.95
     assert "--plugin" in run("evaluate", "runs").stderr
+
+
+def test_fit_and_score_print_the_model_beside_its_baselines(command):
+    table = lines_table().rename(columns={"kg": "[red]$kg$\x1b"})
+    table.to_csv("lines.csv", index=False)
+    fitted = command(*FIT[:7], table.columns[2], *FIT[8:], "--bounds", "0:", "--out", "model")
+    table.assign(id="new" + table.id).to_csv("new.csv", index=False)
+    scored = command("score", "model", "new.csv", "--plot", "score.png")
+    for text in (fitted.err, scored.out):
+        assert all(name in text for name in ("[red]$kg$\\x1b, over 12 tasks", "pooled GP", "GP per task", "mean curve"))
+    assert scored.err == "" and Image.open("score.png").width > 1000
+    rows = json.loads(command("score", "model", "new.csv", "--json").out)
+    assert f"{rows[0]['crps']:.4g}" in scored.out and renyinp.load("model").run.data.scaling.y.bounds == ((0, None),)
+    assert command("predict", "model", "new.csv", "--grid", 3, "--samples", 2, "--plot", "p.svg").out.count("\n") == 37
+    assert "[red]$kg$" in Path("p.svg").read_text()
+
+
+def test_the_pretrained_model_is_scored_beside_a_gp(command):
+    done = command("score", "pretrained", "lines.csv", "--task", "id", "--x", "day", "--y", "kg", "--json")
+    assert [row["method"] for row in json.loads(done.out)] == ["model", "GP per task"]

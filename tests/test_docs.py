@@ -1,6 +1,8 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
+import shlex
 
 import pytest
 from helpers import ROOT
@@ -44,3 +46,17 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_guides_commands_run(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(TableData, "protocol", Protocol(steps=20))
+    found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/guide.md").read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    exec(found[0][1], {})
+    lines = [shlex.split(code)[1:] for language, code in found if language == "sh"]
+    assert [command(*line).status for line in lines] == [0, 0, 0]
+    assert all((tmp_path / name).exists() for name in ("score.png", "forecast.png", "forecast.xlsx"))
+
+
+def test_the_api_reference_is_current():
+    assert (ROOT / "docs/api.md").read_text("utf-8") == runpy.run_path(str(ROOT / "tools/api_reference.py"))["page"]()

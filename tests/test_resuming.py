@@ -14,7 +14,8 @@ RUNS = small_run(objective={"alpha": "anneal"}, steps=100, validations=2).sweep(
 
 # Trains with a checkpoint after every step, and signals itself just before the n-th file is renamed into place.
 INTERRUPTED = """
-import json, os, pathlib, sys
+import json, os, pathlib, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
 import renyinp
 from renyinp.training import loop, trainer
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from renyinp.jobs.prediction import predict
     from renyinp.jobs.reproduction import reproduce
     from renyinp.jobs.scoring import score
+    from renyinp.jobs.timing import bench
     from renyinp.jobs.tuning import tune
     from renyinp.objectives import renyi_bound
     from renyinp.tabular.estimator import NeuralProcessRegressor
@@ -32,6 +33,7 @@ _HOMES = {
     "jobs.prediction": ["predict"],
     "jobs.reproduction": ["reproduce"],
     "jobs.scoring": ["score"],
+    "jobs.timing": ["bench"],
     "jobs.tuning": ["tune"],
     "objectives": ["renyi_bound"],
     "tabular.estimator": ["NeuralProcessRegressor"],
@@ -46,6 +48,7 @@ __all__ = [
     "Predictive",
     "Run",
     "TrainedModel",
+    "bench",
     "demo",
     "elnino",
     "evaluate",

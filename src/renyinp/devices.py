@@ -1,6 +1,9 @@
 """Choosing where to compute."""
 
+import os
+import platform
 import re
+from pathlib import Path
 
 import torch
 
@@ -23,3 +26,16 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
 def activation_budget(device: torch.device) -> int:
     """The bytes that one backward pass may keep. On a GPU, the rest is for temporaries and the CUDA graph's copy."""
     return torch.cuda.get_device_properties(device).total_memory // 4 if device.type == "cuda" else 2**32
+
+
+def processor() -> str:
+    """The CPU's name. Python doesn't know it on Linux."""
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return found[1] if found else platform.processor()
+
+
+def describe_hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{processor()}, {torch.get_num_threads()} of {os.cpu_count()} cores"

@@ -34,6 +34,7 @@ class TrainedModel:
     """A network with the run that made it. The weights are those of `step`, the best on validation tasks.
 
     After `fit`, the network is an ensemble: `run` is its first member's, and the two numbers are means over all.
+    `held_out` then has its scores on held-out series, as `renyinp.score` gives them.
     """
 
     run: Run
@@ -42,7 +43,6 @@ class TrainedModel:
     validation_ll: float
     baseline: Baseline | None = field(default=None, repr=False)
     held_out: pd.DataFrame | None = field(default=None, repr=False, compare=False)
-    """After `fit`, the scores on held-out series beside the baselines', as `renyinp.score` gives them."""
     seen: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.int64), repr=False, compare=False)
     """A hash of each series that it was fitted to."""
 

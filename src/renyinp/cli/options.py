@@ -73,6 +73,12 @@ Dates = Annotated[
 OwnTask = Annotated[str | None, Option("--task", metavar="COL", help="For pretrained: tells several series apart.")]
 OwnInput = Annotated[list[str] | None, Option("--x", metavar="COL", help="For pretrained: the input column.")]
 OwnOutputs = Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")]
+Workers = Annotated[
+    int | None, Option("--workers", metavar="N", help="Share the stacks among N local processes, at most one a GPU.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Share the stacks among the workers of a Dask cluster.")
+]
 Plugins = Annotated[
     list[Path] | None,
     Option(

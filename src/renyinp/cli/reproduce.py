@@ -21,6 +21,8 @@ def command(
     seeds: Annotated[int | None, Option(metavar="N", help="How many seeds. Default: the budget's.")] = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Rerun the paper's tables and figures.
 
@@ -37,6 +39,8 @@ def command(
             dry_run=dry_run,
             device=device,
             data_dir=data_dir,
+            workers=workers,
+            scheduler=scheduler,
             on_progress=show,
         )
     if done.report:

@@ -21,6 +21,8 @@ def command(
     config: options.Config = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     plugin: options.Plugins = None,
 ) -> None:
     """Train on the paper's data sets (for a table, use fit).
@@ -31,7 +33,15 @@ def command(
     bases = [renyinp.Run(**overruled(settings, {"data.name": name})) for name in data or [None]]  # type: ignore[list-item]
     runs = [run for base in bases for run in base.sweep(alpha, seeds)]
     with progress_bar() as show:
-        results = renyinp.train(dict.fromkeys(runs), out, device=device, data_dir=data_dir, on_progress=show)
+        results = renyinp.train(
+            dict.fromkeys(runs),
+            out,
+            device=device,
+            data_dir=data_dir,
+            workers=workers,
+            scheduler=scheduler,
+            on_progress=show,
+        )
     for result in results:
         if result.diverged_at is None:
             print(result.path)

@@ -21,6 +21,8 @@ def command(
     config: options.Config = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     plugin: options.Plugins = None,
 ) -> None:
     """Choose α on validation tasks.
@@ -39,6 +41,8 @@ def command(
             seeds=seeds,
             device=device,
             data_dir=data_dir,
+            workers=workers,
+            scheduler=scheduler,
             on_progress=show,
         )
     print(tuning.curve.round(4).to_string(index=False))

@@ -44,10 +44,12 @@ class Predictive:
 
     @property
     def mean(self) -> Tensor:
+        """The expected value of a new observation."""
         return self.components.mean
 
     @property
     def std(self) -> Tensor:
+        """Its standard deviation, noise included."""
         return self.components.std
 
     def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
@@ -55,6 +57,7 @@ class Predictive:
         return self.components.log_prob(self._values(y))
 
     def cdf(self, y: Tensor | ArrayLike) -> Tensor:
+        """The probability of a value at or below each element of `y`."""
         means, stds, _ = self.components
         return (self.weights * torch.special.ndtr((self._values(y) - means) / stds)).sum(0)
 

@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from renyinp.checkpoint import load
@@ -17,9 +17,10 @@ from renyinp.experiments.budget import Budget
 from renyinp.experiments.record import DIGITS, RECORDS_FOLDER, RunRecord, read_record
 from renyinp.experiments.setting import TEST, Need, Trial
 from renyinp.tasks import Tasks
-from renyinp.training import Result, train
+from renyinp.training import Result
+from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
-from renyinp.training.trainer import OnProgress, plan, result_of
+from renyinp.training.trainer import OnProgress, plan, sources_in, train_on
 
 Located = dict[DataConfig, DataConfig | None]
 
@@ -62,29 +63,34 @@ class Runner:
                 left[run] = lacking
         return left
 
-    def complete(self, left: dict[Run, list[Trial]], on_progress: OnProgress | None) -> None:
+    def complete(self, left: dict[Run, list[Trial]], cluster: Cluster, on_progress: OnProgress | None) -> None:
         """Each stack is scored as soon as it is trained, so an interruption loses no finished record."""
         folder = Folder(self.out / "runs")
-        for run in left:
-            if result := result_of(run, folder):
-                self._score(result, left[run])
-        for stack in plan(list(left), folder):
-            for result in train(
-                stack, folder.path, device=self.device, data_dir=self.data_dir, on_progress=on_progress
-            ):
-                self._score(result, left[result.run])
+        trained = [[run] for run in left if folder.outcome(run)]
+        here = replace(self, out=self.out.absolute(), data_dir=self.data_dir and self.data_dir.absolute())
+        work = partial(here._train_and_score, left, cluster.is_used)
+        cluster.run(work, trained + plan(list(left), folder), self.out, self.device, on_progress)
+
+    def _train_and_score(
+        self, left: dict[Run, list[Trial]], patient: bool, stack: list[Run], device: str, on_progress: OnProgress | None
+    ) -> None:
+        runs = self.out / "runs"
+        for result in train_on(stack, sources_in(self.data_dir), Folder(runs, patient), device, on_progress):
+            # Another command may be adding other trials to the same record.
+            with Folder(runs, patient=True).locked([result.run]):
+                self._score(result, left[result.run], device)
 
     def test_count(self, run: Run, trial: Trial) -> int:
         limits = trial.data(run.data).test_tasks(self.data_dir), trial.max_tasks, self.budget.test_tasks
         return max(2, min(limit for limit in limits if limit))
 
-    def _score(self, result: Result, trials: list[Trial]) -> None:
+    def _score(self, result: Result, trials: list[Trial], device: str) -> None:
         run = result.run
         record = self._record(run) or RunRecord(
             run, result.seconds, result.hardware, result.validation_ll, result.diverged_at
         )
         if result.diverged_at is None:
-            model = load(result.path, device=self.device)
+            model = load(result.path, device=device)
             for trial in trials:
                 tasks = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
                 scores = asdict(score(model, tasks)) | {"constant_ll": constant_ll(tasks)}

@@ -72,7 +72,7 @@ def predict(
     # The picture keeps its scratch name until the table is written, so that a failure leaves neither.
     with ExitStack() as pending:
         if plot is not None:
-            pending.enter_context(panels(Path(plot), model, series, span, levels, samples, seed))
+            pending.enter_context(panels(Path(plot), model, series, span, levels, asked, added, seed))
         if out is not None:
             write_table(filled, Path(out), series.columns[0], escape=escape)
     return filled

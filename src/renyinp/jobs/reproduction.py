@@ -8,7 +8,6 @@ from pathlib import Path
 
 from renyinp.data.files import cache_folder
 from renyinp.data.images import ImageData
-from renyinp.devices import choose_device
 from renyinp.errors import InputError, Notice, counted
 from renyinp.experiments.budget import SMOKE, budget_named
 from renyinp.experiments.catalogue import catalogue, choose, filtered
@@ -18,6 +17,7 @@ from renyinp.experiments.record import RECORDS_FOLDER, read_records
 from renyinp.experiments.runner import Runner, locate
 from renyinp.report.evidence import evidence
 from renyinp.report.reproduction import write_report
+from renyinp.training.cluster import Cluster
 from renyinp.training.trainer import OnProgress
 
 
@@ -40,20 +40,23 @@ def reproduce(
     dry_run: bool = False,
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Reproduction:
     """Train and score what "all", or experiments such as "table1" and "figure3", need, and write a report.
 
     `budget` is "smoke", "quick" or "paper", and `steps` and `seeds` overrule it. Each filter in `only`,
     such as "np,rbf", picks the runs that match all its words. Calling it again resumes. A smoke run and
-    a dry run download nothing.
+    a dry run download nothing. `workers` and `scheduler` are as for `train`.
     """
     folder, chosen = Path(out), budget_named(budget).changed(steps, seeds)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; the output must be a folder")
     if data_dir is not None and not Path(data_dir).is_dir():
         raise InputError(f"there is no data folder {data_dir}")
-    choose_device(device)
+    cluster = Cluster(workers, scheduler)
+    cluster.check_device(device)
     asked = choose(_listed(experiments), chosen)
     needs = filtered([need for experiment in asked for need in experiment.needs], _listed(only))
     on_disk = cache_folder() if data_dir is None else Path(data_dir)
@@ -62,7 +65,7 @@ def reproduce(
     left = runner.left(needs, located)
     if dry_run:
         return Reproduction(None, forecast(runner, left))
-    runner.complete(left, on_progress)
+    runner.complete(left, cluster, on_progress)
 
     # The report keeps the sections that earlier commands put in this folder.
     shown = [each for each in catalogue(chosen).values() if each in asked or any(folder.glob(f"{each.name}.*"))]

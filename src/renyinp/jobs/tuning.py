@@ -39,12 +39,15 @@ def tune(
     seeds: int = 1,
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Tuning:
     """Train `run` at each α as one stack, and choose on validation tasks. Test tasks are never drawn.
 
     `out` gets the runs, `alpha.csv` and `alpha.png`. The standard error is over seeds or, with one seed,
     over tasks, which leaves out the luck of training. An α at which any run diverged is not chosen.
+    `workers` and `scheduler` are as for `train`.
     """
     checked = {run.objective.replace(alpha=alpha).alpha for alpha in alphas}
     grid = sorted(alpha for alpha in checked if isinstance(alpha, float))
@@ -52,7 +55,15 @@ def tune(
         raise InputError("tune needs two or more numbers as alpha; for anneal, use train")
     if reason := run.objective.ignores_alpha(run.build()):
         raise InputError(f"there is nothing to tune: alpha has no effect, since {reason}")
-    results = train(run.sweep(grid, seeds), out, device=device, data_dir=data_dir, on_progress=on_progress)
+    results = train(
+        run.sweep(grid, seeds),
+        out,
+        device=device,
+        data_dir=data_dir,
+        workers=workers,
+        scheduler=scheduler,
+        on_progress=on_progress,
+    )
     by_alpha = {alpha: results[at * seeds : (at + 1) * seeds] for at, alpha in enumerate(grid)}
     sound = {alpha: row for alpha, row in by_alpha.items() if all(result.diverged_at is None for result in row)}
     if not sound:
@@ -61,7 +72,9 @@ def tune(
     # Fresh tasks: those of training's own validation have already chosen each run's weights.
     source = run.data.source("validation", None if data_dir is None else Path(data_dir))
     tasks = source.sample(2 * run.training.validation_tasks, generator(0, "validation", 2))
-    networks = (load(result.path, device=device).network for row in sound.values() for result in row)
+    networks = (
+        load(result.path, device="auto" if scheduler else device).network for row in sound.values() for result in row
+    )
     scores = torch.stack([validation_lls(network, tasks).cpu() for network in networks]).view(len(sound), seeds, -1)
     samples = scores.mean(2) if seeds > 1 else scores[:, 0]
     # Every α has the same seeds and tasks, so what they share is no part of the comparison's uncertainty.

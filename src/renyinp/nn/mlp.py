@@ -5,6 +5,7 @@ from itertools import pairwise
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from renyinp.nn import fused
 from renyinp.nn.particle_axis import particle_blocks, particle_linear
 
 
@@ -47,6 +48,11 @@ class ParticleMLP(nn.Module):
         point_weight, particle_weight = self.first.weight.split(self.widths, -1)
         at_point = nn.functional.linear(points, point_weight, self.first.bias)
         particle_weight = particle_weight.contiguous()
+        if fused.suits(at_point, particles):
+            layers = [
+                part for layer in self.rest if isinstance(layer, nn.Linear) for part in (layer.weight, layer.bias)
+            ]
+            return fused.decode(at_point, particles @ particle_weight.T, layers)
 
         def decode(block: Tensor) -> Tensor:
             return over_particles(self.rest, (at_point + particle_linear(block, particle_weight)).relu_())

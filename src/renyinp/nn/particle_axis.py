@@ -1,10 +1,13 @@
 """Fast routes for the layers that see every particle, where nearly all of a step's arithmetic is."""
 
 from collections.abc import Callable
+from functools import cache
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+
+from renyinp.devices import processor
 
 _ROWS_A_BLOCK = 2560
 _CONVOLUTION_FROM = 2**23
@@ -29,16 +32,29 @@ def particle_linear(
     *,
     relu: bool = False,
 ) -> Float[Tensor, "particles tasks points outputs"]:
-    """A linear layer and perhaps a ReLU.
-
-    On a CPU, a large one runs as a 1×1 convolution. Torch hands those to oneDNN, which is up to twice
-    as fast as its matrix library on AMD processors.
-    """
-    wide = min(weight.shape) >= 64 and hidden.numel() * len(weight) >= _CONVOLUTION_FROM
+    """A linear layer and perhaps a ReLU."""
     # The ReLU comes before any reshaping: in place on a view, it would make autograd copy the tensor.
-    if wide and hidden.device.type == "cpu" and hidden.dtype == torch.float32:
-        image = hidden.flatten(0, 1)[:, None].permute(0, 3, 1, 2)
+    if by_convolution(hidden, weight):
+        image = as_image(hidden.flatten(0, 2))
         output = nn.functional.conv2d(image, weight[:, :, None, None], bias)
         return (output.relu_() if relu else output).permute(0, 2, 3, 1).reshape(*hidden.shape[:3], len(weight))
     output = nn.functional.linear(hidden.flatten(0, 2), weight, bias)
     return (output.relu_() if relu else output).unflatten(0, hidden.shape[:3])
+
+
+def by_convolution(hidden: Tensor, weight: Tensor) -> bool:
+    """Whether a linear layer should run as a 1×1 convolution, which torch hands to oneDNN.
+
+    That is up to twice as fast as its matrix library on AMD's processors, and a little slower on Intel's.
+    """
+    wide = min(weight.shape) >= 64 and hidden.numel() * len(weight) >= _CONVOLUTION_FROM
+    return wide and hidden.device.type == "cpu" and hidden.dtype == torch.float32 and _is_amd()
+
+
+def as_image(rows: Tensor) -> Tensor:
+    return rows[None, None].permute(0, 3, 1, 2)
+
+
+@cache
+def _is_amd() -> bool:
+    return "AMD" in processor()

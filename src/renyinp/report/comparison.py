@@ -22,7 +22,7 @@ def score_lines(scores: pd.DataFrame) -> list[str]:
 
     lines = []
     for output, rows in scores.groupby("output", sort=False):
-        lines.append(f"{output}, over {counted(rows.tasks.iloc[0], 'task')}")
+        lines.append(f"{output}, over {counted(int(rows.tasks.iloc[0]), 'task')}")
         lines.append(f"{'':<13}{'CRPS':>10}{'LL':>20}{'RMSE':>20}{'90% covers':>22}")
         for _, row in rows.iterrows():
             forms = ("crps", ".4g", ".2g"), ("ll", ".2f", ".2f"), ("rmse", ".4g", ".2g"), ("coverage", ".1%", ".1%")

@@ -29,7 +29,7 @@ from renyinp.tabular.groundwork import Groundwork, with_warp
 from renyinp.tabular.parsing import Names, Spelling, Table, as_list, read_series
 from renyinp.tabular.reading import plain
 from renyinp.tabular.sources import FOLDS, Folds
-from renyinp.training.folder import HISTORY_FILE
+from renyinp.training.folder import HISTORY_FILE, Folder
 from renyinp.training.trainer import OnProgress, train_on
 
 _OBJECTIVE = {"particles": 4}
@@ -166,7 +166,7 @@ def _train_best(
         for run in runs
         for fold in range(data.networks)
     ]
-    results = train_on(each, folds.source, work, device, on_progress, groundwork.start)  # type: ignore[arg-type]
+    results = train_on(each, folds.source, Folder(work), device, on_progress, groundwork.start)  # type: ignore[arg-type]
     teams = [results[first : first + data.networks] for first in range(0, len(results), data.networks)]
     teams = [team for team in teams if all(result.diverged_at is None for result in team)]
     if not teams:

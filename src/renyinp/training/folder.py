@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import platform
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import torch
 
 from renyinp.atomic import write_text
 from renyinp.checkpoint import MODEL_FILE, TrainedModel, file
 from renyinp.checkpoint.model import KIND as MODEL_KIND
 from renyinp.config import Run
+from renyinp.devices import describe_hardware
 from renyinp.errors import InputError
 from renyinp.training.state import KIND, StackState
 
@@ -27,6 +25,8 @@ OUTCOME_FILE = "run.json"
 @dataclass(frozen=True)
 class Folder:
     path: Path
+    patient: bool = False
+    """Whether to wait for a run that another process holds, and not refuse it."""
 
     def of(self, run: Run) -> Path:
         return self.path / run.name
@@ -57,10 +57,11 @@ class Folder:
     def locked(self, runs: Sequence[Run]) -> Iterator[None]:
         """Hold these runs against any other process. The system frees the locks of one that dies."""
         with ExitStack() as held:
-            for run in runs:
+            # In one order, so that two processes never each wait for the other.
+            for run in sorted(runs, key=lambda run: run.name):
                 self.of(run).mkdir(parents=True, exist_ok=True)
                 try:
-                    held.enter_context(filelock.FileLock(self.of(run) / ".lock", timeout=0))
+                    held.enter_context(filelock.FileLock(self.of(run) / ".lock", timeout=-1 if self.patient else 0))
                 except filelock.Timeout:
                     raise InputError(f"another process is training {run.name} in {self.path}") from None
             yield
@@ -116,9 +117,3 @@ class Folder:
                 continue  # Another process has just finished that stack.
             except InputError as error:
                 raise InputError(f"{error}; remove it to train its runs from the start") from None
-
-
-def describe_hardware(device: torch.device) -> str:
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    return f"{platform.machine()} CPU, {torch.get_num_threads()} of {os.cpu_count()} cores"

@@ -30,32 +30,50 @@ class Progress(NamedTuple):
     validation_ll: float
 
 
+OnProgress = Callable[[Progress], None]
+
+
+class Stepper:
+    """Takes a stack's next step: its batch, its schedule, and the optimiser's work."""
+
+    def __init__(self, state: StackState, sources: Sources) -> None:
+        stack = state.stack
+        self.state = state
+        self.feed = StackFeed(
+            stack.runs, [sources(run.data, "train") for run in stack.runs], stack.template, stack.device
+        )
+        self._annealed = any(run.objective.alpha == "anneal" for run in stack.runs)
+        self._take: Callable[[Batch], None] | None = None
+
+    def __call__(self) -> None:
+        stack, step, done = self.state.stack, self.state.step, self.state.steps_done
+        batch, training = self.feed.batch(done), stack.runs[0].training
+        step.learning_rate.fill_(learning_rate(training, done))
+        if self._annealed or self._take is None:
+            step.alphas.copy_(torch.tensor([run.objective.alpha_at(done, training.steps) for run in stack.runs]))
+        if self._take is None:
+            self._take = (
+                CapturedStep(step, batch) if stack.device.type == "cuda" and stack.template.capturable else step
+            )
+        self._take(batch)
+        self.state.steps_done += 1
+
+
 def advance(state: StackState, sources: Sources) -> Iterator[Progress]:
     """Train to the end. At every yield, `state` is whole and may be saved."""
-    stack, step = state.stack, state.step
-    runs, training = stack.runs, stack.runs[0].training
-    feed = StackFeed(runs, [sources(run.data, "train") for run in runs], stack.template, stack.device)
+    runs, take_step = state.stack.runs, Stepper(state, sources)
+    training = runs[0].training
     # Every run on a data set sees the same validation tasks, so their scores can be compared in pairs.
     held_out = {
         data: sources(data, "validation").sample(training.validation_tasks, generator(0, "validation"))
         for data in {run.data for run in runs}
     }
     due = validation_steps(training)
-    annealed = any(run.objective.alpha == "anneal" for run in runs)
-    take_step: Callable[[Batch], None] | None = None
 
     yield _progress(state)
     reported = time.monotonic()
     while state.steps_done < training.steps and any(track.active for track in state.tracks):
-        batch = feed.batch(state.steps_done)
-        step.learning_rate.fill_(learning_rate(training, state.steps_done))
-        if annealed or take_step is None:
-            step.alphas.copy_(torch.tensor([run.objective.alpha_at(state.steps_done, training.steps) for run in runs]))
-        if take_step is None:
-            take_step = CapturedStep(step, batch) if stack.device.type == "cuda" and stack.template.capturable else step
-        take_step(batch)
-        state.steps_done += 1
-
+        take_step()
         if state.steps_done in due or time.monotonic() - reported > _REPORT_SECONDS:
             _note_divergence(state)
             if state.steps_done in due:

@@ -41,10 +41,14 @@ class _Loss(nn.Module):
 class Stack:
     def __init__(self, runs: Sequence[Run], device: torch.device, start: Start = Run.build) -> None:
         self.runs, self.device = list(runs), device
-        modules = [_Loss(start(run), run.objective).to(device) for run in runs]
+        modules = [_Loss(start(run), run.objective).to(device).requires_grad_() for run in runs]
         self._loss = modules[0]
         self._shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
         self.weights = torch.stack([nn.utils.parameters_to_vector(each.parameters()) for each in modules]).detach()
+        # Each run's own module reads its row of the matrix, so that a run taken alone needs no `functional_call`.
+        self._modules = [(each, list(each.parameters())) for each in modules]
+        for (_, parameters), row in zip(self._modules, self.weights, strict=True):
+            nn.utils.vector_to_parameters(row, parameters)
         self._fitting: int | None = None
         self._buffers = {
             name: torch.stack([each.get_buffer(name) for each in modules]) for name, _ in self._loss.named_buffers()
@@ -52,7 +56,7 @@ class Stack:
 
     @property
     def template(self) -> NeuralProcess:
-        """A network of the stack's kind, to ask what noise it needs. Its weights are not the trained ones."""
+        """A network of the stack's kind, to ask what noise it needs."""
         return self._loss.network
 
     def losses_and_gradients(
@@ -60,7 +64,7 @@ class Stack:
     ) -> tuple[Float[Tensor, " runs"], Float[Tensor, "runs weights"]]:
         size = self._runs_a_call(batch, alphas)
         if size == 1:
-            parts = [_differentiate(self._one_loss, *self._rows(row, batch, alphas)) for row in range(len(self.runs))]
+            parts = [self._alone(row, batch, alphas) for row in range(len(self.runs))]
             return torch.stack([loss for loss, _ in parts]), torch.stack([gradient for _, gradient in parts])
         # Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
         with sdpa_kernel(SDPBackend.MATH):
@@ -77,6 +81,13 @@ class Stack:
             for name, buffer in network.named_buffers("network"):
                 buffer.copy_(self._buffers[name][index])
         return network.eval()
+
+    def _alone(self, row: int, batch: Batch, alphas: Tensor) -> tuple[Tensor, Tensor]:
+        module, parameters = self._modules[row]
+        with torch.enable_grad():
+            loss = module(batch.tasks.select(row), batch.noise[row], alphas[row])
+        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+        return loss.detach(), torch.cat([gradient.flatten() for gradient in gradients])
 
     def _runs_a_call(self, batch: Batch, alphas: Tensor) -> int:
         """vmap shares each operation's overhead among the runs. On a CPU that pays only while they are small."""

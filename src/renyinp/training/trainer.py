@@ -3,9 +3,10 @@
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -15,16 +16,16 @@ from renyinp.checkpoint import MODEL_FILE, TrainedModel, load
 from renyinp.config import Run
 from renyinp.devices import choose_device
 from renyinp.errors import InputError, Notice
+from renyinp.models import TABLE_MODEL
 from renyinp.streams import generator
+from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
-from renyinp.training.loop import Progress, Sources, advance
+from renyinp.training.loop import OnProgress, Sources, advance
 from renyinp.training.stack import Start, stack_key
 from renyinp.training.state import StackState
 
 CHECKPOINT_SECONDS = 15.0
 MAX_STACK = 32
-
-OnProgress = Callable[[Progress], None]
 
 
 @dataclass(frozen=True)
@@ -59,40 +60,50 @@ def train(
     *,
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> list[Result]:
     """Train each run into a subfolder of `out`, and return their results in order.
 
     Runs that differ only in seed, α or data train together as one stack. Calling it again resumes
     unfinished runs and skips finished ones. A run that diverges raises a `Notice` and gets no model.
+    `workers` shares the stacks among that many local processes, and `scheduler` among those of a Dask cluster.
     """
-    where = None if data_dir is None else Path(data_dir)
+    cluster, where = Cluster(workers, scheduler), None if data_dir is None else Path(data_dir)
     listed = [runs] if isinstance(runs, Run) else list(runs)
+    if any(run.model.name == TABLE_MODEL for run in listed):
+        warnings.warn(f"only fit learns the GP of {TABLE_MODEL}; here it keeps its first guess", Notice, stacklevel=2)
     listed = [run.replace(data=run.data.located(where)) for run in listed]
-    return train_on(listed, lambda data, split: data.source(split, where), Path(out), device, on_progress)
+    return train_on(listed, sources_in(where), Folder(Path(out)), device, on_progress, cluster=cluster)
+
+
+def sources_in(data_dir: Path | None) -> Sources:
+    where = data_dir and data_dir.absolute()
+    return lambda data, split: data.source(split, where)
 
 
 def train_on(
     runs: Sequence[Run],
     sources: Sources,
-    out: Path,
-    device_name: str,
+    folder: Folder,
+    device: str,
     on_progress: OnProgress | None,
     start: Start = Run.build,
+    cluster: Cluster | None = None,
 ) -> list[Result]:
     """`train`, with the tasks of each run's data coming from `sources`."""
-    device, folder = choose_device(device_name), Folder(out)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; the output must be a folder")
+    cluster = cluster or Cluster()
+    cluster.check_device(device)
+    if folder.path.exists() and not folder.path.is_dir():
+        raise InputError(f"{folder.path} is a file; the output must be a folder")
     folder.check_models(runs)
     stacks = plan(runs, folder)
     for stack in stacks:
         _check(stack[0], sources)
-    for stack in stacks:
-        with folder.locked(stack), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
-            # Planned again under the lock, since another process may have worked on these runs meanwhile.
-            for left in plan(stack, folder):
-                _train_stack(left, sources, folder, device, on_progress, start)
+    # A worker may meet a stack that another, whose client has died, is still training.
+    shared = Folder(folder.path.absolute(), patient=True) if cluster.is_used else folder
+    cluster.run(partial(_train_locked, sources, shared, start), stacks, folder.path, device, on_progress)
     folder.tidy()
     results = [result for run in runs if (result := result_of(run, folder))]
     for result in results:
@@ -131,6 +142,16 @@ def _check(run: Run, sources: Sources) -> None:
     run.objective.check(network, run.model.name)
     for notice in run.objective.notices(network, run.model.name):
         warnings.warn(notice, Notice, stacklevel=4)
+
+
+def _train_locked(
+    sources: Sources, folder: Folder, start: Start, stack: list[Run], device_name: str, on_progress: OnProgress | None
+) -> None:
+    device = choose_device(device_name)
+    with folder.locked(stack), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+        # Planned again under the lock, since another process may have worked on these runs meanwhile.
+        for left in plan(stack, folder):
+            _train_stack(left, sources, folder, device, on_progress, start)
 
 
 def _train_stack(

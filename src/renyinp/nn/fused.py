@@ -1,0 +1,121 @@
+"""The decoder of a CPU, with its backward pass written out.
+
+Nearly all of a step's arithmetic is in the layers that see every particle at every point. Here they run over
+a few tasks at a time, in place, so that their activations stay in the processor's cache.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from renyinp.nn.particle_axis import as_image, by_convolution
+
+_VALUES_A_THREAD = 160_000
+_LEAST_VALUES = 2**17
+
+
+def suits(at_point: Tensor, particles: Tensor) -> bool:
+    """Whether `decode` can take these inputs, and they are large enough to repay it. Under `vmap` it can't."""
+    large = len(particles) * at_point.numel() >= _LEAST_VALUES
+    return large and particles.shape[2] == 1 and at_point.is_cpu and torch.func.debug_unwrap(at_point) is at_point
+
+
+def decode(at_point: Tensor, at_particle: Tensor, layers: Sequence[Tensor]) -> Tensor:
+    """An MLP of relu(at_point + at_particle), as [particles, tasks, points, outputs].
+
+    `layers` alternates the weights and biases of its layers.
+    """
+    return _Decoder.apply(torch.is_grad_enabled(), at_point, at_particle.expand(-1, len(at_point), -1, -1), *layers)
+
+
+class _Decoder(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, keep: bool, at_point: Tensor, at_particle: Tensor, *layers: Tensor) -> Tensor:
+        *inner, (last, last_bias) = zip(layers[::2], layers[1::2], strict=True)
+        output = at_point.new_empty(len(last), len(at_particle), *at_point.shape[:2])
+        ctx.blocks, ctx.kept = list(_blocks(at_point, len(at_particle))), []
+        scratch = at_point.new_empty(len(at_particle) * at_point[ctx.blocks[0]].numel())
+        for tasks, points in ctx.blocks:
+            hidden = _first(at_point[tasks, points], at_particle[:, tasks], scratch)
+            kept = []
+            for layer in inner:
+                kept.append(hidden := _linear(hidden, *layer).relu_())
+            part = output[:, :, tasks, points]
+            part.copy_((last @ hidden.T).view_as(part))
+            ctx.kept.append(kept if keep else [])
+        ctx.save_for_backward(at_point, at_particle, *layers)
+        return output.add_(last_bias.view(-1, 1, 1, 1)).movedim(0, -1)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        at_point, at_particle, *layers = ctx.saved_tensors
+        upstream, of_layers = upstream.movedim(-1, 0), [torch.zeros_like(layer) for layer in layers]
+        of_point = torch.empty_like(at_point)
+        of_particle = torch.zeros_like(at_particle, memory_format=torch.contiguous_format)
+        of_layers[-1] = upstream.sum((1, 2, 3))
+        scratch = at_point.new_empty(3, len(at_particle) * at_point[ctx.blocks[0]].numel())
+        for (tasks, points), kept in zip(ctx.blocks, ctx.kept, strict=True):
+            # The first layer is quicker to compute again than to fetch from memory.
+            first = _first(at_point[tasks, points], at_particle[:, tasks], scratch[0])
+            hidden, part = [first, *kept], upstream[:, :, tasks, points]
+            gradient, spare = scratch[1:, : first.numel()].unflatten(1, first.shape)
+            of_layers[-2].addmm_(flat := part.flatten(1), hidden[-1])
+            _through_relu(torch.mm(flat.T, layers[-2], out=gradient), hidden[-1])
+            for at in reversed(range(len(kept))):
+                of_layers[2 * at + 1] += gradient.sum(0)
+                gradient, spare = (
+                    _through_linear(gradient, hidden[at], layers[2 * at], of_layers[2 * at], spare),
+                    gradient,
+                )
+                _through_relu(gradient, hidden[at])
+            shaped = gradient.view(*part.shape[1:], -1)
+            torch.sum(shaped, 0, out=of_point[tasks, points])
+            of_particle[:, tasks].add_(shaped.sum(2, keepdim=True))
+        return None, of_point, of_particle, *of_layers
+
+
+def _blocks(at_point: Tensor, particles: int) -> Iterator[tuple[slice, slice]]:
+    """Several whole tasks, or equal parts of one."""
+    tasks, points, width = at_point.shape
+    fitting = max(1, _VALUES_A_THREAD * torch.get_num_threads() // (particles * width))
+    together, length = max(1, round(fitting / points)), -(-points // max(1, round(points / fitting)))
+    for task in range(0, tasks, together):
+        for point in range(0, points, length):
+            yield slice(task, task + together), slice(point, point + length)
+
+
+def _first(at_point: Tensor, at_particle: Tensor, scratch: Tensor) -> Tensor:
+    """The first layer's output, with a row for each particle and point."""
+    shaped = scratch[: len(at_particle) * at_point.numel()].view(-1, *at_point.shape)
+    return torch.add(at_point, at_particle, out=shaped).relu_().flatten(0, 2)
+
+
+def _linear(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if by_convolution(rows, weight):
+        return _as_rows(torch.nn.functional.conv2d(as_image(rows), weight[:, :, None, None], bias))
+    return torch.addmm(bias, rows, weight.T)
+
+
+def _through_linear(gradient: Tensor, rows: Tensor, weight: Tensor, of_weight: Tensor, out: Tensor) -> Tensor:
+    """The gradient of the layer's input. That of its weight is added to `of_weight`."""
+    if by_convolution(rows, weight):
+        plain = None, [1, 1], [0, 0], [1, 1], False, [0, 0], 1, [True, True, False]
+        of_rows, of_kernel, _ = torch.ops.aten.convolution_backward(
+            as_image(gradient), as_image(rows), weight[:, :, None, None], *plain
+        )
+        of_weight += of_kernel.flatten(1)
+        return _as_rows(of_rows)
+    of_weight.addmm_(gradient.T, rows)
+    return torch.mm(gradient, weight, out=out)
+
+
+def _through_relu(gradient: Tensor, output: Tensor) -> Tensor:
+    return torch.ops.aten.threshold_backward.grad_input(gradient, output, 0, grad_input=gradient)
+
+
+def _as_rows(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).flatten(0, 2)

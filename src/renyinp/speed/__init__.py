@@ -1,0 +1,1 @@
+"""Timing training beside a textbook implementation and another library."""

@@ -1,0 +1,126 @@
+"""Real Dask clusters of two worker processes, on loopback with no dashboard."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from distributed import LocalCluster
+from helpers import ROOT, small_run
+
+import renyinp
+from renyinp.training import trainer
+
+SMALL = (
+    "[model]\nwidth = 16\nlatent = 4\n[objective]\nparticles = 2\n[training]\nbatch_size = 4\nvalidation_tasks = 8\n"
+)
+
+
+def outcomes(folder):
+    return {path.parent.name: json.loads(path.read_text())["validation_ll"] for path in folder.glob("*/run.json")}
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_cluster_gives_the_scores_of_one_process_also_for_a_users_own_parts(scheduler, tmp_path):
+    runs, heard = [*small_run().sweep([0, 0.7]), small_run("linear", "sines", {"name": "tempered"})], []
+    renyinp.train(runs, tmp_path / "alone")
+    renyinp.train(runs, tmp_path / "shared", scheduler=scheduler, on_progress=heard.append)
+    assert len(outcomes(tmp_path / "alone")) == 3 and heard
+    assert outcomes(tmp_path / "shared") == pytest.approx(outcomes(tmp_path / "alone"), rel=1e-5)
+
+
+def test_tune_and_reproduce_on_a_cluster(scheduler, tmp_path):
+    places = {"alone": None, "shared": scheduler}
+    curves = [
+        renyinp.tune(small_run(), tmp_path / name, alphas=[0, 1], scheduler=where).curve
+        for name, where in places.items()
+    ]
+    assert curves[1].validation_ll.tolist() == pytest.approx(curves[0].validation_ll.tolist(), rel=1e-4)
+    for name, where in places.items():
+        renyinp.reproduce("table1", tmp_path / name, budget="smoke", only="np,rbf", scheduler=where)
+    alone, shared = (
+        {
+            path.name: json.loads(path.read_text())["trials"]["test"]["target_ll"]
+            for path in tmp_path.glob(f"{name}/records/*")
+        }
+        for name in places
+    )
+    assert len(alone) > 1 and shared == pytest.approx(alone, abs=1e-3)
+
+
+def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_nothing(tmp_path):
+    (tmp_path / "small.toml").write_text(SMALL)
+    # A worker imports this script too, and so saves at every chance.
+    (tmp_path / "often.py").write_text(
+        f"import {trainer.__name__} as trainer\n"
+        "trainer.CHECKPOINT_SECONDS = 0\n"
+        "if __name__ == '__main__':\n    from renyinp.cli import main\n    main()\n"
+    )
+    sweep = ["train", "--model", "np", "--data", "rbf", "--seeds", "2", "--steps", "1000", "--config", "small.toml"]
+
+    def start(out, *flags):
+        return subprocess.Popen(
+            [sys.executable, "often.py", *sweep, "--out", out, *flags], cwd=tmp_path, stdout=subprocess.PIPE
+        )
+
+    def done():
+        return {name: steps for name, (steps, _) in trainer.Folder(tmp_path / "out").checkpoints().items()}
+
+    client = start("out", "--workers", "2")
+    try:
+        until(lambda: len(done()) == 2 and min(done().values()) > 0)
+        behind = min(done(), key=done().get)
+        for child in psutil.Process(client.pid).children():
+            if any(file.path.endswith(f"{behind}/.lock") for file in child.open_files()):
+                child.kill()
+                killed = child
+        until(lambda: not killed.is_running())
+        before = done()[behind]
+        until(lambda: done()[behind] > before)
+        family = psutil.Process(client.pid).children()
+    finally:
+        os.kill(client.pid, signal.SIGKILL)
+        client.wait()
+        client.stdout.close()
+    assert len(outcomes(tmp_path / "out")) < 2
+    until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in family))
+
+    commands = [start("out", "--workers", "1"), start("out", "--workers", "1"), start("alone")]
+    assert [(len(each.communicate()[0].splitlines()), each.returncode) for each in commands] == [(2, 0)] * 3
+    assert outcomes(tmp_path / "out") == pytest.approx(outcomes(tmp_path / "alone"), abs=0.02)
+    for history in tmp_path.glob("out/*/history.jsonl"):
+        assert [json.loads(line)["step"] for line in history.read_text().splitlines()] == list(range(50, 1001, 50))
+
+
+def test_without_the_flags_dask_is_not_imported(tmp_path):
+    script = (
+        "import sys, helpers, renyinp as r; r.train(helpers.small_run(), sys.argv[1]); r.reproduce, r.tune\n"
+        "sys.exit(bool({'dask', 'distributed'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path], cwd=ROOT / "tests").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"workers": 0}, "from 1"), ({"workers": 2, "scheduler": "x"}, "not both")]
+)
+def test_a_mistake_in_the_flags_is_named(tmp_path, options, message):
+    with pytest.raises(renyinp.InputError, match=message):
+        renyinp.train(small_run(), tmp_path, **options)
