@@ -82,6 +82,12 @@ def test_an_unclear_input_is_named(values, message):
         inputs_of(values)
 
 
+def test_numbers_with_units_are_not_taken_for_a_category_in_silence():
+    with pytest.warns(Notice, match="text such as '5 mg', so it is a category"):
+        inputs_of(["5 mg", "10 mg"])
+    assert inputs_of(["caf\u00e9", "CAFE\u0301"]).x.tolist() == [[0], [0]]
+
+
 def test_the_order_of_a_date_can_be_given():
     moments = [
         inputs_of([text], dates=order).x.item()

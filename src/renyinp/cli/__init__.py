@@ -50,6 +50,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     if status == 130:
         say("stopped; the same command again resumes, with at most 15 seconds of training lost")

@@ -38,5 +38,5 @@ def labels(values: pd.Series) -> pd.Series:
     >>> labels(pd.Series([" Low  dose", 2.0, "2"])).tolist()
     ['low dose', '2', '2']
     """
-    text = values.astype(object).astype(str).str.strip().str.lower()
+    text = values.astype(object).astype(str).str.normalize("NFKC").str.strip().str.lower()
     return text.str.replace(r"\s+", " ", regex=True).str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True)

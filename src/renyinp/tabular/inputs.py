@@ -1,10 +1,12 @@
 """Telling what an input column holds: numbers, dates or a category."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
 from renyinp.data.columns import Column, labels
-from renyinp.errors import InputError
+from renyinp.errors import InputError, Notice
 from renyinp.tabular.dates import COMPACT, LIKE_A_DATE
 from renyinp.tabular.numbers import place, tidied
 
@@ -24,6 +26,9 @@ def kind_of(column: pd.Series, is_category: bool) -> Column:
             return Column(kind="date")
         if column.dtype.kind in "iufm" or not len(text) or text.str.fullmatch(_LIKE_A_NUMBER).mean() >= 0.5:
             return Column()
+        if (numbered := text.str.contains("[0-9]")).mean() > 0.5:
+            message = f"column {column.name!r} has text such as {text[numbered].iloc[0][:60]!r}, so it is a category"
+            warnings.warn(f"{message} with no order; write plain numbers or dates, or give --category", Notice, 2)
     levels = sorted(set(labels(pd.Series(column.dropna().unique()))) - {""})
     if not 0 < len(levels) <= MAX_LEVELS:
         raise InputError(
