@@ -91,6 +91,7 @@ def main():
     print("median regret\n", spread.median().unstack().round(2).to_string())
     with canvas(given.out, 6, 3.6) as figure:
         axes = figure.add_subplot(xlabel="evaluations", ylabel="regret: median and quartiles", yscale="log")
+        axes.yaxis.set_major_formatter("{x:g}")
         for name, colour in zip(methods, PALETTE, strict=False):
             low, middle, high = (spread.quantile(level)[name] for level in (0.25, 0.5, 0.75))
             axes.plot(middle, color=colour, label=name)

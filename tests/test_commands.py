@@ -180,7 +180,7 @@ def test_tune_chooses_on_validation_tasks_alone(command, tmp_path, monkeypatch):
 
 
 def test_the_demo_beats_the_climatology(command, tmp_path):
-    done = command("demo", "--out", "demo")
+    done = command("demo", "--out", "demo", "--steps", 100)
     scores = json.loads((tmp_path / "demo/scores.json").read_text())
     assert scores["climatology_crps"] == pytest.approx(0.712, abs=0.001)
     assert scores["crps"] < scores["climatology_crps"] and f"{scores['crps']:.3f}" in done.out

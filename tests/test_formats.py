@@ -1,4 +1,4 @@
-"""What each released format version wrote still opens, and predicts the same. Never change these files: add a folder."""
+"""What each released format version wrote still opens, and predicts the same. Never change these files."""
 
 import json
 import shutil

@@ -6,7 +6,7 @@ import pytest
 
 from renyinp import InputError, Notice, fit, predict, score
 
-QUICK = {"task": "id", "x": "x", "y": "y", "members": 1, "steps": 100, "training": {"validation_tasks": 32}}
+QUICK = {"task": "id", "x": "x", "y": "y", "members": 1, "steps": 60, "training": {"validation_tasks": 32}}
 X = np.arange(16.0)
 
 
@@ -128,6 +128,7 @@ def test_going_on_from_a_fit_keeps_what_it_learned(model):
     few = QUICK | {"steps": 2}
     went_on, afresh = (score(fit(arcs(5, 2), **few, start=start), arcs(30, 1)).crps[0] for start in (model, None))
     assert went_on < 0.8 * afresh
+    assert fit(arcs(5, 2), start=model, steps=2).run.data.scaling == model.run.data.scaling
     with pytest.raises(InputError, match="name the same"):
         fit(arcs(5, 2).rename(columns={"y": "z"}), **few | {"y": "z"}, start=model)
     with pytest.raises(InputError, match="only from a model"):

@@ -35,7 +35,7 @@ def test_scikit_learns_own_checks(estimator, check):
 
 def test_conditioning_gives_what_the_table_function_does(regressor, tmp_path):
     rows = lines_table(1, seed=1)
-    expected = predict(regressor.model_, rows.assign(kg=rows.kg.where(rows.day < 3), **{"(group)": 0}))
+    expected = predict(regressor.model_, rows.assign(kg=rows.kg.where(rows.day < 3)))
     unknown = regressor.condition().predict(rows[["day"]], return_std=True)[1]
     regressor.save(tmp_path / "model")
     for each in (regressor, pickle.loads(pickle.dumps(regressor)), NeuralProcessRegressor.load(tmp_path / "model")):
@@ -92,3 +92,13 @@ def test_several_outputs_and_a_transform():
     summed = surrogate.posterior(asked, posterior_transform=ScalarizedPosteriorTransform(torch.ones(2).double()))
     assert surrogate.num_outputs == 2
     torch.testing.assert_close(summed.mean, surrogate.posterior(asked).mean.sum(-1, keepdim=True))
+
+
+def test_a_category_is_its_levels_place_in_the_known_points_too():
+    table = lines_table().assign(arm=lambda rows: np.where(rows.id < "006", "b", "a"))
+    fitted = NeuralProcessRegressor(**TINY).fit(table[["day", "arm"]], table.kg, table.id)
+    surrogate = Surrogate(fitted, torch.tensor([[0.0, 1], [1, 1]]), KNOWN[1])
+    expected = fitted.model_.predict([[0, "b"], [1, "b"]], KNOWN[1], [[5, "b"]]).mean
+    torch.testing.assert_close(surrogate.posterior(torch.tensor([[5.0, 1]]).double()).mean, expected)
+    with pytest.raises(ValueError, match="one of its levels: a, b"):
+        surrogate.posterior(torch.tensor([[5.0, 2]]))

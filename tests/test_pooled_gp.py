@@ -100,7 +100,7 @@ def test_fitting_finds_the_mean_curve_the_spread_and_the_noise():
     fit_gps(gps, bank, torch.arange(120) % 5, 200, 0)
     prior = gps[0].prior(torch.tensor(x)[None, :, None])
     np.testing.assert_allclose(prior.mean[0, 0], np.abs(x), atol=0.25)
-    np.testing.assert_allclose(prior.std[0, 0], np.hypot(0.5 * x**2, 0.05), rtol=0.3, atol=0.02)
+    np.testing.assert_allclose(prior.std[0, 0], np.hypot(0.5 * x**2, 0.05), atol=0.1)
     assert prior.noise.mean().item() == pytest.approx(0.05, rel=0.3)
 
 

@@ -74,7 +74,7 @@ def test_typed_dates_times_of_day_and_months():
         (["2024-01-01", "2024-13-01"], "not a date"),
         (["2024-01-01", "2024-01-02", "today"], "'today' in row 2, which is not a date"),
         (["1", "2", "<0.5"], "'<0.5' in row 2, which is not a number"),
-        ([f"note {number}" for number in range(101)], "101 levels"),
+        (["a" * (number + 1) for number in range(101)], "101 levels"),
     ],
 )
 def test_an_unclear_input_is_named(values, message):
@@ -158,8 +158,7 @@ def test_workbooks_and_parquet_get_numbers_as_numbers_and_formulas_as_text(model
         pd.read_parquet(tmp_path / "out.parquet")[["id", "kg"]].to_numpy().tolist()
         == table[["id", "kg"]].to_numpy().tolist()
     )
-    predict(model, table, out=tmp_path / "dated.xlsx")
-    assert openpyxl.load_workbook(tmp_path / "dated.xlsx").active["B2"].value == datetime.datetime(2024, 3, 10)
+    assert cells["day"].value == datetime.datetime(2024, 3, 10)
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.xls"])
@@ -189,3 +188,28 @@ def test_the_file_holds_the_whole_model(model, tmp_path):
     pd.testing.assert_frame_equal(predict(again, visits(1)), predict(model, visits(1)))
     pd.testing.assert_frame_equal(again.held_out, model.held_out, check_dtype=False)
     assert again.seen.equal(model.seen) and again.baseline.gps[4].last.equal(model.baseline.gps[4].last)
+
+
+def test_a_model_of_durations_refuses_bare_numbers():
+    table = lines_table().assign(day=lambda rows: pd.to_timedelta(rows.day, "D"))
+    fitted = fit(table, task="id", x="day", y="kg", bounds=(0, None), **TINY)
+    assert predict(fitted, table.astype({"day": str})).kg_mean.equals(predict(fitted, table).kg_mean)
+    with pytest.raises(InputError, match="fitted to durations"):
+        predict(fitted, lines_table())
+    with pytest.raises(InputError, match="the model comes first"):
+        predict(table, fitted)
+
+
+def test_series_at_different_dates_get_advice_and_grids_of_their_own():
+    table = visits().assign(day=lambda rows: rows.day + pd.to_timedelta(30 * rows.id.astype(int), "D"))
+    with pytest.warns(Notice, match="different values of 'day'"):
+        fitted = fit(table, task="id", x="day", y="kg", **TINY)
+    assert predict(fitted, table.iloc[8:10], grid=8).day.tolist() == table.day[8:16].tolist()
+
+
+def test_a_formula_that_was_never_calculated_is_pointed_out(model, tmp_path):
+    visits(1).astype({"kg": object}).assign(kg=lambda rows: rows.kg.where(rows.index > 0, "=1+1")).to_excel(
+        tmp_path / "t.xlsx", engine="openpyxl"
+    )
+    with pytest.warns(Notice, match="formulas with no stored result"):
+        predict(model, tmp_path / "t.xlsx")

@@ -45,7 +45,7 @@ def test_bounds_move_what_lies_past_them_onto_them():
     found = Scale(shift=[0], scale=[1], bounds=[(0, 2)]).predictive(one(0.5, 1.0))
     draws = found.sample(40_000, torch.Generator().manual_seed(0))
     assert (draws.min(), draws.max(), found.quantile(0.1), found.quantile(0.99)) == (0, 2, 0, 2)
-    assert (found.mean.item(), found.std.item()) == pytest.approx((draws.mean().item(), draws.std().item()), abs=0.03)
+    assert (found.mean.item(), found.std.item()) == pytest.approx((draws.mean().item(), draws.std().item()), rel=0.02)
     assert found.cdf([-0.1, 0, 2]).flatten().tolist() == pytest.approx([0, scipy.stats.norm.cdf(-0.5), 1])
 
 

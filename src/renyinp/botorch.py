@@ -30,15 +30,26 @@ class Surrogate(Model):
     The posterior is a Gaussian with the model's own mean and std at each point, and is differentiable in X.
     It describes a new observation, so it holds the noise whatever `observation_noise` says. Two candidates
     are correlated by as much as the model, told a high value at one, raises its mean at the other.
-    X is in the user's units, with a date as its Unix time, and a category as the place of its level.
+    X is in the user's units, with a date as its Unix time, and a category as its level's place, from 0, in
+    alphabetical order. `model` may also be a fitted `NeuralProcessRegressor`.
     """
 
     def __init__(
         self, model: TrainedModel | str | PathLike[str], train_X: ArrayLike, train_Y: ArrayLike, seed: int = 0
     ) -> None:
         super().__init__()
-        self.trained, self.seed = opened(model, "auto"), seed
-        self.context, _ = as_task(self.trained.network, self.trained.run.data, train_X, train_Y, [])
+        self.trained, self.seed = opened(getattr(model, "model_", model), "auto"), seed
+        data = self.trained.run.data
+        if isinstance(train_X, Tensor) and train_X.dim() == 2 and any(column.levels for column in data.inputs):
+            self._check(train_X)
+            train_X = [
+                [
+                    column.levels[int(value)] if column.levels else value
+                    for column, value in zip(data.inputs, row, strict=True)
+                ]
+                for row in train_X.tolist()
+            ]
+        self.context, _ = as_task(self.trained.network, data, train_X, train_Y, [])
 
     @property
     def num_outputs(self) -> int:
@@ -56,9 +67,7 @@ class Surrogate(Model):
         posterior_transform: PosteriorTransform | None = None,
     ) -> Posterior:
         """The joint distribution of each batch of `q` candidates in X, which is `batch × q × d`."""
-        inputs = len(self.trained.run.data.inputs)
-        if X.dim() < 2 or X.shape[-1] != inputs:
-            raise InputError(f"X must have the shape batch × q × {inputs}, not {tuple(X.shape)}")
+        self._check(X)
         x = self.trained.run.data.units.x.standardise(X.cpu().reshape(-1, *X.shape[-2:]))
         marginal = self.trained.run.data.units.y.predictive(self._given(self.context, x.flatten(0, 1)[None]).particles)
         mean, std = (part.view(*x.shape[:2], -1).mT for part in (marginal.mean, marginal.std))
@@ -73,6 +82,16 @@ class Surrogate(Model):
             MultitaskMultivariateNormal.from_independent_mvns(outputs) if outputs[1:] else outputs[0]
         )
         return posterior if posterior_transform is None else posterior_transform(posterior=posterior, X=X)
+
+    def _check(self, X: Tensor) -> None:
+        inputs = self.trained.run.data.inputs
+        if X.dim() < 2 or X.shape[-1] != len(inputs):
+            raise InputError(f"X must have the shape batch × q × {len(inputs)}, not {tuple(X.shape)}")
+        for column, values in zip(inputs, X.detach().cpu().unbind(-1), strict=True):
+            if column.levels and not torch.isin(values, torch.arange(len(column.levels))).all():
+                raise InputError(
+                    f"a category must be the place, from 0, of one of its levels: {', '.join(column.levels)}"
+                )
 
     def _given(self, context: Points, x: Tensor) -> Predictive:
         query = Query(x, torch.ones(x.shape[:2], dtype=torch.bool))

@@ -122,6 +122,10 @@ def opened(model: TrainedModel | str | PathLike[str], device: str) -> TrainedMod
 
 def model_file(given: str | PathLike[str]) -> Path:
     """The plain word "pretrained" is always the shipped model; "./pretrained" is a path."""
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"the model comes first, as a TrainedModel or a path, not as a {type(given).__name__}")
+    if Path(given).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") and Path(given).is_file():
+        raise InputError(f"{given} is a table, not a renyinp model; the model comes first")
     path = Path(__file__).parent / "weights" / f"{PRETRAINED}.safetensors" if given == PRETRAINED else Path(given)
     if not path.exists():
         raise InputError(f"there is no model at {path}")

@@ -38,7 +38,7 @@ def command(
         print(table.to_json(orient="records", indent=2))
         return
     print(describe_hardware(choose_device(device)))
-    print(f"{'':<44}{'ms':>9}  {'× textbook (range)':<21}{'peak MB':>8}  share of matmul rate")
+    print(f"{'':<44}{'ms':>9}  {'speed-up (range)':<21}{'peak MB':>8}  share of matmul rate")
     for row in table.to_dict("records"):
         ratio = "" if pd.isna(row["speedup"]) else "{speedup:.2f} ({least:.2f} to {most:.2f})".format_map(row)
         share = "" if pd.isna(row["matmul_share"]) else f"{row['matmul_share']:.0%}"

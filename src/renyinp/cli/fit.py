@@ -12,10 +12,10 @@ from renyinp.errors import InputError
 
 def command(
     table: options.TablePath,
-    task: Annotated[str, Option(metavar="COL", help="The column that tells the series apart.")],
-    x: Annotated[list[str], Option("--x", metavar="COL", help="An input column. May be repeated.")],
-    y: Annotated[list[str], Option("--y", metavar="COL", help="An output column. May be repeated.")],
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    task: Annotated[str | None, Option(metavar="COL", help="The column that tells the series apart.")] = None,
+    x: Annotated[list[str] | None, Option("--x", metavar="COL", help="An input column. May be repeated.")] = None,
+    y: Annotated[list[str] | None, Option("--y", metavar="COL", help="An output column. May be repeated.")] = None,
     category: Annotated[
         list[str] | None, Option(metavar="COL", help="An input whose numbers are only labels. May be repeated.")
     ] = None,
@@ -51,11 +51,11 @@ def command(
         fitted = renyinp.fit(
             table,
             task=task,
-            x=x,
-            y=y,
+            x=x or (),
+            y=y or (),
             out=out,
             categories=category or (),
-            bounds=_by_output(bounds or [], y),
+            bounds=_by_output(bounds or [], y or []),
             start=start,
             model=settings.get("model"),
             members=members,
@@ -90,5 +90,7 @@ def _by_output(bounds: list[str], outputs: list[str]) -> dict[str, tuple[float |
             low, high = (float(end) if end.strip() else None for end in ends.split(":" if ":" in ends else ","))
         except ValueError:
             raise InputError(f"bounds are written as 0:1, 0: or COL=0:100, not {given!r}") from None
+        if not name and not outputs:
+            raise InputError(f"without --y, bounds need their output, as in COL={ends}")
         found |= dict.fromkeys([name] if name else outputs, (low, high))
     return found

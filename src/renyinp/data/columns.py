@@ -13,11 +13,11 @@ _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("us")
 
 
 class Column(Record):
-    kind: Literal["number", "date", "category"] = "number"
+    kind: Literal["number", "date", "duration", "category"] = "number"
     levels: tuple[str, ...] = ()
 
     def numbers(self, values: pd.Series) -> np.ndarray:
-        """A date becomes its Unix time, and a category the place of its level. Text dates must be ISO's."""
+        """A date becomes its Unix time, a duration its seconds, and a category the place of its level."""
         if self.kind == "category":
             return np.where(
                 values.isna(), np.nan, pd.Index(self.levels, dtype=object).get_indexer(pd.Index(labels(values)))

@@ -38,6 +38,8 @@ class TableData(DataConfig):
     """A hash of the numbers, so that another table makes another run."""
     forecasts: Annotated[float, Field(ge=0, le=1)] = 0.5
     """The share of training tasks whose context all comes before their targets."""
+    staggered_length: float = 0.0
+    """If no series covers half of the range of the axis, the length of the longest."""
     networks: int = 1
     """How many networks make the model."""
     fold: int = 0

@@ -12,7 +12,8 @@ from torch import Tensor
 from renyinp.distributions.gaussian import Gaussian
 from renyinp.distributions.predictive import Predictive
 
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+_SMOOTH_NODES, _CLIPPED_NODES = 9, 32
+"""A bound is a kink, which needs more nodes to keep the moments within about 2%."""
 
 
 class Warp(NamedTuple):
@@ -99,7 +100,9 @@ class WarpedPredictive(Predictive):
         # Squares are taken about a typical value, or a narrow spread would be lost to rounding.
         pivot = warp.widths(self.inner.mean).clamp(floor, ceiling)
         first, second = torch.zeros_like(means), torch.zeros_like(means)
-        for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
+        clipped = floor.isfinite().any() or ceiling.isfinite().any()
+        nodes, weights = np.polynomial.hermite_e.hermegauss(_CLIPPED_NODES if clipped else _SMOOTH_NODES)
+        for node, weight in zip(nodes, weights / weights.sum(), strict=True):
             away = warp.widths(means.add(stds, alpha=node)).clamp(floor, ceiling) - pivot
             first, second = first.add(away, alpha=weight), second.addcmul(away, away, value=weight)
         mean, square = ((self.weights * moment).sum(0).double() for moment in (first, second))

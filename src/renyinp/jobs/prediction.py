@@ -17,7 +17,7 @@ from renyinp.tabular.grids import grid_of
 from renyinp.tabular.opening import check_context, read_for, voice_doubts
 from renyinp.tabular.parsing import Names, Spelling, Table, as_list
 from renyinp.tabular.predicting import checked_levels, predicted
-from renyinp.tabular.writing import check_output, with_plain_numbers, write_table
+from renyinp.tabular.writing import check_output, has_typed_cells, with_plain_numbers, write_table
 
 
 def predict(
@@ -57,8 +57,8 @@ def predict(
         model.run.data,
         read_for(model, table, task, as_list(x), as_list(y), Spelling(encoding, decimal, dates)),
     )
-    span = data.x_range[data.axis] if isinstance(data, TableData) and grid is not None else None
-    asked = series if grid is None else grid_of(series, grid, span)
+    trained = data if isinstance(data, TableData) and grid is not None else None
+    asked = series if grid is None else grid_of(series, grid, trained)
     if out is not None:
         check_output(Path(out), len(asked.x))
     check_context(series, model)
@@ -66,13 +66,15 @@ def predict(
 
     added = predicted(model, series, asked, levels, samples, particles, seed)
     if grid is None and not isinstance(table, pd.DataFrame):
-        filled = pd.concat([with_plain_numbers(series), added], axis=1).reset_index(drop=True)
+        filled = pd.concat(
+            [with_plain_numbers(series, out is not None and has_typed_cells(Path(out))), added], axis=1
+        ).reset_index(drop=True)
     else:
         filled = pd.concat([asked.frame, added], axis=1)
     # The picture keeps its scratch name until the table is written, so that a failure leaves neither.
     with ExitStack() as pending:
         if plot is not None:
-            pending.enter_context(panels(Path(plot), model, series, span, levels, asked, added, seed))
+            pending.enter_context(panels(Path(plot), model, series, trained, levels, asked, added, seed))
         if out is not None:
             write_table(filled, Path(out), series.columns[0], escape=escape)
     return filled

@@ -13,6 +13,19 @@ from renyinp.nn.mlp import mlp
 from renyinp.tasks import Points, Query
 
 
+def _all_but_last(layers: nn.Sequential, values: Tensor) -> Tensor:
+    # On rows, a layer's output is no view, which a ReLU in place would make autograd copy.
+    rows = values.flatten(0, 1)
+    for layer in list(layers)[:-1]:
+        rows = layer(rows)
+    return rows.unflatten(0, values.shape[:2])
+
+
+def _mean_through(last: nn.Module, hidden: Tensor, present: Tensor) -> Tensor:
+    """The mean of a linear layer's outputs. That is its output at the mean, so it runs once a task and not a point."""
+    return last(masked_mean(hidden, present)) * present.any(-1, keepdim=True)
+
+
 class MeanSummary(nn.Module):
     """MLP, mean, MLP: one summary that all queries share."""
 
@@ -22,7 +35,8 @@ class MeanSummary(nn.Module):
         self.after = mlp(width, width, width, after)
 
     def forward(self, context: Points, query: Query) -> Float[Tensor, "tasks points width"]:
-        summary = self.after(masked_mean(self.before(features(context)), context.present))
+        hidden = _all_but_last(self.before, features(context))
+        summary = self.after(_mean_through(self.before[-1], hidden, context.present))
         return summary[:, None].expand(-1, query.slots, -1)
 
 
@@ -51,7 +65,7 @@ class LatentEncoder(nn.Module):
     The two halves let a prior and a posterior share the embedding of the context.
     """
 
-    def __init__(self, embedding: nn.Module) -> None:
+    def __init__(self, embedding: nn.Sequential) -> None:
         super().__init__()
         self.embedding = embedding
 
@@ -72,8 +86,11 @@ class MeanLatent(LatentEncoder):
         super().__init__(mlp(feature_width, width, width, before))
         self.after = mlp(width, width, 2 * latent, after)
 
+    def embed(self, points: Points) -> Tensor:
+        return _all_but_last(self.embedding, features(points))
+
     def pool(self, embedded: Tensor, points: Points) -> Gaussian:
-        return sigmoid_gaussian(self.after(masked_mean(embedded, points.present)))
+        return sigmoid_gaussian(self.after(_mean_through(self.embedding[-1], embedded, points.present)))
 
 
 class AttentiveLatent(MeanLatent):
@@ -86,9 +103,12 @@ class AttentiveLatent(MeanLatent):
         self.landmarks = landmarks
         self.self_attention = AttentiveBlock(width, heads)
 
+    def embed(self, points: Points) -> Tensor:
+        return self.embedding[-1](_all_but_last(self.embedding, features(points))).relu()
+
     def pool(self, embedded: Tensor, points: Points) -> Gaussian:
-        tokens = embedded.relu()
-        return super().pool(self.self_attention(tokens, tokens, tokens, Keys.of(points, self.landmarks)), points)
+        attended = self.self_attention(embedded, embedded, embedded, Keys.of(points, self.landmarks))
+        return sigmoid_gaussian(self.after(masked_mean(attended, points.present)))
 
 
 class BayesianLatent(LatentEncoder):

@@ -140,12 +140,20 @@ class PooledGP(nn.Module):
 
     def covariance(self, left: Prior, right: Prior) -> Float[Tensor, "tasks outputs left right"]:
         """Without the noise."""
-        lengths = [side.position.square().sum(-1, keepdim=True) for side in (left, right)]
-        squared = (lengths[0] + lengths[1].mT - 2 * left.position @ right.position.mT).clamp(min=1e-12)
-        apart, (rough, _, smooth) = squared.sqrt(), self.shape[:, :3].softmax(-1).T[..., None, None]
-        matern = (1 + (1 - rough) * apart + smooth / 3 * squared) * (-apart.clamp(max=60)).exp()
-        season = (left.waves @ right.waves.mT) / (1 + (left.time[..., None] - right.time[..., None, :]).square())
-        return left.basis @ right.basis.mT + left.amplitude[..., None] * right.amplitude[..., None, :] * matern + season
+        # |a − b|² is one product of (−2a, |a|², 1) with (b, 1, |b|²).
+        first, second = (side.position.square().sum(-1, keepdim=True) for side in (left, right))
+        rows = torch.cat([-2 * left.position, first, torch.ones_like(first)], -1)
+        columns = torch.cat([right.position, torch.ones_like(second), second], -1)
+        apart = (rows @ columns.mT).clamp(1e-12, 3600).sqrt()
+        rough, _, smooth = self.shape[:, :3].softmax(-1).T[..., None, None]
+        matern = torch.addcmul(torch.ones_like(rough), apart, torch.addcmul(1 - rough, smooth / 3, apart)) / apart.exp()
+        total = torch.addcmul(
+            left.basis @ right.basis.mT, left.amplitude[..., None] * right.amplitude[..., None, :], matern
+        )
+        # In training, a stack's GPs are one call, which can't branch on a value.
+        if not self.training and self.frequency == 0:
+            return total
+        return total + (left.waves @ right.waves.mT) / (1 + (left.time[..., None] - right.time[..., None, :]).square())
 
     @property
     def _freedom(self) -> Tensor:

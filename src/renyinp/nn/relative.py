@@ -42,17 +42,18 @@ class Ruler(nn.Module):
         present: Bool[Tensor, "tasks points"],
         cycles: Cycles | None,
     ) -> Geometry:
-        apart = (keys[:, None] - x[:, :, None]).movedim(-1, 1)
+        keys, real = nn.functional.pad(keys, (0, 0, 1, 0)), nn.functional.pad(present, (1, 0))[:, None, None]
+        apart = (keys[:, None] - x[:, :, None]).movedim(-1, 1) * real
         scaled = apart[:, None] * (-self.log_length).exp()[..., None, None]
-        spread = 1 + scaled.square().sum(2)
-        log_nearness, side = -spread.log(), (scaled * self.direction[..., None, None]).sum(2) * spread.rsqrt()
+        spread = 1 + _over_inputs(scaled.square())
+        log_nearness, side = -spread.log(), _over_inputs(scaled * self.direction[..., None, None]) * spread.rsqrt()
         if cycles is not None:
             in_phase, phase_side = self._folded(apart[:, 0], cycles)
             # A real cycle drifts, so nearness in phase fades with distance.
             in_phase = in_phase + nn.functional.softplus(self.fading)[:, None, None] * log_nearness[:, -1:]
             log_nearness, side = torch.cat([log_nearness, in_phase], 1), torch.cat([side, phase_side], 1)
-        log_nearness = log_nearness.where(present[:, None, None], _HIDDEN)
-        return Geometry(nn.functional.pad(log_nearness, (1, 0)), nn.functional.pad(side, (1, 0)))
+        unreal = nn.functional.pad(x.new_full((present.shape[1],), _HIDDEN), (1, 0))
+        return Geometry(torch.addcmul(unreal * ~real, log_nearness, real.to(x.dtype)), side)
 
     def _folded(self, apart: Tensor, cycles: Cycles) -> tuple[Tensor, Tensor]:
         """Nearness in phase, averaged over the candidates. Only that average needs a gradient, which keeps it cheap."""
@@ -66,6 +67,10 @@ class Ruler(nn.Module):
         copies, shape = len(self.fading) // len(_PHASE_WIDTHS), apart.shape[1:]
         log_nearness, side = torch.cat([total.log() / 2 for total in totals] * copies, 1), torch.cat(sides * copies, 1)
         return log_nearness.unflatten(2, shape), side.unflatten(2, shape)
+
+
+def _over_inputs(values: Tensor) -> Tensor:
+    return values.squeeze(2) if values.shape[2] == 1 else values.sum(2)
 
 
 class RelativeBlock(nn.Module):
@@ -92,7 +97,9 @@ class RelativeBlock(nn.Module):
         both = torch.cat([self.blank.expand(len(tokens), 1, -1), self.key_value(normed[:, :known])], 1)
         query, key, value = (self._split(part) for part in (query, *both.chunk(2, -1)))
         sharpness = 0.05 + 3 * nn.functional.softplus(sharpness.mT[..., None])
-        weights = torch.addcmul((query * query.shape[-1] ** -0.5) @ key.mT, sharpness, log_nearness).softmax(-1)
+        logits = torch.addcmul((query * query.shape[-1] ** -0.5) @ key.mT, sharpness, log_nearness)
+        # A CPU doesn't vectorise a softmax along a last axis shorter than its registers.
+        weights = logits.mT.softmax(-2).mT if known < 15 else logits.softmax(-1)
         moments = torch.cat([weights @ value, (weights * side) @ value], -1)
         tokens = tokens[:, start:] + self.output(moments.transpose(1, 2).flatten(2))
         return tokens + self.feed_forward(self.second_norm(tokens).flatten(0, 1)).view_as(tokens)

@@ -12,6 +12,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from renyinp.atomic import replacing
 from renyinp.checkpoint import TrainedModel
+from renyinp.data.table import TableData
 from renyinp.errors import Notice
 from renyinp.metrics.scores import INTERVAL
 from renyinp.report.canvas import BLUE, GREY, RED, canvas, label, shared_legend
@@ -28,7 +29,7 @@ def panels(
     path: Path,
     model: TrainedModel,
     series: Series,
-    span: tuple[float, float] | None,
+    trained: TableData | None,
     levels: Sequence[float],
     asked: Series,
     answers: pd.DataFrame,
@@ -40,7 +41,7 @@ def panels(
     if count < len(series.names):
         warnings.warn(f"the plot shows the first {count} of {len(series.names):,} tasks, by name", Notice, stacklevel=4)
     low, high = (min(levels), max(levels)) if len(levels) > 1 else INTERVAL
-    grid, dated = grid_of(series, _POINTS, span, count), series.kinds[axis].kind == "date"
+    grid, dated = grid_of(series, _POINTS, trained, count), series.kinds[axis].kind == "date"
     found = predicted(model, series, grid, [low, high], seed=seed)
     values = found.to_numpy().reshape(count, _POINTS, len(outputs), -1)
     # After each output's mean, std and quantiles come its sample paths.

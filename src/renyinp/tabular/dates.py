@@ -45,6 +45,17 @@ def to_moments(column: pd.Series, order: str | None) -> pd.Series:
     return moments.iloc[codes].set_axis(column.index)
 
 
+def to_durations(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "m":
+        return column
+    text = tidied(column)
+    # A bare number has no unit.
+    found = pd.to_timedelta(text.where(text.str.contains("[a-z:]")), errors="coerce")
+    if (bad := found.isna() & (text != "")).any():
+        raise InputError(f"{place(column, bad)}, but the model was fitted to durations, such as '3 days'")
+    return found
+
+
 def _told_order(column: pd.Series, codes: np.ndarray, parts: pd.DataFrame) -> str:
     """The order that some day past the 12th gives away."""
 

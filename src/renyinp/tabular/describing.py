@@ -76,6 +76,7 @@ def describe(series: Series, bounds: Mapping[str, Bounds] | None = None) -> Tabl
         y_range=_ranges(outputs, 2 * np.array(moments.scale)),
         fingerprint=series.fingerprint(),
         forecasts=0.4,
+        staggered_length=_staggered_length(series, rows),
         sizes=Sizes(
             min_context=0,
             max_context=min(_CONTEXT, longest - 1),
@@ -123,6 +124,21 @@ def warped(data: TableData, series: Series, centre: torch.Tensor, width: torch.T
         for shift, unit, middle, spread in zip(scale.shift, scale.scale, centre.tolist(), width.tolist(), strict=True)
     ]
     return data.replace(scaling=data.scaling.replace(y=bent(scale, series.y[series.usable_rows()], shapes)))
+
+
+def _staggered_length(series: Series, rows: np.ndarray) -> float:
+    along = pd.Series(series.x[rows, series.axis])
+    by_task = along.groupby(series.task[rows])
+    longest = float((by_task.max() - by_task.min()).max())
+    if series.kinds[series.axis].levels or not 0 < 2 * longest < along.max() - along.min():
+        return 0.0
+    warnings.warn(
+        f"the series lie at different values of {series.columns[1][series.axis]!r}; if what they share is their course "
+        "from a start, such as a patient's first visit, give the time since then as the first --x",
+        Notice,
+        stacklevel=4,
+    )
+    return longest
 
 
 def _decades(values: np.ndarray) -> tuple[float, float] | None:

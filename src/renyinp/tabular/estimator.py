@@ -1,5 +1,6 @@
 """A scikit-learn regressor."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Self
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from renyinp.checkpoint import TrainedModel, load
 from renyinp.data.table import TableData
 from renyinp.data.units import Bounds
-from renyinp.errors import InputError
+from renyinp.errors import InputError, Notice
 from renyinp.tabular.fitting import Settings, fit
 from renyinp.tabular.opening import check_context, voice_doubts
 from renyinp.tabular.parsing import read_like
@@ -55,7 +56,9 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
         inputs, outputs = self._inputs(X, reset=True), self._outputs(y)
         check_consistent_length(inputs, outputs, groups)
         seed = self._seed(self.random_state)
+        task = str(getattr(groups, "name", None) or _TASK)
         if groups is None:
+            warnings.warn("with no groups, all rows are taken as samples of one function", Notice, stacklevel=2)
             check_array(outputs, ensure_min_samples=6, ensure_all_finite=False, estimator=self)
             groups = np.random.default_rng(seed).permutation(len(inputs)) % min(FOLDS, len(inputs) // 2)
         named = getattr(y, "columns", [getattr(y, "name", None) or "y"])
@@ -65,12 +68,13 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
             else [f"y{at}" for at in range(outputs.shape[1])]
         )
         x = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(inputs.shape[1])])]
+        task = _TASK if task in (*x, *names) else task
         self.model_ = fit(
-            _table(inputs, x, outputs, names).assign(**{_TASK: np.ravel(np.asarray(groups, dtype=object))}),
-            task=_TASK,
+            _table(inputs, x, outputs, names).assign(**{task: np.ravel(np.asarray(groups, dtype=object))}),
+            task=task,
             x=x,
             y=names,
-            bounds=None if self.bounds is None else dict.fromkeys(names, self.bounds),
+            bounds=self.bounds,
             model=self.model,
             members=self.members,
             alpha=self.alpha,

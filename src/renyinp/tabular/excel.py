@@ -13,10 +13,11 @@ from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 
-from renyinp.errors import InputError
+from renyinp.errors import InputError, Notice
 from renyinp.tabular.limits import MAX_BYTES
 
 MAX_SHEET_ROWS, MAX_CELL_TEXT = 1_048_576, 32_767
+_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 Rows = Callable[[], Iterator[tuple[int, list[str]]]]
 
 
@@ -29,6 +30,10 @@ def opened_sheets(path: Path) -> Iterator[dict[str, Rows]]:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise InputError(f"{path} unpacks to over the limit of 1 GiB for a table; split it by task")
+            sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+            if any(_UNCALCULATED.search(archive.read(name)) for name in sheets):
+                message = f"{path} has formulas with no stored result, which are read as empty"
+                warnings.warn(f"{message}; open it in a spreadsheet and save it", Notice, stacklevel=2)
         with path.open("rb") as file, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)

@@ -42,12 +42,12 @@ Settings = str | Mapping[str, Any]
 def fit(
     table: Table,
     *,
-    task: str,
-    x: Names,
-    y: Names,
+    task: str | None = None,
+    x: Names = (),
+    y: Names = (),
     out: str | PathLike[str] | None = None,
     categories: Names = (),
-    bounds: Mapping[str, Bounds] | None = None,
+    bounds: Mapping[str, Bounds] | Bounds | None = None,
     start: TrainedModel | str | PathLike[str] | None = None,
     model: Settings | None = None,
     members: int | None = None,
@@ -68,7 +68,8 @@ def fit(
 
     `task` names the column that tells the series apart, and `x` and `y` the inputs and outputs. Inputs
     of text are categories, as are those named in `categories`. `bounds` maps an output to its least and
-    greatest possible value, of which one may be None. `start` is an earlier fit to go on from.
+    greatest possible value, of which one may be None; a pair alone bounds every output. `start` is an earlier
+    fit to go on from (the command's `--from`), and then the columns need not be named.
 
     The series are dealt into five folds, and each of `members` networks holds one out. Those choose when to
     stop, how wide the intervals are and, of several values of `alpha`, the best. The result's `held_out` has
@@ -81,6 +82,12 @@ def fit(
         refuse_to_overwrite(path, table, start)
     earlier = None if start is None else opened(start, "cpu")
     before = _earlier_table(earlier, task, as_list(x), as_list(y))
+    if before:
+        task, x, y = before.task, before.x, before.y
+    if task is None or not as_list(x) or not as_list(y):
+        raise InputError("name the table's columns with --task, --x and --y")
+    if bounds is not None and not isinstance(bounds, Mapping):
+        bounds = dict.fromkeys(as_list(y), bounds)
     spelling = Spelling(encoding, decimal, dates)
     series = read_series(table, task, as_list(x), as_list(y), spelling, categories=as_list(categories), like=before)
     series = without_glitches(series)
@@ -119,13 +126,15 @@ def model_path(out: str | PathLike[str]) -> Path:
     return Path(out) / MODEL_FILE if Path(out).is_dir() else Path(out)
 
 
-def _earlier_table(earlier: TrainedModel | None, task: str, x: list[str], y: list[str]) -> TableData | None:
+def _earlier_table(earlier: TrainedModel | None, task: str | None, x: list[str], y: list[str]) -> TableData | None:
     if earlier is None:
         return None
     data = earlier.run.data
     if not isinstance(data, TableData) or earlier.baseline is None:
         raise InputError("a fit can go on only from a model that this version's fit made")
-    if [*map(plain, [task, *x, "", *y])] != [*map(plain, [data.task, *data.x, "", *data.y])]:
+    if [*map(plain, [task or data.task, *(x or data.x), "", *(y or data.y)])] != [
+        *map(plain, [data.task, *data.x, "", *data.y])
+    ]:
         columns = f"task {data.task}, inputs {', '.join(data.x)} and outputs {', '.join(data.y)}"
         raise InputError(f"the earlier model has {columns}; name the same, in that order")
     return data

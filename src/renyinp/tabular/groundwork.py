@@ -68,7 +68,7 @@ class Groundwork:
     def _fitted(self, bank: RaggedBank, flexible: bool, earlier: list) -> list[PooledGP]:
         count, seed = len(self.folds), self.folds.seed
         if earlier:
-            gps = [copy.deepcopy(earlier[fold % len(earlier)]).cpu() for fold in range(count)]
+            gps = [copy.deepcopy(earlier[fold % len(earlier)]).cpu().train() for fold in range(count)]
             for gp in gps:
                 gp.low.clamp_(max=bank.x.amin(0))
                 gp.high.clamp_(min=bank.x.amax(0))

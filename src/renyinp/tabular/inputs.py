@@ -19,12 +19,14 @@ def kind_of(column: pd.Series, is_category: bool) -> Column:
     """A column is what most of its values are, so that a stray `<0.5` is reported and makes no category of it."""
     if pd.api.types.is_datetime64_any_dtype(column) and not is_category:
         return Column(kind="date")
+    if column.dtype.kind == "m" and not is_category:
+        return Column(kind="duration")
     if not is_category and not isinstance(column.dtype, pd.CategoricalDtype):
         text = tidied(column.iloc[:: max(1, len(column) // _SAMPLE)])
         text = text[text != ""]
         if len(text) and (text.str.fullmatch(LIKE_A_DATE).mean() >= 0.5 or text.str.fullmatch(COMPACT).all()):
             return Column(kind="date")
-        if column.dtype.kind in "iufm" or not len(text) or text.str.fullmatch(_LIKE_A_NUMBER).mean() >= 0.5:
+        if column.dtype.kind in "iuf" or not len(text) or text.str.fullmatch(_LIKE_A_NUMBER).mean() >= 0.5:
             return Column()
         if (numbered := text.str.contains("[0-9]")).mean() > 0.5:
             message = f"column {column.name!r} has text such as {text[numbered].iloc[0][:60]!r}, so it is a category"

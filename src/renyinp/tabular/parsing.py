@@ -11,7 +11,7 @@ import pandas as pd
 from renyinp.data.columns import Column
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, check_range, unknown
-from renyinp.tabular.dates import to_moments
+from renyinp.tabular.dates import to_durations, to_moments
 from renyinp.tabular.inputs import axis_of, filled_within_tasks, kind_of, level_numbers
 from renyinp.tabular.limits import MAX_INPUTS, MAX_OUTPUTS, check_size
 from renyinp.tabular.numbers import place, to_numbers
@@ -65,7 +65,7 @@ def read_series(
     numbers = _numbers([*inputs, *outputs], [*kinds, *[Column()] * len(y)], spelling, frame.attrs.get("separator", ","))
     names = ids.astype(object).where(ids.notna(), "").astype(str).str.strip()
     if (names == "").any():
-        raise InputError(f"{place(ids, names == '')}, but every row needs its task")
+        raise InputError(f"{place(ids, names == '')}, but every row needs its task; fill in blank or merged cells")
     codes, sorted_names = pd.factorize(names, sort=True)
     given = filled_within_tasks(numbers[:, : len(x)], codes)
     for column, values in zip(inputs, given.T, strict=True):
@@ -102,7 +102,7 @@ def _numbers(columns: list[pd.Series], kinds: list[Column], spelling: Spelling, 
             return pd.Series(level_numbers(column, kind))
         if kind.kind == "date":
             return pd.Series(kind.numbers(to_moments(column, spelling.dates)))
-        return pd.Series(kind.numbers(column)) if column.dtype.kind == "m" else column
+        return pd.Series(kind.numbers(to_durations(column))) if kind.kind == "duration" else column
 
     return to_numbers([converted(*pair) for pair in zip(columns, kinds, strict=True)], spelling.decimal, separator)
 

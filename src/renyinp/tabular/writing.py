@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from renyinp.atomic import replacing
+from renyinp.data.columns import Column
 from renyinp.errors import InputError, Notice, counted
 from renyinp.tabular.excel import MAX_SHEET_ROWS, write_workbook
+from renyinp.tabular.grids import as_typed
 from renyinp.tabular.parsing import column_of
 from renyinp.tabular.reading import PARQUET, UNREAD
 from renyinp.tabular.series import Series
@@ -29,18 +31,27 @@ def check_output(path: Path, rows: int = 0) -> None:
         raise InputError(f"a sheet holds at most {MAX_SHEET_ROWS:,} rows; write CSV or Parquet")
 
 
-def with_plain_numbers(series: Series) -> pd.DataFrame:
-    """The table as typed, but with inputs and outputs such as `1.234,5` spelt as the results are."""
+def has_typed_cells(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", *PARQUET)
+
+
+def with_plain_numbers(series: Series, typed_cells: bool) -> pd.DataFrame:
+    """The table as typed, but with inputs and outputs such as `1.234,5` spelt as the results are.
+
+    For a format with `typed_cells`, those that are numbers or dates become real ones.
+    """
     frame, (_, x, y) = series.frame.copy(), series.columns
-    numeric = [kind.kind == "number" for kind in series.kinds] + [True] * len(y)
-    for name, values, is_number in zip([*x, *y], [*series.x.T, *series.y.T], numeric, strict=True):
+    kinds = [*series.kinds, *[Column()] * len(y)]
+    for name, values, kind in zip([*x, *y], [*series.x.T, *series.y.T], kinds, strict=True):
         column = column_of(frame, name)
-        if is_number and isinstance(column.dtype, pd.StringDtype):
-            plain = column.str.fullmatch(_NUMBER).to_numpy(bool, na_value=False)
-            # 1.234 is a plain number, but beside decimal commas it was read as another.
-            odd = ~plain | (
-                abs(column.where(plain & (column != "")).astype(float).to_numpy() - values) > 1e-9 * abs(values)
-            )
+        if not isinstance(column.dtype, pd.StringDtype) or kind.kind not in ("number", "date"):
+            continue
+        if typed_cells:
+            frame[column.name] = as_typed(values, column, kind)
+        elif kind.kind == "number":
+            # 1.234 looks plain, but beside decimal commas it was read as another number.
+            read = column.where(column.str.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")).astype(float)
+            odd = ~np.isclose(read, values, rtol=1e-9, atol=0) & ~column.isin(["", "NA"]).to_numpy()
             frame.loc[odd, column.name] = ["" if np.isnan(value) else repr(value) for value in values[odd].tolist()]
     return frame
 
