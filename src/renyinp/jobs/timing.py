@@ -64,7 +64,7 @@ def _measure(run: Run, source: TaskSource, stack: int, steps: int, rounds: int, 
         torch.rand(count, width)
         for count, width in zip((_KNOWN, _KNOWN, _ASKED), (*run.data.shape, run.data.shape[0]), strict=True)
     )
-    tasks = max(1, steps // 2) * run.training.batch_size
+    tasks = 2 * steps * run.training.batch_size
     for each in contenders.values():
         seconds(each.step, _WARM_UP, device)
     # Tasks are made a block of steps at a time. Starting at a new block puts that cost inside the timing.
@@ -82,9 +82,12 @@ def _measure(run: Run, source: TaskSource, stack: int, steps: int, rounds: int, 
         training = work.startswith("train")
         if not training:
             peaks = {name: peak_bytes(call, 1) for name, call in calls.items()}
-        took = pd.DataFrame(
-            [{name: seconds(call, times, device) for name, call in calls.items()} for _ in range(rounds)]
-        )
+        turns, rates = [], []
+        for _ in range(rounds):
+            # A shared machine's speed drifts, so its rate is measured anew in each round.
+            rates.append(matmul_rate(device) if training else 0)
+            turns.append({name: seconds(call, times, device) for name, call in calls.items()})
+        took = pd.DataFrame(turns)
         share = None
         if training:
             took[OURS] /= stack
@@ -95,7 +98,7 @@ def _measure(run: Run, source: TaskSource, stack: int, steps: int, rounds: int, 
                 name: peak_bytes(call, 1 if name == OURS else min(steps, _GAUGED_STEPS))
                 for name, call in gauged.items()
             }
-            share = step_operations(run, batches) / fmean(took[OURS]) / matmul_rate(device)
+            share = step_operations(run, batches) / fmean(took[OURS]) / fmean(rates)
         for name in calls:
             row = {"model": run.model.name, "work": work, "implementation": name, "ms": 1e3 * took[name].mean()}
             if TEXTBOOK in took:

@@ -38,9 +38,6 @@ class _TransformerBlock(nn.Module):
     def _attend(self, tokens: Tensor, context: Tensor, keys: Keys) -> Tensor:
         return self.output(self.attention(self.attention.query(tokens), context, context, keys))
 
-    def _feed(self, tokens: Tensor) -> Tensor:
-        return self.feed_forward(tokens.flatten(0, 1)).view_as(tokens)
-
 
 class PostNormBlock(_TransformerBlock):
     """A transformer layer that normalises after each residual."""
@@ -52,7 +49,7 @@ class PostNormBlock(_TransformerBlock):
         keys: Keys,
     ) -> Float[Tensor, "tasks tokens width"]:
         tokens = self.first_norm(tokens + self._attend(tokens, context, keys))
-        return self.second_norm(tokens + self._feed(tokens))
+        return self.second_norm(tokens + self.feed_forward(tokens))
 
 
 class PreNormBlock(_TransformerBlock):
@@ -65,4 +62,4 @@ class PreNormBlock(_TransformerBlock):
         keys: Keys,
     ) -> Float[Tensor, "tasks tokens width"]:
         tokens = tokens + self._attend(self.first_norm(tokens), self.first_norm(context), keys)
-        return tokens + self._feed(self.second_norm(tokens))
+        return tokens + self.feed_forward(self.second_norm(tokens))

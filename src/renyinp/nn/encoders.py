@@ -13,14 +13,6 @@ from renyinp.nn.mlp import mlp
 from renyinp.tasks import Points, Query
 
 
-def _all_but_last(layers: nn.Sequential, values: Tensor) -> Tensor:
-    # On rows, a layer's output is no view, which a ReLU in place would make autograd copy.
-    rows = values.flatten(0, 1)
-    for layer in list(layers)[:-1]:
-        rows = layer(rows)
-    return rows.unflatten(0, values.shape[:2])
-
-
 def _mean_through(last: nn.Module, hidden: Tensor, present: Tensor) -> Tensor:
     """The mean of a linear layer's outputs. That is its output at the mean, so it runs once a task and not a point."""
     return last(masked_mean(hidden, present)) * present.any(-1, keepdim=True)
@@ -35,7 +27,7 @@ class MeanSummary(nn.Module):
         self.after = mlp(width, width, width, after)
 
     def forward(self, context: Points, query: Query) -> Float[Tensor, "tasks points width"]:
-        hidden = _all_but_last(self.before, features(context))
+        hidden = self.before[:-1](features(context))
         summary = self.after(_mean_through(self.before[-1], hidden, context.present))
         return summary[:, None].expand(-1, query.slots, -1)
 
@@ -87,7 +79,7 @@ class MeanLatent(LatentEncoder):
         self.after = mlp(width, width, 2 * latent, after)
 
     def embed(self, points: Points) -> Tensor:
-        return _all_but_last(self.embedding, features(points))
+        return self.embedding[:-1](features(points))
 
     def pool(self, embedded: Tensor, points: Points) -> Gaussian:
         return sigmoid_gaussian(self.after(_mean_through(self.embedding[-1], embedded, points.present)))
@@ -104,7 +96,7 @@ class AttentiveLatent(MeanLatent):
         self.self_attention = AttentiveBlock(width, heads)
 
     def embed(self, points: Points) -> Tensor:
-        return self.embedding[-1](_all_but_last(self.embedding, features(points))).relu()
+        return self.embedding(features(points)).relu()
 
     def pool(self, embedded: Tensor, points: Points) -> Gaussian:
         attended = self.self_attention(embedded, embedded, embedded, Keys.of(points, self.landmarks))

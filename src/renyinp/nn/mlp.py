@@ -9,12 +9,21 @@ from renyinp.nn import fused
 from renyinp.nn.particle_axis import particle_blocks, particle_linear
 
 
+class _OverRows(nn.Sequential):
+    """On plain rows, a layer's output is no view, which a ReLU in place would make autograd copy."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.dim() <= 2:
+            return super().forward(input)
+        return super().forward(input.flatten(0, -2)).unflatten(0, input.shape[:-1])
+
+
 def mlp(inputs: int, width: int, outputs: int, depth: int) -> nn.Sequential:
     """`depth` linear layers with a ReLU between them."""
     layers: list[nn.Module] = []
     for before, after in pairwise([inputs, *[width] * (depth - 1), outputs]):
         layers += [nn.Linear(before, after), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers[:-1])
+    return _OverRows(*layers[:-1])
 
 
 def over_particles(

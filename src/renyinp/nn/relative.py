@@ -102,7 +102,7 @@ class RelativeBlock(nn.Module):
         weights = logits.mT.softmax(-2).mT if known < 15 else logits.softmax(-1)
         moments = torch.cat([weights @ value, (weights * side) @ value], -1)
         tokens = tokens[:, start:] + self.output(moments.transpose(1, 2).flatten(2))
-        return tokens + self.feed_forward(self.second_norm(tokens).flatten(0, 1)).view_as(tokens)
+        return tokens + self.feed_forward(self.second_norm(tokens))
 
     def _split(self, values: Tensor) -> Tensor:
         return values.unflatten(-1, (self.heads, values.shape[-1] // self.heads)).transpose(1, 2).contiguous()

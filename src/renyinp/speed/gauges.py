@@ -3,6 +3,7 @@
 import time
 import weakref
 from collections.abc import Callable
+from statistics import median
 from typing import Any
 
 import torch
@@ -63,13 +64,13 @@ def peak_bytes(work: Work, times: int) -> int:
 
 
 def matmul_rate(device: torch.device) -> float:
-    """The best rate of float32 arithmetic, in operations a second, over two routes to a large product."""
+    """The typical rate of float32 arithmetic, in operations a second, by the better of two routes to a large product."""
     size = 8192 if device.type == "cuda" else 1024
     left, right = torch.randn(2, size, size, device=device)
     routes: list[Work] = [lambda: left @ right]
     if device.type == "cpu":
         routes.append(lambda: torch.nn.functional.conv2d(as_image(left), right[:, :, None, None]))
-    return 2 * size**3 / min(seconds(route, 1, device) for route in routes for _ in range(12))
+    return 2 * size**3 / min(median(seconds(route, 1, device) for _ in range(9)) for route in routes)
 
 
 def step_operations(run: Run, batches: list[Batch]) -> float:
