@@ -4,13 +4,14 @@ import json
 
 import pytest
 import torch
-from helpers import noise_for, random_tasks
+from helpers import noise_for, random_tasks, small_run
 from torch import nn
 
 from renyinp import Run
 from renyinp.nn import fused, particle_axis
 from renyinp.nn.mlp import ParticleMLP
 from renyinp.speed import gauges, textbook
+from renyinp.training import stack
 from renyinp.training.feed import Batch
 
 
@@ -97,3 +98,14 @@ def test_bench_reports_each_work_for_each_implementation(command):
     assert [row["implementation"] for row in rows] == ["renyinp", "textbook"] * 3
     assert rows[0]["speedup"] == pytest.approx(rows[1]["ms"] / rows[0]["ms"]) and rows[0]["matmul_share"] > 0
     assert all(row["peak_mb"] > 0 for row in rows)
+
+
+@pytest.mark.parametrize("name", ["np", "tnpd", "vnp", "rtnp"])
+def test_a_batch_taken_in_pieces_has_the_whole_ones_loss_and_gradient(name, monkeypatch):
+    runs, tasks = stack.Stack([small_run(name)], torch.device("cpu")), random_tasks([0, 3, 7, 2, 5], [4, 2, 5, 0, 1])
+    noise = noise_for(runs.template, 5, runs.template.scored(tasks).slots)
+    batch, alphas = Batch(tasks.map(lambda part: part[None]), noise[None]), torch.tensor([0.7])
+    whole = runs.losses_and_gradients(batch, alphas)
+    monkeypatch.setattr(stack, "CPU_POINTS", 24)
+    assert len(list(runs._pieces(Batch(tasks, noise)))) == 3
+    torch.testing.assert_close(runs.losses_and_gradients(batch, alphas), whole, rtol=1e-4, atol=1e-5)

@@ -1,6 +1,6 @@
 """Several runs' weights as the rows of one matrix, and their losses in one call."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import torch
 from jaxtyping import Float
@@ -18,6 +18,7 @@ from renyinp.training.feed import Batch
 Start = Callable[[Run], NeuralProcess]
 """Makes the network from which a run's training starts."""
 
+CPU_POINTS = 2400
 CPU_VMAP_WORK = 2**29
 """Up to this many particles × tasks × points × weights, a CPU takes a stack's runs in one call, and then in turn."""
 
@@ -84,10 +85,31 @@ class Stack:
 
     def _alone(self, row: int, batch: Batch, alphas: Tensor) -> tuple[Tensor, Tensor]:
         module, parameters = self._modules[row]
-        with torch.enable_grad():
-            loss = module(batch.tasks.select(row), batch.noise[row], alphas[row])
-        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
-        return loss.detach(), torch.cat([gradient.flatten() for gradient in gradients])
+        losses, gradient = [], None
+        for share, (tasks, noise) in self._pieces(Batch(batch.tasks.select(row), batch.noise[row])):
+            with torch.enable_grad():
+                loss = module(tasks, noise, alphas[row])
+            found = torch.autograd.grad(loss, parameters, share, materialize_grads=True)
+            flat = torch.cat([part.flatten() for part in found])
+            losses.append(share * loss.detach())
+            gradient = flat if gradient is None else gradient.add_(flat)
+        return torch.stack(losses).sum(), gradient  # type: ignore[return-value]
+
+    def _pieces(self, batch: Batch) -> Iterator[tuple[Tensor, Batch]]:
+        """A CPU takes a large batch a few tasks at a time, which stay in its cache. Each has its share of the loss."""
+        (tasks, noise), network = batch, self.template
+        size = max(1, CPU_POINTS // max(1, tasks.context.slots + tasks.target.slots))
+        # Another loss than the usual one may not be a mean over tasks.
+        if not noise.is_cpu or size >= tasks.size or type(self._loss.objective).loss is not Objective.loss:
+            yield noise.new_ones(()), batch
+            return
+        counted = network.scored(tasks).present.any(-1)
+        for rows in (slice(start, start + size) for start in range(0, tasks.size, size)):
+            piece, drawn = tasks.select(rows), noise[:, rows]
+            if not (network.noise.per_point and network.scores_context):
+                piece = piece.trimmed()
+                drawn = drawn[:, :, : max(1, piece.target.slots)]
+            yield counted[rows].sum() / counted.sum().clamp(min=1), Batch(piece, drawn)
 
     def _runs_a_call(self, batch: Batch, alphas: Tensor) -> int:
         """vmap shares each operation's overhead among the runs. On a CPU that pays only while they are small."""
