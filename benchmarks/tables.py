@@ -40,6 +40,8 @@ DEVELOPMENT = {
     "lme4/sleepstudy": ("Subject", ["Days"], ["Reaction"]),
     "datasets/DNase": ("Run", ["conc"], ["density"]),
     "nlme/Glucose2": ("Subject Date", ["Time"], ["glucose"]),
+    "datasets/Loblolly": ("Seed", ["age"], ["height"]),
+    "nlme/Ovary": ("Mare", ["Time"], ["follicles"]),
     "plm/EmplUK": ("firm", ["year"], ["emp", "wage"]),
     "plm/Cigar": ("state", ["year"], ["sales"]),
 }

@@ -50,6 +50,6 @@ def _stretch(members: Sequence[TrainedModel], trials: Sequence[Trials], units: U
             inside = [covered(units.y.predictive(stretched(likelihood, by)), y, [NOMINAL])[0] for by in _STRETCHES]
             shares.append((torch.stack(inside) * mask).sum(2) / mask.sum(1))
     coverage = torch.cat(shares, 1).nanmean(1).cummax(0).values.numpy()
-    # The same series chose when to stop, and the fewer they are, the more that flatters them.
-    wanted = NOMINAL + min(0.04, 0.25 / sum(tried.labels.task.nunique() for tried in trials))
+    # The same series chose when to stop, which flatters them. More than this made small tables over-cover.
+    wanted = NOMINAL + min(0.005, 0.25 / sum(tried.labels.task.nunique() for tried in trials))
     return torch.tensor([np.interp(wanted, each, _STRETCHES) for each in coverage.T]).nan_to_num(1).float()
