@@ -64,7 +64,7 @@ def peak_bytes(work: Work, times: int) -> int:
 
 
 def matmul_rate(device: torch.device) -> float:
-    """The typical rate of float32 arithmetic, in operations a second, by the better of two routes to a large product."""
+    """The typical float32 operations a second of a large product, by the better of two routes."""
     size = 8192 if device.type == "cuda" else 1024
     left, right = torch.randn(2, size, size, device=device)
     routes: list[Work] = [lambda: left @ right]
