@@ -63,8 +63,8 @@ class BankSource(TaskSource):
         lengths = self.bank.lengths[functions, None]
         shown = lengths.clamp(max=_PLOTTED_POINTS)
         slot = torch.arange(int(shown.max()))
-        x, y, mask = self.bank.points(functions, slot.minimum(shown - 1) * lengths // shown)
-        return Tasks(tasks.context, Points(x, y, mask & (slot < shown)[..., None]).cleaned()).to(generator.device)
+        curves = first_points(self.bank, functions, slot.minimum(shown - 1) * lengths // shown, shown[:, 0])
+        return Tasks(tasks.context, curves.cleaned()).to(generator.device)
 
     def _functions(self, count: int, generator: torch.Generator) -> Tensor:
         available = len(self.bank.lengths)
@@ -80,6 +80,12 @@ class BankSource(TaskSource):
             forecast = torch.rand(count, 1, generator=generator) < self.forecasts
             positions = _earliest_first(positions, lengths, context, generator).where(forecast, positions)
         return self.sizes.split(self.bank.points(functions, positions), context, targets), functions
+
+
+def first_points(bank: Bank, functions: Tensor, positions: Tensor, counts: Tensor) -> Points:
+    """The points at `positions`, of which only each task's first `counts` are real."""
+    x, y, mask = bank.points(functions, positions)
+    return Points(x, y, mask & (torch.arange(positions.shape[1]) < counts[:, None])[..., None])
 
 
 def distinct_positions(lengths: Tensor, slots: int, generator: torch.Generator) -> Int[Tensor, "tasks slots"]:

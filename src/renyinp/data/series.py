@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from renyinp.data.bank import BankSource, distinct_positions
+from renyinp.data.bank import BankSource, distinct_positions, first_points
 from renyinp.data.sizes import uniform_integers
-from renyinp.tasks import Points, Tasks
+from renyinp.tasks import Tasks
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,8 @@ class SeriesSource(BankSource):
         others = mixed.gather(1, context[:, None] + torch.arange(slots))
         before = distinct_positions(cut, most, generator)
         after = cut[:, None] + distinct_positions(lengths - cut, slots, generator)
-        known = self._points(functions, before.where(forecast[:, None], mixed[:, :most]), context)
-        hidden = self._points(functions, after.where(forecast[:, None], others), lengths - cut.where(forecast, context))
-        return Tasks(known, hidden), functions
-
-    def _points(self, functions: Tensor, positions: Tensor, counts: Tensor) -> Points:
-        x, y, mask = self.bank.points(functions, positions)
-        return Points(x, y, mask & (torch.arange(positions.shape[1]) < counts[:, None])[..., None]).cleaned()
+        known = first_points(self.bank, functions, before.where(forecast[:, None], mixed[:, :most]), context)
+        hidden = first_points(
+            self.bank, functions, after.where(forecast[:, None], others), lengths - cut.where(forecast, context)
+        )
+        return Tasks(known, hidden).cleaned(), functions

@@ -17,7 +17,6 @@ def autoregressive_lls(
 ) -> Tensor:
     """For each task, the mean over targets of log p(y_n | the context and the targets before n)."""
     noise_generator, scores = generator(seed, "test", 2), []
-    on_cpu = warp and Warp(*map(Tensor.cpu, warp))
     for _, (context, target) in like_sized(tasks):
         total = target.y.new_zeros(len(target.y))
         for block in blocks(target.slots):
@@ -26,5 +25,5 @@ def autoregressive_lls(
             likelihood = decode(network, context.join(target.resized(block.start)), asked.query, noise)
             count = asked.present.sum(-1)
             total = total + (marginal_ll(likelihood, asked) * count).where(count > 0, 0)
-        scores.append(total / target.present.sum(-1) + log_slope(on_cpu, target))
+        scores.append(total / target.present.sum(-1) + log_slope(warp, target))
     return torch.cat(scores)

@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from renyinp.checkpoint import TrainedModel
 from renyinp.checkpoint.inference import MAX_PARTICLES, PARTICLES
 from renyinp.data import DataConfig, TaskSource
@@ -46,19 +48,18 @@ def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
 def score(model: TrainedModel, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
     """Score a model on tasks as its network sees them. The scores are in the user's units."""
     check_range("particles", particles, 1, MAX_PARTICLES)
-    warp, batches = _warp(model), predict_batches(model.network, tasks, particles, seed, "test")
+    warp = _warp(model, next(model.network.parameters()).device)
+    batches = predict_batches(model.network, tasks, particles, seed, "test")
     return summarise([score_tasks(likelihood, batch, warp) for likelihood, batch in batches])
 
 
 def with_autoregressive_ll(
     scores: Scores, model: TrainedModel, tasks: Tasks, particles: int, seed: int
 ) -> AutoregressiveScores:
-    lls = autoregressive_lls(model.network, tasks, particles, seed, _warp(model))
+    lls = autoregressive_lls(model.network, tasks, particles, seed, _warp(model, "cpu"))
     mean, error = mean_and_error(lls.double())
     return AutoregressiveScores(**asdict(scores), autoregressive_ll=mean, autoregressive_ll_se=error)
 
 
-def _warp(model: TrainedModel) -> Warp | None:
-    if not isinstance(model.run.data, TableData):
-        return None
-    return model.run.data.units.y.warp(next(model.network.parameters()).device)
+def _warp(model: TrainedModel, device: torch.device | str) -> Warp | None:
+    return model.run.data.units.y.warp(device) if isinstance(model.run.data, TableData) else None

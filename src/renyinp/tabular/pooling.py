@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 
-from renyinp.data.bank import RaggedBank, distinct_positions
+from renyinp.config import Training
+from renyinp.data.bank import RaggedBank, distinct_positions, first_points
 from renyinp.distributions import Warp
 from renyinp.nn.pooled import KNOTS, LEARNED, PooledGP
 from renyinp.streams import generator
 from renyinp.tabular.season import shared_frequency
 from renyinp.tasks import Points
+from renyinp.training.schedule import learning_rate
 
 STEPS = 300
 _POINTS, _VALUES_A_STEP, _CHECKED_TASKS, _CHECKS = 24, 24, 256, 10
@@ -94,11 +96,12 @@ def _descend(
     weights: list[Tensor], loss: Callable[[Tensor, Points], Tensor], bank: RaggedBank, steps: int, seed: int
 ) -> Iterator[int]:
     """Adam with cosine decay. It yields the number of each step taken."""
+    schedule = Training(steps=steps, learning_rate=_RATE)
     size = max(8, _VALUES_A_STEP // bank.y.shape[1])
     tasks, points = _draw(bank, steps * size, generator(seed, "train"))
     optimiser = torch.optim.Adam([weight.requires_grad_() for weight in weights], betas=(0.9, 0.95), fused=True)
     for step, rows in enumerate(torch.arange(steps * size).split(size)):
-        optimiser.param_groups[0]["lr"] = _RATE * (1 + math.cos(math.pi * step / steps)) / 2
+        optimiser.param_groups[0]["lr"] = learning_rate(schedule, step)
         optimiser.zero_grad()
         with torch.enable_grad():
             loss(tasks[rows], Points(*(part[rows] for part in points))).backward()
@@ -112,5 +115,4 @@ def _draw(bank: RaggedBank, count: int, source: torch.Generator) -> tuple[Tensor
     available = len(bank.lengths)
     tasks = torch.rand(-(-count // available), available, generator=source).argsort(1).flatten()[:count]
     lengths, slots = bank.lengths[tasks], min(_POINTS, int(bank.lengths.max()))
-    x, y, mask = bank.points(tasks, distinct_positions(lengths, slots, source))
-    return tasks, Points(x, y, mask & (torch.arange(slots) < lengths[:, None])[..., None]).cleaned()
+    return tasks, first_points(bank, tasks, distinct_positions(lengths, slots, source), lengths).cleaned()

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from renyinp.data.bank import RaggedBank, distinct_positions
+from renyinp.data.bank import RaggedBank, distinct_positions, first_points
 from renyinp.streams import generator
 
 _SERIES, _POINTS, _FREQUENCIES = 32, 192, 2048
@@ -24,8 +24,9 @@ def shared_frequency(bank: RaggedBank) -> Tensor:
     if not len(tasks):
         return torch.zeros(())
     lengths = bank.lengths[tasks].clamp(max=_POINTS)
-    x, y, mask = bank.points(tasks, distinct_positions(bank.lengths[tasks], _POINTS, generator(0, "order")))
-    mask = (mask & (torch.arange(_POINTS) < lengths[:, None])[..., None]).mT
+    positions = distinct_positions(bank.lengths[tasks], _POINTS, generator(0, "order"))
+    x, y, mask = first_points(bank, tasks, positions, lengths)
+    mask = mask.mT
     time = x[..., 0].double() - x[:, :1, 0]
     span = (time.amax(1) - time.amin(1)).median()
     gaps = bank.x[:, 0].diff()
