@@ -67,8 +67,16 @@ QUICK = Budget(
     objective={"particles": 8},
     test_tasks=2000,
 )
+STUDY = Budget(
+    "study",
+    seeds=3,
+    summary="the paper's networks, batches of 16, K = 8 and at most 4,000 test tasks",
+    training={"steps": 20_000, "batch_size": 16, "validations": 10, "validation_tasks": 512},
+    objective={"particles": 8},
+    test_tasks=4000,
+)
 PAPER = Budget("paper", seeds=5, summary="the paper's protocol")
-BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, PAPER)}
+BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, STUDY, PAPER)}
 
 
 def budget_named(name: str) -> Budget:
