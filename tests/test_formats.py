@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 from helpers import ROOT, lines_table
 
@@ -39,3 +40,29 @@ def test_a_stored_run_folder_skips_what_finished_and_resumes_the_rest(folder, tm
 def test_a_table_model_stored_with_no_baseline_is_still_scored():
     scores = renyinp.score(VERSIONS[0] / "table-network.safetensors", lines_table(seed=1))
     assert scores.method.tolist() == ["model", "GP per task"] and scores.crps.between(1, 50).all()
+
+
+CLINIC = VERSIONS[0] / "clinic"
+"""A fit to dates, a category, two outputs and a bound: its tables, its settings, and what its release made of them."""
+
+
+def test_a_stored_table_model_predicts_and_scores_the_same():
+    model, expected = CLINIC / "model.safetensors", pd.read_csv(CLINIC / "predicted.csv")
+    filled = renyinp.predict(model, CLINIC / "new.csv")
+    assert list(filled.columns) == list(expected.columns)
+    pd.testing.assert_frame_equal(filled.iloc[:, 5:], expected.iloc[:, 5:], rtol=1e-4, atol=1e-4)
+    scores, expected = renyinp.score(model, CLINIC / "later.csv"), pd.read_csv(CLINIC / "scores.csv")
+    assert list(scores.columns) == list(expected.columns)
+    # The release scored a value at its bound by a density, and let the baselines pass the bound.
+    unbounded, own = scores.output == "kg", scores.method == "model"
+    pd.testing.assert_frame_equal(scores[unbounded], expected[unbounded], rtol=1e-3, atol=1e-4, check_dtype=False)
+    assert scores.crps[own].tolist() == pytest.approx(expected.crps[own].tolist(), rel=1e-3)
+
+
+def test_a_stored_fit_that_finished_is_left_alone_and_one_that_did_not_resumes(tmp_path):
+    folder, heard = shutil.copytree(CLINIC, tmp_path / "clinic"), []
+    arguments = json.loads((folder / "fit.json").read_text()) | {"table": folder / "history.csv", "device": "cpu"}
+    finished = renyinp.fit(**arguments, out=folder / "model.safetensors", on_progress=pytest.fail)
+    assert (folder / "model.safetensors").read_bytes() == (CLINIC / "model.safetensors").read_bytes()
+    resumed = renyinp.fit(**arguments, out=folder / "unfinished.safetensors", on_progress=heard.append)
+    assert heard[0].step >= 20 and resumed.validation_ll == pytest.approx(finished.validation_ll, abs=0.01)

@@ -1,0 +1,45 @@
+"""A program that was written against a release keeps working."""
+
+import json
+
+import pytest
+from helpers import ROOT
+from interface import interface
+
+RELEASED = json.loads((ROOT / "tests/formats/1/interface.json").read_text("utf-8"))
+
+
+def breaks(released, current):
+    """What a caller of the released form could no longer do."""
+    by_position = [[name for name, positional, _ in each if positional] for each in (released, current)]
+    defaults = {name: default for name, _, default in current}
+    found = [
+        f"{name} is gone, or has another default" for name, _, default in released if defaults.get(name) != default
+    ]
+    found += [
+        f"{name} is newly required"
+        for name, _, default in current
+        if default == "required" and name not in {each[0] for each in released}
+    ]
+    if by_position[1][: len(by_position[0])] != by_position[0]:
+        found.append("the positional arguments have moved")
+    return found
+
+
+def test_every_released_name_argument_setting_and_flag_is_still_there():
+    current = interface()
+    assert RELEASED.keys() - current.keys() == set()
+    assert {path: found for path, released in RELEASED.items() if (found := breaks(released, current[path]))} == {}
+
+
+@pytest.mark.parametrize(
+    "current",
+    [
+        [["a", True, "required"]],
+        [["a", True, "required"], ["b", True, "2"]],
+        [["a", True, "required"], ["c", True, "0"], ["b", True, "1"]],
+        [["a", True, "required"], ["b", True, "1"], ["c", False, "required"]],
+    ],
+)
+def test_a_lost_changed_moved_or_newly_required_argument_is_a_break(current):
+    assert breaks([["a", True, "required"], ["b", True, "1"]], current)
