@@ -24,7 +24,7 @@ api: $(VENV)/.development
 
 pretrained: $(VENV)/.installed
 	model=$$($(BIN)/renyinp train --config recipes/pretrained.toml --out runs/pretrained) && \
-		cp "$$model" src/renyinp/checkpoint/weights/pretrained.safetensors
+		cp "$$model" src/renyinp/trained/weights/pretrained.safetensors
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -14,6 +14,8 @@ from PIL import Image
 
 from renyinp import Run
 from renyinp.extend import ModelConfig, Points, Tasks
+from renyinp.observations.tables import named_columns, read_new_table
+from renyinp.spreadsheets.spelling import Spelling
 
 ROOT = Path(__file__).parent.parent
 NARROW = {"width": 16, "latent": 4, "feed_forward": 16, "layers": 2, "levels": 2, "heads": 2}
@@ -56,6 +58,10 @@ def lines_table(series=12, points=8, seed=0):
     level, slope = (np.repeat(rng.normal(0, spread, series), points) for spread in (50, 3))
     weight = (1000 + level + slope * day + rng.normal(0, 1, len(day))).round(2)
     return pd.DataFrame({"id": np.repeat([f"{index:03}" for index in range(series)], points), "day": day, "kg": weight})
+
+
+def observations_in(table, task="id", x="day", y="kg", **spelling):
+    return read_new_table(table, named_columns(task, x, y), Spelling(**spelling)).observations
 
 
 def idx_bytes(array):

@@ -45,12 +45,16 @@ def of_settings(path, record):
     }
 
 
+def _one_value(default):
+    """An option that may be repeated has a list as its default."""
+    return default[0] if default else None
+
+
 def of_command(name, command):
-    """An option that may be repeated has an empty default, so only the defaults of the others are kept."""
     found = []
     for each in command.params:
         is_argument = each.param_type_name == "argument"
-        default = "required" if each.required else repr(None if each.multiple else each.default)
+        default = "required" if each.required else repr(_one_value(each.default) if each.multiple else each.default)
         found += [[flag, is_argument, default] for flag in (*each.opts, *each.secondary_opts)]
     return {f"command {name}": found}
 

@@ -6,9 +6,9 @@ from helpers import narrow, small_run
 from torch import nn
 
 from renyinp import InputError, Run, TrainedModel, evaluate
-from renyinp.checkpoint.autoregression import blocks
 from renyinp.data.gp import Hyperparameters, exact_posterior
 from renyinp.extend import Gaussian, ModelConfig, NeuralProcess, Particles, Points
+from renyinp.prediction.paths import blocks
 
 RUN = Run(
     model="cnp",

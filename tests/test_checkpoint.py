@@ -8,9 +8,9 @@ import safetensors.torch
 import torch
 from helpers import small_run
 
-from renyinp import InputError, Run, TrainedModel, load, train
+from renyinp import InputError, Run, TrainedModel, load, storage, train
 from renyinp.atomic import replacing
-from renyinp.checkpoint import file, inference
+from renyinp.distributions import process
 
 
 @pytest.fixture
@@ -54,11 +54,9 @@ def test_a_damaged_file_gets_a_clear_error(saved, harm):
         load(saved[1])
 
 
-def test_a_newer_file_asks_for_an_upgrade(saved, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(file, "FORMAT_VERSION", 2)
-        saved[0].save(saved[1])
-    with pytest.raises(InputError, match=r"version 2.*upgrade"):
+def test_a_newer_file_asks_for_an_upgrade(saved):
+    storage.write(saved[1], "model", {}, {}, storage.FORMAT_VERSION + 1)
+    with pytest.raises(InputError, match=r"version 3.*upgrade"):
         load(saved[1])
 
 
@@ -98,7 +96,7 @@ def test_flat_values_are_one_for_each_point(saved):
 def test_a_long_query_is_cut_in_pieces_with_the_same_result(saved, monkeypatch):
     x = np.linspace(-1, 1, 33)
     whole = saved[0].predict([0], [1], x, particles=17).particles
-    monkeypatch.setattr(inference, "QUERY_CHUNK", 16)
+    monkeypatch.setattr(process, "ROWS_AT_ONCE", 16)
     torch.testing.assert_close(saved[0].predict([0], [1], x, particles=17).particles, whole, atol=1e-5, rtol=0)
 
 

@@ -15,6 +15,13 @@ TRAIN = ("train", "--model", "np", "--data", "rbf", "--steps", 2, "--out", "runs
 FIT = ("fit", "lines.csv", "--task", "id", "--x", "day", "--y", "kg", "--steps", 2, "--config", "small.toml")
 
 
+def changed(line, *arguments):
+    """A command line in which these arguments take the place of any that have the same flag."""
+    flags = {each for each in arguments if str(each).startswith("--")}
+    kept = [word for at, word in enumerate(line) if word not in flags and line[max(0, at - 1)] not in flags]
+    return (*kept, *arguments)
+
+
 @pytest.fixture(autouse=True)
 def _workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -53,7 +60,7 @@ def test_train_makes_a_run_of_each_alpha_seed_and_data(command):
 
 
 def test_train_says_what_has_no_effect(command):
-    done = command(*TRAIN, "--model", "cnp", "--objective", "renyi", "--config", "small.toml")
+    done = command(*changed(TRAIN, "--model", "cnp"), "--objective", "renyi", "--config", "small.toml")
     assert done.err.count("prior as its proposal") == done.err.count("alpha has no effect") == 1
 
 
@@ -120,8 +127,8 @@ def test_no_command_overwrites_its_input(command, tmp_path):
         ((*TRAIN, "--objective", "kl"), "unknown objective 'kl'; choose from renyi, elbo"),
         ((*TRAIN, "--alpha", "3"), "from 0 to 2"),
         ((*TRAIN, "--alpha", "0.5", "-1"), "from 0 to 2"),
-        ((*TRAIN, "--steps", "0"), "steps should be greater than or equal to 1"),
-        ((*TRAIN, "--steps", "many"), "Invalid value for '--steps'"),
+        (changed(TRAIN, "--steps", "0"), "steps should be greater than or equal to 1"),
+        (changed(TRAIN, "--steps", "many"), "Invalid value for '--steps'"),
         ((*TRAIN, "--seeds", "0"), "seeds must be from 1"),
         ((*TRAIN, "--device", "tpu"), "unknown device"),
         ((*TRAIN, "--alpah", "1"), "--alpah"),
@@ -129,7 +136,7 @@ def test_no_command_overwrites_its_input(command, tmp_path):
         ((*TRAIN, "--config", "lines.csv"), "not valid TOML"),
         ((*TRAIN, "--config", "misspelt.toml"), "'learning_rat'; choose from steps"),
         ((*TRAIN, "--data", "mnist", "--data-dir", "."), "train-images-idx3-ubyte.gz is missing; get it from http"),
-        ((*TRAIN, "--out", "lines.csv"), "must be a folder"),
+        (changed(TRAIN, "--out", "lines.csv"), "must be a folder"),
         (("train", "--model", "np", "--out", "runs"), "no data was given; choose from"),
         (("evaluate", "absent"), "no model at absent"),
         (("evaluate", "\x1b[31m\nred"), "no model at \\x1b[31m\\nred"),
@@ -208,7 +215,9 @@ def test_fit_and_score_print_the_model_beside_its_baselines(command):
     table.assign(id="new" + table.id).to_csv("new.csv", index=False)
     scored = command("score", "model", "new.csv", "--plot", "score.png")
     for text in (fitted.err, scored.out):
-        assert all(name in text for name in ("[red]$kg$\\x1b, over 12 tasks", "pooled GP", "GP per task", "mean curve"))
+        assert all(
+            name in text for name in ("[red]$kg$\\x1b, over 12 series", "pooled GP", "GP per series", "mean curve")
+        )
     assert scored.err == "" and Image.open("score.png").width > 1000
     rows = json.loads(command("score", "model", "new.csv", "--json").out)
     assert f"{rows[0]['crps']:.4g}" in scored.out and renyinp.load("model").run.data.scaling.y.bounds == ((0, None),)

@@ -9,7 +9,7 @@ from helpers import ROOT
 
 from renyinp import Run
 from renyinp.cli.settings import read_settings
-from renyinp.data.config import Protocol
+from renyinp.data.config import RunLength
 from renyinp.data.table import TableData
 from renyinp.extend import DataConfig
 
@@ -24,7 +24,7 @@ def blocks(language):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run_and_print_numbers(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(TableData, "protocol", Protocol(steps=20))
+    monkeypatch.setattr(TableData, "protocol", RunLength(steps=20))
     monkeypatch.setattr(DataConfig, "members", dict(DataConfig.members))
     exec(code, {"__name__": "example"})
     assert re.search(r"\d\.\d", capsys.readouterr().out)
@@ -50,7 +50,7 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_guides_commands_run(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(TableData, "protocol", Protocol(steps=20))
+    monkeypatch.setattr(TableData, "protocol", RunLength(steps=20))
     found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/guide.md").read_text("utf-8"), re.DOTALL | re.MULTILINE)
     exec(found[0][1], {})
     lines = [shlex.split(code)[1:] for language, code in found if language == "sh"]

@@ -40,7 +40,7 @@ def test_the_model_is_calibrated_and_far_ahead_of_the_weak_baselines(model):
 
 
 def test_scoring_the_series_of_training_says_so(model):
-    with pytest.warns(Notice, match="fitted to tasks '0', '1', so"):
+    with pytest.warns(Notice, match="fitted to series '0', '1', so"):
         score(model, pd.concat([arcs(60, 0).head(32), arcs(9, 1).query("id > 1")]))
 
 
@@ -51,14 +51,14 @@ def test_precise_data_gets_narrow_intervals():
 
 def test_a_series_far_above_all_others_is_named_and_followed(model):
     table = arcs(1, 1).assign(y=lambda rows: rows.y + 15)
-    with pytest.warns(Notice, match="task '0': outputs far"):
+    with pytest.warns(Notice, match="series '0': outputs far"):
         rows = hidden(model, table, table.x % 2 == 0)
     assert (rows.y_mean - rows.y).abs().mean() < 1
 
 
 def test_a_query_far_outside_gets_a_wide_interval_and_one_warning(model):
     table = pd.concat([arcs(2, 1), pd.DataFrame({"id": [0, 1], "x": 45.0})], ignore_index=True)
-    with pytest.warns(Notice, match="tasks '0', '1': inputs outside") as said:
+    with pytest.warns(Notice, match="series '0', '1': inputs outside") as said:
         filled = predict(model, table)
     assert len(said) == 1 and filled.y_std.iloc[-1] > 2 * arcs(60, 0).y.std()
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.stats
 import torch
-from helpers import narrow, noise_for, random_points, random_tasks
+from helpers import narrow, noise_for, observations_in, random_points, random_tasks
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
@@ -11,18 +11,17 @@ from renyinp import Run
 from renyinp.data.bank import RaggedBank
 from renyinp.data.series import SeriesSource
 from renyinp.data.sizes import Sizes
-from renyinp.data.units import Scale, Units
 from renyinp.distributions import Gaussian
+from renyinp.evaluation.baselines import own_gp
 from renyinp.extend import Points
+from renyinp.fitting.description import describe
+from renyinp.fitting.folds import Folds
+from renyinp.fitting.gp import fit_gps, new_gps
+from renyinp.fitting.members import with_output_warps
+from renyinp.fitting.season import shared_frequency
 from renyinp.models import gpnp
 from renyinp.nn.pooled import PooledGP
 from renyinp.streams import generator
-from renyinp.tabular.describing import describe
-from renyinp.tabular.groundwork import with_warp
-from renyinp.tabular.methods import own_gp
-from renyinp.tabular.parsing import read_series
-from renyinp.tabular.pooling import fit_gps, place_on
-from renyinp.tabular.season import shared_frequency
 
 
 def seeded_gp(inputs=2, outputs=2, flexible=True):
@@ -95,8 +94,7 @@ def test_fitting_finds_the_mean_curve_the_spread_and_the_noise():
     rng, x = np.random.default_rng(0), np.linspace(-1.7, 1.7, 10)
     bends = scipy.stats.zscore(rng.normal(size=(120, 1))) / 2
     bank = bank_of(np.abs(x) + bends * x**2 + rng.normal(0, 0.05, (120, 10)), x)
-    gps = [seeded_gp(1, 1, False) for _ in range(2)]
-    place_on(gps, bank)
+    gps = new_gps(2, bank, flexible=False, seed=0)
     fit_gps(gps, bank, torch.arange(120) % 5, 200, 0)
     prior = gps[0].prior(torch.tensor(x)[None, :, None])
     np.testing.assert_allclose(prior.mean[0, 0], np.abs(x), atol=0.25)
@@ -117,14 +115,14 @@ def test_the_warp_undoes_a_skew_and_adds_none(shape):
     rng = np.random.default_rng(0)
     z = (rng.normal(0, 1, (80, 1)) + rng.normal(0, 0.3, (80, 6))).flatten()
     table = pd.DataFrame({"id": np.arange(480) // 6, "x": np.arange(480) % 6, "y": shape(z)})
-    series = read_series(table, "id", ["x"], ["y"])
-    warped = with_warp(describe(series), series, 100, 0).units.y.standardise(torch.from_numpy(series.y))
+    series = observations_in(table, "id", "x", "y")
+    warped = with_output_warps(describe(series), Folds(series, 0), 100).units.y.standardise(torch.from_numpy(series.y))
     assert abs(np.corrcoef(warped[:, 0], z)[0, 1]) > 0.98
 
 
 def test_the_gp_per_task_is_scikit_learns_at_some_point_of_its_grid():
     tasks = random_tasks([8], [3]).map(lambda part: part if part.dtype == torch.bool else part.double())
-    found = own_gp(Gaussian(torch.zeros(1), torch.ones(1)), Units(x=Scale.identity(1), y=Scale.identity(1)), tasks)
+    found = own_gp(Gaussian(torch.zeros(1), torch.ones(1)), tasks.context, tasks.target.x)
 
     def sklearns(length, size, noise):
         kernel = ConstantKernel(1) + size**2 * Matern(length, nu=1.5) + WhiteKernel(noise**2)

@@ -8,8 +8,8 @@ import torch
 from helpers import ROOT
 
 from renyinp import InputError, Notice, Run, evaluate, load, predict
-from renyinp.checkpoint.model import model_file
 from renyinp.cli.settings import read_settings
+from renyinp.trained.files import model_file
 
 X = np.arange(60.0)
 SEASONAL = np.sin(2 * np.pi * X / 12) + 0.02 * X + np.random.default_rng(0).normal(0, 0.1, 60)
@@ -82,7 +82,7 @@ def test_each_output_is_predicted_from_its_own_values(model):
 
 def test_too_little_or_too_much_context_is_said(model):
     table = pd.DataFrame({"id": ["a", "a", "b"], "t": [1, 2, 1], "y": [5, np.nan, np.nan]})
-    with pytest.raises(InputError, match="task 'b' had none"):
+    with pytest.raises(InputError, match="series 'b' had none"):
         predict(model, table, task="id", x="t", y="y")
     with pytest.warns(Notice, match="one distinct value"):
         filled = predict(model, table[:2], x="t", y="y")

@@ -8,15 +8,15 @@ import scipy.stats
 from helpers import ROOT, write_images
 
 from renyinp import InputError, reproduce
-from renyinp.experiments.budget import PAPER, QUICK, SMOKE
-from renyinp.experiments.catalogue import catalogue, filtered
-from renyinp.experiments.claims import CLAIMS, judge, judge_figures
-from renyinp.experiments.layout import Cell, Table
-from renyinp.experiments.ledger import Ledger
-from renyinp.experiments.record import RunRecord, read_records
-from renyinp.experiments.runner import Runner
-from renyinp.experiments.tables import TABLE_1
-from renyinp.jobs.reproduction import results_page
+from renyinp.api.results import results_page
+from renyinp.paper.budget import PAPER, QUICK, SMOKE
+from renyinp.paper.catalogue import catalogue, filtered
+from renyinp.paper.claims import CLAIMS, judge, judge_figures
+from renyinp.paper.layout import Cell, Table
+from renyinp.paper.ledger import Ledger
+from renyinp.paper.record import RunRecord, read_records
+from renyinp.paper.runner import Runner
+from renyinp.paper.tables import TABLE_1
 from renyinp.report import tables
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")

@@ -3,11 +3,12 @@
 import pytest
 import torch
 from helpers import narrow, small_run
+from torch.optim.adam import adam
 
 from renyinp import InputError, Notice, evaluate, train
 from renyinp.data.gp import RBF
 from renyinp.extend import ModelConfig
-from renyinp.training import stack
+from renyinp.training import stack, step
 from renyinp.training.capture import CapturedStep
 from renyinp.training.feed import RunFeed, StackFeed
 from renyinp.training.folder import Folder
@@ -19,15 +20,27 @@ CPU = torch.device("cpu")
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
+def nudged(run):
+    """A network with no layer at exactly 0.
+
+    Behind such a layer, the first gradients are about as small as their rounding, and Adam blows both up to full steps.
+    """
+    network, generator = run.build(), torch.Generator().manual_seed(run.seed)
+    for weight in network.parameters():
+        if not weight.any():
+            weight.data = 0.1 * torch.randn(weight.shape, generator=generator)
+    return network
+
+
 def plainly_trained(run, device):
-    network = run.build().to(device)
+    network = nudged(run).to(device)
     optimiser = torch.optim.Adam(network.parameters(), run.training.learning_rate)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, run.training.steps)
     feed = RunFeed(run, run.data.source("train"), network, device)
-    for step in range(run.training.steps):
+    for number in range(run.training.steps):
         optimiser.zero_grad()
-        alpha = torch.tensor(run.objective.alpha_at(step, run.training.steps), device=device)
-        run.objective.loss(network, *feed.batch(step), alpha).backward()
+        alpha = torch.tensor(run.objective.alpha_at(number, run.training.steps), device=device)
+        run.objective.loss(network, *feed.batch(number), alpha).backward()
         if run.training.clip_norm:
             torch.nn.utils.clip_grad_norm_(network.parameters(), run.training.clip_norm)
         optimiser.step()
@@ -36,7 +49,7 @@ def plainly_trained(run, device):
 
 
 def stacked(runs, device=CPU):
-    state = StackState(runs, device)
+    state = StackState(runs, device, nudged)
     list(advance(state, lambda data, split: data.source(split)))
     return state
 
@@ -47,7 +60,7 @@ def assert_each_is_as_alone(model, device, objective=None, **training):
         small_run(model, data, {"name": "renyi", "alpha": alpha} | (objective or {}), seed, steps=6, **training)
         for data, alpha, seed in kinds
     ]
-    start, weights = stack.Stack(runs, device).weights, stacked(runs, device).stack.weights
+    start, weights = stack.Stack(runs, device, nudged).weights, stacked(runs, device).stack.weights
     for run, first, last in zip(runs, start, weights, strict=True):
         # Adam magnifies the rounding of a gradient that is 0 in theory, such as that of a key's bias.
         error, moved = (last - plainly_trained(run, device)).abs(), (last - first).abs()
@@ -69,6 +82,13 @@ def test_so_it_does_with_clipping_and_doubly_reparameterised_gradients(device):
     assert_each_is_as_alone("np", torch.device(device), {"gradient": "dreg"}, clip_norm=0.01)
 
 
+@pytest.mark.parametrize("wrong", [{"beta1": 0.88}, {"beta2": 0.9}, {"weight_decay": 1e-3}])
+def test_that_comparison_catches_a_wrong_update(monkeypatch, wrong):
+    monkeypatch.setattr(step, "adam", lambda *tensors, **settings: adam(*tensors, **settings | wrong))
+    with pytest.raises(AssertionError):
+        assert_each_is_as_alone("gpnp", CPU)
+
+
 def test_so_it_does_when_a_cpu_takes_the_runs_in_turn(monkeypatch):
     monkeypatch.setattr(stack, "CPU_VMAP_WORK", 0)
     assert_each_is_as_alone("tnpd", CPU)
@@ -84,7 +104,7 @@ def test_so_it_does_when_only_some_of_the_runs_fit_in_memory_at_once(monkeypatch
 
 
 def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up():
-    def record(work):
+    def record(work, device):
         work()
         return work
 
@@ -95,10 +115,10 @@ def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up():
         for each in feed.feeds.values():
             each.trim = False
         state.step.learning_rate.fill_(1e-2)
-        step = CapturedStep(state.step, feed.batch(5), record) if captured else state.step
+        take_step = CapturedStep(state.step, feed.batch(5), record) if captured else state.step
         for index in range(3):
             state.step.alphas.fill_(index / 2)
-            step(feed.batch(index))
+            take_step(feed.batch(index))
         ends.append(state.step.state)
     torch.testing.assert_close(*ends, atol=0, rtol=0)
 

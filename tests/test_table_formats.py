@@ -6,18 +6,17 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import lines_table, narrow
+from helpers import lines_table, narrow, observations_in
 
 from renyinp import InputError, Notice, fit, load, predict
-from renyinp.tabular import limits
-from renyinp.tabular.parsing import Spelling, read_series
+from renyinp.spreadsheets import limits
 
 TINY = {"model": narrow("gpnp"), "members": 2, "steps": 3, "training": {"validation_tasks": 8}}
 DAYS = pd.to_datetime(["2024-03-04", "2024-03-25"])
 
 
 def inputs_of(values, **options):
-    return read_series(pd.DataFrame({"id": "a", "x": values, "y": 1}), "id", ["x"], ["y"], Spelling(**options))
+    return observations_in(pd.DataFrame({"id": "a", "x": values, "y": 1}), "id", "x", "y", **options)
 
 
 def visits(seed=0):
@@ -109,7 +108,7 @@ def test_a_category_is_read_in_any_case_and_from_one_row_of_its_task(model):
     sparse = table.assign(arm=(" " + table.arm.str.upper()).where(table.index % 8 == 0))
     assert predict(model, sparse).kg_mean.equals(predict(model, table).kg_mean)
     assert not predict(model, table.assign(arm="none")).kg_mean.equals(predict(model, table).kg_mean)
-    with pytest.warns(Notice, match="task '002': a category that training didn't have"):
+    with pytest.warns(Notice, match="series '002': a category that training didn't have"):
         predict(model, table.assign(arm=table.arm.where(table.id != "002", "placebo")))
 
 
@@ -119,10 +118,10 @@ def test_arrays_take_dates_and_levels_too(model):
 
 
 def test_a_grid_keeps_each_tasks_own_inputs(model):
-    grid = predict(model, visits(1).query("day < '2024-03-12'"), grid=15)
-    assert list(grid.columns[:4]) == ["id", "arm", "day", "kg_mean"] and len(grid) == 8 * 15
+    grid = predict(model, visits(1).query("day < '2024-03-12'"), grid=8)
+    assert list(grid.columns[:4]) == ["id", "arm", "day", "kg_mean"] and len(grid) == 8 * 8
     first = grid[grid.id == "001"]
-    assert set(first.arm) == {"none"} and first.day.tolist() == pd.date_range("2024-03-10", "2024-03-17", 15).tolist()
+    assert set(first.arm) == {"none"} and first.day.tolist() == pd.date_range("2024-03-10", "2024-03-17").tolist()
 
 
 def test_all_formats_give_the_same_answer(model, tmp_path):

@@ -3,14 +3,13 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import lines_table, narrow
+from helpers import lines_table, narrow, observations_in
 
 from renyinp import InputError, Notice, evaluate, fit, plot, predict
-from renyinp.checkpoint import inference
-from renyinp.tabular.describing import describe
-from renyinp.tabular.parsing import Spelling, read_series
-from renyinp.tabular.sources import Folds
-from renyinp.tabular.writing import write_csv
+from renyinp.distributions import process
+from renyinp.fitting.description import describe
+from renyinp.fitting.folds import Folds
+from renyinp.spreadsheets.writer import write_csv
 
 COLUMNS = {"task": "id", "x": "day", "y": "kg"}
 TINY = {"model": narrow("np"), "steps": 3, "training": {"validation_tasks": 8}}
@@ -50,7 +49,7 @@ def test_a_rows_answer_depends_on_its_own_task_alone(model, blanks, monkeypatch)
         np.testing.assert_allclose(together.loc[rows.index, "kg_mean"], alone.mean[:, 0], rtol=1e-6)
         np.testing.assert_allclose(together.loc[rows.index, "kg_std"], alone.std[:, 0], rtol=1e-4)
         np.testing.assert_allclose(together.loc[rows.index, "kg_q0.95"], alone.quantile(0.95)[:, 0], rtol=1e-6)
-    monkeypatch.setattr(inference, "QUERY_CHUNK", 16)
+    monkeypatch.setattr(process, "ROWS_AT_ONCE", 16)
     pd.testing.assert_frame_equal(predict(model, ragged), together, rtol=1e-4)
 
 
@@ -85,7 +84,7 @@ def test_a_fitted_model_is_scored_and_plotted_on_a_table(model, tmp_path):
 
 
 def test_validation_series_are_held_out_whole():
-    series = read_series(lines_table(10), "id", ["day"], ["kg"])
+    series = observations_in(lines_table(10))
     train, held_out = (Folds(series, 0).source(describe(series), split).bank for split in ("train", "validation"))
     assert (len(train.lengths), len(held_out.lengths)) == (8, 2)
     assert not set(train.y.flatten().tolist()) & set(held_out.y.flatten().tolist())
@@ -94,12 +93,12 @@ def test_validation_series_are_held_out_whole():
 @pytest.mark.parametrize(("column", "reason"), [("day", "inputs outside"), ("kg", "outputs far")])
 def test_a_task_unlike_training_is_named(model, blanks, column, reason):
     blanks.loc[blanks.id == "003", column] *= 3
-    with pytest.warns(Notice, match=f"task '003': {reason}"):
+    with pytest.warns(Notice, match=f"series '003': {reason}"):
         predict(model, blanks)
 
 
 def test_a_context_past_the_limit_is_refused(model):
-    with pytest.raises(InputError, match=r"task 'long'.*20,000"):
+    with pytest.raises(InputError, match=r"series 'long'.*20,000"):
         predict(model, pd.DataFrame({"id": "long", "day": 1, "kg": 1000 + np.arange(20_001) / 1000}))
 
 
@@ -125,7 +124,7 @@ def test_fit_keeps_the_best_of_several_alphas(tmp_path):
 
 def read(tmp_path, text, encoding="utf-8", **options):
     (tmp_path / "table.csv").write_bytes(text.encode(encoding))
-    return read_series(tmp_path / "table.csv", "id", ["day"], ["kg"], Spelling(**options))
+    return observations_in(tmp_path / "table.csv", **options)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +147,7 @@ def read(tmp_path, text, encoding="utf-8", **options):
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
     series = read(tmp_path, text)
-    assert (series.names, series.task.tolist()) == (["007", "b"], [0, 0, 1])
+    assert (series.names, series.series.tolist()) == (["007", "b"], [0, 0, 1])
     np.testing.assert_array_equal(np.hstack([series.x, series.y]), [[0, 1234.5], [1, np.nan], [2, -0.25]])
 
 
@@ -163,8 +162,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         ("id,day,kg\na,03/04/2024,2\n", "'03/04/2024' in line 2, whose day or month may come first"),
         ("id,day,kg\na,1,inf\n", "not a number"),
         ("id,day,kg\na,1,1e999\n", "finite"),
-        ("id,day,kg\na,,2\n", "needs its inputs"),
-        ("id,day,kg\n,1,2\n", "needs its task"),
+        ("id,day,kg\na,,2\n", "needs the input that its series runs along"),
+        ("id,day,kg\n,1,2\n", "needs its series"),
         ("id,day,kg\na,1,2,5\n", "line 2 has 4 cells"),
         ('id,day,kg\na,1,"2\na,2,3\n', "quotes"),
         ('id,day,kg\na,1,"1,234"\n', "decimals or thousands"),
@@ -180,20 +179,20 @@ def test_options_settle_what_is_ambiguous(tmp_path):
     assert [read(tmp_path, 'id,day,kg\na,1,"1,234"\n', decimal=mark).y.item() for mark in ".,"] == [1234, 1.234]
     with pytest.raises(InputError, match="--encoding"):
         read(tmp_path, "id,day,kg\né,1,2\n", "cp1252")
-    assert read_series(tmp_path / "table.csv", "id", ["day"], ["kg"], Spelling("cp1252")).names == ["é"]
+    assert observations_in(tmp_path / "table.csv", encoding="cp1252").names == ["é"]
 
 
 @pytest.mark.filterwarnings("ignore::renyinp.Notice")
 def test_a_row_of_totals_is_left_out_with_a_note():
     totals = pd.DataFrame({"id": ["00", "Total"], "day": 336, "kg": [np.nan, 96_000]})
-    with pytest.warns(Notice, match="left out tasks '00', 'Total'"):
+    with pytest.warns(Notice, match="left out series '00', 'Total'"):
         fitted = fit(pd.concat([lines_table(), totals]), **COLUMNS, **TINY)
     assert fitted.run == fit(lines_table(), **COLUMNS, **TINY).run
 
 
 def test_a_glitch_is_named_and_changes_nothing():
     table = lines_table()
-    with pytest.warns(Notice, match="1 value far from all others, in task '001'.*'-999999.0' in row 9"):
+    with pytest.warns(Notice, match="1 value far from all others, in series '001'.*'-999999.0' in row 9"):
         fitted = fit(table.assign(kg=table.kg.where(table.index != 9, -999_999)), **COLUMNS, **TINY)
     assert fitted.run == fit(table.drop(9), **COLUMNS, **TINY).run
 
@@ -206,7 +205,7 @@ def test_arrays_get_the_doubts_of_a_table_and_frames_are_read_by_name(model, bla
 
 
 def test_too_few_series_are_refused():
-    with pytest.raises(InputError, match="at least 3 tasks"):
+    with pytest.raises(InputError, match="at least 3 series"):
         fit(lines_table(2), **COLUMNS)
 
 

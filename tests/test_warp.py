@@ -6,12 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from renyinp.data.units import Bend, Scale
+from renyinp.data.units import Scale, WarpShape
 from renyinp.distributions import Gaussian, Mixture, Predictive
 from renyinp.metrics import crps
 from renyinp.nn.ensemble import stretched
 
-BENT = Scale(shift=[1], scale=[0.5], bends=[Bend(low=0.5, high=40, offset=1.5, gain=0.8)])
+WARPED = Scale(shift=[1], scale=[0.5], bends=[WarpShape(low=0.5, high=40, offset=1.5, gain=0.8)])
 
 
 def one(mean, std):
@@ -25,14 +25,14 @@ def mixture(seed, spread=1.0, dtype=torch.float64):
 
 @given(st.floats(-1e4, 1e4))
 def test_a_warp_is_undone_and_its_slope_is_its_derivative(value):
-    y, warp = torch.tensor([value], dtype=torch.float64, requires_grad=True), BENT.warp()
+    y, warp = torch.tensor([value], dtype=torch.float64, requires_grad=True), WARPED.warp()
     z = warp.standardise(y)
     assert warp.restore(z).item() == pytest.approx(value, abs=1e-8)
     assert torch.autograd.grad(z, y)[0].item() == pytest.approx(warp.slope(y).item())
 
 
 def test_a_logarithm_gives_the_lognormal():
-    log = Scale(shift=[0], scale=[1e-9], bends=[Bend(low=1e-6, high=1e9, offset=np.log(2e9), gain=1)])
+    log = Scale(shift=[0], scale=[1e-9], bends=[WarpShape(low=1e-6, high=1e9, offset=np.log(2e9), gain=1)])
     found, law = log.predictive(one(1.0, 0.6)), scipy.stats.lognorm(0.6, scale=np.e)
     ours = found.mean, found.std, found.quantile(0.9), found.cdf([2.0]), found.log_prob([2.0])
     assert [each.item() for each in ours] == pytest.approx(
@@ -51,7 +51,7 @@ def test_bounds_move_what_lies_past_them_onto_them():
 
 @pytest.mark.parametrize("y", [0.8, 3.0, 30.0])
 def test_the_crps_of_a_warped_mixture_is_its_integral(y):
-    found = BENT.predictive(mixture(0).map(lambda part: part[..., :1, :]))
+    found = WARPED.predictive(mixture(0).map(lambda part: part[..., :1, :]))
     grid = torch.linspace(-20, 400, 84_001, dtype=torch.float64)
     integral = scipy.integrate.trapezoid((found.cdf(grid[:, None])[:, 0] - (grid >= y).double()).square(), grid)
     assert crps(found, torch.tensor([[y]])).item() == pytest.approx(integral, rel=0.005)

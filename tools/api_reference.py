@@ -13,7 +13,18 @@ MODULES = {
     renyinp.botorch: "With the extra `renyinp[botorch]`.",
     renyinp.extend: "What [your own parts](own-parts.md) are built from.",
 }
-INTERNAL = {"restore", "components", "members", "map", "detach", "stack", "axis", "inputs"}
+INTERNAL = {
+    "restore",
+    "components",
+    "members",
+    "map",
+    "detach",
+    "stack",
+    "axis",
+    "inputs",
+    "rows_at_once",
+    "array_schema",
+}
 
 
 def signature(name, function):

@@ -6,39 +6,36 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from renyinp.checkpoint import TrainedModel, load
+    from renyinp.api.bench import bench
+    from renyinp.api.demo import demo, elnino
+    from renyinp.api.evaluate import evaluate
+    from renyinp.api.fit import fit
+    from renyinp.api.plot import plot
+    from renyinp.api.predict import predict
+    from renyinp.api.reproduce import reproduce
+    from renyinp.api.score import score
+    from renyinp.api.train import train
+    from renyinp.api.tune import tune
     from renyinp.config import Run
     from renyinp.distributions import Predictive
     from renyinp.errors import InputError, Notice
-    from renyinp.jobs.demonstration import demo, elnino
-    from renyinp.jobs.inspection import evaluate, plot
-    from renyinp.jobs.prediction import predict
-    from renyinp.jobs.reproduction import reproduce
-    from renyinp.jobs.scoring import score
-    from renyinp.jobs.timing import bench
-    from renyinp.jobs.tuning import tune
     from renyinp.objectives import renyi_bound
-    from renyinp.tabular.estimator import NeuralProcessRegressor
-    from renyinp.tabular.fitting import fit
-    from renyinp.training import train
+    from renyinp.sklearn import NeuralProcessRegressor
+    from renyinp.trained import TrainedModel, load
 
 # Each name is imported on first use, so that `renyinp --help` doesn't wait for torch.
 _HOMES = {
-    "checkpoint": ["TrainedModel", "load"],
+    **{
+        f"api.{verb}": [verb]
+        for verb in ("bench", "evaluate", "fit", "plot", "predict", "reproduce", "score", "train", "tune")
+    },
+    "api.demo": ["demo", "elnino"],
     "config": ["Run"],
     "distributions": ["Predictive"],
     "errors": ["InputError", "Notice"],
-    "jobs.demonstration": ["demo", "elnino"],
-    "jobs.inspection": ["evaluate", "plot"],
-    "jobs.prediction": ["predict"],
-    "jobs.reproduction": ["reproduce"],
-    "jobs.scoring": ["score"],
-    "jobs.timing": ["bench"],
-    "jobs.tuning": ["tune"],
     "objectives": ["renyi_bound"],
-    "tabular.estimator": ["NeuralProcessRegressor"],
-    "tabular.fitting": ["fit"],
-    "training": ["train"],
+    "sklearn": ["NeuralProcessRegressor"],
+    "trained": ["TrainedModel", "load"],
 }
 
 __all__ = [

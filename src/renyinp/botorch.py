@@ -7,11 +7,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from renyinp.checkpoint import TrainedModel, opened
-from renyinp.checkpoint.inference import as_task, prior_particles
 from renyinp.distributions import Gaussian, Predictive
 from renyinp.errors import InputError
+from renyinp.observations.arrays import read_arrays
+from renyinp.prediction.particles import prior_particles
+from renyinp.prediction.splits import Split
+from renyinp.prediction.warnings import warn_about
+from renyinp.spreadsheets.spelling import Spelling
 from renyinp.tasks import Points, Query
+from renyinp.trained import TrainedModel, as_model
 
 try:
     from botorch.acquisition.objective import PosteriorTransform
@@ -24,32 +28,44 @@ except ModuleNotFoundError as error:
 __all__ = ["Surrogate"]
 
 
+class _Posterior(GPyTorchPosterior):
+    @property
+    def variance(self) -> Tensor:
+        """GPyTorch's own is never below 1e-10, which is a wide interval for an output in small units."""
+        diagonal = self.distribution.lazy_covariance_matrix.diagonal(dim1=-2, dim2=-1)
+        # The outputs of `from_independent_mvns` stand one after another.
+        return diagonal.unflatten(-1, (-1, self.mean.shape[-2])).mT
+
+
 class Surrogate(Model):
     """A model's belief about one new function, given the points `train_X` and `train_Y` of it, which may be none.
 
     The posterior is a Gaussian with the model's own mean and std at each point, and is differentiable in X.
     It describes a new observation, so it holds the noise whatever `observation_noise` says. Two candidates
     are correlated by as much as the model, told a high value at one, raises its mean at the other.
-    X is in the user's units, with a date as its Unix time, and a category as its level's place, from 0, in
-    alphabetical order. `model` may also be a fitted `NeuralProcessRegressor`.
+    X is in the user's units, with a date as its Unix time, a duration in seconds, and a category as its level's
+    place, from 0, in alphabetical order. `model` may also be a fitted `NeuralProcessRegressor`.
     """
 
     def __init__(
         self, model: TrainedModel | str | PathLike[str], train_X: ArrayLike, train_Y: ArrayLike, seed: int = 0
     ) -> None:
         super().__init__()
-        self.trained, self.seed = opened(getattr(model, "model_", model), "auto"), seed
-        data = self.trained.run.data
-        if isinstance(train_X, Tensor) and train_X.dim() == 2 and any(column.levels for column in data.inputs):
-            self._check(train_X)
-            train_X = [
-                [
-                    column.levels[int(value)] if column.levels else value
-                    for column, value in zip(data.inputs, row, strict=True)
-                ]
-                for row in train_X.tolist()
-            ]
-        self.context, _ = as_task(self.trained.network, data, train_X, train_Y, [])
+        self.trained, self.seed = as_model(getattr(model, "model_", model), "auto"), seed
+        schema, predictor = self.trained.array_schema, self.trained.predictor
+        if isinstance(train_X, Tensor):
+            # A tensor holds dates, durations and levels as the numbers that the model reads.
+            self._check(train_X.reshape(-1, len(schema.x)) if train_X.dim() == 1 else train_X)
+            schema = schema.replace(kinds=())
+        observations, _ = read_arrays(train_X, train_Y, [], schema, Spelling(remembered=self.trained.details.habits))
+        if schema.align == "start" and not len(observations.x):
+            raise InputError("this model measures time from a series' first row, so it needs at least one point")
+        warn_about(predictor, observations)
+        known = next(predictor.batches(observations, [Split(0, observations.known, observations.known[:0])]))
+        if known.context.x.isnan().any():
+            raise InputError("train_X must have no missing values")
+        self.context, _ = predictor.standardised(known)
+        self.origin = torch.eye(len(schema.x), dtype=torch.float64)[schema.along] * observations.origins[0]
 
     @property
     def num_outputs(self) -> int:
@@ -68,7 +84,7 @@ class Surrogate(Model):
     ) -> Posterior:
         """The joint distribution of each batch of `q` candidates in X, which is `batch × q × d`."""
         self._check(X)
-        x = self.trained.run.data.units.x.standardise(X.cpu().reshape(-1, *X.shape[-2:]))
+        x = self.trained.run.data.units.x.standardise(X.cpu().reshape(-1, *X.shape[-2:]) - self.origin)
         marginal = self.trained.run.data.units.y.predictive(self._given(self.context, x.flatten(0, 1)[None]).particles)
         mean, std = (part.view(*x.shape[:2], -1).mT for part in (marginal.mean, marginal.std))
         factor = std[..., None] * self._correlation_factor(x)
@@ -78,10 +94,14 @@ class Surrogate(Model):
             )
             for at in output_indices or range(self.num_outputs)
         ]
-        posterior = GPyTorchPosterior(
+        posterior = _Posterior(
             MultitaskMultivariateNormal.from_independent_mvns(outputs) if outputs[1:] else outputs[0]
         )
-        return posterior if posterior_transform is None else posterior_transform(posterior=posterior, X=X)
+        if posterior_transform is None:
+            return posterior
+        transformed = posterior_transform(posterior=posterior, X=X)
+        is_scalar = type(transformed) is GPyTorchPosterior and transformed.mean.shape[-1] == 1
+        return _Posterior(transformed.distribution) if is_scalar else transformed
 
     def _check(self, X: Tensor) -> None:
         inputs = self.trained.run.data.inputs

@@ -3,10 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
-import torch
 from pydantic import Field, SerializeAsAny, model_validator
 
 from renyinp.data import DataConfig
@@ -15,7 +14,7 @@ from renyinp.errors import InputError, check_range
 from renyinp.models import DEFAULT_MODEL, TABLE_MODEL, ModelConfig
 from renyinp.objectives import Objective
 from renyinp.records import Record, as_settings
-from renyinp.streams import stream_seed
+from renyinp.streams import seeded_weights
 
 MAX_SEEDS = 1000
 Part = str | Mapping[str, Any] | Record
@@ -108,6 +107,17 @@ class Run(Record):
 
     def build(self) -> NeuralProcess:
         """The untrained network. Its weights depend on the seed alone, and torch's own generator is untouched."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(stream_seed(self.seed, "weights"))
+        with seeded_weights(self.seed):
             return self.model.build(*self.data.shape)
+
+
+def objective_sweep(bases: Sequence[Run], alphas: Sequence[float | str] | None, seeds: int = 1) -> list[Run]:
+    """The sweep of each run. Beside an objective that takes any α, one that fixes its α keeps it.
+
+    >>> bases = [Run(model="np", data="rbf", objective=name) for name in ("renyi", "elbo")]
+    >>> [run.objective.title for run in objective_sweep(bases, [0, 0.5])]
+    ['renyi, α = 0', 'renyi, α = 0.5', 'elbo, α = 1']
+    """
+    any_is_free = not all(base.objective.fixes_alpha for base in bases)
+    sweeps = (base.sweep(None if any_is_free and base.objective.fixes_alpha else alphas, seeds) for base in bases)
+    return list(dict.fromkeys(run for sweep in sweeps for run in sweep))

@@ -3,24 +3,48 @@
 import os
 import platform
 import re
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import torch
 
-from renyinp.errors import InputError, unknown
+from renyinp.errors import InputError, notify, unknown
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """The named device. "auto" is a CUDA GPU where there is one, and otherwise the CPU."""
+    """The named device. "auto" is a CUDA GPU where there is one that works, and otherwise the CPU."""
     name = str(name).lower()
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        if not torch.cuda.is_available():
+            return torch.device("cpu")
+        if fault := _fault_of(torch.device("cuda")):
+            notify(f"using the CPU, since torch can't compute on the GPU: {fault}")
+        return torch.device("cpu" if fault else "cuda")
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9]\d?))?", name):
         raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N"])
     device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"there is no device {name} ({torch.cuda.device_count()} CUDA GPUs found); use auto or cpu")
+    if device.type == "cuda":
+        if (device.index or 0) >= torch.cuda.device_count():
+            raise InputError(
+                f"there is no device {name} ({torch.cuda.device_count()} CUDA GPUs found); use auto or cpu"
+            )
+        if fault := _fault_of(device):
+            raise InputError(f"torch can't compute on {name}: {fault}; use auto or cpu")
     return device
+
+
+def _fault_of(device: torch.device) -> str | None:
+    """Why one small operation fails there. torch also lists a GPU that it lacks kernels or a driver for."""
+    try:
+        (torch.ones(2, 2, device=device) @ torch.ones(2, device=device)).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
+
+
+def entered(device: torch.device) -> AbstractContextManager:
+    """Makes a GPU the current one, which streams, graphs and generators take unless they are told."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
 
 
 def activation_budget(device: torch.device) -> int:

@@ -1,5 +1,7 @@
 """The errors and warnings that a user can act on."""
 
+import inspect
+import warnings
 from collections.abc import Iterable
 
 
@@ -13,6 +15,14 @@ class MissingData(InputError):
 
 class Notice(UserWarning):
     """The job goes on, but not quite as the user may expect."""
+
+
+def notify(message: str) -> None:
+    """Warn with a `Notice` that points at the user's own line, however deep in the package it arises."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and str(frame.f_globals.get("__name__")).startswith("renyinp."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, Notice, stacklevel=level)
 
 
 def unknown(kind: str, name: object, allowed: Iterable[object]) -> InputError:
@@ -30,4 +40,13 @@ def check_range(name: str, value: int, least: int, greatest: int) -> None:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    """
+    >>> counted(1, "row"), counted(1200, "row"), counted(2, "series")
+    ('1 row', '1,200 rows', '2 series')
+    """
+    return f"{count:,} {noun}" + ("" if count == 1 or noun == "series" else "s")
+
+
+def printable(text: str) -> str:
+    """Text that can't act on a terminal: each control character is spelt as Python would write it."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -1,12 +1,18 @@
 """Random streams that are addressed by number, so that resuming needs no generator state."""
 
 import hashlib
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, get_args
 
 import torch
+from torch import Tensor
 
-Split = Literal["train", "validation", "test"]
-Stream = Literal[Split, "noise", "weights", "order"]
+DataSplit = Literal["train", "validation", "test"]
+Stream = Literal[DataSplit, "noise", "weights", "order"]
+
+_BUILDING = threading.RLock()
 
 
 def stream_seed(seed: int, stream: Stream, index: int = 0) -> int:
@@ -19,3 +25,30 @@ def stream_seed(seed: int, stream: Stream, index: int = 0) -> int:
 
 def generator(seed: int, stream: Stream, index: int = 0, device: torch.device | str = "cpu") -> torch.Generator:
     return torch.Generator(device).manual_seed(stream_seed(seed, stream, index))
+
+
+def uniform(shape: Sequence[int], generator: torch.Generator) -> Tensor:
+    """From 0 to 1. It is in float32 whatever torch's default type is, since another type would give other numbers."""
+    return torch.rand(shape, generator=generator, device=generator.device, dtype=torch.float32)
+
+
+def normal(shape: Sequence[int], generator: torch.Generator) -> Tensor:
+    """Standard normal, and like `uniform` in float32."""
+    return torch.randn(shape, generator=generator, device=generator.device, dtype=torch.float32)
+
+
+@contextmanager
+def seeded_weights(seed: int, index: int = 0) -> Iterator[None]:
+    """Layers that are made in this block get float32 weights that depend on the seed alone.
+
+    torch's layers take their first weights from its global generator and type, so threads take turns here,
+    and both are put back afterwards.
+    """
+    with _BUILDING, torch.random.fork_rng(devices=[]):
+        users_dtype = torch.get_default_dtype()
+        torch.set_default_dtype(torch.float32)
+        torch.default_generator.manual_seed(stream_seed(seed, "weights", index))
+        try:
+            yield
+        finally:
+            torch.set_default_dtype(users_dtype)

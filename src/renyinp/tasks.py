@@ -100,4 +100,6 @@ def moments(values: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     count = mask.sum(1, keepdim=True)
     first = (values.where(mask & (mask.cumsum(1) == 1), 0)).sum(1, keepdim=True)
     mean = first + (values - first).where(mask, 0).sum(1, keepdim=True) / count.clamp(min=1)
-    return mean, ((values - mean).where(mask, 0).square().sum(1, keepdim=True) / (count - 1).clamp(min=1)).sqrt()
+    variance = (values - mean).where(mask, 0).square().sum(1, keepdim=True) / (count - 1).clamp(min=1)
+    # The root of 0 has an infinite slope, which would make every gradient NaN.
+    return mean, variance.where(variance > 0, 1).sqrt().where(variance > 0, 0)

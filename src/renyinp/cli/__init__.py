@@ -9,11 +9,12 @@ import typer
 from renyinp import __version__
 from renyinp.cli import bench, demo, evaluate, fit, plot, predict, reproduce, results, score, train, tune
 from renyinp.cli.console import say, show_warning
+from renyinp.cli.repeats import CommandWithNoLostOption
 from renyinp.errors import InputError, Notice
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo, fit, predict, score, train, evaluate, plot, tune, reproduce, results, bench):
-    app.command(command.__name__.rpartition(".")[2])(command.command)
+    app.command(command.__name__.rpartition(".")[2], cls=CommandWithNoLostOption)(command.command)
 
 
 def _show_version(asked: bool) -> None:
@@ -50,7 +51,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     if status == 130:
         say("stopped; the same command again resumes, with at most 15 seconds of training lost")

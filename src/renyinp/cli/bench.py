@@ -26,8 +26,8 @@ def command(
     """
     import pandas as pd
 
+    from renyinp.api.bench import MODELS
     from renyinp.devices import choose_device, describe_hardware
-    from renyinp.jobs.timing import MODELS
 
     if sys.stderr.isatty():
         say("timing; this takes about a minute for each model, and needs an idle machine")

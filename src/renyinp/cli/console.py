@@ -4,9 +4,11 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from typing import TYPE_CHECKING
+
+from renyinp.errors import printable
 
 if TYPE_CHECKING:
     from renyinp.training import Progress
@@ -19,8 +21,9 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+def show_path(path: object) -> None:
+    """On stdout: exact for another program, and harmless on a terminal."""
+    print(printable(str(path)) if sys.stdout.isatty() else path, flush=True)
 
 
 def show_warning(said: set[str]) -> Callable[..., None]:
@@ -41,31 +44,26 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[status]}")
     console = Console(stderr=True)
-    with Bar(*columns, console=console, disable=not console.is_terminal, transient=True, redirect_stdout=False) as bar:
-        line = bar.add_task("", status="", visible=False)
-        starts: dict[tuple[str, ...], tuple[int, float]] = {}
-        logged = time.monotonic()
+    bar = Bar(*columns, console=console, transient=True, redirect_stdout=False)
+    line = bar.add_task("", status="", visible=False)
+    starts: dict[tuple[str, ...], tuple[int, float]] = {}
+    logged = time.monotonic()
 
-        def update(progress: "Progress") -> None:
-            nonlocal logged
-            now = time.monotonic()
-            if progress.runs not in starts and progress.step:
-                say(f"resuming {progress.runs[0]} from step {progress.step}")
-            first_step, began = starts.setdefault(progress.runs, (progress.step, now))
-            status = _status(progress, (now - began) / max(1, progress.step - first_step))
-            name = progress.runs[0] + f" +{len(progress.runs) - 1}" * (len(progress.runs) > 1)
-            bar.update(
-                line,
-                description=name,
-                completed=progress.step,
-                total=progress.steps,
-                status=status,
-                visible=True,
-            )
-            if not console.is_terminal and (now - logged > _LOG_SECONDS or progress.step == progress.steps):
-                say(f"{name}: {status}")
-                logged = now
+    def update(progress: "Progress") -> None:
+        nonlocal logged
+        now = time.monotonic()
+        if progress.runs not in starts and progress.step:
+            say(f"resuming {progress.runs[0]} from step {progress.step}")
+        first_step, began = starts.setdefault(progress.runs, (progress.step, now))
+        status = _status(progress, (now - began) / max(1, progress.step - first_step))
+        name = progress.runs[0] + f" +{len(progress.runs) - 1}" * (len(progress.runs) > 1)
+        bar.update(line, description=name, completed=progress.step, total=progress.steps, status=status, visible=True)
+        if not console.is_terminal and (now - logged > _LOG_SECONDS or progress.step == progress.steps):
+            say(f"{name}: {status}")
+            logged = now
 
+    # Older versions of rich print a blank line when they stop, even if the bar is disabled.
+    with bar if console.is_terminal else nullcontext():
         yield update
 
 

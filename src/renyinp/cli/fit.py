@@ -4,8 +4,9 @@ from typing import Annotated
 from typer import Option
 
 import renyinp
+from renyinp.atomic import check_output_file
 from renyinp.cli import options
-from renyinp.cli.console import progress_bar, say
+from renyinp.cli.console import progress_bar, say, show_path
 from renyinp.cli.settings import overruled, read_settings, run_flags
 from renyinp.errors import InputError
 
@@ -13,7 +14,9 @@ from renyinp.errors import InputError
 def command(
     table: options.TablePath,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
-    task: Annotated[str | None, Option(metavar="COL", help="The column that tells the series apart.")] = None,
+    task: Annotated[
+        list[str] | None, Option(metavar="COL", help="The column that tells the series apart. May be repeated.")
+    ] = None,
     x: Annotated[list[str] | None, Option("--x", metavar="COL", help="An input column. May be repeated.")] = None,
     y: Annotated[list[str] | None, Option("--y", metavar="COL", help="An output column. May be repeated.")] = None,
     category: Annotated[
@@ -22,10 +25,11 @@ def command(
     bounds: Annotated[
         list[str] | None, Option(metavar="[COL=]LOW:HIGH", help="An output's range, such as 0:1 or conc=0:")
     ] = None,
+    align: Annotated[str | None, Option(metavar="start", help="Measure time from each series' first row.")] = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="An earlier fit to go on from.")] = None,
     model: options.ModelName = None,
     members: Annotated[int | None, Option(metavar="N", help="Networks to average, from 1 to 5.")] = None,
-    objective: options.ObjectiveName = None,
+    objective: options.ObjectiveNames = None,
     alpha: options.Alphas = None,
     particles: options.TrainingParticles = None,
     steps: options.Steps = None,
@@ -42,11 +46,12 @@ def command(
 
     Ends with the model's scores on held-out series, beside those of three baselines.
     """
+    from renyinp.fitting.saving import model_path
     from renyinp.report.comparison import score_lines
-    from renyinp.tabular.fitting import model_path
 
+    check_output_file(model_path(out), config, *(plugin or []))
     settings = read_settings(config, ("model", "objective", "training", "seed"))
-    settings = overruled(settings, run_flags(model, objective, particles, steps, seed))
+    settings = overruled(settings, run_flags(model, None, particles, steps, seed))
     with progress_bar() as show:
         fitted = renyinp.fit(
             table,
@@ -56,10 +61,12 @@ def command(
             out=out,
             categories=category or (),
             bounds=_by_output(bounds or [], y or []),
+            align=align,
             start=start,
             model=settings.get("model"),
             members=members,
-            objective=settings.get("objective"),
+            objective=[settings.get("objective", {}) | {"name": name} for name in objective or []]
+            or settings.get("objective"),
             alpha=alpha,
             training=settings.get("training"),
             seed=settings.get("seed", 0),
@@ -70,20 +77,21 @@ def command(
             dates=dates,
             on_progress=show,
         )
-    print(model_path(out), flush=True)
+    show_path(model_path(out))
     if fitted.held_out is not None:
         say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
-        for line in score_lines(fitted.held_out):
+        for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
             say(line)
 
 
 def _by_output(bounds: list[str], outputs: list[str]) -> dict[str, tuple[float | None, float | None]]:
-    """Bounds with no name are those of every output.
+    """Bounds with no name are those of every output that has none of its own.
 
     >>> _by_output(["0:", "share=0,1"], ["conc", "share"])
     {'conc': (0.0, None), 'share': (0.0, 1.0)}
     """
-    found: dict[str, tuple[float | None, float | None]] = {}
+    named: dict[str, tuple[float | None, float | None]] = {}
+    unnamed: dict[str, tuple[float | None, float | None]] = {}
     for given in bounds:
         name, _, ends = given.rpartition("=")
         try:
@@ -92,5 +100,8 @@ def _by_output(bounds: list[str], outputs: list[str]) -> dict[str, tuple[float |
             raise InputError(f"bounds are written as 0:1, 0: or COL=0:100, not {given!r}") from None
         if not name and not outputs:
             raise InputError(f"without --y, bounds need their output, as in COL={ends}")
-        found |= dict.fromkeys([name] if name else outputs, (low, high))
-    return found
+        chosen = named if name else unnamed
+        for output in [name] if name else outputs:
+            if chosen.setdefault(output, (low, high)) != (low, high):
+                raise InputError(f"{output!r} was given two pairs of bounds; write both ends together, as in 0:1")
+    return unnamed | named

@@ -9,14 +9,16 @@ from typer import Argument, Option
 from renyinp.errors import InputError
 
 MODELS = "rtnp (the default of train), gpnp (that of fit), np, anp, tnpd, banp, vnp or cnp"
+OBJECTIVES = "renyi, elbo, ml, renyi-ml or pointwise"
 DATA = "rbf, matern, periodic, lotka-volterra, synthetic, mnist, emnist, svhn or celeba"
 
 
-def _run_plugins(paths: list[Path] | None) -> None:
+def _run_plugins(paths: list[Path] | None) -> list[Path] | None:
     for path in paths or []:
         if not path.is_file():
             raise InputError(f"there is no plugin file {path}")
         runpy.run_path(str(path), run_name=path.stem)
+    return paths
 
 
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file, a folder that holds one, or pretrained.")]
@@ -25,12 +27,11 @@ TablePath = Annotated[
 ]
 ModelName = Annotated[str | None, Option("--model", metavar="NAME", help=f"{MODELS}.")]
 ObjectiveName = Annotated[
-    str | None,
-    Option(
-        "--objective",
-        metavar="NAME",
-        help="renyi, elbo, ml, renyi-ml or pointwise. Default: the model's own.",
-    ),
+    str | None, Option("--objective", metavar="NAME", help=f"{OBJECTIVES}. Default: the model's own.")
+]
+ObjectiveNames = Annotated[
+    list[str] | None,
+    Option("--objective", metavar="NAME", help=f"{OBJECTIVES}. Default: the model's own. Several make a sweep."),
 ]
 Alphas = Annotated[
     list[str] | None,
@@ -68,9 +69,16 @@ Decimal = Annotated[
     Option("--decimal", metavar="MARK", help="The table's decimal mark, where its numbers don't tell."),
 ]
 Dates = Annotated[
-    str | None, Option("--dates", metavar="ORDER", help="dmy, mdy or ymd, where dates such as 03/04/2024 don't tell.")
+    str | None,
+    Option(
+        "--dates",
+        metavar="ORDER",
+        help="dmy, mdy or ymd, where dates such as 03/04/24 don't tell; none keeps 202012 a number.",
+    ),
 ]
-OwnTask = Annotated[str | None, Option("--task", metavar="COL", help="For pretrained: tells several series apart.")]
+OwnTask = Annotated[
+    list[str] | None, Option("--task", metavar="COL", help="For pretrained: tells several series apart.")
+]
 OwnInput = Annotated[list[str] | None, Option("--x", metavar="COL", help="For pretrained: the input column.")]
 OwnOutputs = Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")]
 Workers = Annotated[

@@ -5,6 +5,7 @@ from typer import Option
 
 import renyinp
 from renyinp.cli import options
+from renyinp.cli.console import show_path
 
 
 def command(
@@ -22,4 +23,4 @@ def command(
     Shows the context, truth, mean, 90% interval and latent draws of test tasks, or completes images.
     """
     renyinp.plot(model, out, data, tasks=tasks, seed=seed, device=device, data_dir=data_dir)
-    print(out)
+    show_path(out)

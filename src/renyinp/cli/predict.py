@@ -15,17 +15,17 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
-    quantiles: Annotated[str, Option(metavar="Q,Q", help="Levels between 0 and 1, with commas.")] = "0.05,0.95",
+    quantiles: Annotated[list[str], Option(metavar="Q,Q", help="Levels between 0 and 1, with commas.")] = ["0.05,0.95"],  # noqa: B006
     samples: Annotated[int, Option(metavar="N", help="Add this many sample paths, a column each.")] = 0,
     grid: Annotated[
-        int | None, Option(metavar="N", help="Predict N evenly spaced rows a task, not the table's.")
+        int | None, Option(metavar="N", help="Predict N evenly spaced rows for each series, not the table's.")
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. Default: stdout.")
     ] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture with a panel for each task.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture with a panel for each series.")] = None,
     escape: Annotated[bool, Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
-    particles: Annotated[int | None, Option(metavar="K", help="Latent draws a task.")] = None,
+    particles: Annotated[int | None, Option(metavar="K", help="Latent draws for each series.")] = None,
     seed: options.Seed = 0,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
@@ -35,14 +35,15 @@ def command(
 ) -> None:
     """Fill in the blanks of a table.
 
-    Within each task, the rows with a y are the context. Writes every row with its mean, std and quantiles.
+    In each series, the rows with a y are given to the model. Writes every row with its mean, std and quantiles.
     """
-    from renyinp.tabular.writing import write_csv
+    from renyinp.spreadsheets.writer import write_csv
 
+    given = ",".join(quantiles)
     try:
-        levels = [float(level) for level in quantiles.split(",") if level.strip()]
+        levels = [float(level) for level in given.split(",") if level.strip()]
     except ValueError:
-        raise InputError(f"quantiles must be numbers between 0 and 1, such as 0.05,0.95, not {quantiles!r}") from None
+        raise InputError(f"quantiles must be numbers between 0 and 1, such as 0.05,0.95, not {given!r}") from None
     filled = renyinp.predict(
         model,
         table,

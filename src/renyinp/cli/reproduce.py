@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 import renyinp
 from renyinp.cli import options
-from renyinp.cli.console import progress_bar
+from renyinp.cli.console import progress_bar, show_path
 
 _NAMES = "all, table1, table2, table4 to table7, figure1 to figure7, or extensions."
 _FILTER = "Words that a run must all match, such as np,rbf or alpha=0. May be repeated."
@@ -44,7 +44,7 @@ def command(
             on_progress=show,
         )
     if done.report:
-        print(done.report)
+        show_path(done.report)
         return
     for run, left, seconds in done.pending:
         print(f"{run.name:<58}{left:>9,} steps  {timedelta(seconds=round(seconds))}")

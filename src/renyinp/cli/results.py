@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from renyinp.atomic import write_text
+from renyinp.atomic import check_output_file, write_text
 
 
 def command(
@@ -14,8 +14,10 @@ def command(
 
     Adds up the records of finished runs, from any number of machines.
     """
-    from renyinp.jobs.reproduction import results_page
+    from renyinp.api.results import results_page
 
+    if out is not None:
+        check_output_file(out)
     page = results_page(folders)
     if out is None:
         print(page, end="")

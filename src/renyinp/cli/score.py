@@ -5,7 +5,7 @@ from typer import Option
 
 import renyinp
 from renyinp.cli import options
-from renyinp.cli.console import printable
+from renyinp.errors import printable
 
 
 def command(
@@ -14,7 +14,7 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
-    context: Annotated[int, Option(metavar="N", help="The most points of a task that are left known.")] = 10,
+    context: Annotated[int, Option(metavar="N", help="The most points of a series that are left known.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each row.")] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of calibration, and error by context.")] = None,
     seed: options.Seed = 0,
@@ -28,7 +28,7 @@ def command(
 
     Hides points at random and as forecasts, and prints CRPS, LL, RMSE and coverage beside three baselines.
     """
-    from renyinp.report.comparison import score_lines
+    from renyinp.report.comparison import CONSTANT, score_lines
 
     scores = renyinp.score(
         model,
@@ -47,5 +47,5 @@ def command(
     if as_json:
         print(scores.to_json(orient="records", indent=2, double_precision=15))
         return
-    for line in score_lines(scores):
+    for line in score_lines(scores, scores.attrs.get(CONSTANT, ())):
         print(printable(line))

@@ -1,18 +1,19 @@
+from itertools import product
 from typing import Annotated
 
 from typer import Exit, Option
 
 import renyinp
 from renyinp.cli import options
-from renyinp.cli.console import progress_bar
+from renyinp.cli.console import progress_bar, show_path
 from renyinp.cli.settings import overruled, read_settings, run_flags
 
 
 def command(
     out: options.OutFolder,
-    model: options.ModelName = None,
+    model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.MODELS}. May be repeated.")] = None,
     data: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.DATA}. May be repeated.")] = None,
-    objective: options.ObjectiveName = None,
+    objective: options.ObjectiveNames = None,
     alpha: options.Alphas = None,
     particles: options.TrainingParticles = None,
     steps: options.Steps = None,
@@ -29,12 +30,18 @@ def command(
 
     Prints each model's path. What isn't given is as in the paper. The same command again resumes.
     """
-    settings = overruled(read_settings(config), run_flags(model, objective, particles, steps, seed))
-    bases = [renyinp.Run(**overruled(settings, {"data.name": name})) for name in data or [None]]  # type: ignore[list-item]
-    runs = [run for base in bases for run in base.sweep(alpha, seeds)]
+    from renyinp.config import objective_sweep
+
+    settings = overruled(read_settings(config), run_flags(None, None, particles, steps, seed))
+    choices: list[list] = [each or [None] for each in (model, data, objective)]
+    bases = [
+        renyinp.Run(**overruled(settings, dict(zip(("model.name", "data.name", "objective.name"), names, strict=True))))
+        for names in product(*choices)
+    ]
+    runs = objective_sweep(bases, alpha, seeds)
     with progress_bar() as show:
         results = renyinp.train(
-            dict.fromkeys(runs),
+            runs,
             out,
             device=device,
             data_dir=data_dir,
@@ -44,6 +51,6 @@ def command(
         )
     for result in results:
         if result.diverged_at is None:
-            print(result.path)
+            show_path(result.path)
     if any(result.diverged_at is not None for result in results):
         raise Exit(1)

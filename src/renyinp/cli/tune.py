@@ -4,7 +4,7 @@ from typer import Option
 
 import renyinp
 from renyinp.cli import options
-from renyinp.cli.console import progress_bar
+from renyinp.cli.console import progress_bar, show_path
 from renyinp.cli.settings import overruled, read_settings, run_flags
 
 
@@ -46,4 +46,5 @@ def command(
             on_progress=show,
         )
     print(tuning.curve.round(4).to_string(index=False))
-    print(f"best alpha: {tuning.alpha:g}\nmodel: {tuning.best.path}")
+    print(f"best alpha: {tuning.alpha:g}\nmodel: ", end="")
+    show_path(tuning.best.path)

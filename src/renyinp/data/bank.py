@@ -10,6 +10,7 @@ from torch import Tensor
 
 from renyinp.data.sizes import Sizes, uniform_integers
 from renyinp.data.source import TaskSource
+from renyinp.streams import uniform
 from renyinp.tasks import Points, Tasks
 
 _PLOTTED_POINTS = 4096
@@ -77,7 +78,7 @@ class BankSource(TaskSource):
         positions = distinct_positions(lengths, self.sizes.max_points, generator)
         context, targets = self.sizes.draw(lengths, generator)
         if self.forecasts:
-            forecast = torch.rand(count, 1, generator=generator) < self.forecasts
+            forecast = uniform((count, 1), generator) < self.forecasts
             positions = _earliest_first(positions, lengths, context, generator).where(forecast, positions)
         return self.sizes.split(self.bank.points(functions, positions), context, targets), functions
 

@@ -7,16 +7,16 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from renyinp.data.columns import Column
 from renyinp.data.noisy import NoisyContext
+from renyinp.data.schema import Column
 from renyinp.data.sizes import Sizes
 from renyinp.data.source import TaskSource
 from renyinp.data.units import Scale, Units
 from renyinp.records import Named
-from renyinp.streams import Split
+from renyinp.streams import DataSplit
 
 
-class Protocol(NamedTuple):
+class RunLength(NamedTuple):
     """How long the paper trains on a data set, and on how many tasks it tests."""
 
     steps: int = 100_000
@@ -34,7 +34,7 @@ class DataConfig(Named):
     family: ClassVar[str] = "data"
     domain: ClassVar[str] = "series"
     """Picks a model's defaults: "series", "table", or "digits" or "colour" for images."""
-    protocol: ClassVar[Protocol] = Protocol()
+    protocol: ClassVar[RunLength] = RunLength()
 
     @model_validator(mode="before")
     @classmethod
@@ -90,7 +90,7 @@ class DataConfig(Named):
         """How many tasks make a full test."""
         return self.protocol.test_tasks
 
-    def open(self, split: Split, data_dir: Path | None) -> TaskSource:
+    def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:
         """The clean tasks of one split. A generator of fresh functions can ignore both arguments."""
         raise NotImplementedError
 
@@ -98,6 +98,6 @@ class DataConfig(Named):
         """These settings, completed by whatever identifies the files found in `data_dir`."""
         return self
 
-    def source(self, split: Split, data_dir: Path | None = None) -> TaskSource:
+    def source(self, split: DataSplit, data_dir: Path | None = None) -> TaskSource:
         clean = self.open(split, data_dir)
         return NoisyContext(clean, self.context_noise) if self.context_noise else clean

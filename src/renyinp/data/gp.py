@@ -11,8 +11,9 @@ from torch import Tensor
 
 from renyinp.data.config import DataConfig
 from renyinp.data.source import TaskSource
+from renyinp.distributions.conditional import Conditional
 from renyinp.errors import InputError
-from renyinp.streams import Split
+from renyinp.streams import DataSplit, normal, uniform
 from renyinp.tasks import Points, Tasks
 
 Positive = Annotated[float, Field(gt=0)]
@@ -59,7 +60,7 @@ class GPData(DataConfig):
         """The kernel between two sets of inputs, without noise, in float64."""
         return drawn.scale.square() * self.correlation((left.double() - right.double().mT).abs(), drawn)
 
-    def open(self, split: Split, data_dir: Path | None) -> "GPSource":
+    def open(self, split: DataSplit, data_dir: Path | None) -> "GPSource":
         return GPSource(self)
 
 
@@ -124,7 +125,7 @@ class GPSource(TaskSource):
 
     def whole(self, count: int, generator: torch.Generator) -> Tasks:
         sizes = self.data.sizes
-        grid = torch.linspace(-X_LIMIT, X_LIMIT, _CURVE_POINTS, device=generator.device)
+        grid = torch.linspace(-X_LIMIT, X_LIMIT, _CURVE_POINTS, dtype=torch.float32, device=generator.device)
         x = torch.cat([self._inputs(count, sizes.max_points, generator), grid[:, None].expand(count, -1, 1)], 1)
         points, _ = self._functions(x, generator)
         available = torch.full((count,), sizes.max_points, device=generator.device)
@@ -132,13 +133,13 @@ class GPSource(TaskSource):
         return Tasks(context, points.map(lambda part: part[:, sizes.max_points :]))
 
     def _inputs(self, count: int, points: int, generator: torch.Generator) -> Tensor:
-        return X_LIMIT * (2 * torch.rand(count, points, 1, generator=generator, device=generator.device) - 1)
+        return X_LIMIT * (2 * uniform((count, points, 1), generator) - 1)
 
     def _functions(self, x: Tensor, generator: torch.Generator) -> tuple[Points, Hyperparameters]:
         (count, points, _), device = x.shape, x.device
-        unit = torch.rand(3, count, 1, 1, generator=generator, device=device).double()
+        unit = uniform((3, count, 1, 1), generator).double()
         drawn = Hyperparameters(*(a + (b - a) * u for (a, b), u in zip(self.data.ranges, unit, strict=True)))
-        y = torch.randn(x.shape, generator=generator, device=device)
+        y = normal(x.shape, generator)
         chunk = max(1, _COVARIANCE_ENTRIES * (1 if device.type == "cpu" else 64) // points**2)
         for start in range(0, count, chunk):
             part = slice(start, start + chunk)
@@ -150,11 +151,9 @@ class GPSource(TaskSource):
 
 def exact_posterior(data: GPData, drawn: Hyperparameters, context: Points, x: Tensor) -> tuple[Tensor, Tensor]:
     """The mean and covariance of new observations at `x`, for a GP that is told its hyperparameters."""
-    present = context.present.double()
-    # A padded point becomes an independent observation of nothing.
-    among = data.covariance(context.x, context.x, drawn) * present[:, :, None] * present[:, None]
-    among = among + torch.diag_embed(present * data.noise_std**2 + (1 - present))
-    across = data.covariance(context.x, x, drawn) * present[:, :, None]
-    gain = torch.cholesky_solve(across, torch.linalg.cholesky(among)).mT
-    noise = data.noise_std**2 * torch.eye(x.shape[-2], dtype=torch.float64, device=x.device)
-    return gain @ context.cleaned().y.double(), data.covariance(x, x, drawn) + noise - gain @ across
+    among, noise_variance = data.covariance(context.x, context.x, drawn), data.noise_std**2
+    values = context.y[..., 0].double()
+    given = Conditional.of(among, torch.full_like(values, noise_variance), values, context.present)
+    reach = given.reach(data.covariance(x, context.x, drawn))
+    noise = noise_variance * torch.eye(x.shape[-2], dtype=torch.float64, device=x.device)
+    return given.shift(reach)[..., None], data.covariance(x, x, drawn) + noise - reach @ reach.mT

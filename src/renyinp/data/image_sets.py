@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from renyinp.data.config import Protocol
+from renyinp.data.config import RunLength
 from renyinp.data.files import OfficialFile, damaged
 from renyinp.data.image_files import read_celeba, read_idx, read_partition, read_svhn, resized
 from renyinp.data.images import Collection, ImageData, with_validation
@@ -25,7 +25,7 @@ class MNIST(ImageData):
     name: str = "mnist"
 
     domain: ClassVar = "digits"
-    protocol: ClassVar = Protocol(120_000, 100, 10_000)
+    protocol: ClassVar = RunLength(120_000, 100, 10_000)
     official_title: ClassVar = "MNIST"
     official_counts: ClassVar = (60_000, 10_000)
     files: ClassVar = tuple(
@@ -53,7 +53,7 @@ class EMNIST(ImageData):
     """Test on classes 11 to 46, or on the test images of the training classes."""
 
     domain: ClassVar = "digits"
-    protocol: ClassVar = Protocol(52_800, 100, 14_400)
+    protocol: ClassVar = RunLength(52_800, 100, 14_400)
     official_title: ClassVar = "EMNIST"
     official_counts: ClassVar = (112_800, 18_800)
     files: ClassVar = tuple(
@@ -88,7 +88,7 @@ class SVHN(ImageData):
     name: str = "svhn"
 
     domain: ClassVar = "colour"
-    protocol: ClassVar = Protocol(146_600, 100, 26_032)
+    protocol: ClassVar = RunLength(146_600, 100, 26_032)
     official_title: ClassVar = "SVHN"
     official_counts: ClassVar = (73_257, 26_032)
     files: ClassVar = (
@@ -117,7 +117,7 @@ class CelebA(ImageData):
     name: str = "celeba"
 
     domain: ClassVar = "colour"
-    protocol: ClassVar = Protocol(325_600, 100, 19_962)
+    protocol: ClassVar = RunLength(325_600, 100, 19_962)
     official_title: ClassVar = "CelebA"
     official_counts: ClassVar = (162_770, 19_867, 19_962)
     files: ClassVar = (

@@ -16,7 +16,7 @@ from renyinp.data.config import DataConfig
 from renyinp.data.files import OfficialFile, find
 from renyinp.data.sizes import Sizes
 from renyinp.errors import InputError
-from renyinp.streams import Split
+from renyinp.streams import DataSplit
 from renyinp.tasks import Points
 
 _VALIDATION_IMAGES = 2000
@@ -34,8 +34,8 @@ class ImageBank:
 
     def points(self, functions: Tensor, positions: Tensor) -> Points:
         side = self.images.shape[1]
-        x = torch.stack([positions // side, positions % side], -1) * (2 / (side - 1)) - 1
-        y = self.images.flatten(1, 2)[functions[:, None], positions] / 255 - 0.5
+        x = torch.stack([positions // side, positions % side], -1).float() * (2 / (side - 1)) - 1
+        y = self.images.flatten(1, 2)[functions[:, None], positions].float() / 255 - 0.5
         return Points(x, y, torch.ones_like(y, dtype=torch.bool))
 
 
@@ -83,7 +83,7 @@ class ImageData(DataConfig):
             raise InputError(f"the {self.official_title} files have no images for the {split} split")
         return torch.from_numpy(images)
 
-    def open(self, split: Split, data_dir: Path | None) -> BankSource:
+    def open(self, split: DataSplit, data_dir: Path | None) -> BankSource:
         return BankSource(ImageBank(self.images(split, data_dir)), self.sizes)
 
     def _load(self, data_dir: Path | None) -> tuple[Collection, str | None]:

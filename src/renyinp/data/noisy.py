@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from renyinp.data.source import TaskSource
+from renyinp.streams import normal
 from renyinp.tasks import Tasks
 
 
@@ -23,6 +24,6 @@ class NoisyContext(TaskSource):
 
     def _corrupt(self, tasks: Tasks, generator: torch.Generator) -> Tasks:
         context = tasks.context
-        noise = torch.randn(context.y.shape, generator=generator, device=generator.device)
+        noise = normal(context.y.shape, generator)
         noisy = context._replace(y=(1 - self.beta) * context.y + self.beta * noise)
         return Tasks(noisy.cleaned(), tasks.target)

@@ -12,14 +12,14 @@ from pydantic import Field
 
 from renyinp.atomic import replacing
 from renyinp.data.bank import BankSource, RaggedBank
-from renyinp.data.config import DataConfig, Protocol
+from renyinp.data.config import DataConfig, RunLength
 from renyinp.data.files import SHIPPED, cache_folder
 from renyinp.data.gillespie import simulate
 from renyinp.data.sizes import Sizes
 from renyinp.data.source import TaskSource
 from renyinp.data.standardised import Standardised
 from renyinp.errors import InputError
-from renyinp.streams import Split, stream_seed
+from renyinp.streams import DataSplit, stream_seed
 
 _STATES = 20_000
 _KEPT_STATES = 500
@@ -40,7 +40,7 @@ class LotkaVolterra(_PredatorPrey):
     series: Annotated[int, Field(ge=1, le=200_000)] = 20_000
     """How many to simulate for training. Validation and test have their own, at most 1,000 each."""
 
-    protocol: ClassVar = Protocol(10_000, 50, 50_000)
+    protocol: ClassVar = RunLength(10_000, 50, 50_000)
 
     @property
     def title(self) -> str:
@@ -50,7 +50,7 @@ class LotkaVolterra(_PredatorPrey):
     def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return ("time, standardised",), ("predators", "prey")
 
-    def open(self, split: Split, data_dir: Path | None) -> TaskSource:
+    def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:
         series = self.series if split == "train" else min(self.series, _HELD_OUT_SERIES)
         return Standardised(BankSource(_simulated(cache_folder() / self.name, split, series), self.sizes))
 
@@ -61,7 +61,7 @@ class HareLynx(_PredatorPrey):
     name: str = "hare-lynx"
     sizes: Sizes = Sizes(min_context=30, max_context=30, min_targets=61, max_points=91)
 
-    protocol: ClassVar = Protocol(test_tasks=300)
+    protocol: ClassVar = RunLength(test_tasks=300)
 
     @property
     def title(self) -> str:
@@ -71,7 +71,7 @@ class HareLynx(_PredatorPrey):
     def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return ("year, standardised",), ("lynx", "hare")
 
-    def open(self, split: Split, data_dir: Path | None) -> TaskSource:
+    def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:
         if split == "train":
             raise InputError("hare-lynx is a single series, kept for testing; train on lotka-volterra")
         table = torch.from_numpy(np.loadtxt(SHIPPED / "hare_lynx.csv", delimiter=",", skiprows=1))
@@ -79,7 +79,7 @@ class HareLynx(_PredatorPrey):
 
 
 @lru_cache(maxsize=3)
-def _simulated(folder: Path, split: Split, series: int) -> RaggedBank:
+def _simulated(folder: Path, split: DataSplit, series: int) -> RaggedBank:
     path = folder / f"{split}-{series}x{_KEPT_STATES}of{_STATES}.safetensors"
     with suppress(OSError, safetensors.SafetensorError, TypeError):
         return RaggedBank(**safetensors.torch.load(path.read_bytes()))

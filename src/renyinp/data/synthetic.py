@@ -8,11 +8,11 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from renyinp.data.config import DataConfig, Protocol
-from renyinp.data.shapes import Dice, random_series
+from renyinp.data.config import DataConfig, RunLength
+from renyinp.data.shapes import RandomDraws, random_series
 from renyinp.data.sizes import Sizes
 from renyinp.data.source import TaskSource
-from renyinp.streams import Split
+from renyinp.streams import DataSplit
 from renyinp.tasks import Points, Tasks
 
 _SLOTS = 288
@@ -26,9 +26,9 @@ class Synthetic(DataConfig):
     name: str = "synthetic"
     sizes: Sizes = Sizes(min_context=1, max_context=200, min_targets=1, max_points=_SLOTS)
 
-    protocol: ClassVar = Protocol(20_000, 16, 3000)
+    protocol: ClassVar = RunLength(20_000, 16, 3000)
 
-    def open(self, split: Split, data_dir: Path | None) -> TaskSource:
+    def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:
         return SyntheticSource(self.sizes)
 
 
@@ -47,26 +47,26 @@ class SyntheticSource(TaskSource):
         return Tasks(context, both.map(lambda part: part.gather(1, order)))
 
     def _draw(self, count: int, generator: torch.Generator, targets: int) -> Tasks:
-        dice, sizes = Dice(count, generator), self.sizes
-        known = (26 * (0.8 * dice.normal()).exp()).where(dice.chance(0.95), dice.uniform(1, 6))
+        draw, sizes = RandomDraws(count, generator), self.sizes
+        known = (26 * (0.8 * draw.normal()).exp()).where(draw.chance(0.95), draw.uniform(1, 6))
         known = known.long().clamp(sizes.min_context, sizes.max_context)
-        hidden = (known * dice.log_uniform(0.15, 3)).long().clamp(min=8).minimum(sizes.max_points - known)
+        hidden = (known * draw.log_uniform(0.15, 3)).long().clamp(min=8).minimum(sizes.max_points - known)
         length, slot = known + hidden, torch.arange(sizes.max_points, device=generator.device)
         real = slot < length
 
-        thinning = (dice.normal() * real * slot / length).exp()
-        gaps = (-dice.uniform(1e-6, 1, len(slot)).log() * thinning).clamp(min=1e-3)
-        gaps = gaps.where(dice.chance(0.35), 1) * real
+        thinning = (draw.normal() * real * slot / length).exp()
+        gaps = (-draw.uniform(1e-6, 1, len(slot)).log() * thinning).clamp(min=1e-3)
+        gaps = gaps.where(draw.chance(0.35), 1) * real
         time = gaps.cumsum(1) / gaps.sum(1, keepdim=True)
-        y = random_series(dice, time, real)
+        y = random_series(draw, time, real)
 
         # The context is what sorts first: any points, all but a stretch in the middle, or the earliest.
-        kind, middle = dice.uniform(0, 1), dice.uniform(0.25, 0.75)
-        keys: Tensor = dice.uniform(0, 1, len(slot)).where(
+        kind, middle = draw.uniform(0, 1), draw.uniform(0.25, 0.75)
+        keys: Tensor = draw.uniform(0, 1, len(slot)).where(
             kind < 0.55, (1 - (time - middle).abs()).where(kind < 0.65, time)
         )
         rank = keys.where(real, 2).argsort(1).argsort(1)
-        order = (dice.uniform(0, 1, len(slot)) + (rank >= known) + ~real).argsort(1)
+        order = (draw.uniform(0, 1, len(slot)) + (rank >= known) + ~real).argsort(1)
         x, y = (values.gather(1, order)[..., None] for values in (time, y))
         points = Points(x, y, torch.ones_like(y, dtype=torch.bool))
         context, target = sizes.split(points, known[:, 0], hidden[:, 0].clamp(max=targets))

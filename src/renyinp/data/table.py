@@ -1,4 +1,4 @@
-"""What a model remembers of the table that it was fitted to: names and units, and none of the rows."""
+"""The data of a run that `fit` made: a table's schema and ranges, and none of its rows."""
 
 from pathlib import Path
 from typing import Annotated, ClassVar
@@ -6,12 +6,13 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from renyinp.data.columns import UNSEEN, Column
-from renyinp.data.config import DataConfig, Protocol
+from renyinp.data.config import DataConfig, RunLength
+from renyinp.data.schema import UNSEEN, TableSchema
 from renyinp.data.source import TaskSource
 from renyinp.data.units import Encoding, Units
 from renyinp.errors import InputError
-from renyinp.streams import Split
+from renyinp.records import Record
+from renyinp.streams import DataSplit
 
 Ranges = tuple[tuple[float, float], ...]
 
@@ -20,48 +21,55 @@ _MARGIN = 0.1
 _FAR = 6.0
 
 
-class TableData(DataConfig):
-    name: str = "table"
-    task: str
-    x: tuple[str, ...]
-    y: tuple[str, ...]
-    kinds: tuple[Column, ...] = ()
-    """What each input holds, unless all are numbers."""
-    along: int = 0
-    """The input that a series runs along."""
+class TableSummary(Record):
+    """What the rows of training were like."""
+
     scaling: Units
     x_range: Ranges
     """The least and greatest value of each input in training."""
     y_range: Ranges = ()
     """Where each output may lie without a doubt; if not given, within `_FAR` scales of its shift."""
+    often_missing: tuple[int, ...] = ()
+    """The inputs that were missing often enough for the network to learn what a gap means."""
+    staggered_length: float = 0.0
+    """If the series start at different places on the axis, the length of the longest."""
     fingerprint: str
     """A hash of the numbers, so that another table makes another run."""
-    forecasts: Annotated[float, Field(ge=0, le=1)] = 0.5
-    """The share of training tasks whose context all comes before their targets."""
-    staggered_length: float = 0.0
-    """If no series covers half of the range of the axis, the length of the longest."""
+
+
+class Membership(Record):
+    """One network's place in an ensemble, and how its training tasks are made."""
+
     networks: int = 1
     """How many networks make the model."""
     fold: int = 0
-    """Which part of the series a network is validated on, and never trained on."""
+    """Which part of the series this one is validated on, and never trained on."""
     start: str = ""
-    """The digest of the earlier fit that this one went on from."""
+    """The digest of the earlier fit that it went on from."""
+    forecasts: Annotated[float, Field(ge=0, le=1)] = 0.5
+    """The share of training tasks whose context all comes before their targets."""
+
+
+class TableData(TableSchema, TableSummary, Membership, DataConfig):
+    """Stored files have the fields of the three parts side by side, so this joins them by inheritance."""
+
+    name: str = "table"
 
     listed: ClassVar = False
     domain: ClassVar = "table"
-    protocol: ClassVar = Protocol(2000, 16, 3000)
+    protocol: ClassVar = RunLength(2000, 16, 3000)
+
+    @property
+    def table_schema(self) -> TableSchema:
+        return TableSchema(**{name: getattr(self, name) for name in TableSchema.model_fields})
 
     @property
     def shape(self) -> tuple[int, int]:
-        return sum(len(column.levels) or 1 for column in self.inputs), len(self.y)
+        return sum(len(column.levels) or 1 for column in self.inputs) + len(self.often_missing), len(self.y)
 
     @property
     def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return self.x, self.y
-
-    @property
-    def inputs(self) -> tuple[Column, ...]:
-        return self.kinds or super().inputs
 
     @property
     def axis(self) -> int:
@@ -70,19 +78,22 @@ class TableData(DataConfig):
     @property
     def units(self) -> Units:
         levels = tuple(len(column.levels) for column in self.inputs)
-        return Units(x=Encoding(**dict(self.scaling.x), axis=self.along, levels=levels), y=self.scaling.y)
+        encoding = Encoding(**dict(self.scaling.x), axis=self.along, levels=levels, flagged=self.often_missing)
+        return Units(x=encoding, y=self.scaling.y)
 
     def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         shift, scale = np.array([self.scaling.y.shift, self.scaling.y.scale])
         least, most = np.array(self.y_range).T if self.y_range else (shift - _FAR * scale, shift + _FAR * scale)
-        (low, high), category = np.array(self.x_range).T, np.array([bool(column.levels) for column in self.inputs])
-        margin = _MARGIN * (high - low)
+        low, high = np.array(self.x_range).T
+        margin, is_category = _MARGIN * (high - low), np.array([bool(column.levels) for column in self.inputs])
+        warp = self.scaling.y.warp()
         return {
-            "inputs outside the range of training": (((x < low - margin) | (x > high + margin)) & ~category).any(1),
-            "a category that training didn't have": ((x == UNSEEN) & category).any(1),
+            "inputs outside the range of training": (((x < low - margin) | (x > high + margin)) & ~is_category).any(1),
+            "a category that training didn't have": ((x == UNSEEN) & is_category).any(1),
             "outputs far from all those of training": ((y < least) | (y > most)).any(1),
+            "outputs past the model's bounds": ((y < warp.floor.numpy()) | (y > warp.ceiling.numpy())).any(1),
         }
 
-    def open(self, split: Split, data_dir: Path | None) -> TaskSource:
-        names = ", ".join([self.task, *self.x, *self.y])
+    def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:
+        names = ", ".join(self.column_names)
         raise InputError(f"this model was fitted to a table; give as its data a table with the columns {names}")

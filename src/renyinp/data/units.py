@@ -11,7 +11,7 @@ from renyinp.records import Record
 Bounds = tuple[float | None, float | None]
 
 
-class Bend(Record):
+class WarpShape(Record):
     """With a column's shift as centre and its scale as width, the rest of a `Warp`."""
 
     low: float
@@ -21,11 +21,12 @@ class Bend(Record):
 
 
 class Scale(Record):
-    """value = shift + scale · standardised, for each column that has no bend."""
+    """value = shift + scale · standardised, for each column that has no warp."""
 
     shift: tuple[float, ...]
     scale: tuple[float, ...]
-    bends: tuple[Bend | None, ...] = ()
+    bends: tuple[WarpShape | None, ...] = ()
+    """Each column's warp, if any has one."""
     bounds: tuple[Bounds, ...] = ()
 
     @classmethod
@@ -62,19 +63,26 @@ class Scale(Record):
 
 
 class Encoding(Scale):
-    """A scale for inputs that also puts the axis first, and spreads each category over a column a level."""
+    """A scale for inputs that also puts the axis first, and gives each level of a category a column of its own.
+
+    A missing value becomes 0, which is the middle of its column.
+    """
 
     axis: int
     levels: tuple[int, ...]
     """For each input, how many levels it has, or 0 for a number."""
+    flagged: tuple[int, ...] = ()
+    """The inputs that get one more column, which is 1 where they are missing."""
 
     def standardise(self, values: Tensor) -> Tensor:
-        numbers = super().standardise(values)
-        columns = [
-            (values[..., at, None] == torch.arange(count)).double() - 1 / count if count else numbers[..., at, None]
-            for at, count in enumerate(self.levels)
-        ]
-        return torch.cat([columns.pop(self.axis), *columns], -1)
+        missing = values.isnan()
+        numbers, columns = super().standardise(values.nan_to_num()), []
+        for at, count in enumerate(self.levels):
+            column = numbers[..., at, None]
+            if count:
+                column = (values[..., at, None] == torch.arange(count)).double() - 1 / count
+            columns.append(column.where(~missing[..., at, None], 0))
+        return torch.cat([columns.pop(self.axis), *columns, missing[..., list(self.flagged)].double()], -1)
 
     def along(self, standardised: Tensor) -> Tensor:
         return self.restore(standardised[..., :1])[..., self.axis]

@@ -26,6 +26,12 @@ class Gaussian(NamedTuple):
         """The log density of each vector along the last axis."""
         return self.log_prob(value).sum(-1)
 
+    def log_cdf(self, value: Tensor) -> Tensor:
+        return torch.special.log_ndtr((value - self.mean) / self.std)
+
+    def mirrored(self) -> "Gaussian":
+        return Gaussian(-self.mean, self.std)
+
     def draw(self, noise: Tensor) -> Tensor:
         """Turn standard normal noise into a reparameterised sample."""
         return self.mean + self.std * noise

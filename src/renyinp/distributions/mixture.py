@@ -31,10 +31,16 @@ class Mixture(NamedTuple):
     def log_prob(self, value: Tensor) -> Tensor:
         return (Gaussian(self.means, self.stds).log_prob(value) + self.log_weights).logsumexp(0)
 
+    def log_cdf(self, value: Tensor) -> Tensor:
+        return (Gaussian(self.means, self.stds).log_cdf(value) + self.log_weights).logsumexp(0)
+
+    def mirrored(self) -> "Mixture":
+        return self._replace(means=-self.means)
+
     def quantile(self, level: float) -> Tensor:
         """By Newton's method on the probit of the cdf, which is nearly straight, with bisection to fall back on."""
         if level > 0.5:
-            return -self._replace(means=-self.means).quantile(1 - level)
+            return -self.mirrored().quantile(1 - level)
         score = NormalDist().inv_cdf(level)
         means, stds, weights = (part.flatten(1) if part.dim() > 1 else part[:, None] for part in self)
         weights, rates = weights.exp(), math.sqrt(0.5) / stds
@@ -76,3 +82,7 @@ Likelihood = Gaussian | Mixture
 def joined(parts: Sequence[Likelihood], axis: int) -> Likelihood:
     """Likelihoods of one kind, end to end along an axis that is counted from the last."""
     return type(parts[0])(*(torch.cat(field, axis) for field in zip(*parts, strict=True)))
+
+
+def points_from(likelihood: Likelihood, start: int) -> Likelihood:
+    return likelihood.map(lambda part: part[..., start:, :])

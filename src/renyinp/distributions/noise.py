@@ -6,6 +6,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from renyinp import streams
+
 
 class Noise(NamedTuple):
     """`width` values a particle, for each task or for each query point; standard normal or U(0, 1)."""
@@ -19,5 +21,4 @@ class Noise(NamedTuple):
     ) -> Float[Tensor, "particles tasks points width"]:
         """The points axis has length 1 unless `per_point`. With no noise, one particle stands for all."""
         shape = (particles if self.width else 1, tasks, points if self.per_point else 1, self.width)
-        sampler = torch.rand if self.uniform else torch.randn
-        return sampler(shape, generator=generator, device=generator.device)
+        return streams.uniform(shape, generator) if self.uniform else streams.normal(shape, generator)

@@ -1,7 +1,6 @@
 """The predictive distribution: an equal mixture of the particles' likelihoods."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -53,7 +52,7 @@ class Predictive:
         return self.components.std
 
     def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
-        """The log density of each element of `y`."""
+        """The log density of each element of `y`. At a bound, it is the log of that value's probability."""
         return self.components.log_prob(self._values(y))
 
     def cdf(self, y: Tensor | ArrayLike) -> Tensor:
@@ -61,13 +60,14 @@ class Predictive:
         means, stds, _ = self.components
         return (self.weights * torch.special.ndtr((self._values(y) - means) / stds)).sum(0)
 
-    def quantile(self, level: float | Sequence[float]) -> Tensor:
+    def quantile(self, level: Tensor | ArrayLike) -> Tensor:
         """The value with probability `level` below it. Several levels go on a new first axis."""
-        if isinstance(level, Sequence):
-            return torch.stack([self.quantile(one) for one in level])
-        if not 0 < level < 1:
-            raise InputError(f"a quantile must lie strictly between 0 and 1, not {level}")
-        return self.restore(self.components.quantile(level))
+        levels = np.asarray(level.tolist() if isinstance(level, Tensor) else level, np.float64)
+        if levels.ndim:
+            return torch.stack([self.quantile(one) for one in levels])
+        if not 0 < levels < 1:
+            raise InputError(f"a quantile must lie strictly between 0 and 1, not {levels}")
+        return self.restore(self.components.quantile(float(levels)))
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
         """`count` draws on a new first axis. Each is one particle plus independent output noise."""

@@ -7,6 +7,9 @@ from renyinp.distributions.noise import Noise
 from renyinp.distributions.particles import Factors, Particles
 from renyinp.tasks import Points, Query, Tasks
 
+ROWS_AT_ONCE = 4096
+PAIRS_AT_ONCE = 2**19
+
 
 class NeuralProcess(nn.Module):
     """A pure function from data and noise to weighted particles.
@@ -29,6 +32,8 @@ class NeuralProcess(nn.Module):
     """Whether it takes any number of outputs, in any units, and in float64 too."""
     capturable: bool = True
     """Whether a CUDA graph may replay its training step."""
+    scales_noise: bool = False
+    """Whether it widens its intervals for a series that is noisier than any in training."""
     max_context: int | None = None
     """Where the cost grows quickly with the context, how many points a prediction thins a longer one to."""
 
@@ -48,6 +53,13 @@ class NeuralProcess(nn.Module):
     def members(self) -> "list[NeuralProcess]":
         """The networks that it averages over. A sample path keeps to one of them."""
         return [self]
+
+    def rows_at_once(self, context: int) -> int:
+        """How many rows one call may predict from a context of that length, so that memory stays flat.
+
+        A network with a limit on its context also holds a tensor of all pairs of rows and context points.
+        """
+        return min(ROWS_AT_ONCE, PAIRS_AT_ONCE // max(1, min(context, self.max_context or 1)))
 
     def scored(self, tasks: Tasks) -> Points:
         """The points that training scores."""

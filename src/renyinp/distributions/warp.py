@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from renyinp.distributions.gaussian import Gaussian
+from renyinp.distributions.mixture import Likelihood
 from renyinp.distributions.predictive import Predictive
 
 _SMOOTH_NODES, _CLIPPED_NODES = 9, 32
@@ -34,12 +35,27 @@ class Warp(NamedTuple):
 
     def standardise(self, y: Tensor) -> Tensor:
         inside = y.clamp(self.low, self.high)
-        bent = ((inside - self.centre) / self.width).asinh()
-        return (bent - self.offset) / self.gain + (y - inside) * self.slope(y)
+        warped = ((inside - self.centre) / self.width).asinh()
+        return (warped - self.offset) / self.gain + (y - inside) * self.slope(y)
 
     def slope(self, y: Tensor) -> Tensor:
         """dz/dy."""
         return 1 / (self.gain * self.width.hypot(y.clamp(self.low, self.high) - self.centre))
+
+    def log_prob(self, likelihood: Likelihood, y: Tensor) -> Tensor:
+        """Of y, where `likelihood` describes z: a density between the bounds, a probability at one, and −∞ beyond."""
+        z = self.standardise(y)
+        density = likelihood.log_prob(z) + self.slope(y).log()
+        if not (self.floor.isfinite().any() or self.ceiling.isfinite().any()):
+            return density
+        at_floor, at_ceiling = likelihood.log_cdf(z), likelihood.mirrored().log_cdf(-z)
+        within = at_floor.where(y == self.floor, at_ceiling.where(y == self.ceiling, density))
+        return within.where(~((y < self.floor) | (y > self.ceiling)), -torch.inf)
+
+    def observed(self, z: Tensor) -> Tensor:
+        """`restore` for an observation that was standardised in float32, which moves one at a bound slightly off it."""
+        at_floor, at_ceiling = (z == self.standardise(end).to(z) for end in (self.floor, self.ceiling))
+        return self.floor.where(at_floor, self.ceiling.where(at_ceiling, self.restore(z.double())))
 
     def restore(self, z: Tensor) -> Tensor:
         return (self.centre + self.width * self.widths(z)).clamp(self.floor, self.ceiling)
@@ -47,18 +63,18 @@ class Warp(NamedTuple):
     def widths(self, z: Tensor) -> Tensor:
         """How many widths from the centre `z` is restored to, before clipping. It is accurate in float32."""
         low, high = (((end - self.centre) / self.width).asinh().to(z) for end in (self.low, self.high))
-        bent = torch.addcmul(self.offset.to(z), self.gain.to(z), z)
-        inside = bent.clamp(low, high)
+        warped = torch.addcmul(self.offset.to(z), self.gain.to(z), z)
+        inside = warped.clamp(low, high)
         up = inside.exp()
         down = up.reciprocal()
-        return torch.addcmul(up - down, up + down, bent - inside) / 2
+        return torch.addcmul(up - down, up + down, warped - inside) / 2
 
 
 @dataclass(frozen=True)
 class WarpedPredictive(Predictive):
     """The distribution of `warp.restore(z)`, where the particles describe z.
 
-    What lies past a bound is moved onto it. `log_prob` is the density before that move, and the mean and std
+    What lies past a bound is moved onto it, so a bound has a probability and not a density. The mean and std
     come from Gauss-Hermite quadrature.
     """
 
@@ -77,13 +93,16 @@ class WarpedPredictive(Predictive):
         return self._moments.std
 
     def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
-        values = self._values(y)
-        return self.inner.log_prob(self.warp.standardise(values)) + self.warp.slope(values).log()
+        return self.warp.log_prob(self.components, self._values(y))
 
     def cdf(self, y: Tensor | ArrayLike) -> Tensor:
         values = self._values(y)
         level = self.inner.cdf(self.warp.standardise(values))
         return level.where(values >= self.warp.floor, 0).where(values < self.warp.ceiling, 1)
+
+    def probability_below(self, y: Tensor) -> Tensor:
+        """Of a value strictly below y. At a bound, that is less than the cdf."""
+        return self.inner.cdf(self.warp.standardise(y)).where(y > self.warp.floor, 0).where(y <= self.warp.ceiling, 1)
 
     def restore(self, values: Tensor) -> Tensor:
         return self.warp.restore(values.double())

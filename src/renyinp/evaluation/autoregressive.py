@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from renyinp.checkpoint.autoregression import blocks
-from renyinp.checkpoint.inference import decode
 from renyinp.distributions import NeuralProcess, Warp
-from renyinp.evaluation.batches import like_sized
-from renyinp.metrics.scores import log_slope, marginal_ll
+from renyinp.evaluation.task_particles import task_batches
+from renyinp.metrics.scores import marginal_ll
+from renyinp.prediction.particles import run_network
+from renyinp.prediction.paths import blocks
 from renyinp.streams import generator
 from renyinp.tasks import Points, Tasks
 
@@ -17,13 +17,13 @@ def autoregressive_lls(
 ) -> Tensor:
     """For each task, the mean over targets of log p(y_n | the context and the targets before n)."""
     noise_generator, scores = generator(seed, "test", 2), []
-    for _, (context, target) in like_sized(tasks):
+    for _, (context, target) in task_batches(tasks):
         total = target.y.new_zeros(len(target.y))
         for block in blocks(target.slots):
             asked = Points(*(part[:, block] for part in target))
             noise = network.noise.draw(particles, len(total), asked.slots, noise_generator)
-            likelihood = decode(network, context.join(target.resized(block.start)), asked.query, noise)
+            likelihood = run_network(network, context.join(target.resized(block.start)), asked.query, noise)
             count = asked.present.sum(-1)
-            total = total + (marginal_ll(likelihood, asked) * count).where(count > 0, 0)
-        scores.append(total / target.present.sum(-1) + log_slope(warp, target))
+            total = total + (marginal_ll(likelihood, asked, warp) * count).where(count > 0, 0)
+        scores.append(total / target.present.sum(-1))
     return torch.cat(scores)

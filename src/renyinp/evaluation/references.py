@@ -7,8 +7,8 @@ from renyinp.data import DataConfig
 from renyinp.data.gp import GPData, GPSource, exact_posterior
 from renyinp.distributions import Gaussian
 from renyinp.errors import InputError, check_range
-from renyinp.evaluation.batches import like_sized
-from renyinp.evaluation.scoring import MAX_TASKS
+from renyinp.evaluation.scores import MAX_TASKS
+from renyinp.evaluation.task_particles import task_batches
 from renyinp.metrics import Scores, score_tasks, summarise
 from renyinp.metrics.scores import marginal_ll
 from renyinp.streams import generator
@@ -22,7 +22,7 @@ def exact_gp(data: DataConfig, count: int, seed: int = 0) -> Scores:
     check_range("tasks", count, 2, MAX_TASKS)
     tasks, drawn = GPSource(data).sample_with_hyperparameters(count, generator(seed, "test"))
     scores = []
-    for index, batch in like_sized(tasks):
+    for index, batch in task_batches(tasks):
         context, target = batch
         mean, covariance = exact_posterior(data, drawn.select(index), context, context.join(target).x)
         marginals = Gaussian(mean[None], covariance.diagonal(dim1=1, dim2=2).sqrt()[None, ..., None])

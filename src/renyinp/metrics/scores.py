@@ -1,18 +1,20 @@
-"""Log-likelihoods, CRPS, RMSE and coverage, with standard errors over tasks."""
+"""Log-likelihoods, CRPS, RMSE and coverage, and the one reducer that turns them into means with standard errors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from renyinp.distributions import Likelihood, Particles, Predictive, Warp, WarpedPredictive
+from renyinp.distributions import Likelihood, Predictive, Warp, WarpedPredictive
 from renyinp.metrics.crps import crps
 from renyinp.tasks import Points, Tasks
 
 INTERVAL = (0.05, 0.95)
+NOMINAL = 0.9
+"""The share of values that `INTERVAL` should cover."""
 
 
 class TaskScores(NamedTuple):
@@ -55,16 +57,27 @@ class AutoregressiveScores(Scores):
     autoregressive_ll_se: float
 
 
-def marginal_ll(likelihood: Likelihood, points: Points) -> Tensor:
-    """Each task's mean over points of log mean_k p(y_n | z_k)."""
-    log_likelihood = Particles.from_prior(likelihood).log_likelihood(points)
-    return _mean(log_likelihood.logsumexp(0) - math.log(len(log_likelihood)), points.present)
+def marginal_ll(likelihood: Likelihood, points: Points, warp: Warp | None = None) -> Tensor:
+    """Each task's mean over points of log mean_k p(y_n | z_k), in the units that `warp` restores."""
+    log_likelihood = _log_likelihood(likelihood, points, warp)
+    return masked_mean(log_likelihood.logsumexp(0) - math.log(len(log_likelihood)), points.present, -math.inf)
 
 
-def joint_ll(likelihood: Likelihood, points: Points) -> Tensor:
-    log_likelihood = Particles.from_prior(likelihood).log_likelihood(points).sum(-1)
-    count = points.present.sum(-1)
+def joint_ll(likelihood: Likelihood, points: Points, warp: Warp | None = None) -> Tensor:
+    log_likelihood, count = _log_likelihood(likelihood, points, warp).sum(-1), points.present.sum(-1)
     return ((log_likelihood.logsumexp(0) - math.log(len(log_likelihood))) / count).where(count > 0, torch.nan)
+
+
+def covered(predictive: Predictive, y: Tensor, widths: Sequence[float] = (NOMINAL,)) -> list[Tensor]:
+    """1 where y is in each closed central interval, which at a bound may be a single point."""
+    up_to = predictive.cdf(y)
+    below = predictive.probability_below(y) if isinstance(predictive, WarpedPredictive) else up_to
+    return [((up_to >= (1 - width) / 2) & (below <= (1 + width) / 2)).to(up_to.dtype) for width in widths]
+
+
+def errors_of(predictive: Predictive, y: Tensor) -> dict[str, Tensor]:
+    """For each value."""
+    return {"crps": crps(predictive, y), "squared_error": (predictive.mean - y).square()}
 
 
 def score_tasks(likelihood: Likelihood, tasks: Tasks, warp: Warp | None = None) -> TaskScores:
@@ -73,44 +86,50 @@ def score_tasks(likelihood: Likelihood, tasks: Tasks, warp: Warp | None = None) 
     at_context = likelihood.map(lambda part: part[..., : context.slots, :])
     at_target = likelihood.map(lambda part: part[..., context.slots :, :].contiguous())
     predictive, y = Predictive(at_target), target.y
-    level = predictive.cdf(y)
-    covered = ((level >= INTERVAL[0]) & (level <= INTERVAL[1])).to(level.dtype)
     if warp is not None:
-        predictive, y = WarpedPredictive(at_target, warp), warp.restore(y)
-    by_value = crps(predictive, y), (predictive.mean - y).square(), covered
+        predictive, y = WarpedPredictive(at_target, warp), warp.observed(y)
+    by_value = errors_of(predictive, y) | {"coverage": covered(predictive, y)[0]}
     return TaskScores(
-        marginal_ll(at_target, target) + log_slope(warp, target),
-        marginal_ll(at_context, context) + log_slope(warp, context),
-        joint_ll(at_target, target) + log_slope(warp, target),
-        *(_mean(values.flatten(1), target.mask.flatten(1), math.inf) for values in by_value),
+        target_ll=marginal_ll(at_target, target, warp),
+        context_ll=marginal_ll(at_context, context, warp),
+        joint_ll=joint_ll(at_target, target, warp),
+        **{name: masked_mean(values.flatten(1), target.mask.flatten(1), math.inf) for name, values in by_value.items()},
     )
 
 
-def log_slope(warp: Warp | None, points: Points) -> Tensor | float:
-    """What a change to the user's units adds to each task's LL a point."""
-    if warp is None:
-        return 0.0
-    return _mean((warp.slope(warp.restore(points.y)).log() * points.mask).sum(-1), points.present)
+def masked_mean(values: Tensor, mask: Tensor, worst: float) -> Tensor:
+    """Over the last axis, and NaN where there is nothing to score.
+
+    A model that predicts NaN must not pass for that, since such tasks are left out. It scores the `worst`.
+    """
+    return values.where(~values.isnan(), worst).where(mask, 0).sum(-1) / mask.sum(-1)
+
+
+def over_tasks(by_task: Mapping[str, Tensor]) -> dict[str, float]:
+    """Each score's mean over tasks, and its standard error as `{name}_se`.
+
+    The squared error becomes `rmse`, with an error by the delta method.
+
+    >>> over_tasks({"squared_error": torch.tensor([2.0, 6.0, torch.nan])})
+    {'rmse': 2.0, 'rmse_se': 0.5}
+    """
+    numbers: dict[str, float] = {}
+    for name, scores in by_task.items():
+        values = scores[~scores.isnan()].double()
+        mean = values.mean().item()
+        error = math.sqrt(values.var().item() / len(values)) if len(values) > 1 else math.nan
+        if name == "squared_error":
+            name, mean, error = "rmse", math.sqrt(mean), error / (2 * math.sqrt(mean) or 1)
+        numbers[name], numbers[f"{name}_se"] = mean, error
+    return numbers
 
 
 def summarise(parts: Sequence[TaskScores]) -> Scores:
-    """Average over tasks. RMSE is the root of the mean squared error, with a delta-method error."""
-    whole = TaskScores(*(torch.cat(values).double() for values in zip(*parts, strict=True)))
-    numbers: dict[str, float] = {}
-    for name, values in whole._asdict().items():
-        numbers[name], numbers[f"{name}_se"] = mean_and_error(values)
-    numbers["rmse"] = math.sqrt(numbers.pop("squared_error"))
-    numbers["rmse_se"] = numbers.pop("squared_error_se") / (2 * numbers["rmse"] or 1)
-    return Scores(**numbers, tasks=len(whole.target_ll))
+    whole = TaskScores(*(torch.cat(values) for values in zip(*parts, strict=True)))
+    return Scores(**over_tasks(whole._asdict()), tasks=len(whole.target_ll))
 
 
-def _mean(values: Tensor, mask: Tensor, worst: float = -math.inf) -> Tensor:
-    # A model that predicts NaN must not pass for a task with nothing to score, which is left out.
-    spoiled = values.where(~values.isnan(), worst)
-    return spoiled.where(mask, 0).sum(-1) / mask.sum(-1)
-
-
-def mean_and_error(values: Tensor) -> tuple[float, float]:
-    values = values[~values.isnan()]
-    error = values.std().item() / math.sqrt(len(values)) if len(values) > 1 else math.nan
-    return values.mean().item(), error
+def _log_likelihood(likelihood: Likelihood, points: Points, warp: Warp | None) -> Tensor:
+    """As [particles, tasks, points]: summed over the observed outputs, and 0 at padding."""
+    each = likelihood.log_prob(points.y) if warp is None else warp.log_prob(likelihood, warp.observed(points.y))
+    return each.where(points.mask, 0).sum(-1)

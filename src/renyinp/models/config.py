@@ -11,7 +11,7 @@ from renyinp.records import Named
 Width = Annotated[int, Field(ge=1, le=4096)]
 Depth = Annotated[int, Field(ge=1, le=64)]
 DecoderDepth = Annotated[int, Field(ge=2, le=64)]
-Optional = Annotated[int, Field(ge=0, le=4096)]
+SizeOrZero = Annotated[int, Field(ge=0, le=4096)]
 """A size at which 0 leaves the part out."""
 Floor = Annotated[float, Field(ge=0, lt=1)]
 

@@ -10,7 +10,8 @@ from renyinp.distributions import Gaussian, NeuralProcess
 from renyinp.models.config import Depth, Width
 from renyinp.models.rtnp import RTNP, Reading, RelativeProcess
 from renyinp.nn.mlp import mlp
-from renyinp.nn.pooled import KNOTS, RANK, PooledGP, Posterior
+from renyinp.nn.pooled import KNOTS, PooledGP, Posterior
+from renyinp.nn.pooled_kernel import RANK
 from renyinp.tasks import Points, Query
 
 ATTENDED = 48
@@ -38,9 +39,14 @@ class GPNP(RTNP):
 
 
 class CorrectingProcess(RelativeProcess):
-    """It predicts in units of the GP's mean and std, from an output layer that starts at zero."""
+    """It predicts in units of the GP's mean and std, from an output layer that starts at zero.
+
+    Outside training, a series that is wilder than those of training first gets a scale and a noise scale of its own.
+    The network then sees residuals of the size that it knows, and its intervals widen with the GP's.
+    """
 
     max_context = 256
+    scales_noise = True
     # A Cholesky factorisation may synchronise with the host.
     capturable = False
 
@@ -56,7 +62,8 @@ class CorrectingProcess(RelativeProcess):
             last.bias.view(3, count, -1)[1] = 0.5 - 0.6 * (torch.arange(count)[:, None] - (count - 1) / 2)  # type: ignore[operator]
 
     def _read(self, context: Points, query: Query) -> Reading:
-        gp, x = self.gp.posterior(context, query.x), torch.cat([context.x, query.x], 1)
+        gp = self.gp.posterior(context, query.x, rescale=not self.training)
+        x = torch.cat([context.x, query.x], 1)
         features = torch.cat([self.gp.features(x), _described(gp, context)], -1).to(x.dtype)
         departures = (context.y - gp.prior.mean[:, : context.slots]) / gp.prior.std[:, : context.slots]
         known = context._replace(y=departures.asinh().to(x.dtype)).cleaned()

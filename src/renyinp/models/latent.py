@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from renyinp.distributions import Factors, Gaussian, NeuralProcess, Noise
-from renyinp.models.config import DecoderDepth, Depth, Floor, ModelConfig, Optional, Width
+from renyinp.models.config import DecoderDepth, Depth, Floor, ModelConfig, SizeOrZero, Width
 from renyinp.nn.encoders import LatentEncoder
 from renyinp.nn.flow import ConditionalFlow
 from renyinp.nn.mlp import ParticleMLP
@@ -24,7 +24,7 @@ class LatentConfig(ModelConfig):
     min_std: Floor = 0.1
     separate_posterior: bool = False
     """Give the posterior an encoder of its own (Table 6)."""
-    flow_layers: Optional = 0
+    flow_layers: SizeOrZero = 0
     """Reshape the prior by a conditional normalising flow of this many coupling layers (§3.4)."""
 
 

@@ -13,7 +13,7 @@ from renyinp.models.config import (
     Depth,
     Floor,
     ModelConfig,
-    Optional,
+    SizeOrZero,
     Width,
     check_heads,
 )
@@ -67,7 +67,7 @@ class ANP(LatentConfig):
     encoder_depth: Annotated[Depth, Field(ge=3)] = 4
     pooled_depth: Depth = 2
     heads: Width = 8
-    landmarks: Optional = 0
+    landmarks: SizeOrZero = 0
     """Use Nyström attention with this many landmarks."""
 
     by_domain: ClassVar = BY_DOMAIN

@@ -14,7 +14,7 @@ from renyinp.nn.cycles import CycleSearch
 from renyinp.nn.heads import sigmoid_gaussian
 from renyinp.nn.mlp import ParticleMLP, mlp
 from renyinp.nn.portable import Portable
-from renyinp.nn.relative import RelativeBlock, Ruler
+from renyinp.nn.relative import RelativeBlock, RelativeGeometry
 from renyinp.nn.trend import Trend
 from renyinp.tasks import Points, Query
 
@@ -70,7 +70,7 @@ class RelativeProcess(NeuralProcess):
         super().__init__()
         self.config, self.noise, width = config, Noise(config.latent), config.width
         folded = config.heads // 2 if config.cycles else 0
-        self.ruler = Ruler(inputs, config.heads - folded, folded)
+        self.ruler = RelativeGeometry(inputs, config.heads - folded, folded)
         self.embed_point = nn.Linear(3 * outputs, width)
         self.embed_task = mlp(3 * outputs + 2, width, width, 2)
         self.blocks = nn.ModuleList(RelativeBlock(width, config.heads) for _ in range(config.layers))

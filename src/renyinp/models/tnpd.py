@@ -7,7 +7,7 @@ from pydantic import model_validator
 from torch import Tensor, nn
 
 from renyinp.distributions import NeuralProcess, Noise, Particles
-from renyinp.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, Optional, Width, check_heads
+from renyinp.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, SizeOrZero, Width, check_heads
 from renyinp.nn.attention import Keys
 from renyinp.nn.blocks import PostNormBlock
 from renyinp.nn.features import feature_width, features
@@ -29,10 +29,10 @@ class TNPD(ModelConfig):
     heads: Width = 4
     feed_forward: Width = 128
     embedding_depth: Depth = 4
-    noise: Optional = 32
+    noise: SizeOrZero = 32
     """U(0, 1) values for each point and particle. Under the `ml` objective the default is 0."""
     min_std: Floor = 0.0
-    landmarks: Optional = 0
+    landmarks: SizeOrZero = 0
     """Use Nyström attention with this many landmarks."""
 
     default_objective: ClassVar = "renyi-ml"

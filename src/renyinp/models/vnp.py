@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian, NeuralProcess, Noise, Particles
-from renyinp.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, Optional, Width, check_heads
+from renyinp.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, SizeOrZero, Width, check_heads
 from renyinp.nn.aggregation import masked_mean
 from renyinp.nn.attention import Keys
 from renyinp.nn.blocks import PreNormBlock
@@ -33,7 +33,7 @@ class VNP(ModelConfig):
     max_frequency: Annotated[float, Field(ge=1)] = 64.0
     """x is embedded at angular frequencies that are log-spaced from 0.5 up to this."""
     min_std: Floor = 0.1
-    landmarks: Optional = 0
+    landmarks: SizeOrZero = 0
     """Use Nyström attention with this many landmarks."""
 
     by_domain: ClassVar = {

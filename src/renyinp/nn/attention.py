@@ -34,9 +34,11 @@ def attend(
     # An empty task attends to its padding, whose values are zeroed: no softmax is over nothing.
     occupied = mask.any(-1, keepdim=True)
     visible = (mask | ~occupied)[:, None, None]
-    return nn.functional.scaled_dot_product_attention(
-        query, key, value * occupied[..., None, None], visible, scale=scale
-    )
+    value = value * occupied[..., None, None]
+    # Under vmap, fused attention would fall back to a loop over the runs of a stack.
+    if torch._C._functorch.is_batchedtensor(query):
+        return (scale * query @ key.mT).where(visible, -torch.inf).softmax(-1) @ value
+    return nn.functional.scaled_dot_product_attention(query, key, value, visible, scale=scale)
 
 
 class Attention(nn.Module):

@@ -8,28 +8,16 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian
+from renyinp.distributions.conditional import Conditional
+from renyinp.nn.misfit import Scales, own_scales
+from renyinp.nn.pooled_kernel import HARMONICS, RANK, Kernel, Prior
 from renyinp.tasks import Points
 
-KNOTS, RANK, _WIDTH, _HARMONICS = 12, 4, 32, 3
+KNOTS, _WIDTH = 12, 32
 _LEAST_NOISE = 3e-4
+_HEADS = {"mean": 1, "log_amplitude": 1, "log_noise": 1, "basis": RANK}
+"""What the small network gives for each output, and how many numbers of each."""
 LEARNED = ("first", "first_bias", "last", "last_bias", "slope", "season", "log_lengths", "log_sizes", "shape")
-
-
-class Prior(NamedTuple):
-    """What the kernel needs of each point. The outputs are independent, and stand on axis 1."""
-
-    mean: Float[Tensor, "tasks outputs points"]
-    basis: Float[Tensor, "tasks outputs points rank"]
-    position: Float[Tensor, "tasks outputs points dimensions"]
-    amplitude: Float[Tensor, "tasks outputs points"]
-    waves: Float[Tensor, "tasks outputs points waves"]
-    time: Float[Tensor, "tasks outputs points"]
-    noise: Float[Tensor, "tasks outputs points"]
-
-    @property
-    def std(self) -> Tensor:
-        shared = self.basis.square().sum(-1) + self.waves.square().sum(-1)
-        return (shared + self.amplitude.square() + self.noise.square()).sqrt()
 
 
 class Posterior(NamedTuple):
@@ -55,24 +43,19 @@ class PooledGP(nn.Module):
     def __init__(self, inputs: int, outputs: int, flexible: bool = False) -> None:
         super().__init__()
         self.flexible = flexible
-        features, heads = inputs + KNOTS, outputs * (3 + RANK)
+        is_basis = torch.cat([torch.full((size,), name == "basis") for name, size in _HEADS.items()]).repeat(outputs)
         starts = {
             "low": torch.full((inputs,), -10.0),
             "high": torch.full((inputs,), 10.0),
             "knots": torch.linspace(-2, 2, KNOTS + 1),
             "spread": torch.ones(()),
             "frequency": torch.zeros(()),
-            "first": torch.randn(features, _WIDTH) / math.sqrt(inputs + 4),
+            "first": torch.randn(inputs + KNOTS, _WIDTH) / math.sqrt(inputs + 4),
             "first_bias": torch.randn(_WIDTH) / 2,
-            "last": torch.randn(_WIDTH + KNOTS, heads) * (torch.arange(heads) % (3 + RANK) >= 3) / 4,
-            "last_bias": torch.zeros(heads),
+            "last": torch.randn(_WIDTH + KNOTS, len(is_basis)) * is_basis / 4,
+            "last_bias": torch.zeros(len(is_basis)),
             "slope": torch.zeros(inputs, outputs),
-            "season": torch.zeros(2 * _HARMONICS + 1, outputs),
-            "log_lengths": torch.tensor([0.5] + [1.5] * (inputs - 1) + [0.5]).repeat(outputs, 1),
-            # The Matérn part, noise, intercept, slope, low-rank part, and each harmonic.
-            "log_sizes": torch.tensor([0.3, 0.15, 0.5, 0.1, 0.3, 0.3, 0.1, 0.05]).log().repeat(outputs, 1),
-            # The logits of the three smoothnesses, and the logs of the season's life and of the t's freedom.
-            "shape": torch.tensor([-1.0, 0.0, 0.0, 2.0, 2.0]).repeat(outputs, 1),
+            **Kernel.starting_values(inputs, outputs),
         }
         for name, start in starts.items():
             self.register_buffer(name, start.double())
@@ -80,34 +63,40 @@ class PooledGP(nn.Module):
     def __getattr__(self, name: str) -> Tensor:
         return super().__getattr__(name)  # type: ignore[return-value]
 
+    @property
+    def kernel(self) -> Kernel:
+        return Kernel.unpacked(self.season, self.log_lengths, self.log_sizes, self.shape)
+
     def forward(self, points: Points) -> Float[Tensor, "tasks outputs"]:
         """The log marginal likelihood of each task's values."""
-        _, factor, residuals = self._factorised(points)
-        distance = torch.linalg.solve_triangular(factor, residuals[..., None], upper=False).square().sum((-2, -1))
-        count, half_log_det = points.mask.sum(1), factor.diagonal(dim1=-2, dim2=-1).log().sum(-1)
-        if not self.flexible:
-            return -(distance + count * math.log(math.tau)) / 2 - half_log_det
-        freedom = self._freedom
-        constant = ((freedom + count) / 2).lgamma() - (freedom / 2).lgamma() - count / 2 * (math.pi * freedom).log()
-        return constant - half_log_det - (freedom + count) / 2 * (distance / freedom).log1p()
+        return self._log_evidence(self._conditional(self.prior(points.x), points))
 
-    def posterior(self, context: Points, x: Float[Tensor, "tasks queries inputs"]) -> Posterior:
-        (known, factor, residuals), asked = self._factorised(context), self.prior(x)
-        mask, identity = context.mask.mT, torch.eye(context.slots, dtype=factor.dtype, device=x.device)
-        whiten = torch.linalg.solve_triangular(factor, identity.expand_as(factor), upper=False)
-        weights = (whiten.mT @ (whiten @ residuals[..., None]))[..., 0]
-        across = self.covariance(asked, known) * mask[..., None, :]
-        variance = (asked.std.square() - (across @ whiten.mT).square().sum(-1)).maximum(asked.noise.square())
-        # Leave-one-out needs only the precision's diagonal (Rasmussen and Williams 2006, Eq 5.12).
-        precision = whiten.square().sum(-2)
-        means = known.mean + residuals - weights / precision, asked.mean + (across @ weights[..., None])[..., 0]
-        distance, freedom = (weights * residuals).sum(-1), self._freedom
+    def posterior(self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool = False) -> Posterior:
+        """With `rescale`, a series that doesn't fit gets its own scales. That reads values, so it can't be trained."""
+        known, asked = self.prior(context.x), self.prior(x)
+        given = self._conditional(known, context)
+        if rescale and (scales := self._scales(known, context, given)) is not None:
+            known, asked = known.scaled(scales), asked.scaled(scales)
+            given = self._conditional(known, context)
+        reach = given.reach(self.covariance(asked, known))
+        variance = (asked.std.square() - reach.square().sum(-1)).maximum(asked.noise.square())
+        errors, left_out_std = given.left_out()
+        values = context.y.mT.where(given.mask, known.mean)
+        means, stds = [values - errors, asked.mean + given.shift(reach)], [left_out_std, variance.sqrt()]
+        freedom = self.kernel.freedom
         return Posterior(
-            Gaussian(torch.cat([known.mean, asked.mean], -1).mT, torch.cat([known.std, asked.std], -1).mT),
-            Gaussian(torch.cat(means, -1).mT, torch.cat([precision.rsqrt(), variance.sqrt()], -1).mT),
-            ((freedom + distance) / (freedom + mask.sum(-1))).log() / 2,
-            (weights[..., None, :] @ known.basis[..., : RANK + 2])[..., 0, :],
+            prior=Gaussian(torch.cat([known.mean, asked.mean], -1).mT, torch.cat([known.std, asked.std], -1).mT),
+            given=Gaussian(torch.cat(means, -1).mT, torch.cat(stds, -1).mT),
+            surprise=((freedom + given.distance) / (freedom + given.mask.sum(-1))).log() / 2,
+            effects=given.shift(given.reach(known.basis.mT)),
         )
+
+    def noise_scale(self, context: Points) -> Float[Tensor, "tasks outputs"]:
+        """How many times the usual noise each series has, as far as its context shows."""
+        known = self.prior(context.x)
+        given = self._conditional(known, context)
+        scales = self._scales(known, context, given)
+        return torch.ones_like(given.distance) if scales is None else scales.noise
 
     def features(self, x: Tensor) -> Tensor:
         """x, held within the range of training, and how far past each quantile of that the first input is."""
@@ -116,54 +105,57 @@ class PooledGP(nn.Module):
         return torch.cat([inside, ((inside[..., :1] - middles) / gaps).tanh()], -1)
 
     def prior(self, x: Tensor) -> Prior:
-        x, features = x.double(), self.features(x)
-        steps, time = features[..., -KNOTS:], x[:, None, :, 0] / self.spread
+        x, features, kernel = x.double(), self.features(x), self.kernel
+        steps, axis = features[..., -KNOTS:], x[:, None, :, 0]
         hidden = torch.cat([(features @ self.first + self.first_bias).tanh(), steps], -1)
-        heads = (hidden @ self.last / math.sqrt(_WIDTH) + self.last_bias).unflatten(-1, (-1, 3 + RANK)).transpose(1, 2)
-        sizes = self.log_sizes.exp()[:, None]
-        # The last row of `season` corrects the frequency, in a unit that suits the optimiser's steps.
-        angle = (math.tau * self.frequency + 0.1 * self.season[-1, :, None]) * time
-        angles = angle[..., None] * torch.arange(1, _HARMONICS + 1, device=x.device)
+        heads = (hidden @ self.last / math.sqrt(_WIDTH) + self.last_bias).unflatten(-1, (len(self.shape), -1))
+        curve, log_amplitude, log_noise, basis = heads.transpose(1, 2).split(list(_HEADS.values()), -1)
+        amplitude, noise = (
+            each.exp() if self.flexible else torch.ones_like(each) for each in (log_amplitude, log_noise)
+        )
+
+        time = axis / self.spread
+        angle = (math.tau * self.frequency + kernel.frequency_correction) * time
+        angles = angle[..., None] * torch.arange(1, HARMONICS + 1, device=x.device)
         waves = torch.cat([angles.cos(), angles.sin()], -1) * (self.frequency > 0)
-        local = heads[..., 1:3].exp() if self.flexible else torch.ones_like(heads[..., 1:3])
-        line = torch.stack([torch.ones_like(time), x[:, None, :, 0]], -1) * sizes[..., 2:4]
-        position = torch.cat([time.mT, x[..., 1:], 2 * steps.mean(-1, keepdim=True) / self.spread], -1)
+        line = torch.stack([kernel.intercept_size * torch.ones_like(axis), kernel.slope_size * axis], -1)
+        # The rank of the axis is a further dimension, so that the process can vary faster where rows are dense.
+        rank = 2 * steps.mean(-1, keepdim=True) / self.spread
         return Prior(
-            mean=heads[..., 0] + (x @ self.slope).mT + (waves * self.season[:-1].T[:, None]).sum(-1),
-            basis=torch.cat([line, heads[..., 3:] * sizes[..., 4:5]], -1),
-            position=position[:, None] * (-self.log_lengths).exp()[:, None],
-            amplitude=sizes[..., 0] * local[..., 0],
-            waves=waves * sizes[..., 5:].repeat(1, 1, 2),
-            time=time * (-self.shape[:, 3:4]).exp(),
-            noise=_LEAST_NOISE + sizes[..., 1] * local[..., 1],
+            mean=curve[..., 0] + (x @ self.slope).mT + (waves * kernel.wave_means[:, None]).sum(-1),
+            basis=torch.cat([line, basis * kernel.basis_size[..., None]], -1),
+            position=torch.cat([time.mT, x[..., 1:], rank], -1)[:, None] / kernel.lengths[:, None],
+            amplitude=kernel.matern_size * amplitude[..., 0],
+            waves=waves * kernel.wave_sizes[:, None],
+            time=time / kernel.season_life,
+            noise=_LEAST_NOISE + kernel.noise_size * noise[..., 0],
         )
 
     def covariance(self, left: Prior, right: Prior) -> Float[Tensor, "tasks outputs left right"]:
         """Without the noise."""
-        # |a − b|² is one product of (−2a, |a|², 1) with (b, 1, |b|²).
-        first, second = (side.position.square().sum(-1, keepdim=True) for side in (left, right))
-        rows = torch.cat([-2 * left.position, first, torch.ones_like(first)], -1)
-        columns = torch.cat([right.position, torch.ones_like(second), second], -1)
-        apart = (rows @ columns.mT).clamp(1e-12, 3600).sqrt()
-        rough, _, smooth = self.shape[:, :3].softmax(-1).T[..., None, None]
-        matern = torch.addcmul(torch.ones_like(rough), apart, torch.addcmul(1 - rough, smooth / 3, apart)) / apart.exp()
-        total = torch.addcmul(
-            left.basis @ right.basis.mT, left.amplitude[..., None] * right.amplitude[..., None, :], matern
-        )
         # In training, a stack's GPs are one call, which can't branch on a value.
-        if not self.training and self.frequency == 0:
-            return total
-        return total + (left.waves @ right.waves.mT) / (1 + (left.time[..., None] - right.time[..., None, :]).square())
+        return self.kernel.covariance(left, right, seasonal=self.training or bool(self.frequency != 0))
 
-    @property
-    def _freedom(self) -> Tensor:
-        return 2 + self.shape[:, 4].exp()
+    def _conditional(self, prior: Prior, points: Points) -> Conditional:
+        residuals = points.y.mT - prior.mean
+        return Conditional.of(self.covariance(prior, prior), prior.guarded_noise_variance, residuals, points.mask.mT)
 
-    def _factorised(self, points: Points) -> tuple[Prior, Tensor, Tensor]:
-        """The prior, the covariance's Cholesky factor, and the residuals. A missing value stands apart, at 0."""
-        prior, mask = self.prior(points.x), points.mask.mT
-        # Rounding grows with the signal, and so must what guards the factor from it.
-        noise = prior.noise.square() + 1e-9 * prior.std.square()
-        covariance = self.covariance(prior, prior) * (mask[..., None] & mask[..., None, :])
-        factor = torch.linalg.cholesky_ex(covariance + noise.where(mask, 1).diag_embed()).L
-        return prior, factor, (points.y.mT - prior.mean).where(mask, 0)
+    def _log_evidence(self, given: Conditional) -> Tensor:
+        if not self.flexible:
+            return given.log_evidence
+        freedom, count = self.kernel.freedom, given.mask.sum(-1).double()
+        constant = ((freedom + count) / 2).lgamma() - (freedom / 2).lgamma() - count / 2 * (math.pi * freedom).log()
+        return constant - given.half_log_determinant - (freedom + count) / 2 * (given.distance / freedom).log1p()
+
+    @torch.no_grad()
+    def _scales(self, known: Prior, context: Points, given: Conditional) -> Scales | None:
+        """None if no series needs any. Only those whose distance is a std above the usual are worth the search."""
+        count = given.mask.sum(-1).double()
+        suspect = (given.distance > count + (2 * count).sqrt()) & (given.distance < math.inf)
+        if not suspect.any():
+            return None
+        parts = self.covariance(known, known), known.guarded_noise_variance.sqrt(), context.y.mT - known.mean
+        found = own_scales(*(part[suspect] for part in (*parts, given.mask, self._log_evidence(given))))
+        if (found.noise == 1).all():
+            return None
+        return Scales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))

@@ -11,7 +11,8 @@ from renyinp.tasks import Points, Query, moments
 class Portable(NeuralProcess):
     """Each output is a task of its own, with x and y standardised by its context.
 
-    A context with no spread has no unit. Then y's is its size over its count, and all that is left of x is its side.
+    A context whose values are all equal has no std to divide by. The unit of y is then its size divided by the number
+    of points. Distances in x can't be judged at all, so a query is only placed before, at or after the context.
     """
 
     portable = True
@@ -39,7 +40,7 @@ class Portable(NeuralProcess):
         )
 
         def along(x: Tensor) -> Tensor:
-            return ((x - x_mean) / x_std).where(x_std > 0, (x - x_mean).sign()).float()
+            return ((x - x_mean) / x_std.where(x_std > 0, 1)).where(x_std > 0, (x - x_mean).sign()).float()
 
         def standardised(points: Points) -> Points:
             return Points(along(points.x), ((points.y - y_mean) / y_unit).float(), points.mask)

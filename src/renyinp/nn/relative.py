@@ -26,7 +26,7 @@ class Geometry(NamedTuple):
         return Geometry(self.log_nearness[:, :, start:], self.side[:, :, start:])
 
 
-class Ruler(nn.Module):
+class RelativeGeometry(nn.Module):
     """Measures a `Geometry`, once for all layers. Each head has a length of its own."""
 
     def __init__(self, inputs: int, plain: int, folded: int) -> None:

@@ -27,6 +27,7 @@ class Objective(Named):
     family: ClassVar[str] = "objective"
     guided: ClassVar[bool] = True
     """Whether z is drawn from the posterior, and not from the prior."""
+    fixes_alpha: ClassVar[bool] = False
 
     @field_validator("alpha", mode="before")
     @classmethod

@@ -40,6 +40,8 @@ class _FreeAlpha(Objective):
 
 
 class _FixedAlpha(Objective):
+    fixes_alpha: ClassVar[bool] = True
+
     @model_validator(mode="after")
     def _keep_alpha(self) -> "_FixedAlpha":
         fixed = type(self).model_fields["alpha"].default

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from renyinp.atomic import replacing
 from renyinp.errors import unknown
+from renyinp.report.fonts import use_fonts_that_cover
 
 # These colours stay apart for colour-blind readers (Okabe and Ito).
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#666666"
@@ -29,6 +30,7 @@ def canvas(path: Path, width: float, height: float, scratch: Path | None = None)
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
         figure = Figure(figsize=(width, height), dpi=110, layout="constrained")
         yield figure
+        use_fonts_that_cover(figure)
         with replacing(scratch or path) as file:
             figure.savefig(file, format=path.suffix[1:].lower())
 

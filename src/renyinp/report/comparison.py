@@ -1,34 +1,51 @@
 """A model beside its baselines, as text and as a picture."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from renyinp.errors import counted
+from renyinp.evaluation.baselines import MODEL, OWN_GP
+from renyinp.evaluation.comparison import WIDTHS, against
+from renyinp.prediction.splits import FORECAST, GAPS
 from renyinp.report.canvas import GREY, PALETTE, canvas, label, shared_legend
-from renyinp.tabular.comparing import WIDTHS, against
-from renyinp.tabular.methods import MODEL
+
+CONSTANT = "constant_outputs"
+"""The key, in the `attrs` of scores, of the outputs on which a comparison means nothing."""
+_SHOWN_AS = {OWN_GP: "GP per series"}
 
 
-def score_lines(scores: pd.DataFrame) -> list[str]:
+def score_lines(scores: pd.DataFrame, constant: Collection[str] = ()) -> list[str]:
     """A table for each output, and then how the model's CRPS compares with the best baseline's."""
 
     def cell(row: pd.Series, name: str, form: str, error_form: str) -> str:
         value, error = (math.nan if pd.isna(row[key]) else row[key] for key in (name, f"{name}_se"))
         return f"{value:>10{form}} " + (f"± {error:<7{error_form}}" if math.isfinite(error) else " " * 9)
 
-    lines = []
+    lines, forms = (
+        [],
+        (("crps", ".4g", ".2g"), ("ll", ".2f", ".2f"), ("rmse", ".4g", ".2g"), ("coverage", ".1%", ".1%")),
+    )
     for output, rows in scores.groupby("output", sort=False):
-        lines.append(f"{output}, over {counted(int(rows.tasks.iloc[0]), 'task')}")
-        lines.append(f"{'':<13}{'CRPS':>10}{'LL':>20}{'RMSE':>20}{'90% covers':>22}")
+        lines.append(f"{output}, over {counted(int(rows.tasks.iloc[0]), 'series')}")
+        lines.append(f"{'':<15}{'CRPS':>10}{'LL':>20}{'RMSE':>20}{'90% covers':>22}")
         for _, row in rows.iterrows():
-            forms = ("crps", ".4g", ".2g"), ("ll", ".2f", ".2f"), ("rmse", ".4g", ".2g"), ("coverage", ".1%", ".1%")
-            lines.append((f"  {row.method:<11}" + "".join(cell(row, *form) for form in forms)).rstrip())
+            lines.append((f"  {_shown(row.method):<13}" + "".join(cell(row, *form) for form in forms)).rstrip())
+    return [*lines, _verdict(scores[~scores.output.isin(constant)])]
+
+
+def _verdict(scores: pd.DataFrame) -> str:
+    if scores.empty:
+        return "With a constant column, these scores say nothing of the model."
     ratio, best = max((against(scores, MODEL, other), other) for other in scores.method.unique() if other != MODEL)
-    return [*lines, f"The model's CRPS is {ratio:.2f} times that of the best baseline, the {best}. Lower is better."]
+    return f"The model's CRPS is {ratio:.2f} times that of the best baseline, the {_shown(best)}. Lower is better."
+
+
+def _shown(method: str) -> str:
+    return _SHOWN_AS.get(method, method)
 
 
 def draw_comparison(path: Path, splits: pd.DataFrame, outputs: Sequence[str]) -> None:
@@ -43,13 +60,13 @@ def draw_comparison(path: Path, splits: pd.DataFrame, outputs: Sequence[str]) ->
                 rows = splits[(splits.output == output) & (splits.method == method)]
                 style = {
                     "color": colour,
-                    "label": method,
+                    "label": _shown(method),
                     "marker": "o",
                     "markersize": 3,
                     "zorder": 2 + (method == MODEL),
                 }
                 calibration.plot(WIDTHS, [rows[f"within_{width}"].mean() for width in WIDTHS], **style)
-                for axes, kind in zip(errors, ("gaps", "forecast"), strict=True):
+                for axes, kind in zip(errors, (GAPS, FORECAST), strict=True):
                     axes.plot(rows[rows.kind == kind].groupby("context").crps.mean(), **style)
             calibration.set(title="Calibration", xlabel="interval", ylabel=f"share of {label(output, 20)} inside it")
             calibration.xaxis.set_major_formatter(PercentFormatter(1))

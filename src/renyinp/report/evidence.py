@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from renyinp.errors import counted
-from renyinp.experiments.budget import PAPER, QUICK
-from renyinp.experiments.catalogue import catalogue
-from renyinp.experiments.claims import CLAIMS, SIGNIFICANCE, TOLERANCE, judge, judge_figures
-from renyinp.experiments.layout import Cell, Table
-from renyinp.experiments.ledger import Ledger
-from renyinp.experiments.record import RunRecord
-from renyinp.experiments.tables import EXTENSIONS, TABLE_7, TABLES
+from renyinp.paper.budget import PAPER, QUICK
+from renyinp.paper.catalogue import catalogue
+from renyinp.paper.claims import CLAIMS, SIGNIFICANCE, TOLERANCE, judge, judge_figures
+from renyinp.paper.layout import Cell, Table
+from renyinp.paper.ledger import Ledger
+from renyinp.paper.record import RunRecord
+from renyinp.paper.tables import EXTENSIONS, TABLE_7, TABLES
 from renyinp.report import tables
 
 _TABLES = [table for table in (*TABLES, EXTENSIONS) if table is not TABLE_7]

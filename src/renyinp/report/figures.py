@@ -4,10 +4,9 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from renyinp.checkpoint import MODEL_FILE, TrainedModel, load
 from renyinp.data import DataConfig
-from renyinp.experiments.layout import Cell, Chart, Charts, Gallery
-from renyinp.experiments.ledger import Ledger
+from renyinp.paper.layout import Cell, Chart, Charts, Gallery
+from renyinp.paper.ledger import Ledger
 from renyinp.report.canvas import GREY, PALETTE, canvas, shared_legend
 from renyinp.report.curves import draw_alpha_curve, draw_scores
 from renyinp.report.latents import draw_analytic_example, draw_priors
@@ -15,6 +14,7 @@ from renyinp.report.predictions import draw_curve
 from renyinp.report.tables import absence, data_title, describe_budget
 from renyinp.streams import generator
 from renyinp.tasks import Tasks
+from renyinp.trained import MODEL_FILE, TrainedModel, load
 
 
 def draw_charts(figure: Charts, ledger: Ledger, path: Path) -> None:

@@ -7,10 +7,10 @@ import torch
 from matplotlib.axes import Axes
 from torch import Tensor
 
-from renyinp.checkpoint import TrainedModel
 from renyinp.distributions import Gaussian
 from renyinp.report.canvas import GREY, PALETTE
 from renyinp.tasks import Points
+from renyinp.trained import TrainedModel
 
 _CORRELATION = 0.9
 

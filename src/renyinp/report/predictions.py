@@ -7,13 +7,13 @@ import torch
 from matplotlib.axes import Axes
 from torch import Tensor
 
-from renyinp.checkpoint import TrainedModel
-from renyinp.checkpoint.inference import PARTICLES, predict_one
 from renyinp.data import DataConfig
 from renyinp.distributions import Predictive
 from renyinp.metrics.scores import INTERVAL
+from renyinp.prediction.particles import PARTICLES, prior_particles
 from renyinp.report.canvas import BLUE, GREY, RED
 from renyinp.tasks import Points, Query, Tasks
+from renyinp.trained import TrainedModel
 
 IMAGE_PANELS = ("truth", "context", "mean", "std", "latent draw 1", "latent draw 2")
 _CURVE_POINTS = 300
@@ -23,9 +23,12 @@ _DRAWS = 8
 def draw_curve(axes: Axes, model: TrainedModel, data: DataConfig, task: Tasks, output: int = 0, seed: int = 0) -> None:
     """One output of a batch of one task, against the first input."""
     context, truth = task
+    # A source's targets may come in any order.
+    order = truth.x[0, :, 0].argsort(stable=True)
+    truth = truth.map(lambda part: part[:, order])
     x = truth.x[truth.present]
     if x.shape[-1] == 1:
-        x = torch.linspace(x.min(), x.max(), _CURVE_POINTS)[:, None]
+        x = torch.linspace(x.min(), x.max(), _CURVE_POINTS, dtype=x.dtype)[:, None]
     predictive, along = _predictive(model, context, x, seed), data.units.x.along(x)
     low, high = predictive.quantile(INTERVAL)[..., output]
     axes.fill_between(along, low, high, color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
@@ -43,7 +46,7 @@ def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int 
     context, truth = task
     side = math.isqrt(truth.slots)
     predictive = _predictive(model, context, truth.x[0], seed)
-    given = torch.tensor([-0.35, -0.25, 0.1]).repeat(side, side, 1)
+    given = context.y.new_tensor([-0.35, -0.25, 0.1]).repeat(side, side, 1)
     rows, columns = ((context.x[context.present] + 1) * (side - 1) / 2).round().long().T
     given[rows, columns] = context.y[context.present].expand(-1, 3)
     draws = predictive.particles.mean
@@ -58,8 +61,8 @@ def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int 
 
 def _predictive(model: TrainedModel, context: Points, x: Tensor, seed: int) -> Predictive:
     query = Query(x[None], torch.ones(1, len(x), dtype=torch.bool))
-    likelihood = predict_one(model.network, context.cleaned(), query, PARTICLES, seed)
-    return model.run.data.units.y.predictive(likelihood)
+    likelihood = prior_particles(model.network, context.cleaned(), query, PARTICLES, seed)
+    return model.run.data.units.y.predictive(likelihood.map(lambda part: part.squeeze(-3)))
 
 
 def _observed(points: Points, data: DataConfig, output: int) -> tuple[Tensor, Tensor]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from renyinp.atomic import write_text
-from renyinp.experiments.budget import Budget
-from renyinp.experiments.layout import Charts, Experiment, Gallery, Table
-from renyinp.experiments.ledger import Ledger
+from renyinp.paper.budget import Budget
+from renyinp.paper.layout import Charts, Experiment, Gallery, Table
+from renyinp.paper.ledger import Ledger
 from renyinp.report import tables
 from renyinp.report.figures import draw_charts, draw_gallery
 

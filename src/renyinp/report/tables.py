@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from renyinp.errors import counted
-from renyinp.experiments.layout import Block, Cell, Charts, Table
-from renyinp.experiments.ledger import Estimate, Ledger
+from renyinp.paper.layout import Block, Cell, Charts, Table
+from renyinp.paper.ledger import Estimate, Ledger
 
 Lines = list[str]
 """A cell's lines of text."""

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 from torch.distributions import MultivariateNormal
 
-from renyinp.checkpoint import TrainedModel
-from renyinp.checkpoint.inference import PARTICLES
 from renyinp.config import Run
 from renyinp.data import TaskSource
 from renyinp.data.gp import X_LIMIT, GPData, Hyperparameters
-from renyinp.evaluation.batches import validation_lls
+from renyinp.evaluation.task_particles import validation_lls
+from renyinp.prediction.particles import PARTICLES
 from renyinp.speed import textbook
 from renyinp.streams import generator
+from renyinp.trained import TrainedModel
 from renyinp.training.loop import Stepper
 from renyinp.training.state import StackState
 

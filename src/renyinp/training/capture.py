@@ -8,31 +8,38 @@ from torch import Tensor
 from renyinp.training.feed import Batch
 from renyinp.training.step import Step
 
-Recorder = Callable[[Callable[[], None]], Callable[[], None]]
+Recorder = Callable[[Callable[[], None], torch.device], Callable[[], None]]
 _WARM_UP_STEPS = 3
 
 
-def record_cuda_graph(work: Callable[[], None]) -> Callable[[], None]:
+def record_cuda_graph(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
     """Run `work` a few times to set up libraries and workspaces, record it, and return its replay."""
-    stream = torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(_WARM_UP_STEPS):
+    # A stream belongs to the current device, and one of another GPU would record nothing.
+    with torch.cuda.device(device):
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(_WARM_UP_STEPS):
+                work()
+        torch.cuda.current_stream().wait_stream(stream)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=stream):
             work()
-    torch.cuda.current_stream().wait_stream(stream)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
-        work()
-    return graph.replay
+
+    def replay() -> None:
+        with torch.cuda.device(device):
+            graph.replay()
+
+    return replay
 
 
 class CapturedStep:
-    """Copies each batch into fixed buffers, and replays a recording of the step on them."""
+    """Copies each batch into fixed buffers, and replays a recording of the step on them, on the step's own device."""
 
     def __init__(self, step: Step, example: Batch, record: Recorder = record_cuda_graph) -> None:
         self._inputs = Batch(example.tasks.map(Tensor.clone), example.noise.clone())
         before = {name: tensor.clone() for name, tensor in step.state.items()}
-        self._replay = record(lambda: step(self._inputs))
+        self._replay = record(lambda: step(self._inputs), step.stack.device)
         # Warming up took real steps.
         for name, tensor in step.state.items():
             tensor.copy_(before[name])

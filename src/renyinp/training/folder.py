@@ -10,16 +10,18 @@ from typing import Any
 
 import filelock
 
+from renyinp import storage
 from renyinp.atomic import write_text
-from renyinp.checkpoint import MODEL_FILE, TrainedModel, file
-from renyinp.checkpoint.model import KIND as MODEL_KIND
 from renyinp.config import Run
 from renyinp.devices import describe_hardware
 from renyinp.errors import InputError
+from renyinp.trained import MODEL_FILE, TrainedModel
+from renyinp.trained.model import KIND as MODEL_KIND
 from renyinp.training.state import KIND, StackState
 
 HISTORY_FILE = "history.jsonl"
 OUTCOME_FILE = "run.json"
+OUTCOME_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Folder:
         """A run that has finished is skipped, so say if its model has been damaged since."""
         for path in filter(Path.exists, (self.of(run) / MODEL_FILE for run in runs)):
             try:
-                file.read(path, MODEL_KIND)
+                storage.read(path, MODEL_KIND)
             except InputError as error:
                 raise InputError(f"{error}; remove it to train that run again") from None
 
@@ -93,7 +95,7 @@ class Folder:
                 network = stack.network(index, state.best_weights[index])
                 TrainedModel(run, network, track.best_step, track.best_ll).save(self.of(run) / MODEL_FILE)
             outcome = {
-                "format_version": file.FORMAT_VERSION,
+                "format_version": OUTCOME_VERSION,
                 "run": run.model_dump(mode="json"),
                 "diverged_at": track.diverged_at,
                 "validation_ll": track.best_ll if track.diverged_at is None else None,
@@ -112,7 +114,7 @@ class Folder:
     def _headers(self) -> Iterator[tuple[Path, dict[str, Any]]]:
         for path in sorted(self.path.glob(".checkpoints/*.safetensors")):
             try:
-                yield path, file.read_header(path, KIND)
+                yield path, storage.read_header(path, KIND)
             except FileNotFoundError:
                 continue  # Another process has just finished that stack.
             except InputError as error:

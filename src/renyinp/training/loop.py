@@ -8,15 +8,15 @@ from typing import NamedTuple
 import torch
 
 from renyinp.data import DataConfig, TaskSource
-from renyinp.evaluation.batches import validation_lls
-from renyinp.streams import Split, generator
+from renyinp.evaluation.task_particles import validation_lls
+from renyinp.streams import DataSplit, generator
 from renyinp.tasks import Tasks
 from renyinp.training.capture import CapturedStep
 from renyinp.training.feed import Batch, StackFeed
 from renyinp.training.schedule import learning_rate, validation_steps
 from renyinp.training.state import StackState
 
-Sources = Callable[[DataConfig, Split], TaskSource]
+Sources = Callable[[DataConfig, DataSplit], TaskSource]
 _REPORT_SECONDS = 0.2
 
 

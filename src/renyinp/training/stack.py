@@ -1,6 +1,7 @@
 """Several runs' weights as the rows of one matrix, and their losses in one call."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from jaxtyping import Float
@@ -67,8 +68,7 @@ class Stack:
         if size == 1:
             parts = [self._alone(row, batch, alphas) for row in range(len(self.runs))]
             return torch.stack([loss for loss, _ in parts]), torch.stack([gradient for _, gradient in parts])
-        # Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
-        with sdpa_kernel(SDPBackend.MATH):
+        with self._plain_attention():
             groups = (slice(start, start + size) for start in range(0, len(self.runs), size))
             parts = [_differentiate(torch.vmap(self._one_loss), *self._rows(rows, batch, alphas)) for rows in groups]
         return torch.cat([loss for loss, _ in parts]), torch.cat([gradient for _, gradient in parts])
@@ -121,6 +121,14 @@ class Stack:
             self._fitting = max(1, activation_budget(self.device) // self._activation_bytes(batch, alphas))
         return self._fitting
 
+    def _plain_attention(self) -> AbstractContextManager:
+        """Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
+
+        torch's switch for it reaches every thread. Our own layers avoid it by themselves, so only others' get it.
+        """
+        is_ours = type(self.template).__module__.startswith("renyinp.")
+        return nullcontext() if is_ours else sdpa_kernel(SDPBackend.MATH)
+
     def _activation_bytes(self, batch: Batch, alphas: Tensor) -> int:
         """What one run keeps for its backward pass."""
         kept: dict[int, Tensor] = {}
@@ -128,12 +136,12 @@ class Stack:
         def note(tensor: Tensor) -> None:
             kept[id(tensor)] = tensor
 
-        weights, *rest = self._rows(0, batch, alphas)
-        with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH), saved_tensors_hooks(note, lambda packed: packed):
-            self._one_loss(weights.detach().requires_grad_(), *rest)  # type: ignore[arg-type]
+        weights, *rest = self._rows(slice(1), batch, alphas)
+        with torch.enable_grad(), self._plain_attention(), saved_tensors_hooks(note, lambda packed: packed):
+            torch.vmap(self._one_loss)(weights.detach().requires_grad_(), *rest)  # type: ignore[arg-type]
         return sum(tensor.nbytes for tensor in kept.values())
 
-    def _rows(self, rows: int | slice, batch: Batch, alphas: Tensor) -> tuple[Tensor, dict[str, Tensor], Batch, Tensor]:
+    def _rows(self, rows: slice, batch: Batch, alphas: Tensor) -> tuple[Tensor, dict[str, Tensor], Batch, Tensor]:
         buffers = {name: buffer[rows] for name, buffer in self._buffers.items()}
         return self.weights[rows], buffers, Batch(batch.tasks.select(rows), batch.noise[rows]), alphas[rows]
 

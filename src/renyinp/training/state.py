@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from renyinp.checkpoint import file
+from renyinp import storage
 from renyinp.config import Run
 from renyinp.training.stack import Stack, Start
 from renyinp.training.step import Step
@@ -49,11 +49,11 @@ class StackState:
             "seconds": self.seconds,
             "tracks": [asdict(track) for track in self.tracks],
         }
-        file.write(path, KIND, header, self._tensors())
+        storage.write(path, KIND, header, self._tensors())
 
     def restore(self, path: Path) -> None:
         """Take this stack's runs from a checkpoint, which may hold others too."""
-        header, tensors = file.read(path, KIND)
+        header, tensors = storage.read(path, KIND)
         rows = [header["runs"].index(run.name) for run in self.stack.runs]
         for name, tensor in self._tensors().items():
             tensor.copy_(tensors[name][rows] if tensor.dim() else tensors[name])

@@ -3,21 +3,19 @@
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from os import PathLike
 from pathlib import Path
 
 import torch
 
-from renyinp.checkpoint import MODEL_FILE, TrainedModel, load
+from renyinp.atomic import check_output_folder
 from renyinp.config import Run
-from renyinp.devices import choose_device
+from renyinp.devices import choose_device, entered
 from renyinp.errors import InputError, Notice
-from renyinp.models import TABLE_MODEL
 from renyinp.streams import generator
+from renyinp.trained import MODEL_FILE, TrainedModel, load
 from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
 from renyinp.training.loop import OnProgress, Sources, advance
@@ -54,30 +52,6 @@ class Result:
         return f"{self.run.name} diverged at step {self.diverged_at}; try a lower learning_rate, or clip_norm"
 
 
-def train(
-    runs: Run | Iterable[Run],
-    out: str | PathLike[str],
-    *,
-    device: str = "auto",
-    data_dir: str | PathLike[str] | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    on_progress: OnProgress | None = None,
-) -> list[Result]:
-    """Train each run into a subfolder of `out`, and return their results in order.
-
-    Runs that differ only in seed, α or data train together as one stack. Calling it again resumes
-    unfinished runs and skips finished ones. A run that diverges raises a `Notice` and gets no model.
-    `workers` shares the stacks among that many local processes, and `scheduler` among those of a Dask cluster.
-    """
-    cluster, where = Cluster(workers, scheduler), None if data_dir is None else Path(data_dir)
-    listed = [runs] if isinstance(runs, Run) else list(runs)
-    if any(run.model.name == TABLE_MODEL for run in listed):
-        warnings.warn(f"only fit learns the GP of {TABLE_MODEL}; here it keeps its first guess", Notice, stacklevel=2)
-    listed = [run.replace(data=run.data.located(where)) for run in listed]
-    return train_on(listed, sources_in(where), Folder(Path(out)), device, on_progress, cluster=cluster)
-
-
 def sources_in(data_dir: Path | None) -> Sources:
     where = data_dir and data_dir.absolute()
     return lambda data, split: data.source(split, where)
@@ -95,8 +69,7 @@ def train_on(
     """`train`, with the tasks of each run's data coming from `sources`."""
     cluster = cluster or Cluster()
     cluster.check_device(device)
-    if folder.path.exists() and not folder.path.is_dir():
-        raise InputError(f"{folder.path} is a file; the output must be a folder")
+    check_output_folder(folder.path)
     folder.check_models(runs)
     stacks = plan(runs, folder)
     for stack in stacks:
@@ -148,7 +121,7 @@ def _train_locked(
     sources: Sources, folder: Folder, start: Start, stack: list[Run], device_name: str, on_progress: OnProgress | None
 ) -> None:
     device = choose_device(device_name)
-    with folder.locked(stack), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+    with folder.locked(stack), entered(device):
         # Planned again under the lock, since another process may have worked on these runs meanwhile.
         for left in plan(stack, folder):
             _train_stack(left, sources, folder, device, on_progress, start)

@@ -1,0 +1,1 @@
+"""A file for each public function, named as its command is."""

@@ -1,0 +1,72 @@
+"""`evaluate`: a model's scores on test tasks."""
+
+from os import PathLike
+from pathlib import Path
+
+from renyinp.data import DataConfig, TaskSource
+from renyinp.data.images import ImageData
+from renyinp.data.table import TableData
+from renyinp.errors import InputError, notify
+from renyinp.evaluation.references import exact_gp
+from renyinp.evaluation.scores import DEFAULT_TASKS, Data, data_for, held_out_tasks, score, with_autoregressive_ll
+from renyinp.fitting.folds import source_of
+from renyinp.metrics import Scores
+from renyinp.observations.frames import Table, is_table
+from renyinp.prediction.particles import PARTICLES
+from renyinp.trained import TrainedModel, as_model
+from renyinp.trained.tables import read_table_for
+
+EXACT_GP = "exact-gp"
+
+
+def evaluate(
+    model: TrainedModel | str | PathLike[str],
+    data: Data | Table | None = None,
+    *,
+    tasks: int | None = None,
+    particles: int = PARTICLES,
+    autoregressive: bool = False,
+    seed: int = 0,
+    device: str = "auto",
+    data_dir: str | PathLike[str] | None = None,
+) -> Scores:
+    """Score a model on test tasks of its own data, or of any other with as many inputs and outputs.
+
+    A model that was fitted to a table takes a table as `data`, and is scored on random gaps and
+    forecasts in it. The model "exact-gp" is the posterior of a GP that is told each task's
+    hyperparameters. By default there are 3,000 tasks, or the whole test set if that is smaller.
+    `autoregressive` adds `autoregressive_ll`, which costs a pass of the network for each target.
+    """
+    if model == EXACT_GP:
+        if data is None:
+            raise InputError("the exact GP needs data; choose from rbf, matern, periodic")
+        return exact_gp(DataConfig.parse(data), DEFAULT_TASKS if tasks is None else tasks, seed)
+    trained = as_model(model, device)
+    config, source = held_out_source(trained, data, data_dir)
+    if tasks is None:
+        tasks = max(2, min(DEFAULT_TASKS, config.test_tasks(None if data_dir is None else Path(data_dir))))
+    drawn = held_out_tasks(source, tasks, seed)
+    scores = score(trained, drawn, particles, seed)
+    return with_autoregressive_ll(scores, trained, drawn, particles, seed) if autoregressive else scores
+
+
+def held_out_source(
+    model: TrainedModel, data: Data | Table | None, data_dir: str | PathLike[str] | None
+) -> tuple[DataConfig, TaskSource]:
+    """The test data that a user names, or else the model's own."""
+    own = model.run.data
+    if isinstance(own, TableData) and is_table(data):
+        observations = read_table_for(model, data).observations  # type: ignore[arg-type]
+        if not len(observations.usable_series):
+            raise InputError("the table has no series with two or more known rows")
+        if observations.fingerprint() == own.fingerprint:
+            notify("the model was fitted to this very table, so it will look too good")
+        return own, source_of(observations, observations.usable_series, own)
+    if is_table(data) and not isinstance(data, str):
+        raise InputError(f"this model was trained on {own.label}, not on a table; name a data set")
+    config = data_for(model, data, data_dir)  # type: ignore[arg-type]
+    if isinstance(config, ImageData) and config.sample:
+        notify(f"using the {config.title} in these files, not the official {config.official_title}")
+    if config.name == own.name and isinstance(data, str) and own.model_dump(exclude_defaults=True).keys() - {"sample"}:
+        notify(f"{data} has its default settings here; name no data to keep those of training")
+    return config, config.source("test", None if data_dir is None else Path(data_dir))

@@ -1,0 +1,56 @@
+"""`plot`: a model's predictions of test tasks."""
+
+from os import PathLike
+from pathlib import Path
+
+from renyinp.api.evaluate import held_out_source
+from renyinp.atomic import check_output_file
+from renyinp.data.images import ImageData
+from renyinp.errors import check_range
+from renyinp.evaluation.scores import Data
+from renyinp.observations.frames import Table
+from renyinp.report.canvas import canvas, check_format, shared_legend
+from renyinp.report.predictions import IMAGE_PANELS, draw_curve, draw_image
+from renyinp.streams import generator
+from renyinp.trained import TrainedModel, as_model
+from renyinp.trained.files import file_of
+
+
+def plot(
+    model: TrainedModel | str | PathLike[str],
+    out: str | PathLike[str],
+    data: Data | Table | None = None,
+    *,
+    tasks: int = 4,
+    seed: int = 0,
+    device: str = "auto",
+    data_dir: str | PathLike[str] | None = None,
+) -> None:
+    """Draw test tasks with their context, truth, mean, 90% interval and latent draws, or complete images."""
+    check_range("tasks", tasks, 1, 24)
+    check_format(Path(out))
+    check_output_file(Path(out), file_of(model), data)
+    trained = as_model(model, device)
+    config, source = held_out_source(trained, data, data_dir)
+    drawn = source.whole(tasks, generator(seed, "test"))
+    singles = [drawn.select(slice(index, index + 1)).trimmed() for index in range(tasks)]
+    title = f"{trained.run.model.name} on {config.title}, trained with {trained.run.objective.title}"
+    if isinstance(config, ImageData):
+        with canvas(Path(out), 8, 0.6 + 1.35 * tasks) as figure:
+            grid = figure.subplots(tasks, len(IMAGE_PANELS), squeeze=False)
+            for row, task in zip(grid, singles, strict=True):
+                draw_image(row, trained, task, seed)
+            for axes, name in zip(grid[0], IMAGE_PANELS, strict=True):
+                axes.set_title(name)
+            figure.colorbar(grid[0, IMAGE_PANELS.index("std")].images[0], ax=grid, label="std", shrink=0.6)
+            figure.suptitle(f"{title}; blue pixels are hidden")
+        return
+    outputs = config.shape[1]
+    panels = [(task, output) for task in singles for output in range(outputs)]
+    columns = min(len(panels), max(2, outputs))
+    rows = -(-len(panels) // columns)
+    with canvas(Path(out), max(6.5, 4.8 * columns), 0.7 + 2.6 * rows) as figure:
+        for index, (task, output) in enumerate(panels, 1):
+            draw_curve(figure.add_subplot(rows, columns, index), trained, config, task, output, seed)
+        figure.suptitle(title)
+        shared_legend(figure)

@@ -1,0 +1,99 @@
+"""`score`: a model beside its baselines, on series that it hasn't seen."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from renyinp.atomic import check_output_file
+from renyinp.errors import InputError, check_range, notify
+from renyinp.evaluation.baselines import methods, methods_without_a_pool
+from renyinp.evaluation.comparison import summary, try_methods
+from renyinp.fitting.description import constant_outputs
+from renyinp.fitting.glitches import without_glitches
+from renyinp.fitting.scales import standardising
+from renyinp.observations.frames import Table
+from renyinp.observations.observations import Observations
+from renyinp.observations.tables import Names
+from renyinp.prediction.splits import SCORED_CONTEXT, hiding
+from renyinp.prediction.warnings import warn_about
+from renyinp.report.canvas import check_format
+from renyinp.report.comparison import CONSTANT, draw_comparison
+from renyinp.spreadsheets.spelling import Spelling
+from renyinp.trained import TrainedModel, as_model
+from renyinp.trained.files import file_of
+from renyinp.trained.tables import read_table_for
+
+MAX_SCORED_CONTEXT = 100
+MAX_SCORED_SERIES = 1000
+
+
+def score(
+    model: TrainedModel | str | PathLike[str],
+    table: Table,
+    *,
+    task: Names | None = None,
+    x: Names = (),
+    y: Names = (),
+    context: int = SCORED_CONTEXT,
+    plot: str | PathLike[str] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    dates: str | None = None,
+) -> pd.DataFrame:
+    """Hide points of each series, and score the model and its baselines on them.
+
+    Each series is split ten times: seven times at random, and three times as a forecast. The result has a row for
+    each `output` and `method`, with `crps`, `ll`, `rmse` and `coverage` (of the 90% interval), their standard
+    errors such as `crps_se`, and the number of series as `tasks`.
+
+    - `model`: What `fit` returned, the path of a model, or "pretrained".
+    - `table`: A frame or a path, as for `fit`, of series that the model hasn't seen.
+    - `task`: For "pretrained", the column or columns that tell several series apart.
+    - `x`: For "pretrained", the input column.
+    - `y`: For "pretrained", the output columns.
+    - `context`: Each split leaves from 1 to this many points known, up to 100.
+    - `plot`: A .png, .pdf or .svg file for the calibration, and the error by the number of known points.
+    - `seed`: The same seed hides the same points.
+    - `device`: "auto", "cpu", "cuda" or "cuda:N".
+    - `encoding`: That of a text file, such as "cp1252".
+    - `decimal`: "." or ",", as for `predict`.
+    - `dates`: "dmy", "mdy", "ymd" or "none", as for `predict`.
+    """
+    check_range("context", context, 1, MAX_SCORED_CONTEXT)
+    if plot is not None:
+        check_format(Path(plot))
+        check_output_file(Path(plot), table, file_of(model))
+    model = as_model(model, device)
+    parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
+    observations, predictor = without_glitches(parsed.observations), model.predictor
+    splits = hiding(observations, _series_to_score(model, observations, seed), seed, context)
+    warn_about(predictor, observations)
+    constant = constant_outputs(observations)
+
+    if model.baseline is None:
+        units = predictor.data.units.x if np.isnan(observations.x).any() else standardising(observations.x)
+        compared = methods_without_a_pool(predictor, units, standardising(observations.y), seed)
+    else:
+        compared = methods(predictor, model.baseline, seed)
+    tried, outputs = try_methods(compared, predictor, observations, splits), observations.schema.y
+    if plot is not None:
+        draw_comparison(Path(plot), tried, outputs)
+    scores = summary(tried, outputs)
+    scores.attrs |= {CONSTANT: constant} if constant else {}
+    return scores
+
+
+def _series_to_score(model: TrainedModel, observations: Observations, seed: int) -> np.ndarray:
+    series = observations.usable_series
+    if not len(series):
+        raise InputError("the table has no series with two or more known rows, so there is nothing to hide")
+    if (seen := np.flatnonzero(np.isin(observations.digests(), model.seen))).size:
+        notify(f"the model was fitted to {observations.listed(seen)}, so it will look too good")
+    if len(series) <= MAX_SCORED_SERIES:
+        return series
+    notify(f"scoring {MAX_SCORED_SERIES:,} of the {len(series):,} series, at random")
+    return np.random.default_rng(abs(seed)).choice(series, MAX_SCORED_SERIES, replace=False)

@@ -1,0 +1,65 @@
+"""Scoring a trained model on test tasks."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from renyinp.data import DataConfig, TaskSource
+from renyinp.data.table import TableData
+from renyinp.distributions import Warp
+from renyinp.errors import InputError, check_range
+from renyinp.evaluation.autoregressive import autoregressive_lls
+from renyinp.evaluation.task_particles import predict_batches
+from renyinp.metrics import Scores, score_tasks, summarise
+from renyinp.metrics.scores import AutoregressiveScores, over_tasks
+from renyinp.prediction.particles import MAX_PARTICLES, PARTICLES
+from renyinp.streams import generator
+from renyinp.tasks import Tasks
+from renyinp.trained import TrainedModel
+
+DEFAULT_TASKS = 3000
+MAX_TASKS = 200_000
+
+Data = str | Mapping[str, Any] | DataConfig
+
+
+def data_for(model: TrainedModel, data: Data | None, data_dir: str | PathLike[str] | None) -> DataConfig:
+    """The data to test a model on: its own, or any other with the same numbers of inputs and outputs."""
+    own = model.run.data
+    chosen = own if data is None or isinstance(own, TableData) else DataConfig.parse(data)
+    if chosen.shape[0] != own.shape[0] or (chosen.shape[1] != own.shape[1] and not model.network.portable):
+        raise InputError(
+            f"the model has {own.shape[0]} input(s) and {own.shape[1]} output(s), "
+            f"but {chosen.name} has {chosen.shape[0]} and {chosen.shape[1]}"
+        )
+    return chosen.located(None if data_dir is None else Path(data_dir))
+
+
+def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
+    """The test tasks. They are drawn on the CPU, so every model and device gets the same ones."""
+    check_range("tasks", count, 2, MAX_TASKS)
+    return source.sample(count, generator(seed, "test"))
+
+
+def score(model: TrainedModel, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
+    """Score a model on tasks as its network sees them. The scores are in the user's units."""
+    check_range("particles", particles, 1, MAX_PARTICLES)
+    warp = _warp(model, next(model.network.parameters()).device)
+    batches = predict_batches(model.network, tasks, particles, seed, "test")
+    return summarise([score_tasks(likelihood, batch, warp) for likelihood, batch in batches])
+
+
+def with_autoregressive_ll(
+    scores: Scores, model: TrainedModel, tasks: Tasks, particles: int, seed: int
+) -> AutoregressiveScores:
+    lls = autoregressive_lls(model.network, tasks, particles, seed, _warp(model, "cpu"))
+    numbers: dict[str, Any] = asdict(scores) | over_tasks({"autoregressive_ll": lls})
+    return AutoregressiveScores(**numbers)
+
+
+def _warp(model: TrainedModel, device: torch.device | str) -> Warp | None:
+    return model.run.data.units.y.warp(device) if isinstance(model.run.data, TableData) else None

@@ -1,0 +1,1 @@
+"""From a table's observations to a calibrated ensemble. `ensemble.fit_ensemble` takes the steps in order."""

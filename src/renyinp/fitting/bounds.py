@@ -1,0 +1,48 @@
+"""The least and greatest values that a user says each output can have."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from renyinp.data.units import Bounds
+from renyinp.errors import InputError, unknown
+from renyinp.observations.observations import Observations
+from renyinp.spreadsheets.cells import column_key
+
+
+def checked_bounds(
+    observations: Observations, given: Mapping[str, Bounds] | Bounds | None, inherited: Sequence[Bounds] = ()
+) -> list[Bounds]:
+    """A pair for each output, or nothing if none has any. An output that isn't named keeps its `inherited` ones."""
+    names = observations.schema.y
+    if given is not None and not isinstance(given, Mapping):
+        given = dict.fromkeys(names, given)
+    for name in given or {}:
+        if column_key(name) not in map(column_key, names):
+            raise unknown("output to bound", name, names)
+    by_key = {column_key(name): ends for name, ends in (given or {}).items()}
+    if not by_key and not inherited:
+        return []
+
+    bounds = []
+    for output, name in enumerate(names):
+        is_inherited = bool(inherited) and column_key(name) not in by_key
+        low, high = _as_numbers(name, inherited[output] if is_inherited else by_key.get(column_key(name), (None, None)))
+        values = observations.y[:, output]
+        if (outside := (values < low) | (values > high)).any():
+            whose, advice = ("the earlier model's", "; give new --bounds") if is_inherited else ("its", "")
+            where = observations.first_output(output, outside)
+            raise InputError(f"{where}, outside {whose} bounds of {low:g} to {high:g}{advice}")
+        bounds.append((low if np.isfinite(low) else None, high if np.isfinite(high) else None))
+    return bounds
+
+
+def _as_numbers(name: str, ends: Bounds) -> tuple[float, float]:
+    try:
+        floor, ceiling = ends
+        low, high = -np.inf if floor is None else float(floor), np.inf if ceiling is None else float(ceiling)
+    except (TypeError, ValueError):
+        raise InputError(f"the bounds of {name!r} must be a pair of numbers, of which one may be None") from None
+    if not low < high:
+        raise InputError(f"the lower bound of {name!r} must be below the upper, but they are {low:g} and {high:g}")
+    return low, high

@@ -1,0 +1,124 @@
+"""What a model keeps of a table: its schema, its ranges, and the sizes of its training tasks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.sizes import Sizes
+from renyinp.data.table import Ranges, TableData
+from renyinp.data.units import Bounds, Units
+from renyinp.errors import InputError, check_range, notify
+from renyinp.fitting.scales import input_scale, standardising
+from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.observations import Observations
+from renyinp.prediction.warnings import note_copies, note_missing_inputs
+
+MIN_SERIES = 3
+MAX_ENCODED = 256
+_CONTEXT, _TARGETS = 48, 16
+"""The most of each that a training task has."""
+_FORECAST_SHARE = 0.4
+_OFTEN_SHARE, _OFTEN_SERIES = 0.05, 8
+"""A network learns what a gap in an input means from this share of the rows, in this many series."""
+
+
+def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> TableData:
+    """The outputs are standardised, and not yet warped."""
+    _check_there_is_enough(observations)
+    note_missing_inputs(observations)
+    note_copies(observations)
+    schema, rows = observations.schema, observations.usable_rows
+    x, y, longest = observations.x[rows], observations.y[rows], int(observations.known_counts.max())
+    y_scale = standardising(y)
+    data = TableData(
+        **dict(schema),
+        scaling=Units(x=input_scale(x, schema.inputs), y=y_scale.replace(bounds=bounds)),
+        x_range=_ranges(x, 0),
+        y_range=_ranges(y, 2 * np.array(y_scale.scale)),
+        often_missing=_often_missing(x, observations.series[rows]),
+        staggered_length=_staggered_length(observations),
+        fingerprint=observations.fingerprint(),
+        forecasts=_FORECAST_SHARE,
+        sizes=Sizes(
+            min_context=0,
+            max_context=min(_CONTEXT, longest - 1),
+            min_targets=1,
+            max_points=min(_CONTEXT + _TARGETS, longest),
+        ),
+    )
+    check_range("the number of numeric inputs and levels", data.shape[0], 1, MAX_ENCODED)
+    return data
+
+
+def continued(data: TableData, earlier: TableData, digest: str) -> TableData:
+    """A table's description in the units of an earlier fit, whose networks know no others."""
+
+    def widest(first: Ranges, second: Ranges) -> list[tuple[float, float]]:
+        return [(min(ends), max(ends)) for ends in np.hstack([first, second]).tolist()]
+
+    return data.replace(
+        scaling=earlier.scaling.replace(y=earlier.scaling.y.replace(bounds=data.scaling.y.bounds)),
+        often_missing=earlier.often_missing,
+        x_range=widest(data.x_range, earlier.x_range),
+        y_range=widest(data.y_range, earlier.y_range),
+        start=digest,
+    )
+
+
+def constant_outputs(observations: Observations) -> list[str]:
+    """The outputs on which beating a baseline would mean nothing, each with a notice that says why."""
+    schema, rows = observations.schema, observations.usable_rows
+    x, y = pd.DataFrame(observations.x[rows]), pd.DataFrame(observations.y[rows])
+    constant = [name for name, count in zip(schema.y, y.nunique(), strict=True) if count == 1]
+    for name in constant:
+        notify(f"column {name!r} has the same value in every row, so there is nothing to predict")
+    if not varies_within_series(x.to_numpy(), observations.series[rows]).any():
+        names = ", ".join(map(repr, schema.x))
+        notify(f"no input ({names}) changes within a series, so there is no course to learn; check --task and --x")
+    return list(schema.y) if (x.nunique() <= 1).all() else constant
+
+
+def _check_there_is_enough(observations: Observations) -> None:
+    schema, usable = observations.schema, observations.usable_series
+    if len(usable) < MIN_SERIES:
+        raise InputError(
+            f"fit needs at least {MIN_SERIES} series with two or more known rows each, "
+            f"but {' with '.join(map(repr, schema.series_columns))} gives {len(usable)}"
+        )
+    if (short := np.flatnonzero(observations.known_counts < 2)).size:
+        notify(f"left out {observations.listed(short)}: fewer than two known rows")
+    values = np.hstack([observations.x, observations.y])[observations.usable_rows]
+    for name, is_empty in zip([*schema.x, *schema.y], np.isnan(values).all(0), strict=True):
+        if is_empty:
+            raise InputError(f"column {name!r} has no values to learn from")
+
+
+def _often_missing(x: np.ndarray, series: np.ndarray) -> tuple[int, ...]:
+    return tuple(
+        at
+        for at, gaps in enumerate(np.isnan(x).T)
+        if gaps.mean() >= _OFTEN_SHARE and len(np.unique(series[gaps])) >= _OFTEN_SERIES
+    )
+
+
+def _staggered_length(observations: Observations) -> float:
+    """The length of the longest series if they start at different places, with a notice; and otherwise 0."""
+    schema, rows = observations.schema, observations.usable_rows
+    axis = pd.Series(observations.axis[rows]).groupby(observations.series[rows])
+    starts, lengths = axis.min(), axis.max() - axis.min()
+    none_covers_half = 2 * lengths.max() < axis.max().max() - starts.min()
+    # Rows at random places start apart too, by a few times the gap between them.
+    by_chance = 3 * (lengths / (axis.size() - 1)).median()
+    starts_lie_apart = starts.quantile(0.9) - starts.quantile(0.1) > lengths.median() / 4 + by_chance
+    if schema.inputs[schema.along].levels or lengths.max() == 0 or not (none_covers_half or starts_lie_apart):
+        return 0.0
+    notify(
+        f"the series start at different values of {schema.x[schema.along]!r}; if what they share is their course "
+        "from a start, such as a patient's first visit, give --align start"
+    )
+    return float(lengths.max())
+
+
+def _ranges(values: np.ndarray, margin: np.ndarray | float) -> Ranges:
+    return tuple(zip((np.nanmin(values, 0) - margin).tolist(), (np.nanmax(values, 0) + margin).tolist(), strict=True))

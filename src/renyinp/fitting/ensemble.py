@@ -1,0 +1,136 @@
+"""The steps of a fit: describe the table, train a network for each fold, keep the best team, and calibrate it."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+import torch
+
+from renyinp.config import Run
+from renyinp.data.table import TableData
+from renyinp.errors import InputError, notify
+from renyinp.evaluation.baselines import methods
+from renyinp.evaluation.comparison import summary, try_methods
+from renyinp.fitting import gp
+from renyinp.fitting.bounds import checked_bounds
+from renyinp.fitting.calibration import DRAWS, HeldOut, calibrate
+from renyinp.fitting.description import constant_outputs, continued, describe
+from renyinp.fitting.folds import Folds
+from renyinp.fitting.glitches import without_glitches
+from renyinp.fitting.members import PooledGPs, with_output_warps
+from renyinp.fitting.settings import FitSettings
+from renyinp.nn.ensemble import Ensemble
+from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.tables import ParsedTable
+from renyinp.prediction.predictor import Predictor
+from renyinp.prediction.splits import hiding
+from renyinp.trained import TrainedModel, load
+from renyinp.trained.details import FitDetails
+from renyinp.training.folder import HISTORY_FILE, Folder
+from renyinp.training.trainer import OnProgress, Result, train_on
+
+_CALIBRATED_SERIES = 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is settled before any network trains."""
+
+    candidates: list[Run]
+    gps: PooledGPs
+    details: FitDetails
+
+
+def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
+    observations, earlier = without_glitches(table.observations), settings.earlier
+    before = earlier.run.data if earlier and isinstance(earlier.run.data, TableData) else None
+    data = describe(
+        observations, checked_bounds(observations, settings.bounds, before.scaling.y.bounds if before else ())
+    )
+    folds, constant = Folds(observations, settings.seed), constant_outputs(observations)
+    candidates = settings.candidates(data, len(observations.usable_series))
+    members = min(settings.member_count(candidates[0]), len(folds))
+
+    # A quick trial of the network gets a quick GP too.
+    gp_steps = min(gp.STEPS, 3 * candidates[0].training.steps)
+    if earlier and before:
+        if (seen := np.flatnonzero(np.isin(observations.digests(), earlier.seen))).size:
+            message = f"the earlier model was fitted to {observations.listed(seen)}, so the intervals may be too narrow"
+            notify(f"{message}, and the held-out scores too good")
+        data = continued(data, before, earlier.run.digest)
+    else:
+        data = with_output_warps(data, folds, gp_steps // 2)
+    data = data.replace(networks=members)
+    candidates = [run.replace(data=data) for run in candidates]
+
+    varying = np.flatnonzero(varies_within_series(observations.x, observations.series)).tolist()
+    before_details = earlier.details if earlier else FitDetails()
+    details = FitDetails(
+        habits=table.habits.over(before_details.habits),
+        varying_inputs=tuple(sorted({*varying, *before_details.varying_inputs})),
+        constant_outputs=tuple(constant),
+        candidates=tuple(sorted(run.digest for run in candidates)),
+    )
+    return Plan(candidates, PooledGPs(data, folds, gp_steps, earlier), details)
+
+
+def fit_ensemble(plan: Plan, device: str, on_progress: OnProgress | None = None) -> TrainedModel:
+    """Without leaving any file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return train_ensemble(plan, Path(scratch), device, on_progress)[0]
+
+
+def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress | None) -> tuple[TrainedModel, str]:
+    """The model, and its first member's history. The runs in the folder `work` resume."""
+    data, folds = plan.gps.data, plan.gps.folds
+    runs = [
+        run.replace(data=data.replace(fold=fold), seed=(run.seed + fold) % 2**63)
+        for run in plan.candidates
+        for fold in range(data.networks)
+    ]
+    results = train_on(runs, folds.source, Folder(work), device, on_progress, plan.gps.starting_network)  # type: ignore[arg-type]
+    team = _best_team([results[first : first + data.networks] for first in range(0, len(results), data.networks)])
+    model = _assembled([load(result.path, device=device) for result in team], plan)
+    return model, (team[0].folder / HISTORY_FILE).read_text()
+
+
+def _best_team(teams: list[list[Result]]) -> list[Result]:
+    sound = [team for team in teams if all(result.diverged_at is None for result in team)]
+    if not sound:
+        raise InputError("training diverged, so there is no model")
+    return max(sound, key=lambda team: fmean(result.validation_ll or 0 for result in team))
+
+
+def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
+    """Member k held out fold k, so it is calibrated and scored there."""
+    data, folds, baseline, earlier = plan.gps.data, plan.gps.folds, plan.gps.baseline, plan.gps.earlier
+    observations, seed, most = folds.observations, folds.seed, _CALIBRATED_SERIES // len(members)
+    held_out = [
+        HeldOut(member.predictor, hiding(observations, folds.held_out(fold)[:most], seed))
+        for fold, member in enumerate(members)
+    ]
+    network = Ensemble([member.network for member in members], *calibrate(held_out, observations, seed))
+    network.to(next(network.parameters()).device)
+
+    tried = []
+    for fold, (calibrated, (_, splits)) in enumerate(zip(network.members(), held_out, strict=True)):
+        predictor = Predictor(calibrated, data)
+        tried.append(
+            try_methods(methods(predictor, baseline.of_fold(fold), seed, DRAWS), predictor, observations, splits)
+        )
+
+    seen = torch.from_numpy(observations.digests()[observations.usable_series])
+    return TrainedModel(
+        run=members[0].run,
+        network=network,
+        step=round(fmean(member.step for member in members)),
+        validation_ll=fmean(member.validation_ll for member in members),
+        baseline=baseline,
+        held_out=summary(pd.concat(tried), data.y),
+        seen=torch.cat([seen, earlier.seen] if earlier else [seen]).unique(),
+        details=plan.details,
+    )

@@ -1,0 +1,58 @@
+"""Training tasks from a table's series, and the folds that hold some series out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from renyinp.data import TaskSource
+from renyinp.data.bank import RaggedBank
+from renyinp.data.series import SeriesSource
+from renyinp.data.table import TableData
+from renyinp.data.units import Units
+from renyinp.observations.observations import Observations
+from renyinp.streams import DataSplit, generator
+
+FOLDS = 5
+
+
+def bank_of(observations: Observations, series: np.ndarray, units: Units) -> RaggedBank:
+    """The known rows of some series, as a network sees them."""
+    rows = observations.known[np.isin(observations.series[observations.known], series)]
+    x = units.x.standardise(torch.from_numpy(observations.x[rows]))
+    y = units.y.standardise(torch.from_numpy(observations.y[rows]))
+    lengths = np.unique(observations.series[rows], return_counts=True)[1]
+    return RaggedBank(x.float(), y.float(), torch.from_numpy(lengths))
+
+
+def source_of(observations: Observations, series: np.ndarray, data: TableData) -> TaskSource:
+    return SeriesSource(bank_of(observations, series, data.units), data.sizes, data.forecasts)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Whole series, dealt at random into `FOLDS` parts, or one each if they are fewer."""
+
+    observations: Observations
+    seed: int
+
+    @cached_property
+    def numbers(self) -> torch.Tensor:
+        """The fold of each usable series."""
+        return torch.randperm(len(self.observations.usable_series), generator=generator(self.seed, "order")) % FOLDS
+
+    def __len__(self) -> int:
+        return min(FOLDS, len(self.numbers))
+
+    def held_out(self, fold: int) -> np.ndarray:
+        return self.observations.usable_series[self.numbers.numpy() == fold]
+
+    def bank(self, units: Units) -> RaggedBank:
+        """Of all the usable series."""
+        return bank_of(self.observations, self.observations.usable_series, units)
+
+    def source(self, data: TableData, split: DataSplit) -> TaskSource:
+        held_out = self.held_out(data.fold)
+        series = np.setdiff1d(self.observations.usable_series, held_out) if split == "train" else held_out
+        return source_of(self.observations, series, data)

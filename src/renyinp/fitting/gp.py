@@ -1,0 +1,122 @@
+"""Fitting pooled GPs, and the warp of y that suits them, by the marginal likelihood of a table's series."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.func import functional_call
+
+from renyinp.config import Training
+from renyinp.data.bank import RaggedBank, distinct_positions, first_points
+from renyinp.distributions import Warp
+from renyinp.fitting.season import shared_frequency
+from renyinp.nn.pooled import KNOTS, LEARNED, PooledGP
+from renyinp.streams import generator, seeded_weights, uniform
+from renyinp.tasks import Points
+from renyinp.training.schedule import learning_rate
+
+STEPS = 300
+_POINTS, _VALUES_A_STEP, _CHECKED_TASKS, _CHECKS = 24, 24, 256, 10
+_RATE = 0.05
+_LEAST_WIDTH = 0.02
+"""In stds of y. Many equal values, such as dry days, would otherwise draw the warp's width to 0."""
+
+
+def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[PooledGP]:
+    """With what a GP takes from the data as it stands: where the inputs lie, and the season if there is one."""
+    with seeded_weights(seed, 1):
+        gps = [PooledGP(bank.x.shape[1], bank.y.shape[1], flexible) for _ in range(count)]
+    along, task = bank.x[:, 0].double(), torch.arange(len(bank.lengths)).repeat_interleave(bank.lengths)
+    middles = along.new_zeros(len(bank.lengths)).index_add(0, task, along) / bank.lengths
+    spread = (along - middles[task]).square().mean().sqrt().clamp(min=1e-4)
+    values = {
+        "knots": torch.from_numpy(np.quantile(np.unique(along.numpy()), np.linspace(0, 1, KNOTS + 1))),
+        "spread": spread,
+        "frequency": shared_frequency(bank) * spread,
+        "low": bank.x.amin(0),
+        "high": bank.x.amax(0),
+    }
+    for gp in gps:
+        gp.load_state_dict(values, strict=False)
+    return gps
+
+
+def fit_gps(gps: Sequence[PooledGP], bank: RaggedBank, fold: Tensor, steps: int, seed: int) -> None:
+    """Fit GP number k to the series outside fold k. All stop at the step that is best on the folds left out."""
+    values = {name: torch.stack([gp.get_buffer(name) for gp in gps]) for name, _ in gps[0].named_buffers()}
+    held_out = fold == torch.arange(len(gps))[:, None]
+    tasks, checked = _draw(bank, _CHECKED_TASKS, generator(seed, "validation"))
+
+    def likelihoods(points: Points) -> Tensor:
+        return torch.vmap(lambda own: functional_call(gps[0], own, (points,)))(values).sum(-1)
+
+    def loss(batch: Tensor, points: Points) -> Tensor:
+        fits = (likelihoods(points) * ~held_out[:, batch]).mean(-1) / (~held_out).double().mean(-1)
+        return (_penalty(values) / (~held_out).sum(-1) - fits).sum()
+
+    best, kept = -math.inf, {name: value.clone() for name, value in values.items()}
+    for step in _descend([values[name] for name in LEARNED], loss, bank, steps, seed):
+        if step % max(1, steps // _CHECKS) == 0 or step == steps:
+            with torch.no_grad():
+                score = (likelihoods(checked) * held_out[:, tasks]).sum().item()
+            if score > best:
+                best, kept = score, {name: value.detach().clone() for name, value in values.items()}
+    for at, gp in enumerate(gps):
+        gp.load_state_dict({name: value[at] for name, value in kept.items()})
+
+
+def fit_warp(gp: PooledGP, bank: RaggedBank, steps: int, seed: int) -> tuple[Tensor, Tensor]:
+    """The centre and width, in the bank's units, of the warp under which `gp` can best explain each output."""
+    y = bank.y[:: max(1, len(bank.y) // 5000)].double()
+    low, high = bank.y.nan_to_num(math.inf).amin(0).double(), bank.y.nan_to_num(-math.inf).amax(0).double()
+    centre, log_width = low.where(y.pow(3).nansum(0) > 0, high), torch.zeros_like(low)
+    values = {name: gp.get_buffer(name).clone() for name in LEARNED}
+    seen, far = ~y.isnan(), torch.full_like(low, math.inf)
+
+    def loss(_: Tensor, points: Points) -> Tensor:
+        warp = Warp(centre, _LEAST_WIDTH + log_width.exp(), low, high, 0 * low, torch.ones_like(low), -far, far)
+        warped, count = warp.standardise(y.nan_to_num()) * seen, seen.sum(0).clamp(min=1)
+        offset = warped.sum(0) / count
+        variance = ((warped - offset) * seen).square().sum(0) / count
+        warp = warp._replace(offset=offset, gain=(variance + 1e-6).sqrt())
+        given = points.y.double()
+        fits = functional_call(gp, values, (points._replace(y=warp.standardise(given)),)).sum()
+        jacobian = (warp.slope(given).log() * points.mask).sum()
+        return _penalty(values) / len(bank.lengths) - (fits + jacobian) / len(given)
+
+    for _ in _descend([centre, log_width, *values.values()], loss, bank, steps, seed):
+        pass
+    return centre.detach(), _LEAST_WIDTH + log_width.detach().exp()
+
+
+def _penalty(values: dict[str, Tensor]) -> Tensor:
+    """A standard normal prior on the weights, so that a few series get a simple mean and covariance."""
+    return (values["last"].square().sum((-2, -1)) + values["first"].square().sum((-2, -1))) / 2
+
+
+def _descend(
+    weights: list[Tensor], loss: Callable[[Tensor, Points], Tensor], bank: RaggedBank, steps: int, seed: int
+) -> Iterator[int]:
+    """Adam with cosine decay. It yields the number of each step taken."""
+    schedule = Training(steps=steps, learning_rate=_RATE)
+    size = max(8, _VALUES_A_STEP // bank.y.shape[1])
+    tasks, points = _draw(bank, steps * size, generator(seed, "train"))
+    optimiser = torch.optim.Adam([weight.requires_grad_() for weight in weights], betas=(0.9, 0.95), fused=True)
+    for step, rows in enumerate(torch.arange(steps * size).split(size)):
+        optimiser.param_groups[0]["lr"] = learning_rate(schedule, step)
+        optimiser.zero_grad()
+        with torch.enable_grad():
+            loss(tasks[rows], Points(*(part[rows] for part in points))).backward()
+        if all(weight.grad is None or weight.grad.isfinite().all() for weight in weights):
+            optimiser.step()
+        yield step + 1
+
+
+def _draw(bank: RaggedBank, count: int, source: torch.Generator) -> tuple[Tensor, Points]:
+    """`count` series, each once before any comes again, and some of the points of each."""
+    available = len(bank.lengths)
+    tasks = uniform((-(-count // available), available), source).argsort(1).flatten()[:count]
+    lengths, slots = bank.lengths[tasks], min(_POINTS, int(bank.lengths.max()))
+    return tasks, first_points(bank, tasks, distinct_positions(lengths, slots, source), lengths).cleaned()

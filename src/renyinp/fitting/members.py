@@ -1,0 +1,85 @@
+"""What `fit` learns before it trains a network: the warp of y, each member's pooled GP, and the baseline."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+from renyinp.config import Run
+from renyinp.data.bank import RaggedBank
+from renyinp.data.table import TableData
+from renyinp.data.units import Scale
+from renyinp.distributions import NeuralProcess
+from renyinp.fitting.folds import Folds
+from renyinp.fitting.gp import fit_gps, fit_warp, new_gps
+from renyinp.fitting.scales import Asinh, standardising, with_warps
+from renyinp.models.gpnp import CorrectingProcess
+from renyinp.nn.pooled import PooledGP
+from renyinp.trained import TrainedModel
+from renyinp.trained.baseline import Baseline
+
+
+def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
+    """`data`, with the warp on each output under which a pooled GP explains it best."""
+    bank, scale = folds.bank(data.units), data.scaling.y
+    (gp,) = new_gps(1, bank, flexible=True, seed=folds.seed)
+    centres, widths = fit_warp(gp, bank, steps, folds.seed)
+    # Rounded, so that the last digits of a sum, which vary with the threads, don't make another run of this fit.
+    warps = [
+        Asinh(shift + unit * round(centre, 2), unit * float(f"{width:.2g}"))
+        for shift, unit, centre, width in zip(scale.shift, scale.scale, centres.tolist(), widths.tolist(), strict=True)
+    ]
+    y = folds.observations.y[folds.observations.usable_rows]
+    return data.replace(scaling=data.scaling.replace(y=with_warps(scale, y, warps)))
+
+
+@dataclass(frozen=True)
+class PooledGPs:
+    """A GP for each fold's member, and the baseline's. Each is fitted when first needed, from the `earlier` model's."""
+
+    data: TableData
+    folds: Folds
+    steps: int
+    earlier: TrainedModel | None
+
+    def starting_network(self, run: Run) -> NeuralProcess:
+        """The network from which a member's training starts."""
+        assert isinstance(run.data, TableData)
+        network, fold = run.build(), run.data.fold
+        if self._earlier_networks:
+            network.load_state_dict(self._earlier_networks[fold % len(self._earlier_networks)].state_dict())
+        if isinstance(network, CorrectingProcess):
+            network.gp.load_state_dict(self._member_gps[fold].state_dict())
+        return network
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        observations, earlier = self.folds.observations, self.earlier.baseline if self.earlier else None
+        scale = standardising(observations.y[observations.usable_rows])
+        if earlier:
+            scale = Scale(shift=tuple(earlier.shift.tolist()), scale=tuple(earlier.scale.tolist()))
+        bank = self.folds.bank(self.data.units.replace(y=scale))
+        gps = self._fitted(bank, flexible=False, earlier=list(earlier.gps) if earlier else [])
+        return Baseline(gps, *torch.tensor([scale.shift, scale.scale], dtype=torch.float64))
+
+    @cached_property
+    def _member_gps(self) -> list[PooledGP]:
+        earlier = [network.gp for network in self._earlier_networks]
+        return self._fitted(self.folds.bank(self.data.units), flexible=True, earlier=earlier)
+
+    @property
+    def _earlier_networks(self) -> list:
+        return list(self.earlier.network.networks) if self.earlier else []  # type: ignore[arg-type]
+
+    def _fitted(self, bank: RaggedBank, flexible: bool, earlier: list) -> list[PooledGP]:
+        count, seed = len(self.folds), self.folds.seed
+        if earlier:
+            gps = [copy.deepcopy(earlier[fold % len(earlier)]).cpu().train() for fold in range(count)]
+            for gp in gps:
+                gp.low.clamp_(max=bank.x.amin(0))
+                gp.high.clamp_(min=bank.x.amax(0))
+        else:
+            gps = new_gps(count, bank, flexible, seed)
+        fit_gps(gps, bank, self.folds.numbers, self.steps, seed)
+        return gps

@@ -1,0 +1,66 @@
+"""A user's choices for a fit, and the runs that they make."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from renyinp.config import Run, objective_sweep
+from renyinp.data.table import TableData
+from renyinp.data.units import Bounds
+from renyinp.errors import InputError, check_range
+from renyinp.fitting.folds import FOLDS
+from renyinp.models import TABLE_MODEL
+from renyinp.records import Record, as_settings
+from renyinp.trained import TrainedModel
+
+_OBJECTIVE = {"particles": 4}
+_TRAINING = {"learning_rate": 2e-3, "clip_norm": 1.0, "validations": 10, "validation_tasks": 192}
+_LEAST_STEPS, _STEPS_A_SERIES = 400, 10
+
+Settings = str | Mapping[str, Any]
+Alpha = float | str
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    """`renyinp.fit` describes each."""
+
+    bounds: Mapping[str, Bounds] | Bounds | None = None
+    earlier: TrainedModel | None = None
+    model: Settings | None = None
+    members: int | None = None
+    objective: Settings | Sequence[Settings] | None = None
+    alpha: Alpha | Sequence[Alpha] | None = None
+    particles: int | None = None
+    steps: int | None = None
+    training: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+
+    def candidates(self, data: TableData, series: int) -> list[Run]:
+        """A run for each objective and α. The one that does best on held-out series is kept."""
+        usual_steps = min(data.protocol.steps, _LEAST_STEPS + _STEPS_A_SERIES * series)
+        training = _TRAINING | {"steps": usual_steps} | dict(self.training) | _given(steps=self.steps)
+        model = self.model or (self.earlier.run.model if self.earlier else {})
+        objectives = [
+            _OBJECTIVE | as_settings(each) | _given(particles=self.particles) for each in _listed(self.objective)
+        ]
+        bases = [
+            Run(model=model, data=data, objective=objective, training=training, seed=self.seed)
+            for objective in objectives or [_OBJECTIVE | _given(particles=self.particles)]
+        ]
+        if self.earlier and any(run.model != self.earlier.run.model for run in bases):
+            raise InputError("a fit that goes on from another keeps its network; give no other model settings")
+        return objective_sweep(bases, _listed(self.alpha))
+
+    def member_count(self, run: Run) -> int:
+        members = (FOLDS if run.model.name == TABLE_MODEL else 1) if self.members is None else self.members
+        check_range("members", members, 1, FOLDS)
+        return members
+
+
+def _listed(given: Any) -> list:
+    return [] if given is None else [given] if isinstance(given, str | int | float | Mapping | Record) else list(given)
+
+
+def _given(**settings: int | None) -> dict[str, int]:
+    return {name: value for name, value in settings.items() if value is not None}

@@ -1,1 +1,0 @@
-"""Whole jobs, which join training, scoring and reporting. Each is one command."""

@@ -1,0 +1,57 @@
+"""How much wilder one series is than those that a Gaussian process was fitted to."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+_SIGNAL_DOUBLINGS, _NOISE_DOUBLINGS = 7, 14
+_PRIOR_CHANCE = 0.1
+"""That a series has scales of its own."""
+
+
+class Scales(NamedTuple):
+    """Factors on the std of the process and of its noise, for each series and output. They are at least 1."""
+
+    signal: Tensor
+    noise: Tensor
+
+
+def own_scales(
+    covariance: Float[Tensor, "series points points"],
+    noise_std: Float[Tensor, "series points"],
+    residuals: Float[Tensor, "series points"],
+    mask: Bool[Tensor, "series points"],
+    usual_evidence: Float[Tensor, " series"],
+) -> Scales:
+    """The scales a and s under which residuals ~ N(0, a² covariance + s² noise), where the evidence calls for them.
+
+    `usual_evidence` is their log density as an ordinary series. While that is the likelier account, both scales
+    are exactly 1. As it loses, they move to their posterior's geometric mean, under a prior of 1 / (a s) on a grid.
+    """
+    # In units of the noise, one eigendecomposition gives the evidence at every point of the grid.
+    weight = mask / noise_std
+    eigenvalues, directions = torch.linalg.eigh(covariance * weight[:, :, None] * weight[:, None])
+    squares = ((residuals.where(mask, 0) * weight)[:, None] @ directions).square()
+    log_signal, log_noise = _grid(covariance)
+    variances = (2 * log_signal[:, None]).exp() * eigenvalues.clamp(min=0)[:, None] + (2 * log_noise[:, None]).exp()
+    count = mask.sum(-1, keepdim=True).to(covariance.dtype)
+    padding = (mask.shape[-1] - count) * log_noise
+    constant = count * math.log(math.tau) / 2 + noise_std.log().where(mask, 0).sum(-1, keepdim=True)
+    evidence = -(squares / variances + variances.log()).sum(-1) / 2 + padding - constant
+
+    joint = evidence + (-log_signal - log_noise).log_softmax(0)
+    odds = joint.logsumexp(-1) - usual_evidence + math.log(_PRIOR_CHANCE / (1 - _PRIOR_CHANCE))
+    share, posterior = (2 * odds.sigmoid() - 1).clamp(min=0), joint.softmax(-1)
+    # A noise that is estimated from n values needs an interval about 1 + 1/n times as wide as a known one.
+    allowance = (1 / count[:, 0].clamp(min=1)).log1p()
+    return Scales((share * (posterior @ log_signal)).exp(), (share * (posterior @ log_noise + allowance)).exp())
+
+
+def _grid(like: Tensor) -> tuple[Tensor, Tensor]:
+    options: dict = {"dtype": like.dtype, "device": like.device}
+    signal, noise = torch.arange(_SIGNAL_DOUBLINGS + 1, **options), torch.arange(0, _NOISE_DOUBLINGS, 0.25, **options)
+    log_signal, log_noise = math.log(2) * torch.cartesian_prod(signal, noise).T
+    return log_signal, log_noise

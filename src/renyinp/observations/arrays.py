@@ -1,0 +1,82 @@
+"""The arrays of one series as `Observations`."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from renyinp.data.schema import Column, TableSchema
+from renyinp.errors import InputError
+from renyinp.observations.columns import are_compact_days, typed_time
+from renyinp.observations.conversion import observations_of, values_of
+from renyinp.observations.frames import to_pandas
+from renyinp.observations.observations import Observations
+from renyinp.spreadsheets.numbers import to_numbers
+from renyinp.spreadsheets.spelling import Spelling
+
+
+def read_arrays(
+    context_x: ArrayLike,
+    context_y: ArrayLike,
+    x: ArrayLike,
+    schema: TableSchema,
+    spelling: Spelling,
+    varying: Collection[int] = (),
+) -> tuple[Observations, np.ndarray]:
+    """The known points and then those asked for, and the rows of the latter. A schema with no outputs allows any."""
+    known_y = columns_of("context_y", context_y, schema.y)
+    known_x, asked_x = columns_of("context_x", context_x, schema.x), columns_of("x", x, schema.x)
+    known, asked = len(known_x[0]), len(asked_x[0])
+    if known != len(known_y[0]):
+        raise InputError(f"context_x has {known} rows, but context_y has {len(known_y[0])}")
+    schema = schema.replace(task=(), y=[str(column.name) for column in known_y])
+    try:
+        inputs = np.vstack([_input_numbers(columns, schema, spelling) for columns in (known_x, asked_x)])
+        outputs = np.vstack(
+            [np.column_stack(to_numbers(known_y, spelling).columns), np.full((asked, len(known_y)), np.nan)]
+        )
+        columns = [pd.Series(values, name=name) for values, name in zip(inputs.T, schema.x, strict=True)]
+        observations = observations_of(schema, [], columns, np.hstack([inputs, outputs]), varying=varying)
+    except InputError as error:
+        raise InputError(f"the arrays must hold finite numbers, or the dates and levels of training: {error}") from None
+    return observations, known + np.arange(asked)
+
+
+def columns_of(argument: str, values: Any, names: tuple[str, ...]) -> list[pd.Series]:
+    """A data frame that has the named columns is read by name, and anything else by position. No names allow any."""
+    values = values.detach().cpu().double().numpy() if isinstance(values, Tensor) else to_pandas(values)
+    if names and isinstance(values, pd.DataFrame) and set(names) <= set(values.columns):
+        values = values[list(names)]
+    try:
+        frame = pd.DataFrame(
+            values if isinstance(values, pd.DataFrame | pd.Series | pd.Index | list) else np.atleast_1d(values)
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{argument} must be a table of numbers, with a row for each point: {error}") from None
+    names = names or tuple(f"y{at + 1}" for at in range(max(1, frame.shape[1])))
+    if frame.empty:
+        return [pd.Series([], dtype=float, name=name) for name in names]
+    if frame.shape[1] != len(names):
+        raise InputError(
+            f"{argument} must have a row for each point and {len(names)} column(s), not the shape {frame.shape}"
+        )
+    return [frame.iloc[:, at].rename(name) for at, name in enumerate(names)]
+
+
+def _input_numbers(columns: list[pd.Series], schema: TableSchema, spelling: Spelling) -> np.ndarray:
+    if not len(columns[0]):
+        return np.empty((0, len(columns)))
+    kinds = [_kind_in_an_array(column, kind) for column, kind in zip(columns, schema.inputs, strict=True)]
+    return values_of(columns, schema.replace(kinds=kinds), spelling).matrix
+
+
+def _kind_in_an_array(column: pd.Series, kind: Column) -> Column:
+    """A tensor can't hold dates, so in arrays a date and its Unix time may stand for each other."""
+    if kind.kind == "number":
+        return typed_time(column) or kind
+    if kind.kind == "date" and column.dtype.kind in "iuf" and not are_compact_days(column):
+        return Column()
+    return kind

@@ -1,0 +1,98 @@
+"""From columns of cells to `Observations`. Arrays, frames and files all pass through here."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.schema import TableSchema
+from renyinp.errors import InputError
+from renyinp.observations.columns import level_numbers
+from renyinp.observations.names import series_of
+from renyinp.observations.observations import Observations
+from renyinp.spreadsheets.cells import first_cell
+from renyinp.spreadsheets.dates import to_durations, to_moments
+from renyinp.spreadsheets.numbers import to_numbers
+from renyinp.spreadsheets.spelling import Habits, Spelling
+from renyinp.spreadsheets.zones import Zones
+
+
+class Values(NamedTuple):
+    """Some columns as numbers, with what their cells showed besides."""
+
+    matrix: np.ndarray
+    zones: dict[int, Zones]
+    """For each column of dates, by its place."""
+    habits: Habits
+
+
+def values_of(
+    columns: Sequence[pd.Series], schema: TableSchema, spelling: Spelling, separator: str | None = None
+) -> Values:
+    """The columns are the schema's inputs and then, perhaps, its outputs."""
+    found: dict[int, np.ndarray] = {}
+    zones, habits = {}, Habits()
+    for at, (column, kind) in enumerate(zip(columns, schema.inputs, strict=False)):
+        if kind.kind == "category":
+            found[at] = level_numbers(column, kind)
+        elif kind.kind == "duration":
+            found[at] = to_durations(column)
+        elif kind.kind == "date":
+            found[at], zones[at], shown = to_moments(column, spelling)
+            habits = habits.over(shown)
+    others = [at for at in range(len(columns)) if at not in found]
+    numbers, decimal = to_numbers([columns[at] for at in others], spelling, separator)
+    found |= dict(zip(others, numbers, strict=True))
+    return Values(np.column_stack([found[at] for at in range(len(columns))]), zones, habits._replace(decimal=decimal))
+
+
+def observations_of(
+    schema: TableSchema,
+    series_columns: Sequence[pd.Series],
+    inputs: Sequence[pd.Series],
+    values: np.ndarray,
+    *,
+    find_axis: bool = False,
+    varying: Collection[int] = (),
+) -> Observations:
+    """`values` are the inputs and outputs as numbers. `varying` are the inputs known to change within a series."""
+    names, series = series_of(series_columns, len(values))
+    x, y = np.hsplit(values, [len(schema.x)])
+    if find_axis:
+        schema = schema.replace(along=_axis_of(x, series, schema))
+    x = _filled_within_series(x, series, {schema.along, *varying})
+    if (blank := np.isnan(x[:, schema.along])).any():
+        raise InputError(
+            f"{first_cell(inputs[schema.along], blank)}, but every row needs the input that its series runs along; "
+            "only other inputs may be blank or NaN"
+        )
+    origins = np.zeros(len(names))
+    if schema.align == "start" and len(x):
+        if schema.inputs[schema.along].levels:
+            raise InputError("--align needs an input of numbers or dates to measure along")
+        origins = pd.Series(x[:, schema.along]).groupby(series).min().to_numpy()
+        x[:, schema.along] -= origins[series]
+    return Observations(schema, names, series, x, y, origins, inputs[0].index)
+
+
+def varies_within_series(x: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """For each input, whether any series has two different values of it."""
+    grouped = pd.DataFrame(x).groupby(series)
+    return (grouped.max() > grouped.min()).any().to_numpy()
+
+
+def _axis_of(x: np.ndarray, series: np.ndarray, schema: TableSchema) -> int:
+    """Of the inputs that are no category, the first that varies within a series, or else the first."""
+    ordered = [at for at, kind in enumerate(schema.inputs) if not kind.levels]
+    varies = varies_within_series(x, series)
+    return next((at for at in ordered if varies[at]), ordered[0] if ordered else 0)
+
+
+def _filled_within_series(x: np.ndarray, series: np.ndarray, varying: Collection[int]) -> np.ndarray:
+    """An input that never varies within a series need be typed in only one of its rows, as merged cells leave it."""
+    if not np.isnan(x).any():
+        return x.copy()
+    constant = ~varies_within_series(x, series)
+    constant[list(varying)] = False
+    return np.where(constant, pd.DataFrame(x).groupby(series).transform("first").to_numpy(), x)

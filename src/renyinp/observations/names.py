@@ -1,0 +1,46 @@
+"""Telling the series of a table apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from renyinp.errors import InputError, notify
+from renyinp.observations.observations import ONLY_SERIES
+from renyinp.spreadsheets.cells import first_cell, tidy_name
+
+
+def series_of(columns: Sequence[pd.Series], rows: int) -> tuple[list[str], np.ndarray]:
+    """The sorted names of the series, and each row's place among them. Several columns name a series together."""
+    if not columns:
+        return [ONLY_SERIES], np.zeros(rows, int)
+    parts = [_names_in(column) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    combinations, series = np.unique(np.column_stack([places for _, places in parts]), axis=0, return_inverse=True)
+    labels = [
+        " / ".join(names[place] for (names, _), place in zip(parts, combination, strict=True))
+        for combination in combinations
+    ]
+    return labels, series.ravel()
+
+
+def _names_in(column: pd.Series) -> tuple[list[str], np.ndarray]:
+    codes, distinct = pd.factorize(column)
+    # The last entry is for the code −1, which pandas gives a missing value.
+    typed = np.array([*map(tidy_name, distinct.astype(object)), ""], object)
+    if (blank := (typed == "")[codes]).any():
+        raise InputError(f"{first_cell(column, blank)}, but every row needs its series; fill in blank or merged cells")
+    places, names = pd.factorize(typed[:-1], sort=True)
+    _note_names_that_differ_in_case(names, column)
+    return list(names), places[codes]
+
+
+def _note_names_that_differ_in_case(names: np.ndarray, column: pd.Series) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        other = seen.setdefault(name.casefold(), name)
+        if other != name:
+            pair = f"{other[:40]!r} and {name[:40]!r}"
+            notify(f"column {column.name!r} has {pair}, which are two series; if they are one, spell them alike")
+            return

@@ -1,0 +1,114 @@
+"""Evenly spaced rows for each series, so that nobody has to type blank ones."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.table import TableSummary
+from renyinp.errors import InputError, check_range, notify
+from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.observations import Observations
+from renyinp.observations.steps import step_of
+from renyinp.observations.tables import ParsedTable
+from renyinp.spreadsheets.limits import MAX_ROWS, check_size
+from renyinp.spreadsheets.zones import Zones
+
+_TIMES_FOR_AN_OWN_STEP = 3
+
+
+class NewRows(NamedTuple):
+    """They are sorted by series, and then along the axis."""
+
+    series: np.ndarray
+    x: np.ndarray
+    follows: np.ndarray
+    """The row whose other inputs and zone each one takes: its series' last up to there, or else the first."""
+
+
+def spans_of(observations: Observations, trained: TableSummary | None) -> np.ndarray:
+    """For each series, the ends of its own rows, widened to the range of training, as [series, 2].
+
+    Where the series of training started at different places, it is widened to the length of the longest instead.
+    """
+    schema = observations.schema
+    if schema.inputs[schema.along].levels:
+        raise InputError("a grid or a plot needs an input of numbers or dates to run along")
+    axis, sizes = observations.axis[observations.order], np.bincount(observations.series)
+    low, high = axis[sizes.cumsum() - sizes], axis[sizes.cumsum() - 1]
+    if trained is not None and trained.staggered_length:
+        high = high.clip(min=low + trained.staggered_length)
+    elif trained is not None:
+        first, last = trained.x_range[schema.along]
+        low, high = low.clip(max=first), high.clip(min=last)
+    return np.column_stack([low, high])
+
+
+def even_rows(observations: Observations, spans: np.ndarray, points: int) -> NewRows:
+    """`points` rows over each span, for as many series as there are spans."""
+    return _rows_at(observations, [np.linspace(low, high, points) for low, high in spans])
+
+
+def grid_rows(table: ParsedTable, points: int, trained: TableSummary | None, varying: Collection[int] = ()) -> NewRows:
+    """`points` rows for each series. Dates and durations fall on the series' own step, so they may be fewer."""
+    observations, schema = table.observations, table.observations.schema
+    check_range("grid", points, 2, MAX_ROWS)
+    check_size(points * len(observations.names), len(schema.x) + 4 * len(schema.y), "the grid")
+    spans = spans_of(observations, trained)
+    changing = {*varying, *np.flatnonzero(varies_within_series(observations.x, observations.series))} - {schema.along}
+    if changing:
+        names = ", ".join(repr(schema.x[at]) for at in sorted(changing))
+        notify(
+            f"the new rows hold {names} at the last value given; to set other values, add blank rows in place of --grid"
+        )
+    if schema.inputs[schema.along].kind == "number":
+        return even_rows(observations, spans, points)
+
+    places = _places_on_steps(table, spans, points)
+    if (short := np.flatnonzero([len(each) < points for each in places])).size:
+        notify(
+            f"new rows fall on a series' own step, so there are fewer than {points:,} for {observations.listed(short)}"
+        )
+    return _rows_at(observations, places)
+
+
+def _places_on_steps(table: ParsedTable, spans: np.ndarray, points: int) -> list[np.ndarray]:
+    observations = table.observations
+    zones = table.zones.get(observations.schema.along) or Zones(np.full(len(observations.x), np.nan))
+    utc = observations.axis + observations.origins[observations.series]
+    local, series_rows = zones.to_local(utc), observations.by_series(observations.order)
+    # A series with too few times to show a step takes that of the whole table.
+    shared = step_of([local[rows] for rows in series_rows], [utc[rows] for rows in series_rows])
+    places = []
+    for rows, origin, span in zip(series_rows, observations.origins, spans, strict=True):
+        step = step_of([local[rows]], [utc[rows]]) if len(np.unique(utc[rows])) >= _TIMES_FOR_AN_OWN_STEP else shared
+        start = (local if step.follows_the_clock else utc)[rows[0]]
+        first, last = (step.steps_between(start, start + end - observations.axis[rows[0]]) for end in span)
+        times = step.after(start, np.linspace(first, last, min(points, last - first + 1)).round().astype(np.int64))
+        if step.follows_the_clock:
+            times = zones.select(_last_rows(rows, local, times)).to_utc(times)
+        places.append(times - origin)
+    return places
+
+
+def _rows_at(observations: Observations, places: list[np.ndarray]) -> NewRows:
+    series_rows = observations.by_series(observations.order)
+    follows = np.concatenate(
+        [_last_rows(rows, observations.axis, at) for rows, at in zip(series_rows, places, strict=False)]
+    )
+    x = _carried_forward(observations)[follows]
+    x[:, observations.schema.along] = np.concatenate(places)
+    return NewRows(observations.series[follows], x, follows)
+
+
+def _last_rows(rows: np.ndarray, axis: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Of a series' sorted rows, the last at or before each place, or else the first."""
+    return rows[(axis[rows].searchsorted(places, "right") - 1).clip(0)]
+
+
+def _carried_forward(observations: Observations) -> np.ndarray:
+    """The inputs, where each blank has the last value that its series gave."""
+    x, order = observations.x.copy(), observations.order
+    x[order] = pd.DataFrame(x[order]).groupby(observations.series[order]).ffill().to_numpy()
+    return x

@@ -1,0 +1,97 @@
+"""The type that all of a user's data becomes."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.schema import TableSchema
+from renyinp.observations.replicates import counted_rows
+from renyinp.spreadsheets.cells import first_cell
+
+ONLY_SERIES = "the series"
+"""The name of the one series of arrays, or of a table with no series column."""
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Inputs, outputs and a series for each row, in float64, with NaN for a missing value."""
+
+    schema: TableSchema
+    names: list[str]
+    """The series, sorted by name, so that the order of the rows decides nothing."""
+    series: np.ndarray
+    """For each row, its series' place in `names`."""
+    x: np.ndarray
+    y: np.ndarray
+    origins: np.ndarray
+    """For each series, what has been subtracted from its axis: its start if it is aligned, and otherwise 0."""
+    labels: pd.Index
+    """The user's own index or line numbers, for messages. Rows that were added later have none."""
+
+    @property
+    def axis(self) -> np.ndarray:
+        """The input that the series run along."""
+        return self.x[:, self.schema.along]
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The numbers of the rows: by series, then along the axis, and then by their other values."""
+        return np.lexsort([*self.y.T[::-1], *self.x.T[::-1], self.axis, self.series])
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """Those of `order` that have an output, without the copies of a pasted row."""
+        rows = self.order[~np.isnan(self.y[self.order]).all(1)]
+        return rows[counted_rows(self.series[rows], self.x[rows], self.y[rows])]
+
+    @cached_property
+    def known_counts(self) -> np.ndarray:
+        return np.bincount(self.series[self.known], minlength=len(self.names))
+
+    @property
+    def usable_series(self) -> np.ndarray:
+        """The series that can be split into a context and a target."""
+        return np.flatnonzero(self.known_counts >= 2)
+
+    @property
+    def usable_rows(self) -> np.ndarray:
+        return self.known[self.known_counts[self.series[self.known]] >= 2]
+
+    def by_series(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Rows that are sorted by series, as a list with an entry for every series."""
+        return np.split(rows, np.bincount(self.series[rows], minlength=len(self.names)).cumsum()[:-1])
+
+    def with_rows(self, series: np.ndarray, x: np.ndarray, y: np.ndarray | None = None) -> "Observations":
+        """These rows and then some more, which are blank unless `y` is given."""
+        y = np.full((len(x), self.y.shape[1]), np.nan) if y is None else y
+        return replace(self, series=np.append(self.series, series), x=np.vstack([self.x, x]), y=np.vstack([self.y, y]))
+
+    def listed(self, series: np.ndarray) -> str:
+        """Some series, by their numbers, for a message."""
+        if self.names == [ONLY_SERIES]:
+            return ONLY_SERIES
+        distinct = np.unique(series)
+        names = ", ".join(repr(self.names[number][:40]) for number in distinct[:5])
+        return f"series {names}" + (f" and {len(distinct) - 5:,} more" if len(distinct) > 5 else "")
+
+    def first_output(self, output: int, among: np.ndarray) -> str:
+        """Where the first of some values of an output stands, for a message."""
+        return first_cell(pd.Series(self.y[:, output], self.labels, name=self.schema.y[output]), among)
+
+    def digests(self) -> np.ndarray:
+        """For each series, a 64-bit hash of its name and known values, by which a model knows it again."""
+        series = self.series[self.known]
+        rows = pd.DataFrame(np.hstack([self.x, self.y])[self.known]).assign(name=np.array(self.names, object)[series])
+        totals = np.zeros(len(self.names), np.uint64)
+        np.add.at(totals, series, pd.util.hash_pandas_object(rows, index=False).to_numpy())
+        return totals.view(np.int64)
+
+    def fingerprint(self) -> str:
+        """A hash of the numbers that a model can learn from."""
+        rows = self.usable_rows
+        series = np.unique(self.series[rows], return_inverse=True)[1]
+        values = np.nan_to_num(np.column_stack([series, self.x[rows], self.y[rows]]), nan=np.inf)
+        return hashlib.sha256(values.tobytes()).hexdigest()[:16]

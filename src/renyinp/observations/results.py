@@ -1,0 +1,95 @@
+"""The rows of a result, in the user's own terms."""
+
+import numpy as np
+import pandas as pd
+
+from renyinp.observations.columns import level_numbers
+from renyinp.observations.new_rows import NewRows
+from renyinp.observations.tables import ParsedTable
+from renyinp.spreadsheets.cells import column_key, matches
+
+_PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
+"""What any reader takes for the number that it is. `007` is not among them."""
+
+
+def own_rows(table: ParsedTable, typed_cells: bool) -> pd.DataFrame:
+    """The table as it was given, except that a file's inputs and outputs such as `1.234,5` are spelt as results are.
+
+    For a format with `typed_cells`, a file's numbers and dates become real ones.
+    """
+    source, observations, schema = table.source, table.observations, table.observations.schema
+    if not source.is_file:
+        return source.frame
+    frame, rows = source.frame.copy(), np.arange(len(source.frame))
+    numbers = {name: observations.y[:, at] for at, name in enumerate(schema.y)}
+    for at, (name, kind) in enumerate(zip(schema.x, schema.inputs, strict=True)):
+        column = source.column(name)
+        if kind.kind == "number":
+            numbers[name] = _unaligned(table, at, observations.x, rows)
+        elif kind.kind == "date" and typed_cells and column.dtype.kind == "O":
+            frame[column.name] = _typed_input(table, at, observations.x, rows)
+    for name, values in numbers.items():
+        column = source.column(name)
+        if column.dtype.kind == "O":
+            frame[column.name] = values if typed_cells or not source.separator else _respelt(column, values)
+    if typed_cells and source.separator:
+        names = {column_key(name) for name in schema.series_columns}
+        columns = [column if column_key(name) in names else _numbers_if_plain(column) for name, column in frame.items()]
+        frame = pd.concat(columns, axis=1)
+    return frame.reset_index(drop=True)
+
+
+def frame_of(table: ParsedTable, new: NewRows) -> pd.DataFrame:
+    """The series columns and inputs of new rows. Those that were in the table's index are in this one's."""
+    source, schema = table.source, table.observations.schema
+    columns = {name: source.column(name).array[new.follows] for name in schema.series_columns}
+    columns |= {name: _typed_input(table, at, new.x, new.follows) for at, name in enumerate(schema.x)}
+    frame = pd.DataFrame({source.column(name).name: pd.Series(values) for name, values in columns.items()})
+    return frame.set_index(levels) if (levels := index_levels(table)) else frame
+
+
+def index_levels(table: ParsedTable) -> list:
+    """The levels of the table's index that were read as columns."""
+    source = table.source
+    used = {source.column(name).name for name in table.observations.schema.column_names if source.in_index(name)}
+    return [level for level in source.frame.index.names if level in used]
+
+
+def _typed_input(table: ParsedTable, at: int, x: np.ndarray, rows: np.ndarray) -> np.ndarray | pd.Index:
+    """Column `at` of `x` as numbers, moments, durations or levels. Each value follows one of the table's `rows`."""
+    schema = table.observations.schema
+    kind, column, values = schema.inputs[at], table.source.column(schema.x[at]), _unaligned(table, at, x, rows)
+    if kind.kind == "number":
+        return values
+    if kind.kind == "duration":
+        return pd.to_timedelta(values, unit="s")
+    if kind.kind == "date":
+        moments = table.zones[at].select(rows).timestamps(values)
+        return (
+            pd.DatetimeIndex(moments).to_period(column.dt.freq) if isinstance(column.dtype, pd.PeriodDtype) else moments
+        )
+    # A level may have been typed in only one of its series' rows.
+    order = table.observations.order
+    typed = column.where(~np.isnan(level_numbers(column, kind))).iloc[order].reset_index(drop=True)
+    by_series = typed.groupby(table.observations.series[order])
+    filled = by_series.ffill().combine_first(by_series.bfill())
+    return pd.Index(filled.iloc[np.argsort(order)[rows]].where(~np.isnan(values)))
+
+
+def _unaligned(table: ParsedTable, at: int, x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    observations = table.observations
+    return x[:, at] + (observations.origins[observations.series[rows]] if at == observations.schema.along else 0)
+
+
+def _respelt(column: pd.Series, values: np.ndarray) -> pd.Series:
+    """1.234 looks plain, but beside decimal commas it was read as another number, so values are compared."""
+    as_typed = column.where(matches(column, r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"), "nan").astype(object)
+    differs = ~np.isclose(as_typed.astype(float), values, rtol=1e-9, atol=0) & ~column.isin(["", "NA"]).to_numpy()
+    respelt = column.copy()
+    respelt[differs] = ["" if np.isnan(value) else repr(value) for value in values[differs].tolist()]
+    return respelt
+
+
+def _numbers_if_plain(column: pd.Series) -> pd.Series:
+    is_plain = isinstance(column.dtype, pd.StringDtype) and matches(column, f"(?:{_PLAIN_NUMBER})?").all()
+    return pd.to_numeric(column) if is_plain else column

@@ -1,0 +1,94 @@
+"""Reading the named columns of a user's table."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from renyinp.data.schema import UNNAMED_SERIES, TableSchema
+from renyinp.errors import InputError, check_range
+from renyinp.observations.columns import kind_of
+from renyinp.observations.conversion import observations_of, values_of
+from renyinp.observations.frames import MissingColumn, Table, UserFrame, open_frame
+from renyinp.observations.observations import Observations
+from renyinp.spreadsheets.cells import column_key
+from renyinp.spreadsheets.spelling import Habits, Spelling
+from renyinp.spreadsheets.zones import Zones
+
+MAX_INPUTS = 64
+MAX_OUTPUTS = 32
+
+Names = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class ParsedTable:
+    """A table's observations, and what it takes to give results back in the user's own terms."""
+
+    observations: Observations
+    source: UserFrame
+    zones: dict[int, Zones]
+    """For each input of dates, by its place."""
+    habits: Habits
+
+
+def as_names(names: Names | None) -> tuple[str, ...]:
+    return () if names is None else (names,) if isinstance(names, str) else tuple(names)
+
+
+def named_columns(task: Names | None, x: Names, y: Names) -> TableSchema:
+    """A schema that says nothing yet of what the columns hold."""
+    series_columns, inputs, outputs = as_names(task), as_names(x), as_names(y)
+    names = [*series_columns, *inputs, *outputs]
+    if not inputs or not outputs or len({column_key(name) for name in names}) < len(names):
+        raise InputError(f"give inputs and outputs, and name no column twice; these were named: {', '.join(names)}")
+    check_range("the number of inputs", len(inputs), 1, MAX_INPUTS)
+    check_range("the number of outputs", len(outputs), 1, MAX_OUTPUTS)
+    return TableSchema(task=series_columns[0] if len(series_columns) == 1 else series_columns, x=inputs, y=outputs)
+
+
+def read_new_table(
+    table: Table, named: TableSchema, spelling: Spelling | None = None, categories: Collection[str] = ()
+) -> ParsedTable:
+    """Find out from the cells what each input holds, and which one the series run along."""
+    spelling = spelling or Spelling()
+    for name in categories:
+        if column_key(name) not in map(column_key, named.x):
+            raise InputError(f"the category {name!r} is not an input; give it as --x too")
+    source = open_frame(table, named.column_names, spelling.encoding)
+    _check_columns(source, named)
+    keys = {column_key(name) for name in categories}
+    kinds = [kind_of(source.column(name), spelling, column_key(name) in keys) for name in named.x]
+    return _parsed(source, named.replace(kinds=kinds), spelling, find_axis=True)
+
+
+def read_known_table(
+    table: Table, schema: TableSchema, spelling: Spelling | None = None, varying: Collection[int] = ()
+) -> ParsedTable:
+    """Read the columns that a model was fitted to. `varying` are the inputs that changed within its series."""
+    spelling = spelling or Spelling()
+    source = open_frame(table, schema.column_names, spelling.encoding)
+    if schema.task == UNNAMED_SERIES and not source.has(UNNAMED_SERIES):
+        schema = schema.replace(task=())
+    try:
+        _check_columns(source, schema)
+    except MissingColumn as error:
+        needed = ", ".join(schema.column_names)
+        raise InputError(f"the model needs the columns {needed}, of which outputs may be blank: {error}") from None
+    return _parsed(source, schema, spelling, varying=varying)
+
+
+def _check_columns(source: UserFrame, schema: TableSchema) -> None:
+    for name in schema.column_names:
+        source.column(name)
+    if not len(source.frame):
+        raise InputError("the table has a header but no rows")
+
+
+def _parsed(
+    source: UserFrame, schema: TableSchema, spelling: Spelling, find_axis: bool = False, varying: Collection[int] = ()
+) -> ParsedTable:
+    series_columns, inputs, outputs = (
+        [source.column(name) for name in names] for names in (schema.series_columns, schema.x, schema.y)
+    )
+    values = values_of([*inputs, *outputs], schema, spelling, source.separator)
+    observations = observations_of(schema, series_columns, inputs, values.matrix, find_axis=find_axis, varying=varying)
+    return ParsedTable(observations, source, values.zones, values.habits)

@@ -1,0 +1,89 @@
+"""How much of the paper's protocol a reproduction runs."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from renyinp.config import MAX_SEEDS, Run
+from renyinp.data import DataConfig
+from renyinp.errors import check_range, unknown
+from renyinp.models import ModelConfig
+from renyinp.objectives.objective import ALPHA_GRID
+from renyinp.paper.setting import Setting
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What a budget overrules. A setting's own changes, such as Figure 4's K, overrule it in turn."""
+
+    name: str
+    seeds: int
+    summary: str
+    training: dict[str, Any] = field(default_factory=dict)
+    model: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any] = field(default_factory=dict)
+    objective: dict[str, Any] = field(default_factory=dict)
+    test_tasks: int | None = None
+    alphas: tuple[float, ...] = ALPHA_GRID
+    _runs: dict[Setting, Run] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def run(self, setting: Setting) -> Run:
+        """The run of seed 0."""
+        if setting not in self._runs:
+            self._runs[setting] = self._make(setting)
+        return self._runs[setting]
+
+    def _make(self, setting: Setting) -> Run:
+        model = _known(self.model, ModelConfig.named(setting.model)) | dict(setting.model_changes)
+        data = _known(self.data, DataConfig.named(setting.data)) | dict(setting.data_changes)
+        return Run(
+            model={"name": setting.model, **model},
+            data={"name": setting.data, **data},
+            objective={"name": setting.objective, **self.objective, **dict(setting.objective_changes)},
+            training=self.training,
+        )
+
+    def changed(self, steps: int | None, seeds: int | None) -> "Budget":
+        seeds = self.seeds if seeds is None else seeds
+        check_range("seeds", seeds, 1, MAX_SEEDS)
+        return replace(self, seeds=seeds, training=self.training | ({} if steps is None else {"steps": steps}))
+
+
+SMOKE = Budget(
+    "smoke",
+    seeds=2,
+    summary="narrow networks, batches of 4, K = 2 and 16 test tasks; it shows that everything runs, and no more",
+    training={"steps": 60, "batch_size": 4, "learning_rate": 3e-3, "validation_tasks": 4},
+    model={"width": 16, "latent": 8, "feed_forward": 16, "layers": 1, "levels": 2, "heads": 2},
+    data={"series": 50},
+    objective={"particles": 2},
+    test_tasks=16,
+    alphas=ALPHA_GRID[::5],
+)
+QUICK = Budget(
+    "quick",
+    seeds=3,
+    summary="the paper's networks, batches of 16, K = 8 and at most 2,000 test tasks",
+    training={"steps": 3000, "batch_size": 16, "validations": 3, "validation_tasks": 256},
+    objective={"particles": 8},
+    test_tasks=2000,
+)
+STUDY = Budget(
+    "study",
+    seeds=3,
+    summary="the paper's networks, batches of 16, K = 8 and at most 4,000 test tasks",
+    training={"steps": 20_000, "batch_size": 16, "validations": 10, "validation_tasks": 512},
+    objective={"particles": 8},
+    test_tasks=4000,
+)
+PAPER = Budget("paper", seeds=5, summary="the paper's protocol")
+BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, STUDY, PAPER)}
+
+
+def budget_named(name: str) -> Budget:
+    if name.lower() not in BUDGETS:
+        raise unknown("budget", name, BUDGETS)
+    return BUDGETS[name.lower()]
+
+
+def _known(settings: dict[str, Any], kind: type[ModelConfig] | type[DataConfig]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key in kind.model_fields}

@@ -1,0 +1,115 @@
+"""The paper's claims, and what the records say of each."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Literal, NamedTuple
+
+from renyinp.errors import counted
+from renyinp.paper.budget import PAPER
+from renyinp.paper.figures import FIGURE_4
+from renyinp.paper.layout import Cell, Table
+from renyinp.paper.ledger import Comparison, Ledger
+from renyinp.paper.tables import TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6
+
+TOLERANCE = 0.04
+SIGNIFICANCE = 0.05
+
+Outcome = Literal["held", "did not hold", "untested"]
+
+
+class Claim(NamedTuple):
+    """That the first cell of each pair is the higher."""
+
+    text: str
+    pairs: list[tuple[Cell, Cell]]
+
+
+class Verdict(NamedTuple):
+    claim: str
+    outcome: Outcome
+    evidence: str
+
+
+def _wins(table: Table, keep: Callable[[Cell], bool] = lambda cell: True) -> list[tuple[Cell, Cell]]:
+    """The target LLs in which the paper prints its own objective above another."""
+    return [
+        (favoured, other)
+        for block in table.blocks
+        for row in block.rows[:-1]
+        for favoured, other in zip(block.rows[-1].cells, row.cells, strict=True)
+        if favoured.score == "target_ll" and keep(favoured)
+        if favoured.printed and other.printed and favoured.printed.mean > other.printed.mean
+    ]
+
+
+def _of_model(model: str) -> list[tuple[Cell, Cell]]:
+    return _wins(TABLE_1, lambda cell: cell.setting.model == model)
+
+
+_TNPD_ROWS = next(block.rows for block in TABLE_1.blocks if block.labels == ("TNP-D", "target"))
+CLAIMS = (
+    Claim("The Rényi objective raises the NP's target LL (Table 1)", _of_model("np")),
+    Claim("It raises the ANP's", _of_model("anp")),
+    Claim("It raises the BA-NP's", _of_model("banp")),
+    Claim("It raises the VNP's", _of_model("vnp")),
+    Claim("It raises the TNP-D's", _of_model("tnpd")),
+    Claim(
+        "TNP-D gains from α, not only from its noise",
+        list(zip(_TNPD_ROWS[2].cells, _TNPD_ROWS[1].cells, strict=True)),
+    ),
+    Claim("It helps on data unlike the training data (Table 2)", _wins(TABLE_2)),
+    Claim("It helps with a noisy context (Table 4)", _wins(TABLE_4)),
+    Claim("Annealing α beats the usual objective (Table 5)", _wins(TABLE_5)),
+    Claim("It beats separate prior and posterior encoders (Table 6)", _wins(TABLE_6)),
+    Claim(
+        "Training with 50 particles beats one (Figure 4)",
+        [(line.points[-1][1], line.points[0][1]) for line in FIGURE_4.charts[1].lines],
+    ),
+)
+
+
+def judge(claim: Claim, ledgers: Sequence[Ledger]) -> Verdict:
+    """Only the paper's protocol decides. A comparison fails if it is significantly reversed, or not
+    significant with the paper's five seeds. Shortened runs are given as a hint.
+    """
+    full: list[Comparison] = []
+    shortened: list[Comparison] = []
+    for ledger, (favoured, other) in product(ledgers, claim.pairs):
+        if (comparison := ledger.compare(favoured, other)) and (estimate := ledger.estimate(favoured)):
+            (full if estimate.full else shortened).append(comparison)
+    decided = [each for each in full if each.p < SIGNIFICANCE or each.seeds >= PAPER.seeds]
+    outcome: Outcome = "untested"
+    if decided:
+        outcome = "held" if all(each.difference > 0 and each.p < SIGNIFICANCE for each in decided) else "did not hold"
+    tallies = [
+        _tally(name, found, len(claim.pairs)) for name, found in (("Full", full), ("Shortened", shortened)) if found
+    ]
+    return Verdict(claim.text, outcome, " ".join(tallies) or "No runs.")
+
+
+def judge_figures(ledger: Ledger) -> list[Verdict]:
+    """Whether each target LL of Tables 1 and 2 that has full runs is within `TOLERANCE` of the paper's."""
+    verdicts = []
+    for table in (TABLE_1, TABLE_2):
+        for block, row, cell in ((b, r, c) for b in table.blocks for r in b.rows for c in r.cells):
+            estimate = ledger.estimate(cell)
+            if cell.score == "target_ll" and cell.printed and estimate and estimate.full:
+                data = cell.trial.data(estimate.run.data).title
+                claim = f"{block.labels[0]} under {row.label} has a target LL of {cell.printed.mean:.2f} on {data}"
+                close = abs(estimate.mean - cell.printed.mean) <= max(TOLERANCE, 2 * (cell.printed.std or 0))
+                evidence = f"{estimate.mean:.3f} from {counted(len(estimate.by_seed), 'seed')}."
+                verdicts.append(Verdict(claim, "held" if close else "did not hold", evidence))
+    return verdicts
+
+
+def _tally(name: str, comparisons: list[Comparison], total: int) -> str:
+    ahead, behind = ([each for each in comparisons if sign * each.difference > 0] for sign in (1, -1))
+
+    def count(side: list[Comparison]) -> str:
+        if all(math.isnan(each.p) for each in side):
+            return f"{len(side)}" + " (with no test)" * bool(side)
+        return f"{len(side)} ({sum(each.p < SIGNIFICANCE for each in side)} significantly)"
+
+    covered = f"{name} runs cover {len(comparisons)} of {total} comparisons"
+    return f"{covered}: ahead in {count(ahead)}, behind in {count(behind)}."

@@ -1,0 +1,139 @@
+"""From records to the numbers in a cell: means over seeds, paired tests and ranks."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import scipy.stats
+
+from renyinp.config import Run
+from renyinp.data import DataConfig
+from renyinp.paper.budget import PAPER, Budget
+from renyinp.paper.layout import Block, Cell, Experiment
+from renyinp.paper.record import DIGITS, RunRecord
+from renyinp.paper.setting import Setting
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A cell's records: runs that differ in their seed alone."""
+
+    records: tuple[RunRecord, ...]
+    by_seed: dict[int, float]
+    full: bool
+    """Whether these are runs of the paper's protocol, on the official data."""
+
+    @property
+    def run(self) -> Run:
+        return self.records[0].run
+
+    @property
+    def mean(self) -> float:
+        return sum(self.by_seed.values()) / len(self.by_seed) if self.by_seed else math.nan
+
+    @property
+    def std(self) -> float:
+        values = list(self.by_seed.values())
+        return statistics.stdev(values) if len(values) > 1 and math.isfinite(self.mean) else math.nan
+
+    @property
+    def diverged(self) -> int:
+        return len(self.records) - len(self.by_seed)
+
+    def comparable(self, other: "Estimate") -> bool:
+        return bool(self.by_seed and other.by_seed) and self.run.training == other.run.training
+
+
+class Comparison(NamedTuple):
+    difference: float
+    p: float
+    """Of a two-sided paired t-test over seeds, or NaN where they show no spread."""
+    seeds: int
+
+
+class Ledger:
+    """Finds each cell's records under one budget.
+
+    With `any_steps`, runs of every length are looked at: those of the paper's length count, or else
+    the longest. `located` holds the data as they were found on disk, or None for those that weren't.
+    """
+
+    def __init__(
+        self,
+        records: Iterable[RunRecord],
+        budget: Budget,
+        located: Mapping[DataConfig, DataConfig | None] | None = None,
+        *,
+        any_steps: bool = False,
+    ) -> None:
+        self.budget, self.located, self.any_steps = budget, located or {}, any_steps
+        self._groups: dict[Run, list[RunRecord]] = defaultdict(list)
+        for record in sorted(records, key=lambda record: record.run.seed):
+            self._groups[self._kind(record.run)].append(record)
+
+    def data(self, setting: Setting) -> DataConfig:
+        data = self.budget.run(setting).data
+        return self.located.get(data) or data
+
+    def has_data(self, setting: Setting) -> bool:
+        return self.located.get(self.budget.run(setting).data, True) is not None
+
+    def estimate(self, cell: Cell) -> Estimate | None:
+        kind = self._kind(self.budget.run(cell.setting).replace(data=self.data(cell.setting)))
+        by_length: dict[tuple[bool, int], list[RunRecord]] = defaultdict(list)
+        for record in self._groups.get(kind, []):
+            if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
+                by_length[record.run.replace(seed=0) == PAPER.run(cell.setting), record.run.training.steps].append(
+                    record
+                )
+        if not by_length:
+            return None
+        (full, _), records = max(by_length.items(), key=lambda item: item[0])
+        values = {record.run.seed: record.value(cell.score, cell.trial.name) for record in records}
+        return Estimate(tuple(records), {seed: value for seed, value in values.items() if value is not None}, full)
+
+    def used(self, experiments: Iterable[Experiment]) -> list[RunRecord]:
+        """The records that these experiments show."""
+        needs = dict.fromkeys(need for experiment in experiments for need in experiment.needs)
+        estimates = filter(None, (self.estimate(Cell(setting, trial=trial)) for setting, trial in needs))
+        return list({record.run: record for estimate in estimates for record in estimate.records}.values())
+
+    def compare(self, favoured: Cell, other: Cell) -> Comparison | None:
+        """`favoured` minus `other`, over the seeds that both have. Runs of different lengths aren't compared."""
+        first, second = self.estimate(favoured), self.estimate(other)
+        if not first or not second or not first.comparable(second):
+            return None
+        if favoured.score == "seconds":
+            # The runs of a stack share one measurement of time.
+            return Comparison(first.mean - second.mean, math.nan, 1)
+        return paired([first.by_seed[seed] - second.by_seed[seed] for seed in first.by_seed if seed in second.by_seed])
+
+    def ranks(self, block: Block) -> tuple[list[float], int]:
+        """Each row's average rank, with 1 the best, and the number of columns in which all rows could be ranked."""
+        columns = []
+        for cells in zip(*(row.cells for row in block.rows), strict=True):
+            estimates = [estimate for cell in cells if (estimate := self.estimate(cell))]
+            if len(estimates) == len(cells) and all(map(estimates[0].comparable, estimates)):
+                columns.append(scipy.stats.rankdata([-estimate.mean for estimate in estimates]))
+        return [statistics.fmean(ranks) for ranks in zip(*columns, strict=True)], len(columns)
+
+    def _kind(self, run: Run) -> Run:
+        return run.replace(seed=0, training=run.training.replace(steps=1) if self.any_steps else run.training)
+
+
+def paired(differences: Sequence[float]) -> Comparison | None:
+    """
+    >>> round(paired([0.1, 0.2, 0.3]).p, 4)
+    0.0742
+    """
+    if not differences:
+        return None
+    count, mean = len(differences), sum(differences) / len(differences)
+    spread = statistics.stdev(differences) if count > 1 and math.isfinite(mean) else 0
+    # Differences that agree to the digits of a record have no measured spread, and so support no test.
+    if spread < 10**-DIGITS:
+        return Comparison(mean, math.nan, count)
+    return Comparison(mean, float(2 * scipy.stats.t.sf(abs(mean) / spread * math.sqrt(count), count - 1)), count)

@@ -1,0 +1,60 @@
+"""Running a network on standardised points, from and to the CPU."""
+
+import torch
+from torch import Tensor
+
+from renyinp.distributions import Likelihood, NeuralProcess
+from renyinp.distributions.mixture import joined, points_from
+from renyinp.errors import check_range
+from renyinp.streams import generator
+from renyinp.tasks import Points, Query
+
+PARTICLES = 50
+"""The paper's number of latent draws at test time."""
+MAX_PARTICLES = 4096
+_PARTICLES_A_MEMBER = 3
+
+
+def default_particles(network: NeuralProcess) -> int:
+    """Most of an ensemble's spread is between its members, so it needs few draws of each."""
+    members = len(network.members())
+    return PARTICLES if members == 1 else _PARTICLES_A_MEMBER * members
+
+
+def prior_particles(
+    network: NeuralProcess, context: Points, query: Query, particles: int | None, seed: int
+) -> Likelihood:
+    """The likelihood of each particle.
+
+    All tasks and points share one draw of the noise. That changes no marginal, and makes a point's
+    answer the same wherever it stands in a table.
+    """
+    particles = default_particles(network) if particles is None else particles
+    check_range("particles", particles, 1, MAX_PARTICLES)
+    noise, parts = network.noise.draw(particles, 1, 1, generator(seed, "noise")), []
+    for chunk in query_chunks(network, query.slots, context.slots):
+        part = Query(query.x[:, chunk], query.mask[:, chunk])
+        shared = noise.expand(-1, len(part.x), part.slots if network.noise.per_point else 1, -1)
+        parts.append(run_network(network, context, part, shared))
+    return joined(parts, -2) if len(parts) > 1 else parts[0]
+
+
+def run_network(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood:
+    """A network whose queries depend on each other is also asked at the context, as it was in training."""
+    device = next(network.parameters()).device
+
+    def moved(part: Tensor) -> Tensor:
+        return part.to(device, torch.float32 if part.is_floating_point() and not network.portable else None)
+
+    skipped, (x, mask) = 0 if network.independent_queries else context.slots, query
+    if skipped:
+        x, mask = torch.cat([context.x, x], 1), torch.cat([context.present, mask], 1)
+    with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()):
+        likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
+    return points_from(likelihood, skipped).map(Tensor.cpu)
+
+
+def query_chunks(network: NeuralProcess, slots: int, context: int) -> list[slice]:
+    """Pieces of a long query that keep memory flat, where the model allows it to be cut."""
+    size = network.rows_at_once(context) if network.independent_queries else max(slots, 1)
+    return [slice(start, start + size) for start in range(0, max(slots, 1), size)]

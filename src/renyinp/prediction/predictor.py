@@ -1,0 +1,100 @@
+"""A network and the units of its data, as one thing that answers splits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from renyinp.data import DataConfig
+from renyinp.distributions import Likelihood, NeuralProcess, Predictive
+from renyinp.distributions.mixture import joined
+from renyinp.errors import InputError, notify
+from renyinp.observations.observations import Observations
+from renyinp.prediction.batches import Batch, batches_of
+from renyinp.prediction.context import MAX_CONTEXT, chosen_rows
+from renyinp.prediction.missing_inputs import completions, unlearned_gaps
+from renyinp.prediction.particles import prior_particles
+from renyinp.prediction.paths import sample_paths
+from renyinp.prediction.splits import Split
+from renyinp.tasks import Points, Query
+
+
+@dataclass(frozen=True)
+class Predictor:
+    network: NeuralProcess
+    data: DataConfig
+    own_rows: Tensor | None = None
+    """Of a model that was fitted to a single function: inputs and then outputs, for a series that brings none."""
+    noise_scale: Callable[[Batch], Tensor] | None = None
+    """For each of a batch's splits and outputs, how many times the usual noise its context shows."""
+
+    def batches(self, observations: Observations, splits: Sequence[Split], *, quietly: bool = False) -> Iterator[Batch]:
+        """The splits in batches that the network can afford, each with the context rows that it reads."""
+        observations, splits = self._with_own_rows(observations, splits)
+        splits = self._without_incomplete_rows(observations, splits)
+        limit = self.network.max_context
+        too_long = np.array([split.series for split in splits if len(split.context) > (limit or MAX_CONTEXT)])
+        if len(too_long) and limit is None:
+            raise InputError(f"{observations.listed(too_long)}: over the limit of {MAX_CONTEXT:,} known rows")
+        if len(too_long) and not quietly:
+            notify(f"the known rows of {observations.listed(too_long)} were thinned to {limit}, evenly spread")
+
+        def as_read(split: Split) -> Split:
+            rows = split.context
+            return split._replace(context=rows[chosen_rows(observations.x[rows], observations.y[rows], limit)])
+
+        def capacity(context: int, queries: int) -> int:
+            return self.network.rows_at_once(context) // (max(1, context, queries) * observations.y.shape[1])
+
+        return batches_of(observations, [as_read(split) for split in splits], capacity)
+
+    def predictive(self, batch: Batch, particles: int | None = None, seed: int = 0) -> Predictive:
+        """In the user's units, as [splits, queries, outputs]."""
+        return self.data.units.y.predictive(self.particles(batch, particles, seed))
+
+    def particles(self, batch: Batch, particles: int | None = None, seed: int = 0) -> Likelihood:
+        """In the network's units."""
+        return self.mixed(lambda each: prior_particles(self.network, *self.standardised(each), particles, seed), batch)
+
+    def paths(self, batch: Batch, count: int, generator: torch.Generator) -> Tensor:
+        """In the user's units, as [count, splits, queries, outputs]. A path keeps to one guess at a missing input."""
+        guesses, longest = completions(self.data, batch), self.data.sizes.max_context
+        paths = batch.query.x.new_empty(count, *batch.rows.shape, batch.context.y.shape[-1])
+        for first, each in enumerate(guesses[:count]):
+            own = paths[first :: len(guesses)]
+            own.copy_(sample_paths(self.network, *self.standardised(each), len(own), longest, generator))
+        return self.data.units.y.restore(paths)
+
+    def mixed(self, predict: Callable[[Batch], Likelihood], batch: Batch) -> Likelihood:
+        """The particles of `predict` under every guess at the batch's missing inputs."""
+        parts = [predict(each) for each in completions(self.data, batch)]
+        return joined(parts, -4) if len(parts) > 1 else parts[0]
+
+    def standardised(self, batch: Batch) -> tuple[Points, Query]:
+        units, (x, y, mask) = self.data.units, batch.context
+        query = Query(units.x.standardise(batch.query.x).where(batch.query.mask[..., None], 0), batch.query.mask)
+        return Points(units.x.standardise(x), units.y.standardise(y), mask).cleaned(), query
+
+    def _with_own_rows(
+        self, observations: Observations, splits: Sequence[Split]
+    ) -> tuple[Observations, Sequence[Split]]:
+        if self.own_rows is None:
+            return observations, splits
+        x, y = np.hsplit(self.own_rows.numpy(), [observations.x.shape[1]])
+        own = len(observations.x) + np.arange(len(x))
+        with_own = [split if len(split.context) else split._replace(context=own) for split in splits]
+        return observations.with_rows(np.zeros(len(x), int), x, y), with_own
+
+    def _without_incomplete_rows(self, observations: Observations, splits: Sequence[Split]) -> Sequence[Split]:
+        """A wrong guess at a known row's input makes an outlier of it, so while such rows are few they go."""
+        incomplete = np.any(unlearned_gaps(self.data, observations.x), axis=1)
+        if not incomplete.any():
+            return splits
+        return [
+            split._replace(context=split.context[~incomplete[split.context]])
+            if 2 * incomplete[split.context].sum() < len(split.context)
+            else split
+            for split in splits
+        ]

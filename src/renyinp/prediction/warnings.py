@@ -1,0 +1,71 @@
+"""Saying where a model's answers can't be trusted. Arrays, tables, scores and the surrogate all get these."""
+
+import numpy as np
+import pandas as pd
+
+from renyinp.errors import InputError, counted, notify
+from renyinp.observations.observations import Observations
+from renyinp.prediction.predictor import Predictor
+from renyinp.prediction.splits import Split
+
+_NOTED_NOISE_SCALE = 3
+"""A series is named from this many times the noise of training."""
+
+
+def warn_about(predictor: Predictor, observations: Observations) -> None:
+    """Refuse what the model can't predict at all, and name the series for which it may be wrong."""
+    if predictor.network.portable:
+        _check_units(observations)
+    for reason, rows in predictor.data.doubts(observations.x, observations.y).items():
+        if rows.any():
+            notify(f"don't trust the predictions for {observations.listed(observations.series[rows])}: {reason}")
+    note_missing_inputs(observations)
+    note_copies(observations)
+    _note_misfits(predictor, observations)
+
+
+def note_missing_inputs(observations: Observations) -> None:
+    for name, gaps in zip(observations.schema.x, np.isnan(observations.x).T, strict=True):
+        if gaps.any():
+            where = f"{counted(int(gaps.sum()), 'row')} of {observations.listed(observations.series[gaps])}"
+            notify(f"column {name!r} is missing in {where}, and is taken as unknown there")
+
+
+def note_copies(observations: Observations) -> None:
+    copies = ~np.isnan(observations.y).all(1)
+    copies[observations.known] = False
+    if copies.any():
+        where = f"{counted(int(copies.sum()), 'row')} of {observations.listed(observations.series[copies])}"
+        notify(f"left out {where}: an exact copy of another row counts once")
+
+
+def _check_units(observations: Observations) -> None:
+    """A portable model takes each series' units from its known rows."""
+    series = np.arange(len(observations.names))
+    distinct = pd.DataFrame(observations.y).groupby(observations.series).nunique().reindex(series, fill_value=0)
+    for name, counts in zip(observations.schema.y, distinct.to_numpy().T, strict=True):
+        if (counts == 0).any():
+            raise InputError(
+                f"this model needs a known value of {name!r}, but {observations.listed(series[counts == 0])} had none"
+            )
+        if (counts == 1).any():
+            reason = "with one distinct value, the drift and the spread are guesses from its size"
+            notify(f"don't trust {name!r} in {observations.listed(series[counts == 1])}: {reason}")
+
+
+def _note_misfits(predictor: Predictor, observations: Observations) -> None:
+    contexts = observations.by_series(observations.known)
+    splits = [Split(series, rows, rows[:0]) for series, rows in enumerate(contexts) if len(rows) > 1]
+    if predictor.noise_scale is None or not splits:
+        return
+    scales = np.ones((len(observations.names), observations.y.shape[1]))
+    for batch in predictor.batches(observations, splits, quietly=True):
+        scales[[splits[place].series for place in batch.places]] = predictor.noise_scale(batch).numpy()
+    for name, own in zip(observations.schema.y, scales.T, strict=True):
+        if (misfits := np.flatnonzero(own >= _NOTED_NOISE_SCALE)).size:
+            where = observations.listed(misfits)
+            finding = f"{name!r} scatters up to {own.max():,.0f} times as much in {where} as in training"
+            if predictor.network.scales_noise:
+                notify(f"{finding}, so the intervals there are wider; look for a typo or another unit")
+            else:
+                notify(f"{finding}, so don't trust the intervals there")

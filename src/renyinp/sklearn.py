@@ -1,0 +1,195 @@
+"""A scikit-learn regressor."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from renyinp.data.schema import UNNAMED_SERIES
+from renyinp.data.table import TableData
+from renyinp.data.units import Bounds
+from renyinp.devices import choose_device
+from renyinp.errors import InputError, notify
+from renyinp.fitting.ensemble import fit_ensemble, plan_fit
+from renyinp.fitting.folds import FOLDS
+from renyinp.fitting.settings import FitSettings, Settings
+from renyinp.observations.frames import to_pandas
+from renyinp.observations.observations import Observations
+from renyinp.observations.tables import named_columns, read_new_table
+from renyinp.prediction.context import MAX_CONTEXT, chosen_rows
+from renyinp.prediction.summaries import Statistics, Summaries, path_names, quantile_name, statistics_for, summarise
+from renyinp.trained import TrainedModel, load
+
+
+class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
+    """Learns from many related series, and predicts a new one given some of its points.
+
+    `fit(X, y, groups)` learns, `condition(X, y)` gives the new series' points, and the other methods then
+    predict that series. Until `condition`, they predict a series of which nothing is known. With no `groups`,
+    all rows are samples of one function, and it predicts from those rows, as any regressor does.
+    The parameters are those of `renyinp.fit`; `bounds` is one (low, high) pair for all outputs.
+    In a data frame, inputs may be dates or categories. The fitted `TrainedModel` is `model_`.
+    """
+
+    context_: pd.DataFrame | None
+
+    def __init__(
+        self,
+        *,
+        model: Settings | None = None,
+        members: int | None = None,
+        alpha: float | str | None = None,
+        steps: int | None = None,
+        bounds: Bounds | None = None,
+        training: Mapping[str, Any] | None = None,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.model, self.members, self.alpha, self.steps = model, members, alpha, steps
+        self.bounds, self.training, self.device, self.random_state = bounds, training, device, random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` tells the series apart. Without it, the model keeps the rows that it will predict from."""
+        inputs, outputs = self._inputs(X, reset=True), self._outputs(y)
+        check_consistent_length(inputs, outputs, groups)
+        seed, is_one_function = self._seed(self.random_state), groups is None
+        x = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(inputs.shape[1])])]
+        names, task = (
+            _output_names(to_pandas(y), outputs.shape[1]),
+            str(getattr(groups, "name", None) or UNNAMED_SERIES),
+        )
+        task = UNNAMED_SERIES if task in (*x, *names) else task
+        if is_one_function:
+            notify("with no groups, all rows are taken as samples of one function")
+            check_array(outputs, ensure_min_samples=6, ensure_all_finite=False, estimator=self)
+            groups = np.random.default_rng(seed).permutation(len(inputs)) % min(FOLDS, len(inputs) // 2)
+
+        table = _table(inputs, x, outputs, names).assign(**{task: np.ravel(np.asarray(groups, dtype=object))})
+        settings = FitSettings(
+            bounds=self.bounds,
+            model=self.model,
+            members=self.members,
+            alpha=self.alpha,
+            steps=self.steps,
+            training=self.training or {},
+            seed=seed,
+        )
+        plan = plan_fit(read_new_table(table, named_columns(task, x, names)), settings)
+        self.model_ = fit_ensemble(plan, str(choose_device(self.device)))
+        if is_one_function:
+            self.model_ = replace(self.model_, own_rows=_rows_to_keep(plan.gps.folds.observations, self.model_))
+        self.flat_, self.context_ = np.asarray(y).ndim == 1, None
+        return self
+
+    def condition(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Self:
+        """Take the known points of a new series, in place of any earlier ones. NaN in `y` is a missing value."""
+        check_is_fitted(self)
+        context = None
+        if any(part is not None and np.asarray(part).size for part in (X, y)):
+            inputs, outputs = self._inputs(X), self._outputs(y)
+            check_consistent_length(inputs, outputs)
+            if outputs.shape[1] != len(self._data.y):
+                raise InputError(f"y has {outputs.shape[1]} column(s), but the model has {len(self._data.y)} output(s)")
+            context = _table(inputs, self._data.x, outputs, self._data.y)
+        self.context_ = context
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """The mean of a new observation at each row and, if asked for, its standard deviation."""
+        found = self._summaries(X, statistics_for([]))
+        return (found["mean"], found["std"]) if return_std else found["mean"]
+
+    def predict_quantiles(self, X: ArrayLike, quantiles: float | Sequence[float] = (0.05, 0.95)) -> np.ndarray:
+        """As [rows, quantiles], or [rows, outputs, quantiles] where y had columns."""
+        found = self._summaries(X, statistics_for(quantiles))
+        return np.stack([found[quantile_name(float(level))] for level in np.atleast_1d(quantiles)], -1)
+
+    def sample_y(
+        self, X: ArrayLike, n_samples: int = 1, random_state: int | np.random.RandomState | None = 0
+    ) -> np.ndarray:
+        """Coherent sample paths, as [rows, samples], or [rows, outputs, samples] where y had columns."""
+        found = self._summaries(X, statistics_for([]), n_samples, self._seed(random_state))
+        return np.stack([found["mean"], *(found[name] for name in path_names(n_samples))], -1)[..., 1:]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model, without the points given to `condition`."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
+        """A fitted regressor from a file that `save` or `renyinp fit` wrote."""
+        regressor = cls(device=device)
+        regressor.model_, regressor.context_ = load(path, device=device), None
+        if not isinstance(data := regressor.model_.run.data, TableData):
+            raise InputError(f"{path} was not fitted to a table")
+        regressor.n_features_in_, regressor.flat_ = len(data.x), len(data.y) == 1
+        if data.x != tuple(f"x{at}" for at in range(len(data.x))):
+            regressor.feature_names_in_ = np.array(data.x, dtype=object)
+        return regressor
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return isinstance(getattr(self, "model_", None), TrainedModel)
+
+    @property
+    def _data(self) -> TableData:
+        return self.model_.run.data  # type: ignore[return-value]
+
+    def _summaries(self, X: ArrayLike, statistics: Statistics, samples: int = 0, seed: int = 0) -> Summaries:
+        check_is_fitted(self)
+        asked = self._inputs(X).set_axis(list(self._data.x), axis=1)
+        known: Any = [] if self.context_ is None else self.context_
+        observations, split = self.model_.split_of_arrays(known, known, asked)
+        found = summarise(self.model_.predictor, observations, [split], statistics, samples, None, seed)
+        return {name: values[:, 0] if self.flat_ else values for name, values in found.items()}
+
+    def _inputs(self, X: Any, reset: bool = False) -> pd.DataFrame:
+        X = to_pandas(X)
+        if isinstance(X, pd.Series):
+            X = X.to_frame()
+        if isinstance(X, pd.DataFrame) and not all(dtype.kind in "biuf" for dtype in X.dtypes):
+            return validate_data(self, X, reset=reset, skip_check_array=True).reset_index(drop=True)
+        return pd.DataFrame(validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"))
+
+    def _outputs(self, y: Any) -> np.ndarray:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        values = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
+        if np.isnan(values).all():
+            raise InputError("Input y contains NaN and nothing else")
+        return values.reshape(len(values), -1)
+
+    @staticmethod
+    def _seed(state: int | np.random.RandomState | None) -> int:
+        return int(state) if isinstance(state, int | np.integer) else int(check_random_state(state).randint(2**31))
+
+
+def _table(inputs: pd.DataFrame, x: Sequence[str], outputs: np.ndarray, y: Sequence[str]) -> pd.DataFrame:
+    return pd.concat([inputs.set_axis(list(x), axis=1), pd.DataFrame(outputs, columns=list(y))], axis=1)
+
+
+def _output_names(y: Any, count: int) -> list[str]:
+    named = getattr(y, "columns", [getattr(y, "name", None) or "y"])
+    return [str(name) for name in named] if len(named) == count else [f"y{at}" for at in range(count)]
+
+
+def _rows_to_keep(observations: Observations, model: TrainedModel) -> torch.Tensor:
+    """Those that the model would read, if the groups that were made up for its training were one series."""
+    joined = replace(observations, series=np.zeros_like(observations.series))
+    x, y, limit = joined.x[joined.known], joined.y[joined.known], model.network.max_context or MAX_CONTEXT
+    if len(x) > limit:
+        notify(f"the model will predict from {limit:,} of the {len(x):,} rows, evenly spread")
+    return torch.from_numpy(np.hstack([x, y])[chosen_rows(x, y, limit)])

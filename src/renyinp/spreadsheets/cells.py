@@ -1,0 +1,47 @@
+"""The text of a column's cells, and pointing at one in a message."""
+
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+MISSING = ["", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "–", "—", "?", ".", "\\n"]
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad"))
+
+
+def tidy_name(name: object) -> str:
+    """A name without what the eye can't see: stray or unusual spaces, and the two ways to encode an accent.
+
+    >>> tidy_name(" North\\u00a0 store\\u200b")
+    'North store'
+    """
+    return " ".join(unicodedata.normalize("NFC", str(name)).translate(_INVISIBLE).split())
+
+
+def column_key(name: object) -> str:
+    """A column's name as it is compared, which is also without its letter case."""
+    return tidy_name(name).casefold()
+
+
+def tidy_text(column: pd.Series) -> pd.Series:
+    """Each cell in lower case, with plain spaces and minus signs, and empty where its value is missing."""
+    # Arrow's strings match patterns in the same way under every version of pandas, and quickly.
+    text = column.astype("string[pyarrow]").fillna("")
+    text = text.str.replace("[\u00a0\u202f\u2009]", " ", regex=True).str.strip().str.lower().str.replace("−", "-")
+    return text.where(~text.isin(MISSING), "")
+
+
+def matches(text: pd.Series, pattern: str) -> np.ndarray:
+    """Which cells the pattern matches from their start to their end."""
+    return text.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+
+
+def is_filled(text: pd.Series) -> np.ndarray:
+    return (text != "").to_numpy(bool)
+
+
+def first_cell(column: pd.Series, among: np.ndarray) -> str:
+    """Where the first of some cells stands, and what it holds."""
+    at = int(np.argmax(among))
+    row = "line" if column.index.name == "line" else "row"
+    return f"column {column.name!r} has {str(column.iloc[at])[:60]!r} in {row} {column.index[at]}"

@@ -1,0 +1,137 @@
+"""From columns as they were typed to numbers."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import product
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renyinp.errors import InputError, notify
+from renyinp.spreadsheets.cells import first_cell, is_filled, matches, tidy_text
+from renyinp.spreadsheets.spelling import Spelling
+
+_OTHER_MARK = {".": ",", ",": "."}
+_MARK_NAME = {".": "point", ",": "comma"}
+_UNIT = "[$€£¥₹%]"
+LIKE_A_NUMBER = rf"[<>~≤≥(]? ?[+-]?{_UNIT}? ?[+-]?[.,]?[0-9][0-9.,' ]*(?:e[+-]?[0-9]+)? ?{_UNIT}?\)?"
+"""Wider than what can be read, so that a column of such cells gets an error, and is not taken for a category."""
+
+
+class Numbers(NamedTuple):
+    columns: list[np.ndarray]
+    """In float64, with NaN for a missing value."""
+    decimal: str | None
+    """The table's decimal mark, if anything showed it."""
+
+
+class _Cells(NamedTuple):
+    """A column, taken apart."""
+
+    column: pd.Series
+    typed: np.ndarray
+    """The cells that a workbook or a frame already holds as numbers, and NaN for the others. They are never parsed."""
+    text: pd.Series
+    """The other cells, without a currency or a percent sign."""
+    divisor: int = 1
+
+
+def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str | None = None) -> Numbers:
+    """The columns of one table share a decimal mark. `separator` is that of a text file, which hints at the mark."""
+    parts = [_taken_apart(column) for column in columns]
+    with_text = [cells for cells in parts if len(cells.text)]
+    decimal = spelling.decimal or _mark_shown(with_text) or _mark_assumed(with_text, spelling, separator)
+    numbers = [_parsed(cells, decimal or ".") if len(cells.text) else cells.typed for cells in parts]
+    for column, values in zip(columns, numbers, strict=True):
+        if (huge := np.abs(values) > 1e100).any():
+            raise InputError(f"{first_cell(column, huge)}, but numbers must be finite and below 1e100")
+    return Numbers(numbers, decimal)
+
+
+def _pattern(decimal: str) -> str:
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[decimal]} '][0-9]{{3}})+)"
+    return f"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
+
+
+def _taken_apart(column: pd.Series) -> _Cells:
+    if column.dtype.kind in "biuf":
+        return _Cells(column, column.to_numpy(np.float64, na_value=np.nan), pd.Series([], dtype=object))
+    typed, is_typed = np.full(len(column), np.nan), np.zeros(len(column), bool)
+    if not isinstance(column.dtype, pd.StringDtype):
+        values = column.to_numpy(object)
+        is_typed = np.array([isinstance(value, Real | Decimal | np.bool_) for value in values], bool)
+        typed[is_typed] = values[is_typed]
+    text = tidy_text(column).where(~is_typed, "")
+    # Accountants write a negative amount in brackets.
+    text = text.str.replace(r"^\((.*[0-9].*)\)$", r"-\1", regex=True)
+    return _without_unit(_Cells(column, typed, text))
+
+
+def _without_unit(cells: _Cells) -> _Cells:
+    """12% is 0.12, as it is in a spreadsheet. A currency sign is dropped."""
+    column, _, text, _ = cells
+    marked = matches(text, f"[+-]?{_UNIT} ?[+-]?[0-9.,][0-9.,' ]*|[+-]?[0-9.,][0-9.,' ]*{_UNIT}")
+    if not marked.any():
+        return cells
+    units = text.where(marked, "").str.replace("[-+0-9.,' ]", "", regex=True)
+    unit = units[marked].iloc[0]
+    # Beside 12%, a bare 12 may be 12% or 1200%. A bare amount of money, or a bare 0, is clear enough.
+    others = (is_filled(text) & (text != "0").to_numpy(bool) if unit == "%" else marked) & (units != unit).to_numpy(
+        bool
+    )
+    if (others := others & matches(text, LIKE_A_NUMBER)).any():
+        raise InputError(f"{first_cell(column, marked)}, but {first_cell(column, others)}; write all in one unit")
+    if unit == "%":
+        notify(f"column {column.name!r} has percentages, which are read and predicted as fractions: 12% is 0.12")
+    bare = text.str.replace(f" ?{_UNIT} ?", "", regex=True)
+    return cells._replace(text=bare.where(marked, text), divisor=100 if unit == "%" else 1)
+
+
+def _mark_shown(parts: list[_Cells]) -> str | None:
+    """The mark that the first telling cell needs. 1,5 tells, and 1,500 doesn't."""
+    for cells in parts:
+        marked = cells.text[matches(cells.text, ".*[.,].*")]
+        as_point, as_comma = matches(marked, _pattern(".")), matches(marked, _pattern(","))
+        if (telling := as_point != as_comma).any():
+            return "." if as_point[telling][0] else ","
+    return None
+
+
+def _mark_assumed(parts: list[_Cells], spelling: Spelling, separator: str | None) -> str | None:
+    """The mark where every cell that has one is like 1.020, which may be about one or about a thousand.
+
+    It is the remembered mark or else the usual one: a comma beside semicolons, and otherwise a point.
+    """
+    usual, remembered = "," if separator == ";" else ".", spelling.remembered.decimal
+    assumed = None
+    for cells, mark in product(parts, ",."):
+        unclear = matches(cells.text, f"[+-]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
+        if not unclear.any():
+            continue
+        where, assumed = first_cell(cells.column, unclear), remembered or usual
+        # Beside 950 and 990, 1.020 looks like a thousand and twenty, whatever is usual.
+        beside_hundreds = bool(matches(cells.text, "[+-]?[1-9][0-9]{2}").any())
+        is_doubtful = beside_hundreds if mark == assumed else remembered is None
+        if is_doubtful:
+            cause = f"whose {_MARK_NAME[mark]} may mark decimals or thousands"
+            raise InputError(f"{where}, {cause}; give --decimal , or --decimal .")
+        if assumed != usual and separator in (",", ";"):
+            notify(
+                f"{where}, read with the decimal {_MARK_NAME[assumed]} of the model's table; --decimal overrules that"
+            )
+    return assumed
+
+
+def _parsed(cells: _Cells, decimal: str) -> np.ndarray:
+    column, typed, text, divisor = cells
+    filled = is_filled(text)
+    if (bad := filled & ~matches(text, _pattern(decimal))).any():
+        has_other_mark = matches(text[bad], _pattern(_OTHER_MARK[decimal]))[0]
+        cause = f"but the table's decimal mark is {decimal!r}" if has_other_mark else "which is not a number"
+        raise InputError(f"{first_cell(column, bad)}, {cause}")
+    digits = text[filled].str.replace(f"[{_OTHER_MARK[decimal]} ']", "", regex=True).str.replace(",", ".")
+    values = typed.copy()
+    values[filled] = digits.to_numpy(object).astype(np.float64) / divisor
+    return values

@@ -1,0 +1,152 @@
+"""Reading a file as people save one: any usual separator or a workbook, a title, empty rows."""
+
+import csv
+import io
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+
+from renyinp.errors import InputError, notify
+from renyinp.spreadsheets.cells import column_key
+from renyinp.spreadsheets.excel import NumberedRows, open_sheets
+from renyinp.spreadsheets.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, check_size
+
+EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+UNREAD = (".xls", ".xlsb", ".ods", ".numbers")
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 100
+"""How many lines of titles and notes may stand above the header."""
+
+
+class Sheet(NamedTuple):
+    frame: pd.DataFrame
+    """Every cell as it was typed. The index numbers the file's lines."""
+    separator: str | None = None
+    """That of a text file, in which every cell is text."""
+
+
+def read_sheet(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> Sheet:
+    """The header is the line, and the separator or sheet the one, that show the most of the `wanted` columns."""
+    if not path.exists() or path.is_dir():
+        raise InputError(f"there is no table at {path}")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of 1 GiB for a table; split it by series")
+    keys, suffix = {column_key(name) for name in wanted}, path.suffix.lower()
+    if suffix in PARQUET:
+        return Sheet(_read_parquet(path))
+    if suffix in EXCEL:
+        return Sheet(_read_workbook(path, keys))
+    if suffix in UNREAD:
+        raise InputError(f"{path} is in a format that can't be read; save it as .xlsx or CSV")
+    return _read_delimited(path, keys, encoding)
+
+
+def _read_delimited(path: Path, wanted: set[str], encoding: str) -> Sheet:
+    text = _read_text(path, encoding)
+    check_size(max(text.count("\n"), text.count("\r")) - _HEADER_WITHIN, 0, path)
+    lines = io.StringIO(text, newline="")
+    top = list(islice(lines, _HEADER_WITHIN))
+    likeness = {
+        (separator, at): _header_likeness([cell.strip().strip('"') for cell in line.split(separator)], wanted)
+        for at, line in enumerate(top)
+        for separator in _SEPARATORS
+    }
+    separator, skipped = max(likeness, key=likeness.__getitem__)
+    spaced_quotes = f'{separator} "' in top[skipped]
+    lines.seek(0)
+    reader = csv.reader(islice(lines, skipped, None), delimiter=separator, skipinitialspace=spaced_quotes, strict=True)
+
+    def numbered() -> NumberedRows:
+        done = skipped
+        try:
+            for row in reader:
+                done = skipped + reader.line_num
+                yield done, row
+        except csv.Error as error:
+            raise InputError(f"{path} can't be read from line {done + 1} on ({error}); check its quotes") from None
+
+    return Sheet(_frame_of(numbered(), path).astype("string"), separator)
+
+
+def _read_workbook(path: Path, wanted: set[str]) -> pd.DataFrame:
+    with open_sheets(path) as sheets:
+        likeness = {
+            (name, line): _header_likeness(row, wanted)
+            for name, rows in sheets.items()
+            for line, row in islice(rows(), _HEADER_WITHIN)
+        }
+        if not likeness or max(likeness.values()) == (0, 0):
+            raise InputError(f"{path} is empty")
+        name, header_line = max(likeness, key=likeness.__getitem__)
+        if len({other for (other, _), (found, _) in likeness.items() if found == len(wanted)}) > 1:
+            notify(f"several sheets have these columns; only {name!r} was read")
+        frame = _frame_of(islice(sheets[name](), header_line - 1, None), path, drop_margin=True)
+    # A column whose cells are all of one type takes that type. A mixed one keeps each cell as it is.
+    return frame.where(frame != "", None).convert_dtypes()
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        with path.open("rb") as file:
+            metadata = pyarrow.parquet.read_metadata(file)
+            check_size(metadata.num_rows, metadata.num_columns, path)
+            frame = pd.read_parquet(file)
+    except pyarrow.ArrowException:
+        raise InputError(f"{path} is damaged, or is not a Parquet file") from None
+    frame = frame.reset_index([name for name in frame.index.names if name is not None and name not in frame])
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _read_text(path: Path, encoding: str) -> str:
+    try:
+        text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f"{path} is not {encoding} text; save it as CSV, or name its encoding with --encoding")
+    if not text.strip():
+        raise InputError(f"{path} is empty")
+    return text
+
+
+def _header_likeness(row: list[Any], wanted: set[str]) -> tuple[int, int]:
+    """How many of the wanted names a row has, and then whether it has more cells than a title would."""
+    keys = {column_key(cell) for cell in row[: 2 * MAX_COLUMNS]} - {""}
+    return len(wanted & keys), min(len(keys), 2)
+
+
+def _frame_of(lines: NumberedRows, path: Path, drop_margin: bool = False) -> pd.DataFrame:
+    """From rows of which the first is the header. With `drop_margin`, notes to the right of the table are dropped."""
+    _, header = next(lines)
+    width = len(header)
+    check_size(0, width, path)
+    rows, numbers = [], []
+    for number, row in lines:
+        if _is_blank(row) or row == header:
+            continue
+        if len(row) != width:
+            if not drop_margin and not _is_blank(row[width:]):
+                raise InputError(
+                    f"{path} line {number} has {len(row)} cells, but the header has {width}; "
+                    "put quotes around a cell that holds the separator"
+                )
+            row = row[:width] + [""] * (width - len(row))
+        rows.append(row)
+        numbers.append(number)
+        if len(rows) * width > MAX_CELLS:
+            check_size(len(rows), width, path)
+    names = [str(name) for name in header]
+    frame = pd.DataFrame(rows, pd.Index(numbers, name="line"), names, dtype=object)
+    # A spreadsheet saves the empty columns beside a table too.
+    return frame.loc[:, [bool(name.strip()) or (frame.iloc[:, at] != "").any() for at, name in enumerate(names)]]
+
+
+def _is_blank(cells: list[Any]) -> bool:
+    return not any(str(cell).strip() for cell in cells)

@@ -1,0 +1,87 @@
+"""Finding a model's file, and making the model from it."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from renyinp import storage
+from renyinp.config import Run
+from renyinp.devices import choose_device
+from renyinp.errors import InputError
+from renyinp.nn.ensemble import Ensemble
+from renyinp.trained.baseline import Baseline
+from renyinp.trained.details import FitDetails
+from renyinp.trained.model import BASELINE_PREFIX, KIND, TrainedModel
+
+MODEL_FILE = "model.safetensors"
+PRETRAINED = "pretrained"
+
+
+def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
+    """Open a model file, a folder that holds exactly one, or the shipped model, "pretrained"."""
+    found = model_file(path)
+    header, tensors = storage.read(found, KIND)
+    try:
+        run = Run(**header["run"])
+    except InputError as error:
+        raise InputError(f"{found} needs code that isn't loaded (import it, or use --plugin): {error}") from None
+    try:
+        model = _fitted(run, header, tensors) if "members" in header else _trained(run, header, tensors)
+    except (RuntimeError, KeyError):
+        raise InputError(f"the weights in {found} don't fit the model {run.model.name} as it is now defined") from None
+    model.network.to(choose_device(device)).eval()
+    return model
+
+
+def as_model(model: TrainedModel | str | PathLike[str], device: str) -> TrainedModel:
+    """The model at a path, on `device`. One that is loaded already stays where it is."""
+    return model if isinstance(model, TrainedModel) else load(model, device=device)
+
+
+def model_file(given: str | PathLike[str]) -> Path:
+    """The plain word "pretrained" is always the shipped model; "./pretrained" is a path."""
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"the model comes first, as a TrainedModel or a path, not as a {type(given).__name__}")
+    if Path(given).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") and Path(given).is_file():
+        raise InputError(f"{given} is a table, not a renyinp model; the model comes first")
+    path = Path(__file__).parent / "weights" / f"{PRETRAINED}.safetensors" if given == PRETRAINED else Path(given)
+    if not path.exists():
+        raise InputError(f"there is no model at {path}")
+    if not path.is_dir():
+        return path
+    found = sorted(path.glob(MODEL_FILE)) or sorted(path.glob(f"*/{MODEL_FILE}"))
+    if not found:
+        raise InputError(f"{path} holds no {MODEL_FILE}; if its training was stopped, run that command again")
+    if len(found) > 1:
+        raise InputError(f"{path} holds {len(found)} models; name one, such as {found[0].parent}")
+    return found[0]
+
+
+def file_of(model: TrainedModel | str | PathLike[str] | None) -> Path | None:
+    """The file that a command's model comes from, if any, which no output may replace."""
+    return None if model is None or isinstance(model, TrainedModel) else model_file(model)
+
+
+def _trained(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:
+    network = run.build()
+    network.load_state_dict(tensors)
+    return TrainedModel(run, network, header["step"], header["validation_ll"])
+
+
+def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:
+    seen, own_rows = tensors.pop("seen"), tensors.pop("own_rows", None)
+    baseline = Baseline.blank(header["folds"], *run.data.shape)
+    baseline.load_state_dict({name: tensors.pop(BASELINE_PREFIX + name) for name in baseline.state_dict()})
+    # Format 1 widens gaps and forecasts alike.
+    tensors.setdefault("forecast_stretch", tensors["stretch"])
+    members = [run.build() for _ in range(header["members"])]
+    network = Ensemble(members, *torch.ones(2, run.data.shape[1], dtype=torch.float32))
+    network.load_state_dict(tensors)
+    held_out, details = pd.DataFrame(header["held_out"]), FitDetails(**header.get("details", {}))
+    return TrainedModel(
+        run, network, header["step"], header["validation_ll"], baseline, held_out, seen, details, own_rows
+    )

@@ -1,0 +1,71 @@
+"""Reading a user's table for a trained model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from renyinp.data.schema import UNNAMED_SERIES, TableSchema
+from renyinp.data.table import TableData
+from renyinp.errors import InputError, counted, notify
+from renyinp.observations.frames import Table
+from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_known_table, read_new_table
+from renyinp.spreadsheets.cells import column_key
+from renyinp.spreadsheets.spelling import Spelling
+from renyinp.trained.model import TrainedModel
+
+
+def read_table_for(
+    model: TrainedModel,
+    table: Table,
+    task: Names | None = None,
+    x: Names = (),
+    y: Names = (),
+    spelling: Spelling | None = None,
+) -> ParsedTable:
+    """A fitted model knows its columns. A portable one is told them."""
+    spelling = replace(spelling or Spelling(), remembered=model.details.habits)
+    data = model.run.data
+    if isinstance(data, TableData):
+        schema = data.table_schema
+        if schema.task == UNNAMED_SERIES and as_names(task):
+            schema = schema.replace(task=as_names(task))
+        if not names_agree(schema, task, x, y):
+            raise InputError(f"this model was fitted to the columns {', '.join(data.column_names)}; name no others")
+        parsed = read_known_table(table, schema, spelling, model.details.varying_inputs)
+    else:
+        parsed = _read_for_a_portable_model(model, table, task, x, y, spelling)
+    observations = parsed.observations
+    is_one_series = not observations.schema.series_columns and model.own_rows is None
+    if is_one_series and 2 * len(np.unique(observations.x, axis=0)) <= len(observations.x):
+        notify(f"column {observations.schema.x[0]!r} repeats its values; if these are several series, give --task")
+    return parsed
+
+
+def names_agree(schema: TableSchema, task: Names | None, x: Names, y: Names) -> bool:
+    """Whether those columns that a user has named are the schema's."""
+    pairs = (task, schema.series_columns), (x, schema.x), (y, schema.y)
+    return all(
+        not as_names(given) or [*map(column_key, as_names(given))] == [*map(column_key, own)] for given, own in pairs
+    )
+
+
+def _read_for_a_portable_model(
+    model: TrainedModel, table: Table, task: Names | None, x: Names, y: Names, spelling: Spelling
+) -> ParsedTable:
+    data = model.run.data
+    if not model.network.portable:
+        raise InputError(
+            f"this model was trained on {data.label}, not on a table; use pretrained, or make one with fit"
+        )
+    if len(as_names(x)) != data.shape[0] or not as_names(y):
+        raise InputError(f"this model needs {counted(data.shape[0], 'input column')} as --x, and one or more as --y")
+    parsed = read_new_table(table, named_columns(task, x, y), spelling)
+    schema = parsed.observations.schema
+    for name, kind, values in zip(schema.x, schema.inputs, parsed.observations.x.T, strict=True):
+        if kind.levels:
+            raise InputError(
+                f"this model needs numbers or dates, but column {name!r} holds text such as {kind.levels[0][:60]!r}"
+            )
+        if np.isnan(values).any():
+            raise InputError(f"this model needs every input, but column {name!r} has blanks")
+    return parsed
