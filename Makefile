@@ -2,13 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint results api pretrained
+TABLE_TESTS := cells checkpoint commands formats frames_and_grids integrations outputs table_formats tables
+
+.PHONY: demo test test-lowest lint results api pretrained
 
 demo: $(VENV)/.installed
 	$(BIN)/renyinp demo --out demo --overwrite
 
 test: $(VENV)/.development
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# The oldest jaxtyping starts too late to check shapes, so pytest's usual options are left out.
+test-lowest: $(VENV)/lowest/.installed
+	PYTHONPATH=$(abspath $(VENV)/lowest) $(BIN)/pytest -q -n auto --maxprocesses 4 -o addopts= \
+		-k "not plugin and not demo and not tune and not scikit_learns" $(TABLE_TESTS:%=tests/test_%.py)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
@@ -36,3 +43,9 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@ $(VENV)/.installed
+
+# These go in front of the development environment, which supplies torch and the test tools.
+$(VENV)/lowest/.installed: $(VENV)/.development
+	rm -rf $(@D)
+	$(BIN)/pip install -q --target $(@D) $$($(BIN)/python tools/lowest_versions.py)
+	touch $@

@@ -129,6 +129,10 @@ def test_no_command_overwrites_its_input(command, tmp_path):
         ((*TRAIN, "--alpha", "0.5", "-1"), "from 0 to 2"),
         (changed(TRAIN, "--steps", "0"), "steps should be greater than or equal to 1"),
         (changed(TRAIN, "--steps", "many"), "Invalid value for '--steps'"),
+        ((*TRAIN, "--steps=3"), "--steps takes one value, but was given '2' and '3'"),
+        (("tune", *TRAIN[1:], "--objective", "renyi", "--objective", "ml"), "--objective takes one value"),
+        ((*FIT, "--bounds", "0:", "--bounds", ":5000", "--out", "model"), "two pairs of bounds"),
+        ((*FIT, "--align", "end", "--out", "model"), "choose from start"),
         ((*TRAIN, "--seeds", "0"), "seeds must be from 1"),
         ((*TRAIN, "--device", "tpu"), "unknown device"),
         ((*TRAIN, "--alpah", "1"), "--alpah"),
@@ -228,3 +232,28 @@ def test_fit_and_score_print_the_model_beside_its_baselines(command):
 def test_the_pretrained_model_is_scored_beside_a_gp(command):
     done = command("score", "pretrained", "lines.csv", "--task", "id", "--x", "day", "--y", "kg", "--json")
     assert [row["method"] for row in json.loads(done.out)] == ["model", "GP per task"]
+
+
+def test_several_objectives_and_models_are_a_sweep(command):
+    more = ("--model", "anp", "--objective", "renyi", "--objective", "ml", "--alpha", 0.5, "--config", "small.toml")
+    runs = [renyinp.load(path).run for path in command(*TRAIN, *more).out.splitlines()]
+    expected = [(model, title) for model in ("np", "anp") for title in ("renyi, α = 0.5", "ml, α = 0")]
+    assert [(run.model.name, run.objective.title) for run in runs] == expected
+
+
+def test_fit_takes_several_series_columns_and_objectives(command):
+    lines_table().assign(store=lambda rows: rows.index // 24, item=lambda rows: rows.index // 8 % 3).to_csv("lines.csv")
+    arguments = ("--task", "store", "--task", "item", "--objective", "renyi", "--objective", "ml", "--members", 1)
+    assert "over 3 series" in command(*changed(FIT, *arguments), "--out", "model").err
+    model = renyinp.load("model")
+    assert (len(model.seen), len(model.details.candidates)) == (12, 2)
+    lines = command("predict", "model", "lines.csv", "--grid", 2, "--quantiles", 0.1, "--quantiles", 0.9).out.split()
+    assert lines[0] == "store,item,day,kg_mean,kg_std,kg_q0.1,kg_q0.9" and len(lines) == 25
+
+
+@pytest.mark.parametrize("column", ["kg", "day"])
+def test_a_constant_column_gets_a_note_and_no_boast(command, column):
+    lines_table().assign(**{column: 5}).to_csv("lines.csv")
+    fitted, scored = command(*FIT, "--members", 1, "--out", "model"), command("score", "model", "lines.csv")
+    for notes, scores in ((fitted.err, fitted.err), (scored.err, scored.out)):
+        assert f"'{column}'" in notes and "say nothing of the model" in scores and "times that of" not in scores

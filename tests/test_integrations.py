@@ -1,8 +1,10 @@
 """scikit-learn and BoTorch."""
 
+import io
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from botorch.acquisition import qLogExpectedImprovement
@@ -14,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from renyinp import NeuralProcessRegressor, predict
+from renyinp import NeuralProcessRegressor, load, predict
 from renyinp.botorch import Surrogate
 
 TINY = {"model": narrow("gpnp", layers=1), "members": 1, "steps": 4, "training": {"validation_tasks": 4}}
@@ -102,3 +104,42 @@ def test_a_category_is_its_levels_place_in_the_known_points_too():
     torch.testing.assert_close(surrogate.posterior(torch.tensor([[5.0, 1]]).double()).mean, expected)
     with pytest.raises(ValueError, match="one of its levels: a, b"):
         surrogate.posterior(torch.tensor([[5.0, 2]]))
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@pytest.mark.parametrize("q", [1, 2])
+def test_one_known_point_gives_a_finite_gradient(q):
+    x = torch.tensor([[[0.5], [2.0]]]).double()[:, :q].requires_grad_()
+    value = qLogExpectedImprovement(Surrogate("pretrained", KNOWN[0][1:], KNOWN[1][1:]), best_f=1023.0)
+    assert torch.autograd.grad(value(x).sum(), x)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_tiny_output_keeps_the_models_own_variance(outputs):
+    x, asked = torch.arange(6.0)[:, None].double(), torch.tensor([[1.5], [2.5], [7.0]]).double()
+    y = 1e-7 * torch.cat([x.sin(), 3 * x.cos()], 1)[:, :outputs]
+    expected = load("pretrained").predict(x, y, asked).std.square()
+    torch.testing.assert_close(Surrogate("pretrained", x, y).posterior(asked).variance, expected, rtol=1e-3, atol=0)
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+def test_with_no_groups_it_predicts_from_its_own_rows_and_so_does_its_file(command, tmp_path):
+    rng = np.random.default_rng(0)
+    x, asked = (pd.DataFrame(rng.uniform(0, 6, (count, 2)), columns=["a", "b"]) for count in (60, 5))
+    y = (np.sin(x.a) + np.cos(x.b)).rename("depth")
+    fitted = NeuralProcessRegressor(**TINY).fit(x, y)
+    found = fitted.predict(asked)
+    np.testing.assert_allclose(found, fitted.condition(x, y).predict(asked), atol=1e-5)
+    fitted.save(tmp_path / "model")
+    np.testing.assert_allclose(NeuralProcessRegressor.load(tmp_path / "model").predict(asked), found, atol=1e-5)
+    asked.assign(depth=np.nan).to_csv(tmp_path / "new.csv", index=False)
+    written = pd.read_csv(io.StringIO(command("predict", tmp_path / "model", tmp_path / "new.csv").out))
+    np.testing.assert_allclose(written.depth_mean, found, atol=1e-5)
+
+
+def test_groups_that_had_no_name_take_any_column_later():
+    table = lines_table()
+    model = NeuralProcessRegressor(**TINY).fit(table[["day"]], table.kg, table.id.to_numpy()).model_
+    np.testing.assert_allclose(
+        predict(model, table, task="id").kg_mean[:8], predict(model, table[:8]).kg_mean, rtol=1e-6
+    )

@@ -195,6 +195,8 @@ def test_a_model_of_durations_refuses_bare_numbers():
     assert predict(fitted, table.astype({"day": str})).kg_mean.equals(predict(fitted, table).kg_mean)
     with pytest.raises(InputError, match="fitted to durations"):
         predict(fitted, lines_table())
+    with pytest.raises(InputError, match="fitted to durations"):
+        fitted.predict(table.day[:2], table.kg[:2], [3, 4])
     with pytest.raises(InputError, match="the model comes first"):
         predict(table, fitted)
 

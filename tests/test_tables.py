@@ -118,8 +118,21 @@ def test_fit_repeats_but_never_replaces_another_result_unasked(tmp_path):
 def test_fit_keeps_the_best_of_several_alphas(tmp_path):
     alone = [fit(lines_table(), **COLUMNS, **TINY, alpha=alpha) for alpha in (0, 2)]
     best = max(alone, key=lambda each: each.validation_ll)
-    for _ in range(2):
-        assert fit(lines_table(), **COLUMNS, **TINY, alpha=[0, 2], out=tmp_path / "model").run == best.run
+    for on_progress in (None, pytest.fail):
+        found = fit(lines_table(), **COLUMNS, **TINY, alpha=[0, 2], out=tmp_path / "model", on_progress=on_progress)
+        assert found.run == best.run
+
+
+def test_going_on_keeps_the_bounds_that_are_not_given_and_checks_them():
+    table = lines_table().assign(cm=lambda rows: rows.kg / 7)
+    earlier = fit(table, task="id", x="day", y=["kg", "cm"], bounds={"kg": (0, 1200), "cm": (0, None)}, **TINY)
+    heavier = lines_table(seed=1).assign(cm=150.0 + np.arange(96) % 5, kg=lambda rows: rows.kg + 450)
+    with pytest.raises(InputError, match=r"column 'kg' has .* outside the earlier model's bounds of 0 to 1200"):
+        fit(heavier, start=earlier, steps=2)
+    with pytest.warns(Notice, match="outputs past the model's bounds"):
+        predict(earlier, heavier)
+    later = fit(heavier, start=earlier, steps=2, bounds={"kg": (0, 2000)})
+    assert later.run.data.scaling.y.bounds == ((0, 2000), (0, None))
 
 
 def read(tmp_path, text, encoding="utf-8", **options):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.integrate
 import scipy.stats
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 from renyinp.data.units import Scale, WarpShape
 from renyinp.distributions import Gaussian, Mixture, Predictive
 from renyinp.metrics import crps
+from renyinp.metrics.scores import marginal_ll
 from renyinp.nn.ensemble import stretched
+from renyinp.tasks import Points
 
 WARPED = Scale(shift=[1], scale=[0.5], bends=[WarpShape(low=0.5, high=40, offset=1.5, gain=0.8)])
 
@@ -47,6 +50,26 @@ def test_bounds_move_what_lies_past_them_onto_them():
     assert (draws.min(), draws.max(), found.quantile(0.1), found.quantile(0.99)) == (0, 2, 0, 2)
     assert (found.mean.item(), found.std.item()) == pytest.approx((draws.mean().item(), draws.std().item()), rel=0.02)
     assert found.cdf([-0.1, 0, 2]).flatten().tolist() == pytest.approx([0, scipy.stats.norm.cdf(-0.5), 1])
+
+
+def test_a_bound_is_scored_by_its_mass_and_nothing_lies_beyond_it():
+    scale, law = Scale(shift=[0], scale=[1], bounds=[(0, 2)]), scipy.stats.norm(-2, 1)
+    expected = [-np.inf, law.logcdf(0), law.logpdf(1), law.logsf(2), -np.inf]
+    assert scale.predictive(one(-2.0, 1.0)).log_prob([-2, 0, 1, 2, 2.1]).flatten().tolist() == pytest.approx(expected)
+
+
+def test_so_it_is_in_tasks_that_were_standardised_in_float32():
+    scale = WARPED.replace(bounds=[(0.7, None)])
+    z = scale.standardise(torch.tensor([[[0.7]]], dtype=torch.float64)).float()
+    found = marginal_ll(Gaussian(z[None] - 1, torch.ones_like(z[None])), Points(z, z, z == z), scale.warp())
+    assert found.item() == pytest.approx(scipy.stats.norm.logcdf(1), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.Series, tuple, lambda levels: torch.tensor(levels, dtype=torch.float64)])
+def test_levels_of_quantiles_come_in_any_array(kind):
+    assert Predictive(one(0.0, 1.0)).quantile(kind([0.05, 0.95])).flatten().tolist() == pytest.approx(
+        [-1.644854, 1.644854]
+    )
 
 
 @pytest.mark.parametrize("y", [0.8, 3.0, 30.0])

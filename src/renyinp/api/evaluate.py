@@ -3,6 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from renyinp.data import DataConfig, TaskSource
 from renyinp.data.images import ImageData
 from renyinp.data.table import TableData
@@ -61,7 +63,9 @@ def held_out_source(
             raise InputError("the table has no series with two or more known rows")
         if observations.fingerprint() == own.fingerprint:
             notify("the model was fitted to this very table, so it will look too good")
-        return own, source_of(observations, observations.usable_series, own)
+        if np.isnan(observations.x[observations.usable_rows]).any():
+            raise InputError("evaluate and plot need every input; for a table with gaps, use score or predict --plot")
+        return own, source_of(observations, observations.usable_series, own, observations.x)
     if is_table(data) and not isinstance(data, str):
         raise InputError(f"this model was trained on {own.label}, not on a table; name a data set")
     config = data_for(model, data, data_dir)  # type: ignore[arg-type]

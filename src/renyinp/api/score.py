@@ -75,8 +75,7 @@ def score(
     constant = constant_outputs(observations)
 
     if model.baseline is None:
-        units = predictor.data.units.x if np.isnan(observations.x).any() else standardising(observations.x)
-        compared = methods_without_a_pool(predictor, units, standardising(observations.y), seed)
+        compared = methods_without_a_pool(predictor, standardising(observations.x), standardising(observations.y), seed)
     else:
         compared = methods(predictor, model.baseline, seed)
     tried, outputs = try_methods(compared, predictor, observations, splits), observations.schema.y

@@ -34,7 +34,7 @@ class RandomDraws:
 
 def random_series(draw: RandomDraws, time: Tensor, real: Tensor) -> Tensor:
     """Values at sorted times, of which the first `real` ones count."""
-    length = real.sum(1, keepdim=True)
+    length = real.sum(1, keepdim=True).to(time.dtype)
     parts = [
         (0.5, _smooth(draw, time, draw.log_uniform(0.015, 0.6))),
         (0.25, 2 * (time.diff(prepend=time[:, :1]).sqrt() * draw.normal(time.shape[1])).cumsum(1)),
@@ -49,7 +49,7 @@ def random_series(draw: RandomDraws, time: Tensor, real: Tensor) -> Tensor:
     signal = _unit(sum(sizes[:, at, None] * part for at, (_, part) in enumerate(parts)), real)  # type: ignore[arg-type]
 
     noise = draw.log_uniform(0.04, 0.6).where(draw.chance(0.75), draw.log_uniform(0.002, 2))
-    noise = noise * (0.7 * draw.chance(0.2) * _smooth(draw, time, draw.log_uniform(0.2, 0.6))).exp()
+    noise = noise * (0.7 * draw.chance(0.2).float() * _smooth(draw, time, draw.log_uniform(0.2, 0.6))).exp()
     outliers = draw.chance(0.12) & draw.chance(0.04, time.shape[1])
     values = signal + (noise + outliers * draw.log_uniform(1, 6)) * draw.normal(time.shape[1])
 
@@ -60,7 +60,7 @@ def random_series(draw: RandomDraws, time: Tensor, real: Tensor) -> Tensor:
 
 
 def _unit(values: Tensor, real: Tensor) -> Tensor:
-    weight = real / real.sum(1, keepdim=True)
+    weight = real.float() / real.sum(1, keepdim=True)
     centred = values - (weight * values).sum(1, keepdim=True)
     return centred / ((weight * centred.square()).sum(1, keepdim=True) + 1e-6).sqrt()
 
@@ -90,7 +90,7 @@ def _season(draw: RandomDraws, time: Tensor, length: Tensor) -> Tensor:
     """A shape that repeats, often after a whole number of points, and that may slowly drift and swell."""
     period, slow = _period(draw, length), _smooth(draw, time, draw.log_uniform(0.15, 1))
     period = period.round().where(draw.chance(0.6), period)
-    order = torch.arange(1, _HARMONICS + 1, device=time.device)
+    order = torch.arange(1, _HARMONICS + 1, device=time.device, dtype=time.dtype)
     heights = draw.normal(_HARMONICS) * order ** -draw.uniform(0.3, 3)
     cycles = time * length / period + draw.chance(0.3) * draw.uniform(0, 0.25) * slow
     shape = _waves(draw, cycles, math.tau * order.expand_as(heights), heights / heights.norm(dim=1, keepdim=True))

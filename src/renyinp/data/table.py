@@ -29,8 +29,6 @@ class TableSummary(Record):
     """The least and greatest value of each input in training."""
     y_range: Ranges = ()
     """Where each output may lie without a doubt; if not given, within `_FAR` scales of its shift."""
-    often_missing: tuple[int, ...] = ()
-    """The inputs that were missing often enough for the network to learn what a gap means."""
     staggered_length: float = 0.0
     """If the series start at different places on the axis, the length of the longest."""
     fingerprint: str
@@ -65,7 +63,7 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return sum(len(column.levels) or 1 for column in self.inputs) + len(self.often_missing), len(self.y)
+        return sum(len(column.levels) or 1 for column in self.inputs), len(self.y)
 
     @property
     def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -78,7 +76,7 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
     @property
     def units(self) -> Units:
         levels = tuple(len(column.levels) for column in self.inputs)
-        encoding = Encoding(**dict(self.scaling.x), axis=self.along, levels=levels, flagged=self.often_missing)
+        encoding = Encoding(**dict(self.scaling.x), axis=self.along, levels=levels)
         return Units(x=encoding, y=self.scaling.y)
 
     def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:

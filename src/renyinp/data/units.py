@@ -63,26 +63,19 @@ class Scale(Record):
 
 
 class Encoding(Scale):
-    """A scale for inputs that also puts the axis first, and gives each level of a category a column of its own.
-
-    A missing value becomes 0, which is the middle of its column.
-    """
+    """A scale for inputs that also puts the axis first, and gives each level of a category a column of its own."""
 
     axis: int
     levels: tuple[int, ...]
     """For each input, how many levels it has, or 0 for a number."""
-    flagged: tuple[int, ...] = ()
-    """The inputs that get one more column, which is 1 where they are missing."""
 
     def standardise(self, values: Tensor) -> Tensor:
-        missing = values.isnan()
-        numbers, columns = super().standardise(values.nan_to_num()), []
-        for at, count in enumerate(self.levels):
-            column = numbers[..., at, None]
-            if count:
-                column = (values[..., at, None] == torch.arange(count)).double() - 1 / count
-            columns.append(column.where(~missing[..., at, None], 0))
-        return torch.cat([columns.pop(self.axis), *columns, missing[..., list(self.flagged)].double()], -1)
+        numbers = super().standardise(values)
+        columns = [
+            (values[..., at, None] == torch.arange(count)).double() - 1 / count if count else numbers[..., at, None]
+            for at, count in enumerate(self.levels)
+        ]
+        return torch.cat([columns.pop(self.axis), *columns], -1)
 
     def along(self, standardised: Tensor) -> Tensor:
         return self.restore(standardised[..., :1])[..., self.axis]

@@ -19,8 +19,6 @@ MAX_ENCODED = 256
 _CONTEXT, _TARGETS = 48, 16
 """The most of each that a training task has."""
 _FORECAST_SHARE = 0.4
-_OFTEN_SHARE, _OFTEN_SERIES = 0.05, 8
-"""A network learns what a gap in an input means from this share of the rows, in this many series."""
 
 
 def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> TableData:
@@ -36,7 +34,6 @@ def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> Table
         scaling=Units(x=input_scale(x, schema.inputs), y=y_scale.replace(bounds=bounds)),
         x_range=_ranges(x, 0),
         y_range=_ranges(y, 2 * np.array(y_scale.scale)),
-        often_missing=_often_missing(x, observations.series[rows]),
         staggered_length=_staggered_length(observations),
         fingerprint=observations.fingerprint(),
         forecasts=_FORECAST_SHARE,
@@ -59,7 +56,6 @@ def continued(data: TableData, earlier: TableData, digest: str) -> TableData:
 
     return data.replace(
         scaling=earlier.scaling.replace(y=earlier.scaling.y.replace(bounds=data.scaling.y.bounds)),
-        often_missing=earlier.often_missing,
         x_range=widest(data.x_range, earlier.x_range),
         y_range=widest(data.y_range, earlier.y_range),
         start=digest,
@@ -92,14 +88,6 @@ def _check_there_is_enough(observations: Observations) -> None:
     for name, is_empty in zip([*schema.x, *schema.y], np.isnan(values).all(0), strict=True):
         if is_empty:
             raise InputError(f"column {name!r} has no values to learn from")
-
-
-def _often_missing(x: np.ndarray, series: np.ndarray) -> tuple[int, ...]:
-    return tuple(
-        at
-        for at, gaps in enumerate(np.isnan(x).T)
-        if gaps.mean() >= _OFTEN_SHARE and len(np.unique(series[gaps])) >= _OFTEN_SERIES
-    )
 
 
 def _staggered_length(observations: Observations) -> float:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -26,7 +26,6 @@ from renyinp.fitting.settings import FitSettings
 from renyinp.nn.ensemble import Ensemble
 from renyinp.observations.conversion import varies_within_series
 from renyinp.observations.tables import ParsedTable
-from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.splits import hiding
 from renyinp.trained import TrainedModel, load
 from renyinp.trained.details import FitDetails
@@ -110,15 +109,17 @@ def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
     data, folds, baseline, earlier = plan.gps.data, plan.gps.folds, plan.gps.baseline, plan.gps.earlier
     observations, seed, most = folds.observations, folds.seed, _CALIBRATED_SERIES // len(members)
     held_out = [
-        HeldOut(member.predictor, hiding(observations, folds.held_out(fold)[:most], seed))
+        HeldOut(
+            replace(member, details=plan.details).predictor, hiding(observations, folds.held_out(fold)[:most], seed)
+        )
         for fold, member in enumerate(members)
     ]
     network = Ensemble([member.network for member in members], *calibrate(held_out, observations, seed))
     network.to(next(network.parameters()).device)
 
     tried = []
-    for fold, (calibrated, (_, splits)) in enumerate(zip(network.members(), held_out, strict=True)):
-        predictor = Predictor(calibrated, data)
+    for fold, (calibrated, (uncalibrated, splits)) in enumerate(zip(network.members(), held_out, strict=True)):
+        predictor = replace(uncalibrated, network=calibrated)
         tried.append(
             try_methods(methods(predictor, baseline.of_fold(fold), seed, DRAWS), predictor, observations, splits)
         )

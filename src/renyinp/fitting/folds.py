@@ -11,23 +11,24 @@ from renyinp.data.bank import RaggedBank
 from renyinp.data.series import SeriesSource
 from renyinp.data.table import TableData
 from renyinp.data.units import Units
+from renyinp.fitting.imputation import imputed_inputs
 from renyinp.observations.observations import Observations
 from renyinp.streams import DataSplit, generator
 
 FOLDS = 5
 
 
-def bank_of(observations: Observations, series: np.ndarray, units: Units) -> RaggedBank:
-    """The known rows of some series, as a network sees them."""
+def bank_of(observations: Observations, series: np.ndarray, units: Units, inputs: np.ndarray) -> RaggedBank:
+    """The known rows of some series, as a network sees them. `inputs` stand in for the observations' own."""
     rows = observations.known[np.isin(observations.series[observations.known], series)]
-    x = units.x.standardise(torch.from_numpy(observations.x[rows]))
+    x = units.x.standardise(torch.from_numpy(inputs[rows]))
     y = units.y.standardise(torch.from_numpy(observations.y[rows]))
     lengths = np.unique(observations.series[rows], return_counts=True)[1]
     return RaggedBank(x.float(), y.float(), torch.from_numpy(lengths))
 
 
-def source_of(observations: Observations, series: np.ndarray, data: TableData) -> TaskSource:
-    return SeriesSource(bank_of(observations, series, data.units), data.sizes, data.forecasts)
+def source_of(observations: Observations, series: np.ndarray, data: TableData, inputs: np.ndarray) -> TaskSource:
+    return SeriesSource(bank_of(observations, series, data.units, inputs), data.sizes, data.forecasts)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Folds:
         """The fold of each usable series."""
         return torch.randperm(len(self.observations.usable_series), generator=generator(self.seed, "order")) % FOLDS
 
+    @cached_property
+    def _inputs(self) -> np.ndarray:
+        return imputed_inputs(self.observations, self.seed)
+
     def __len__(self) -> int:
         return min(FOLDS, len(self.numbers))
 
@@ -50,9 +55,9 @@ class Folds:
 
     def bank(self, units: Units) -> RaggedBank:
         """Of all the usable series."""
-        return bank_of(self.observations, self.observations.usable_series, units)
+        return bank_of(self.observations, self.observations.usable_series, units, self._inputs)
 
     def source(self, data: TableData, split: DataSplit) -> TaskSource:
         held_out = self.held_out(data.fold)
         series = np.setdiff1d(self.observations.usable_series, held_out) if split == "train" else held_out
-        return source_of(self.observations, series, data)
+        return source_of(self.observations, series, data, self._inputs)

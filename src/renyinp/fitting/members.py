@@ -9,7 +9,6 @@ import torch
 from renyinp.config import Run
 from renyinp.data.bank import RaggedBank
 from renyinp.data.table import TableData
-from renyinp.data.units import Scale
 from renyinp.distributions import NeuralProcess
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.gp import fit_gps, fit_warp, new_gps
@@ -56,9 +55,7 @@ class PooledGPs:
     @cached_property
     def baseline(self) -> Baseline:
         observations, earlier = self.folds.observations, self.earlier.baseline if self.earlier else None
-        scale = standardising(observations.y[observations.usable_rows])
-        if earlier:
-            scale = Scale(shift=tuple(earlier.shift.tolist()), scale=tuple(earlier.scale.tolist()))
+        scale = earlier.y_scale if earlier else standardising(observations.y[observations.usable_rows])
         bank = self.folds.bank(self.data.units.replace(y=scale))
         gps = self._fitted(bank, flexible=False, earlier=list(earlier.gps) if earlier else [])
         return Baseline(gps, *torch.tensor([scale.shift, scale.scale], dtype=torch.float64))

@@ -1,5 +1,6 @@
 """A fit into a file: it resumes if it was stopped, and changes nothing if it had finished."""
 
+import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +19,8 @@ from renyinp.training.trainer import OnProgress
 
 
 def model_path(out: str | PathLike[str]) -> Path:
-    return Path(out) / MODEL_FILE if Path(out).is_dir() else Path(out)
+    # Unlike `Path.is_dir`, this is False for a name that is too long, which is refused later with its reason.
+    return Path(out) / MODEL_FILE if os.path.isdir(out) else Path(out)  # noqa: PTH112
 
 
 def history_path(model: Path) -> Path:

@@ -65,9 +65,9 @@ def _typed_input(table: ParsedTable, at: int, x: np.ndarray, rows: np.ndarray) -
         return pd.to_timedelta(values, unit="s")
     if kind.kind == "date":
         moments = table.zones[at].select(rows).timestamps(values)
-        return (
-            pd.DatetimeIndex(moments).to_period(column.dt.freq) if isinstance(column.dtype, pd.PeriodDtype) else moments
-        )
+        if isinstance(column.dtype, pd.PeriodDtype):
+            return pd.DatetimeIndex(moments).to_period(column.dt.freq)
+        return pd.DatetimeIndex(moments).as_unit(pd.DatetimeIndex(column).unit) if column.dtype.kind == "M" else moments
     # A level may have been typed in only one of its series' rows.
     order = table.observations.order
     typed = column.where(~np.isnan(level_numbers(column, kind))).iloc[order].reset_index(drop=True)
@@ -85,9 +85,9 @@ def _respelt(column: pd.Series, values: np.ndarray) -> pd.Series:
     """1.234 looks plain, but beside decimal commas it was read as another number, so values are compared."""
     as_typed = column.where(matches(column, r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"), "nan").astype(object)
     differs = ~np.isclose(as_typed.astype(float), values, rtol=1e-9, atol=0) & ~column.isin(["", "NA"]).to_numpy()
-    respelt = column.copy()
+    respelt = column.to_numpy(object, copy=True)
     respelt[differs] = ["" if np.isnan(value) else repr(value) for value in values[differs].tolist()]
-    return respelt
+    return pd.Series(respelt, column.index, column.dtype)
 
 
 def _numbers_if_plain(column: pd.Series) -> pd.Series:

@@ -1,52 +1,64 @@
-"""Predicting where an input is missing, and the model has not learned what such a gap means.
+"""Predicting where an input is missing.
 
-It is predicted at several plausible values in turn, and the answers are mixed. One typical value would give
+The model predicts at several plausible values in turn, and the answers are mixed. One typical value would give
 an interval that claims to know the input.
 """
 
-from statistics import NormalDist
+from collections.abc import Collection
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from renyinp.data import DataConfig
 from renyinp.data.table import TableData
 from renyinp.prediction.batches import Batch
+from renyinp.prediction.reference import ReferenceGP
+from renyinp.tasks import Points
 
 GUESSES = 12
 """It shares out evenly among two, three, four or six levels."""
+_CANDIDATES = 4 * GUESSES
 
 
-def unlearned_gaps(data: DataConfig, x: np.ndarray) -> np.ndarray:
-    """Which of some rows' inputs are missing, but for those that training often lacked too."""
-    gaps = np.isnan(x)
-    if isinstance(data, TableData):
-        gaps[..., list(data.often_missing)] = False
-    return gaps
+def completions(batch: Batch, data: TableData, varying: Collection[int], reference: ReferenceGP | None) -> list[Batch]:
+    """The batch with its gaps filled in each of `GUESSES` ways. `varying` inputs change within a series."""
+    context, query = batch.context, batch.query
+    is_varying = torch.tensor([at in varying for at in range(len(data.x))])
+    plausible = _plausible(data, GUESSES)
+    guesses = plausible[:, None].expand(-1, len(context.x), -1)
+    # The known outputs say something of an input that is the same throughout a series.
+    informed = context.x.isnan().any(1) & ~is_varying
+    if reference is not None and informed.any():
+        guesses = _likely(context, data, reference).where(informed, guesses)
+
+    completed = []
+    for number, guess in enumerate(guesses[:, :, None]):
+        # One guess for all the rows of a varying input would claim that it doesn't vary.
+        by_row = plausible[(number + 1 + torch.arange(context.slots)) % GUESSES]
+        known = context._replace(x=_filled(context.x, by_row.where(is_varying, guess)))
+        completed.append(batch._replace(context=known, query=query._replace(x=_filled(query.x, guess))))
+    return completed
 
 
-def completions(data: DataConfig, batch: Batch) -> list[Batch]:
-    """The batch with its gaps filled in each of `GUESSES` ways, or the batch alone if it has none."""
-    parts = batch.context.x, batch.query.x
-    context_gaps, query_gaps = (torch.from_numpy(unlearned_gaps(data, x.detach().numpy())) for x in parts)
-    if not isinstance(data, TableData) or not (context_gaps.any() or query_gaps.any()):
-        return [batch]
-    return [
-        batch._replace(
-            context=batch.context._replace(x=guess.where(context_gaps, batch.context.x)),
-            query=batch.query._replace(x=guess.where(query_gaps, batch.query.x)),
-        )
-        for guess in _guesses(data)
-    ]
-
-
-def _guesses(data: TableData) -> Tensor:
-    """As [guesses, inputs]: numbers with the mean and spread of training, and the levels in turn."""
-    shares = (np.arange(GUESSES) + 0.5) / GUESSES
+def _plausible(data: TableData, count: int) -> Tensor:
+    """As [count, inputs]: numbers with the mean and spread of training, and the levels in equal shares."""
+    shares = (np.arange(count) + 0.5) / count
     # Each input runs through them in its own order, so that two missing ones aren't always high together.
     shares = np.column_stack([np.random.default_rng(at).permutation(shares) for at in range(len(data.x))])
-    scores = np.vectorize(NormalDist().inv_cdf)(shares)
-    numbers = data.scaling.x.restore(torch.from_numpy(scores / scores.std(0))).numpy().clip(*np.array(data.x_range).T)
+    scores = torch.special.ndtri(torch.from_numpy(shares))
+    numbers = data.scaling.x.restore(scores / scores.std(0, correction=0)).numpy().clip(*np.array(data.x_range).T)
     levels = np.array([len(column.levels) for column in data.inputs])
     return torch.from_numpy(np.where(levels > 0, np.floor(shares * levels), numbers))
+
+
+def _likely(context: Points, data: TableData, reference: ReferenceGP) -> Tensor:
+    """As [guesses, splits, inputs]: candidates, drawn systematically by how well each explains the context."""
+    candidates = _plausible(data, _CANDIDATES)
+    evidence = [reference.log_evidence(context._replace(x=_filled(context.x, each))).sum(-1) for each in candidates]
+    cumulative = torch.stack(evidence, -1).softmax(-1).cumsum(-1)
+    levels = ((torch.arange(GUESSES, dtype=torch.float64) + 0.5) / GUESSES).repeat(len(cumulative), 1)
+    return candidates[torch.searchsorted(cumulative, levels).clamp(max=_CANDIDATES - 1).T]
+
+
+def _filled(x: Tensor, guess: Tensor) -> Tensor:
+    return guess.where(x.isnan(), x)

@@ -8,15 +8,17 @@ import torch
 from torch import Tensor
 
 from renyinp.data import DataConfig
+from renyinp.data.table import TableData
 from renyinp.distributions import Likelihood, NeuralProcess, Predictive
 from renyinp.distributions.mixture import joined
 from renyinp.errors import InputError, notify
 from renyinp.observations.observations import Observations
 from renyinp.prediction.batches import Batch, batches_of
 from renyinp.prediction.context import MAX_CONTEXT, chosen_rows
-from renyinp.prediction.missing_inputs import completions, unlearned_gaps
+from renyinp.prediction.missing_inputs import completions
 from renyinp.prediction.particles import prior_particles
 from renyinp.prediction.paths import sample_paths
+from renyinp.prediction.reference import ReferenceGP
 from renyinp.prediction.splits import Split
 from renyinp.tasks import Points, Query
 
@@ -27,8 +29,8 @@ class Predictor:
     data: DataConfig
     own_rows: Tensor | None = None
     """Of a model that was fitted to a single function: inputs and then outputs, for a series that brings none."""
-    noise_scale: Callable[[Batch], Tensor] | None = None
-    """For each of a batch's splits and outputs, how many times the usual noise its context shows."""
+    reference: ReferenceGP | None = None
+    varying_inputs: tuple[int, ...] = ()
 
     def batches(self, observations: Observations, splits: Sequence[Split], *, quietly: bool = False) -> Iterator[Batch]:
         """The splits in batches that the network can afford, each with the context rows that it reads."""
@@ -60,7 +62,7 @@ class Predictor:
 
     def paths(self, batch: Batch, count: int, generator: torch.Generator) -> Tensor:
         """In the user's units, as [count, splits, queries, outputs]. A path keeps to one guess at a missing input."""
-        guesses, longest = completions(self.data, batch), self.data.sizes.max_context
+        guesses, longest = self.completions(batch), self.data.sizes.max_context
         paths = batch.query.x.new_empty(count, *batch.rows.shape, batch.context.y.shape[-1])
         for first, each in enumerate(guesses[:count]):
             own = paths[first :: len(guesses)]
@@ -69,8 +71,15 @@ class Predictor:
 
     def mixed(self, predict: Callable[[Batch], Likelihood], batch: Batch) -> Likelihood:
         """The particles of `predict` under every guess at the batch's missing inputs."""
-        parts = [predict(each) for each in completions(self.data, batch)]
+        parts = [predict(each) for each in self.completions(batch)]
         return joined(parts, -4) if len(parts) > 1 else parts[0]
+
+    def completions(self, batch: Batch) -> list[Batch]:
+        """The batch under each guess at its missing inputs, or alone if it has none."""
+        has_gaps = batch.context.x.isnan().any() or batch.query.x.isnan().any()
+        if has_gaps and isinstance(self.data, TableData):
+            return completions(batch, self.data, self.varying_inputs, self.reference)
+        return [batch]
 
     def standardised(self, batch: Batch) -> tuple[Points, Query]:
         units, (x, y, mask) = self.data.units, batch.context
@@ -89,7 +98,7 @@ class Predictor:
 
     def _without_incomplete_rows(self, observations: Observations, splits: Sequence[Split]) -> Sequence[Split]:
         """A wrong guess at a known row's input makes an outlier of it, so while such rows are few they go."""
-        incomplete = np.any(unlearned_gaps(self.data, observations.x), axis=1)
+        incomplete = np.any(np.isnan(observations.x), axis=1)
         if not incomplete.any():
             return splits
         return [

@@ -56,11 +56,12 @@ def _check_units(observations: Observations) -> None:
 def _note_misfits(predictor: Predictor, observations: Observations) -> None:
     contexts = observations.by_series(observations.known)
     splits = [Split(series, rows, rows[:0]) for series, rows in enumerate(contexts) if len(rows) > 1]
-    if predictor.noise_scale is None or not splits:
+    if predictor.reference is None or not splits:
         return
     scales = np.ones((len(observations.names), observations.y.shape[1]))
     for batch in predictor.batches(observations, splits, quietly=True):
-        scales[[splits[place].series for place in batch.places]] = predictor.noise_scale(batch).numpy()
+        by_guess = [predictor.reference.noise_scale(each.context).numpy() for each in predictor.completions(batch)]
+        scales[[splits[place].series for place in batch.places]] = np.min(by_guess, 0)
     for name, own in zip(observations.schema.y, scales.T, strict=True):
         if (misfits := np.flatnonzero(own >= _NOTED_NOISE_SCALE)).size:
             where = observations.listed(misfits)

@@ -95,7 +95,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         with path.open("rb") as file:
             metadata = pyarrow.parquet.read_metadata(file)
             check_size(metadata.num_rows, metadata.num_columns, path)
-            frame = pd.read_parquet(file)
+            frame = pyarrow.parquet.read_table(file).to_pandas()
     except pyarrow.ArrowException:
         raise InputError(f"{path} is damaged, or is not a Parquet file") from None
     frame = frame.reset_index([name for name in frame.index.names if name is not None and name not in frame])

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
+import pyarrow
+import pyarrow.parquet
 
 from renyinp.atomic import replacing
 from renyinp.errors import InputError, counted, notify, printable
@@ -67,5 +69,6 @@ def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
         raise InputError(f"Parquet can't hold two columns named {frame.columns[frame.columns.duplicated()][0]!r}")
     # A workbook's column may mix numbers with text, and Parquet's can't.
     mixed = [name for name, column in frame.items() if pd.api.types.infer_dtype(column) in ("mixed", "mixed-integer")]
+    table = pyarrow.Table.from_pandas(frame.astype(dict.fromkeys(mixed, "string")), preserve_index=False)
     with path.open("wb") as file:
-        frame.astype(dict.fromkeys(mixed, "string")).to_parquet(file, index=False)
+        pyarrow.parquet.write_table(table, file)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from renyinp.data.units import Scale
 from renyinp.distributions import Gaussian
 from renyinp.nn.pooled import PooledGP
 from renyinp.streams import seeded_weights
@@ -28,16 +29,15 @@ class Baseline(nn.Module):
         with seeded_weights(0):
             return cls([PooledGP(inputs, outputs) for _ in range(folds)], *torch.ones(2, outputs).double())
 
+    @property
+    def y_scale(self) -> Scale:
+        return Scale(shift=tuple(self.shift.tolist()), scale=tuple(self.scale.tolist()))
+
     def of_fold(self, fold: int) -> "Baseline":
         return Baseline([self.gps[fold]], self.shift, self.scale)  # type: ignore[list-item]
 
     def forward(self, context: Points, x: Tensor) -> Gaussian:
         """A particle for each fold. x is standardised, and y is in the user's units."""
-        each = [gp.posterior(self._standardised(context), x).given for gp in self.gps]  # type: ignore[operator]
+        known = context._replace(y=(context.y - self.shift) / self.scale).cleaned()
+        each = [gp.posterior(known, x).given for gp in self.gps]  # type: ignore[operator]
         return Gaussian.stack(each).map(lambda part: part[:, :, context.slots :]).affine(self.shift, self.scale)
-
-    def noise_scale(self, context: Points) -> Tensor:
-        return self.gps[0].noise_scale(self._standardised(context))  # type: ignore[operator]
-
-    def _standardised(self, context: Points) -> Points:
-        return context._replace(y=(context.y - self.shift) / self.scale).cleaned()

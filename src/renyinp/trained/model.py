@@ -18,11 +18,12 @@ from renyinp.data.table import TableData
 from renyinp.distributions import NeuralProcess, Predictive
 from renyinp.errors import check_range
 from renyinp.models.gpnp import CorrectingProcess
+from renyinp.nn.ensemble import Ensemble
 from renyinp.observations.arrays import read_arrays
 from renyinp.observations.observations import Observations
 from renyinp.prediction.batches import Batch
-from renyinp.prediction.missing_inputs import completions
 from renyinp.prediction.predictor import Predictor
+from renyinp.prediction.reference import ReferenceGP
 from renyinp.prediction.splits import Split
 from renyinp.prediction.warnings import warn_about
 from renyinp.spreadsheets.spelling import Spelling
@@ -99,7 +100,7 @@ class TrainedModel:
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor(self.network, self.run.data, self.own_rows, self._noise_scale if self.baseline else None)
+        return Predictor(self.network, self.run.data, self.own_rows, self._reference, self.details.varying_inputs)
 
     @property
     def array_schema(self) -> TableSchema:
@@ -122,14 +123,13 @@ class TrainedModel:
         observations, split = self.split_of_arrays(context_x, context_y, x)
         return next(self.predictor.batches(observations, [split]))
 
-    def _noise_scale(self, batch: Batch) -> Tensor:
-        """By the first member's own GP or, where the network has none, by the baseline."""
-        assert self.baseline is not None
-        member, scales = self.network.get_submodule("networks.0"), []
-        for each in completions(self.run.data, batch):
-            context, _ = self.predictor.standardised(each)
-            if isinstance(member, CorrectingProcess):
-                scales.append(member.gp.noise_scale(context.map(lambda part: part.to(member.gp.low.device))).cpu())
-            else:
-                scales.append(self.baseline.noise_scale(context._replace(y=each.context.y)))
-        return torch.stack(scales).amin(0)
+    @property
+    def _reference(self) -> ReferenceGP | None:
+        """The first network's own GP or, where it has none, the baseline's."""
+        units, network = self.run.data.units, self.network
+        first = network.networks[0] if isinstance(network, Ensemble) else network
+        if isinstance(first, CorrectingProcess) and isinstance(self.run.data, TableData):
+            return ReferenceGP(first.gp, units)
+        if self.baseline is None:
+            return None
+        return ReferenceGP(self.baseline.gps[0], units.replace(y=self.baseline.y_scale))  # type: ignore[arg-type]

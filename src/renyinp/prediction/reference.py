@@ -1,0 +1,26 @@
+"""A fitted model's pooled GP, as a judge of how well a context suits the series of training."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from renyinp.data.units import Units
+from renyinp.nn.pooled import PooledGP
+from renyinp.tasks import Points
+
+
+class ReferenceGP(NamedTuple):
+    """Contexts are in the user's units, and results are [splits, outputs]."""
+
+    gp: PooledGP
+    units: Units
+
+    def log_evidence(self, context: Points) -> Tensor:
+        return self.gp(self._standardised(context)).cpu()
+
+    def noise_scale(self, context: Points) -> Tensor:
+        return self.gp.noise_scale(self._standardised(context)).cpu()
+
+    def _standardised(self, context: Points) -> Points:
+        points = Points(self.units.x.standardise(context.x), self.units.y.standardise(context.y), context.mask)
+        return points.cleaned().map(lambda part: part.to(self.gp.low.device))
