@@ -161,6 +161,8 @@ def test_spaces_that_look_alike_make_one_series_and_letter_case_is_pointed_out()
     assert observations_in(table).names == ["North store"]
     with pytest.warns(Notice, match="'A' and 'a', which are two series"):
         assert observations_in(table.assign(id=["a", "A", "a"])).names == ["A", "a"]
+    with pytest.warns(Notice, match="'placebo' and 'placebo.', which are two levels"):
+        inputs(["placebo", "Placebo."])
 
 
 def test_several_columns_name_a_series_together():

@@ -1,4 +1,8 @@
-"""How much to widen each output, so that its 90% intervals cover 90% of the values that its network never saw."""
+"""How much to stretch each output, so that its 90% intervals cover 90% of the values that its network never saw.
+
+There is one stretch for all values. Gaps and forecasts, and within them each size of context, depart from it
+as far as the held-out series clearly show.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,18 +14,21 @@ import torch
 from torch import Tensor
 
 from renyinp.distributions import Likelihood
+from renyinp.distributions.mixture import joined
 from renyinp.evaluation.comparison import with_targets
 from renyinp.metrics.scores import NOMINAL, covered
-from renyinp.nn.ensemble import forecast_share, stretched
+from renyinp.nn.ensemble import SIZE_CLASSES, Ensemble, forecast_share, size_class, stretched
 from renyinp.observations.observations import Observations
 from renyinp.prediction.predictor import Predictor
-from renyinp.prediction.splits import FORECAST, Split
+from renyinp.prediction.splits import FORECAST, SCORED_CONTEXT, Split, every_forecast, hiding
 
 DRAWS = 4
-_LEAST, _MOST = math.log(0.4), math.log(3)
-_BISECTIONS = 8
-_SERIES_FOR_HALF = 20
-"""With so many held-out series, gaps and forecasts go half of the way from a shared stretch to their own."""
+_LEAST, _MOST = math.log(0.05), math.log(3)
+_LEAST_SHARED = math.log(0.9)
+"""A narrower stretch is kept apart from the shared one, so that the ensemble can deny it to an unfamiliar series."""
+_BISECTIONS = 9
+_LONG_CONTEXT = 64
+_RESAMPLES, _LEAST_SERIES = 40, 8
 
 
 class HeldOut(NamedTuple):
@@ -31,29 +38,34 @@ class HeldOut(NamedTuple):
     splits: list[Split]
 
 
-class Stretches(NamedTuple):
-    gaps: Tensor
-    forecasts: Tensor
+def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int) -> Ensemble:
+    outputs = observations.y.shape[1]
+    ensemble = Ensemble([member.predictor.network for member in members], outputs)
+    values = pd.concat([frame for member in members for frame in _needs(member, members, observations, seed)])
+    for output in values.output.unique().tolist():
+        own = values[values.output == output]
+        shared, further = _log_stretches(own, np.random.default_rng(abs(seed)))
+        if not ensemble.scales_noise:
+            further = further.clip(min=_LEAST_SHARED - shared)
+        ensemble.stretch[output] = math.exp(shared)
+        ensemble.gap_stretch[:, output], ensemble.forecast_stretch[:, output] = torch.from_numpy(np.exp(further))
+    return ensemble.to(next(ensemble.parameters()).device)
 
 
-def calibrate(members: Sequence[HeldOut], observations: Observations, seed: int) -> Stretches:
-    values = pd.concat([frame for member in members for frame in _needs(member, observations, seed)])
-    by_output = [_log_stretches(values[values.output == output]) for output in range(observations.y.shape[1])]
-    return Stretches(*torch.tensor(by_output, dtype=torch.float32).exp().T)
-
-
-def _needs(member: HeldOut, observations: Observations, seed: int) -> list[pd.DataFrame]:
+def _needs(member: HeldOut, team: Sequence[HeldOut], observations: Observations, seed: int) -> list[pd.DataFrame]:
     """A row for each hidden value, with the log of the stretch that it needs. Each split has the same weight."""
-    predictor, frames = member.predictor, []
-    for batch, target in with_targets(predictor, observations, member.splits):
-        splits = [member.splits[place] for place in batch.places]
+    predictor, splits, frames = member.predictor, _wider_splits(member.splits, observations, seed), []
+    for batch, target in with_targets(predictor, observations, splits):
+        likelihood = predictor.particles(batch, DRAWS, seed)
+        means = torch.stack([each.predictor.particles(batch, 1, seed).mean.mean(0) for each in team])
+        context, query = predictor.standardised(batch)
         columns = {
-            "need": _least_log_stretch(predictor, predictor.particles(batch, DRAWS, seed), target.y),
-            "share": forecast_share(*predictor.standardised(batch)),
+            "need": _least_log_stretch(predictor, likelihood, means - means.mean(0), target.y),
             "weight": 1 / target.mask.sum(1, keepdim=True).double(),
             "output": torch.arange(target.y.shape[-1]),
-            "series": torch.tensor([split.series for split in splits])[:, None, None],
-            "is_forecast": torch.tensor([split.kind == FORECAST for split in splits])[:, None, None],
+            "series": torch.tensor([splits[place].series for place in batch.places])[:, None, None],
+            "is_forecast": forecast_share(context, query) > 0.5,
+            "size_class": size_class(context)[:, None],
         }
         frames.append(
             pd.DataFrame({name: each.expand_as(target.y)[target.mask].numpy() for name, each in columns.items()})
@@ -61,29 +73,55 @@ def _needs(member: HeldOut, observations: Observations, seed: int) -> list[pd.Da
     return frames
 
 
-def _least_log_stretch(predictor: Predictor, likelihood: Likelihood, y: Tensor) -> Tensor:
-    """By bisection, for each value apart."""
+def _wider_splits(splits: list[Split], observations: Observations, seed: int) -> list[Split]:
+    """The gaps of `splits`, a forecast of each series from every short context, and longer contexts of both kinds."""
+    series = np.unique([split.series for split in splits])
+    longer = [each for each in hiding(observations, series, seed, _LONG_CONTEXT) if len(each.context) > SCORED_CONTEXT]
+    return [each for each in splits if each.kind != FORECAST] + every_forecast(observations, series, seed) + longer
+
+
+def _least_log_stretch(predictor: Predictor, likelihood: Likelihood, offsets: Tensor, y: Tensor) -> Tensor:
+    """By bisection, for each value apart.
+
+    The ensemble will be wider than one member, by as much as the members disagree. So the member's prediction
+    is repeated at each of the `offsets` of their means.
+    """
     low, high = torch.full_like(y, _LEAST), torch.full_like(y, _MOST)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        (inside,) = covered(predictor.data.units.y.predictive(stretched(likelihood, middle.exp())), y)
+        own = stretched(likelihood, middle.exp())
+        team = joined([own.affine(offset, 1) for offset in offsets], -4)
+        (inside,) = covered(predictor.data.units.y.predictive(team), y)
         low, high = low.where(inside > 0, middle), middle.where(inside > 0, high)
     return high
 
 
-def _log_stretches(values: pd.DataFrame) -> tuple[float, float]:
-    """For one output's gaps and its forecasts."""
-    series, forecasts, gaps = values.series.nunique(), values[values.is_forecast], values[~values.is_forecast]
-    if forecasts.empty or gaps.empty:
-        return 0.0, 0.0
+def _log_stretches(values: pd.DataFrame, rng: np.random.Generator) -> tuple[float, np.ndarray]:
+    """For one output: the shared stretch, and the further one as [gaps and forecasts, size classes]."""
     # The same series chose when to stop, which flatters them. More than this made small tables over-cover.
-    wanted = NOMINAL + min(0.005, 0.25 / series)
-    shared, trust = _quantile(values.need, values.weight, wanted), series / (series + _SERIES_FOR_HALF)
-    ahead = shared + trust * (_quantile(forecasts.need, forecasts.weight, wanted) - shared)
-    # A random split also hides points after its last known one, and those get the forecasts' stretch.
-    own_need = (gaps.need - gaps.share * ahead) / (1 - gaps.share).clip(lower=1e-9)
-    within = _quantile(own_need.clip(_LEAST, _MOST), gaps.weight, wanted)
-    return shared + trust * (within - shared), ahead
+    wanted = NOMINAL + min(0.005, 0.25 / values.series.nunique())
+    is_short = values.size_class < len(SIZE_CLASSES)
+    short = values[is_short] if is_short.any() else values
+    overall = _quantile(short.need, short.weight, wanted)
+    stretches = np.full((2, len(SIZE_CLASSES) + 1), overall)
+    for is_forecast, by_size in zip((False, True), stretches, strict=True):
+        by_size[:] = _own_stretch(short[short.is_forecast == is_forecast], overall, wanted, rng)
+        for size, of_kind in enumerate(by_size.copy()):
+            group = values[(values.is_forecast == is_forecast) & (values.size_class == size)]
+            by_size[size] = _own_stretch(group, of_kind, wanted, rng)
+    shared = max(overall, _LEAST_SHARED)
+    return shared, stretches - shared
+
+
+def _own_stretch(group: pd.DataFrame, usual: float, wanted: float, rng: np.random.Generator) -> float:
+    """A group's stretch stays the usual one within 1.5 standard errors, and nears its own beyond (James and Stein)."""
+    names, series = np.unique(group.series, return_inverse=True)
+    if len(names) < _LEAST_SERIES:
+        return usual
+    resampled = rng.exponential(size=(_RESAMPLES, len(names)))
+    error = np.std([_quantile(group.need, group.weight * weights[series], wanted) for weights in resampled])
+    departure = _quantile(group.need, group.weight, wanted) - usual
+    return usual + departure * (1 - (1.5 * error / departure) ** 2) if abs(departure) > 1.5 * error else usual
 
 
 def _quantile(values: pd.Series, weights: pd.Series, level: float) -> float:

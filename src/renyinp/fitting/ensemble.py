@@ -17,13 +17,12 @@ from renyinp.evaluation.baselines import methods
 from renyinp.evaluation.comparison import summary, try_methods
 from renyinp.fitting import gp
 from renyinp.fitting.bounds import checked_bounds
-from renyinp.fitting.calibration import DRAWS, HeldOut, calibrate
+from renyinp.fitting.calibration import DRAWS, HeldOut, calibrated
 from renyinp.fitting.description import constant_outputs, continued, describe
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.glitches import without_glitches
 from renyinp.fitting.members import PooledGPs, with_output_warps
 from renyinp.fitting.settings import FitSettings
-from renyinp.nn.ensemble import Ensemble
 from renyinp.observations.conversion import varies_within_series
 from renyinp.observations.tables import ParsedTable
 from renyinp.prediction.splits import hiding
@@ -114,12 +113,11 @@ def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
         )
         for fold, member in enumerate(members)
     ]
-    network = Ensemble([member.network for member in members], *calibrate(held_out, observations, seed))
-    network.to(next(network.parameters()).device)
+    network = calibrated(held_out, observations, seed)
 
     tried = []
-    for fold, (calibrated, (uncalibrated, splits)) in enumerate(zip(network.members(), held_out, strict=True)):
-        predictor = replace(uncalibrated, network=calibrated)
+    for fold, (alone, (uncalibrated, splits)) in enumerate(zip(network.members(), held_out, strict=True)):
+        predictor = replace(uncalibrated, network=alone)
         tried.append(
             try_methods(methods(predictor, baseline.of_fold(fold), seed, DRAWS), predictor, observations, splits)
         )

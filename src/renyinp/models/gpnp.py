@@ -61,6 +61,15 @@ class CorrectingProcess(RelativeProcess):
             # This brings the components' starting widths near 1, and leaves them apart.
             last.bias.view(3, count, -1)[1] = 0.5 - 0.6 * (torch.arange(count)[:, None] - (count - 1) / 2)  # type: ignore[operator]
 
+    def familiarity(self, context: Points, query: Query) -> Tensor:
+        """For each query and output: 1, falling to 0 for a noisier series than in training, or inputs beyond it."""
+        excess_noise = self.gp.noise_scale(context)[:, None].to(query.x.dtype) - 1
+        return (1 - 2 * excess_noise - 10 * self._beyond(query)).clamp(min=0)
+
+    def _beyond(self, query: Query) -> Tensor:
+        """How far each query lies outside the range of training, in stds of the inputs."""
+        return (query.x - query.x.clamp(self.gp.low, self.gp.high)).abs().sum(-1, keepdim=True).to(query.x.dtype)
+
     def _read(self, context: Points, query: Query) -> Reading:
         gp = self.gp.posterior(context, query.x, rescale=not self.training)
         x = torch.cat([context.x, query.x], 1)
@@ -76,7 +85,7 @@ class CorrectingProcess(RelativeProcess):
         summary, tokens, _ = self._encode(known, query._replace(x=query.x / spread), shift, scale, extra)
         mean, std = (part[:, context.slots :].to(x.dtype) for part in gp.given)
         # Nothing is known of inputs beyond the range of training, so the interval must widen there.
-        beyond = (query.x - query.x.clamp(self.gp.low, self.gp.high)).abs().sum(-1, keepdim=True).to(x.dtype)
+        beyond = self._beyond(query)
         return Reading(summary, tokens, mean, std, self.config.min_std + beyond * (0.05 + 0.1 * beyond.clamp(max=5)))
 
 

@@ -1,48 +1,70 @@
-"""Several networks as one model."""
+"""Several networks as one calibrated model."""
 
 from collections.abc import Sequence
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian, Likelihood, NeuralProcess, Particles
 from renyinp.distributions.mixture import joined
 from renyinp.tasks import Points, Query
 
+SIZE_CLASSES = (1, 2, 4, 10)
+"""The most known points in each class of context but the last."""
 _SHARED = ("noise", "has_posterior", "scores_context", "independent_queries", "portable", "max_context", "scales_noise")
 _RAMP = 0.05
 """How far past the last known point, in stds of the axis, a query is wholly a forecast. A step would show in a plot."""
 
 
 class Ensemble(NeuralProcess):
-    """The particles are shared out among the members, and each is widened about its mean.
+    """The particles are shared out among the members, and each is stretched about its mean.
 
-    For each output, the factor is `stretch` up to its last known point, and `forecast_stretch` after it.
+    For each output, the factor is `stretch` times a further one that depends on the size of the context:
+    from `gap_stretch` up to the last known point, and from `forecast_stretch` after it.
     """
 
     stretch: Tensor
+    gap_stretch: Tensor
     forecast_stretch: Tensor
 
-    def __init__(self, members: Sequence[NeuralProcess], stretch: Tensor, forecast_stretch: Tensor) -> None:
+    def __init__(self, members: Sequence[NeuralProcess], outputs: int) -> None:
         super().__init__()
         self.networks = nn.ModuleList(members)
-        self.register_buffer("stretch", stretch)
-        self.register_buffer("forecast_stretch", forecast_stretch)
+        self.register_buffer("stretch", torch.ones(outputs, dtype=torch.float32))
+        for name in ("gap_stretch", "forecast_stretch"):
+            self.register_buffer(name, torch.ones(len(SIZE_CLASSES) + 1, outputs, dtype=torch.float32))
         for name in _SHARED:
             setattr(self, name, getattr(members[0], name))
 
     def members(self) -> list[NeuralProcess]:
-        return [Ensemble([network], self.stretch, self.forecast_stretch) for network in self.networks]  # type: ignore[list-item]
+        alone = [Ensemble([network], len(self.stretch)) for network in self.networks]  # type: ignore[list-item]
+        for member in alone:
+            for name, buffer in self.named_buffers(recurse=False):
+                setattr(member, name, buffer)
+        return list(alone)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
         count = len(self.networks)
         # Every member needs as many particles as the others, to have as much say.
         shares = noise[: len(noise) // count * count].chunk(count) if len(noise) >= count else [noise] * count
         parts = [network(context, query, share, guide) for network, share in zip(self.networks, shares, strict=True)]
-        factor = self.stretch * (self.forecast_stretch / self.stretch) ** forecast_share(context, query)
-        likelihood = stretched(joined([part.likelihood for part in parts], -4), factor)
+        likelihood = stretched(joined([part.likelihood for part in parts], -4), self._factor(context, query))
         return Particles(likelihood, torch.cat([part.log_ratio for part in parts]))
+
+    def _factor(self, context: Points, query: Query) -> Tensor:
+        size, ahead = size_class(context), forecast_share(context, query)
+        gaps, forecasts = (table.gather(0, size)[:, None] for table in (self.gap_stretch, self.forecast_stretch))
+        further = gaps ** (1 - ahead) * forecasts**ahead
+        if self.scales_noise and (further < 1).any():
+            # Held-out series showed that intervals can be this narrow only for series and inputs like theirs.
+            familiar = self.networks[0].familiarity(context, query)  # type: ignore[operator]
+            further = further.maximum(further**familiar)
+        return self.stretch * further
+
+
+def size_class(context: Points) -> Int[Tensor, "tasks outputs"]:
+    return torch.bucketize(context.mask.sum(1), torch.tensor(SIZE_CLASSES, device=context.mask.device))
 
 
 def forecast_share(context: Points, query: Query) -> Float[Tensor, "tasks points outputs"]:

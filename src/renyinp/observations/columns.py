@@ -5,6 +5,7 @@ import pandas as pd
 
 from renyinp.data.schema import Column
 from renyinp.errors import InputError, notify
+from renyinp.observations.names import note_near_twins
 from renyinp.spreadsheets.cells import first_cell, is_filled, matches, tidy_name, tidy_text
 from renyinp.spreadsheets.dates import COMPACT_DAY, looks_like_dates
 from renyinp.spreadsheets.numbers import LIKE_A_NUMBER
@@ -75,6 +76,7 @@ def _category(column: pd.Series) -> Column:
             f"{first_cell(column, column.notna().to_numpy())}, so it is read as a category, "
             f"but it has {len(levels):,} levels and must have from 1 to {MAX_LEVELS}"
         )
+    note_near_twins(levels, column, "levels")
     return Column(kind="category", levels=tuple(levels))
 
 

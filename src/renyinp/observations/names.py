@@ -1,6 +1,6 @@
 """Telling the series of a table apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -32,15 +32,16 @@ def _names_in(column: pd.Series) -> tuple[list[str], np.ndarray]:
     if (blank := (typed == "")[codes]).any():
         raise InputError(f"{first_cell(column, blank)}, but every row needs its series; fill in blank or merged cells")
     places, names = pd.factorize(typed[:-1], sort=True)
-    _note_names_that_differ_in_case(names, column)
+    note_near_twins(names, column, "series")
     return list(names), places[codes]
 
 
-def _note_names_that_differ_in_case(names: np.ndarray, column: pd.Series) -> None:
+def note_near_twins(names: Iterable[str], column: pd.Series, noun: str) -> None:
+    """Point out the first two names that differ only in letter case, or in the punctuation at their end."""
     seen: dict[str, str] = {}
     for name in names:
-        other = seen.setdefault(name.casefold(), name)
+        other = seen.setdefault(name.casefold().rstrip(".,;:"), name)
         if other != name:
             pair = f"{other[:40]!r} and {name[:40]!r}"
-            notify(f"column {column.name!r} has {pair}, which are two series; if they are one, spell them alike")
+            notify(f"column {column.name!r} has {pair}, which are two {noun}; if they are one, spell them alike")
             return

@@ -51,3 +51,13 @@ def hiding(observations: Observations, series: np.ndarray, seed: int, most_known
             given, hidden = np.split(rows if kind == FORECAST else rng.permutation(rows), [size])
             splits.append(Split(number, given, rng.permutation(hidden)[:_SCORED_TARGETS], kind))
     return splits
+
+
+def every_forecast(observations: Observations, series: np.ndarray, seed: int) -> list[Split]:
+    """A forecast of each series from its first point, its first two, and so on up to `SCORED_CONTEXT`."""
+    rng, known = np.random.default_rng(abs(seed)), observations.by_series(observations.known)
+    return [
+        Split(number, known[number][:size], rng.permutation(known[number][size:])[:_SCORED_TARGETS], FORECAST)
+        for number in series
+        for size in range(1, min(SCORED_CONTEXT + 1, len(known[number])))
+    ]

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from renyinp import storage
@@ -76,11 +75,10 @@ def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> Tra
     seen, own_rows = tensors.pop("seen"), tensors.pop("own_rows", None)
     baseline = Baseline.blank(header["folds"], *run.data.shape)
     baseline.load_state_dict({name: tensors.pop(BASELINE_PREFIX + name) for name in baseline.state_dict()})
-    # Format 1 widens gaps and forecasts alike.
-    tensors.setdefault("forecast_stretch", tensors["stretch"])
-    members = [run.build() for _ in range(header["members"])]
-    network = Ensemble(members, *torch.ones(2, run.data.shape[1], dtype=torch.float32))
-    network.load_state_dict(tensors)
+    network = Ensemble([run.build() for _ in range(header["members"])], run.data.shape[1])
+    # Format 1 stretches all of an output's intervals alike.
+    neutral = {name: network.get_buffer(name) for name in ("gap_stretch", "forecast_stretch")}
+    network.load_state_dict(neutral | tensors)
     held_out, details = pd.DataFrame(header["held_out"]), FitDetails(**header.get("details", {}))
     return TrainedModel(
         run, network, header["step"], header["validation_ll"], baseline, held_out, seen, details, own_rows
