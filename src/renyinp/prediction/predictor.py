@@ -32,7 +32,7 @@ class Predictor:
     reference: ReferenceGP | None = None
     varying_inputs: tuple[int, ...] = ()
 
-    def batches(self, observations: Observations, splits: Sequence[Split], *, quietly: bool = False) -> Iterator[Batch]:
+    def batches(self, observations: Observations, splits: Sequence[Split]) -> Iterator[Batch]:
         """The splits in batches that the network can afford, each with the context rows that it reads."""
         observations, splits = self._with_own_rows(observations, splits)
         splits = self._without_incomplete_rows(observations, splits)
@@ -40,7 +40,7 @@ class Predictor:
         too_long = np.array([split.series for split in splits if len(split.context) > (limit or MAX_CONTEXT)])
         if len(too_long) and limit is None:
             raise InputError(f"{observations.listed(too_long)}: over the limit of {MAX_CONTEXT:,} known rows")
-        if len(too_long) and not quietly:
+        if len(too_long):
             notify(f"the known rows of {observations.listed(too_long)} were thinned to {limit}, evenly spread")
 
         def as_read(split: Split) -> Split:

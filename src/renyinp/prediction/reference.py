@@ -8,6 +8,9 @@ from renyinp.data.units import Units
 from renyinp.nn.pooled import PooledGP
 from renyinp.tasks import Points
 
+REFERENCE_ROWS = 256
+"""The most rows of a context that it reads, since its cost is cubic in them."""
+
 
 class ReferenceGP(NamedTuple):
     """Contexts are in the user's units, and results are [splits, outputs]."""
@@ -23,4 +26,4 @@ class ReferenceGP(NamedTuple):
 
     def _standardised(self, context: Points) -> Points:
         points = Points(self.units.x.standardise(context.x), self.units.y.standardise(context.y), context.mask)
-        return points.cleaned().map(lambda part: part.to(self.gp.low.device))
+        return points.resized(min(points.slots, REFERENCE_ROWS)).cleaned().map(lambda part: part.to(self.gp.low.device))

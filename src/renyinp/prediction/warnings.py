@@ -5,7 +5,9 @@ import pandas as pd
 
 from renyinp.errors import InputError, counted, notify
 from renyinp.observations.observations import Observations
+from renyinp.prediction.context import chosen_rows
 from renyinp.prediction.predictor import Predictor
+from renyinp.prediction.reference import REFERENCE_ROWS
 from renyinp.prediction.splits import Split
 
 _NOTED_NOISE_SCALE = 3
@@ -54,12 +56,15 @@ def _check_units(observations: Observations) -> None:
 
 
 def _note_misfits(predictor: Predictor, observations: Observations) -> None:
-    contexts = observations.by_series(observations.known)
-    splits = [Split(series, rows, rows[:0]) for series, rows in enumerate(contexts) if len(rows) > 1]
-    if predictor.reference is None or not splits:
+    if predictor.reference is None:
         return
+    splits = [
+        Split(series, rows[chosen_rows(observations.x[rows], observations.y[rows], REFERENCE_ROWS)], rows[:0])
+        for series, rows in enumerate(observations.by_series(observations.known))
+        if len(rows) > 1
+    ]
     scales = np.ones((len(observations.names), observations.y.shape[1]))
-    for batch in predictor.batches(observations, splits, quietly=True):
+    for batch in predictor.batches(observations, splits):
         by_guess = [predictor.reference.noise_scale(each.context).numpy() for each in predictor.completions(batch)]
         scales[[splits[place].series for place in batch.places]] = np.min(by_guess, 0)
     for name, own in zip(observations.schema.y, scales.T, strict=True):
