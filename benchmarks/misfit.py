@@ -2,7 +2,7 @@
 
     python benchmarks/misfit.py
 
-It fits 40 straight lines with a noise of 0.2, and then predicts half of each of 150 new lines from the other ten points.
+It fits 40 straight lines with a noise of 0.2, and predicts half of each of 150 new lines from the other ten points.
 """
 
 import warnings
