@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import lines_table, narrow, small_run
@@ -115,3 +116,22 @@ def test_the_truth_is_drawn_in_order_whatever_order_a_source_gives():
     draw_curve(axes, TrainedModel(run, run.build(), 0, 0.0), run.data, task)
     (truth,) = (line for line in axes.lines if line.get_label() == "truth")
     assert list(truth.get_xdata()) == sorted(task.target.x.flatten().tolist()) != task.target.x.flatten().tolist()
+
+
+def test_a_fit_resumes_and_is_recognised_on_a_cpu_whose_last_digits_differ(tmp_path, monkeypatch):
+    arguments, heard = COLUMNS | TINY | {"out": tmp_path / "model.safetensors"}, []
+
+    def stop(progress):
+        if progress.step >= 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("renyinp.training.trainer.CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        renyinp.fit(lines_table(), **arguments, on_progress=stop)
+    exact = np.arcsinh
+    monkeypatch.setattr(np, "arcsinh", lambda values: exact(values) * (1 + 1e-14))
+    renyinp.fit(lines_table(), **arguments, on_progress=heard.append)
+    assert heard[0].step >= 2
+    renyinp.fit(lines_table(), **arguments, on_progress=pytest.fail)
+    with pytest.raises(InputError, match="not the result of this fit"):
+        renyinp.fit(lines_table(), **arguments, bounds=(0, None))

@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 
 from renyinp.config import Run
+from renyinp.data import DataConfig
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, notify
 from renyinp.evaluation.baselines import methods
@@ -42,6 +43,12 @@ class Plan:
     gps: PooledGPs
     details: FitDetails
 
+    def with_data(self, data: DataConfig) -> "Plan":
+        """The same fit, under another description of the same table."""
+        assert isinstance(data, TableData)
+        candidates = [run.replace(data=data) for run in self.candidates]
+        return Plan(candidates, replace(self.gps, data=data), self.details.replace(candidates=_digests(candidates)))
+
 
 def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
     observations, earlier = without_glitches(table.observations), settings.earlier
@@ -71,9 +78,13 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
         habits=table.habits.over(before_details.habits),
         varying_inputs=tuple(sorted({*varying, *before_details.varying_inputs})),
         constant_outputs=tuple(constant),
-        candidates=tuple(sorted(run.digest for run in candidates)),
+        candidates=_digests(candidates),
     )
     return Plan(candidates, PooledGPs(data, folds, gp_steps, earlier), details)
+
+
+def _digests(runs: Sequence[Run]) -> tuple[str, ...]:
+    return tuple(sorted(run.digest for run in runs))
 
 
 def fit_ensemble(plan: Plan, device: str, on_progress: OnProgress | None = None) -> TrainedModel:

@@ -6,16 +6,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from renyinp.atomic import write_text
 from renyinp.config import Run
+from renyinp.data.table import TableData
 from renyinp.errors import InputError
 from renyinp.fitting.ensemble import Plan, train_ensemble
 from renyinp.trained import MODEL_FILE, TrainedModel, load
 from renyinp.training.folder import HISTORY_FILE
 from renyinp.training.trainer import OnProgress
+
+_DATA_FILE = "table.json"
+_COMPUTED: Any = {"scaling": {"x": True, "y": {"shift", "scale", "bends"}}, "y_range": True, "staggered_length": True}
+"""These follow from the table's numbers, but their last digits vary with the CPU, so they don't tell fits apart."""
 
 
 def model_path(out: str | PathLike[str]) -> Path:
@@ -31,6 +37,7 @@ def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: 
     is_taken = path.exists() and not overwrite
     if is_taken:
         stored = _result_of(plan.candidates, path, device)
+        plan = plan.with_data(stored.run.data)
         # A model that won among other candidates may not win among these.
         if len(plan.candidates) == 1 or stored.details.candidates == plan.details.candidates:
             return stored
@@ -38,7 +45,7 @@ def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: 
     work.mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(work / ".lock", timeout=0):
-            model, history = train_ensemble(plan, work, device, on_progress)
+            model, history = train_ensemble(_as_begun(plan, work / _DATA_FILE), work, device, on_progress)
             if path.exists() and not overwrite:
                 _result_of([model.run], path, device)
             write_text(history_path(path), history)
@@ -52,15 +59,24 @@ def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: 
     return model
 
 
+def _as_begun(plan: Plan, note: Path) -> Plan:
+    """A fit that resumes keeps the units that it began with, since they are part of its runs' names."""
+    with suppress(FileNotFoundError, ValueError):
+        begun = TableData.model_validate_json(note.read_bytes())
+        if begun.model_dump(exclude=_COMPUTED) == plan.gps.data.model_dump(exclude=_COMPUTED):
+            return plan.with_data(begun)
+    write_text(note, plan.gps.data.model_dump_json())
+    return plan
+
+
 def _result_of(runs: Sequence[Run], path: Path, device: str) -> TrainedModel:
     """The model at `path`, which must be the result of one of `runs`."""
     with suppress(InputError):
         stored = load(path, device=device)
-        if _as_trained(stored.run) in map(_as_trained, runs):
+        if _as_asked(stored.run) in map(_as_asked, runs):
             return stored
     raise InputError(f"{path} exists, and is not the result of this fit; choose another name, or give --overwrite")
 
 
-def _as_trained(run: Run) -> Run:
-    """`staggered_length` shapes only grids, and format 1 set it for fewer tables."""
-    return run.replace(data=run.data.model_copy(update={"staggered_length": 0.0}))
+def _as_asked(run: Run) -> tuple[dict, dict]:
+    return run.model_dump(exclude={"data"}), run.data.model_dump(exclude=_COMPUTED)
