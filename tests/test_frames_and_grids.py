@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from helpers import lines_table, narrow
 
-from renyinp import InputError, Notice, fit, load, predict, score
+from renyinp import InputError, NeuralProcessRegressor, Notice, fit, load, predict, score
 
 TINY = {"model": narrow("gpnp"), "members": 1, "steps": 3, "training": {"validation_tasks": 8}}
 COLUMNS = {"task": "id", "x": "day", "y": "kg"}
@@ -148,3 +148,11 @@ def test_aligning_is_giving_the_time_since_each_start(tmp_path):
     np.testing.assert_allclose(
         aligned.predict(last.day, last.kg, last.day).mean[:, 0], expected.kg_mean[-8:], rtol=1e-6
     )
+
+
+def test_the_regressor_aligns_as_fit_does():
+    table, new = enrolled(0), enrolled(1).tail(8)
+    regressor = NeuralProcessRegressor(**TINY, align="start").fit(table[["day"]], table.kg, groups=table.id)
+    expected = fit(table, **COLUMNS, **TINY, align="start").predict(new.day[:3], new.kg[:3], new.day).mean[:, 0]
+    found = regressor.condition(new[["day"]][:3], new.kg[:3]).predict(new[["day"]])
+    np.testing.assert_allclose(found, expected, rtol=1e-4)

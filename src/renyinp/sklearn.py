@@ -35,7 +35,7 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
     `fit(X, y, groups)` learns, `condition(X, y)` gives the new series' points, and the other methods then
     predict that series. Until `condition`, they predict a series of which nothing is known. With no `groups`,
     all rows are samples of one function, and it predicts from those rows, as any regressor does.
-    The parameters are those of `renyinp.fit`; `bounds` is one (low, high) pair for all outputs.
+    Each parameter means what it does for `renyinp.fit`; `bounds` is one (low, high) pair for all outputs.
     In a data frame, inputs may be dates or categories. The fitted `TrainedModel` is `model_`.
     """
 
@@ -49,11 +49,12 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
         alpha: float | str | None = None,
         steps: int | None = None,
         bounds: Bounds | None = None,
+        align: str | None = None,
         training: Mapping[str, Any] | None = None,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.model, self.members, self.alpha, self.steps = model, members, alpha, steps
+        self.model, self.members, self.alpha, self.steps, self.align = model, members, alpha, steps, align
         self.bounds, self.training, self.device, self.random_state = bounds, training, device, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -82,7 +83,9 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
             training=self.training or {},
             seed=seed,
         )
-        plan = plan_fit(read_new_table(table, named_columns(task, x, names)), settings)
+        plan = plan_fit(
+            read_new_table(table, named_columns(task, x, names).replace(align=self.align or "none")), settings
+        )
         self.model_ = fit_ensemble(plan, str(choose_device(self.device)))
         if is_one_function:
             self.model_ = replace(self.model_, own_rows=_rows_to_keep(plan.gps.folds.observations, self.model_))

@@ -86,7 +86,7 @@ def _respelt(column: pd.Series, values: np.ndarray) -> pd.Series:
     as_typed = column.where(matches(column, r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"), "nan").astype(object)
     differs = ~np.isclose(as_typed.astype(float), values, rtol=1e-9, atol=0) & ~column.isin(["", "NA"]).to_numpy()
     respelt = column.to_numpy(object, copy=True)
-    respelt[differs] = ["" if np.isnan(value) else repr(value) for value in values[differs].tolist()]
+    respelt[differs] = ["" if np.isnan(value) else repr(value).removesuffix(".0") for value in values[differs].tolist()]
     return pd.Series(respelt, column.index, column.dtype)
 
 

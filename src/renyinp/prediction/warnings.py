@@ -72,6 +72,8 @@ def _note_misfits(predictor: Predictor, observations: Observations) -> None:
             where = observations.listed(misfits)
             finding = f"{name!r} scatters up to {own.max():,.0f} times as much in {where} as in training"
             if predictor.network.scales_noise:
-                notify(f"{finding}, so the intervals there are wider; look for a typo or another unit")
+                # A wide interval on a skewed scale has a long tail, which carries the mean far from the data.
+                advice = "look for a typo or another unit, and trust the median (quantile 0.5) more than the mean"
+                notify(f"{finding}, so the intervals there are wider; {advice}")
             else:
                 notify(f"{finding}, so don't trust the intervals there")

@@ -1,7 +1,8 @@
 """A model beside its baselines, as text and as a picture."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,25 +17,38 @@ from renyinp.report.canvas import GREY, PALETTE, canvas, label, shared_legend
 CONSTANT = "constant_outputs"
 """The key, in the `attrs` of scores, of the outputs on which a comparison means nothing."""
 _SHOWN_AS = {OWN_GP: "GP per series"}
+_Shown = Callable[[float], str]
 
 
 def score_lines(scores: pd.DataFrame, constant: Collection[str] = ()) -> list[str]:
     """A table for each output, and then how the model's CRPS compares with the best baseline's."""
 
-    def cell(row: pd.Series, name: str, form: str, error_form: str) -> str:
+    def cell(row: pd.Series, name: str, shown: _Shown, error_shown: _Shown) -> str:
         value, error = (math.nan if pd.isna(row[key]) else row[key] for key in (name, f"{name}_se"))
-        return f"{value:>10{form}} " + (f"± {error:<7{error_form}}" if math.isfinite(error) else " " * 9)
+        return f"{shown(value):>10} " + (f"± {error_shown(error):<7}" if math.isfinite(error) else " " * 9)
 
-    lines, forms = (
-        [],
-        (("crps", ".4g", ".2g"), ("ll", ".2f", ".2f"), ("rmse", ".4g", ".2g"), ("coverage", ".1%", ".1%")),
-    )
+    forms: list[tuple[str, _Shown, _Shown]] = [
+        ("crps", partial(_significant, digits=4), partial(_significant, digits=2)),
+        ("ll", "{:.2f}".format, "{:.2f}".format),
+        ("rmse", partial(_significant, digits=4), partial(_significant, digits=2)),
+        ("coverage", "{:.1%}".format, "{:.1%}".format),
+    ]
+    lines = []
     for output, rows in scores.groupby("output", sort=False):
         lines.append(f"{output}, over {counted(int(rows.tasks.iloc[0]), 'series')}")
         lines.append(f"{'':<15}{'CRPS':>10}{'LL':>20}{'RMSE':>20}{'90% covers':>22}")
         for _, row in rows.iterrows():
             lines.append((f"  {_shown(row.method):<13}" + "".join(cell(row, *form) for form in forms)).rstrip())
     return [*lines, _verdict(scores[~scores.output.isin(constant)])]
+
+
+def _significant(value: float, digits: int) -> str:
+    """With no exponent below a million.
+
+    >>> _significant(216.4, 2)
+    '220'
+    """
+    return f"{float(f'{value:.{digits}g}'):g}"
 
 
 def _verdict(scores: pd.DataFrame) -> str:

@@ -77,7 +77,7 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
     iso, order = _year_first(local, distinct, spelling)
     seconds = _parsed(iso) - np.nan_to_num(offsets)
     if (bad := np.isnan(seconds) & is_filled(text)).any():
-        raise InputError(f"{distinct.first(text.index[bad])}, which is not a date")
+        raise InputError(f"{distinct.first(text.index[bad])}, which is not a date such as 2024-03-31 or 31 March 2024")
     return Moments(seconds[codes], Zones(offsets[codes]), Habits(dates=order, year=_typical_year(seconds)))
 
 
