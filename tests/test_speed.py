@@ -30,7 +30,7 @@ def test_the_fused_decoder_has_the_plain_ones_values_and_gradients(monkeypatch, 
         return "_Decoder" in output.grad_fn.name(), [output, *gradients]
 
     was_fused, plain = answer()
-    monkeypatch.setattr(particle_axis, "_is_amd", lambda: amd)
+    monkeypatch.setattr(particle_axis, "_convolution_is_faster", lambda: amd)
     monkeypatch.setattr(particle_axis, "_CONVOLUTION_FROM", 0)
     monkeypatch.setattr(fused, "_VALUES_A_THREAD", values)
     monkeypatch.setattr(fused, "_LEAST_VALUES", 0)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import torch
 from torch import Tensor, nn
 
 from renyinp.distributions import Factors, Gaussian, NeuralProcess, Noise
@@ -59,8 +58,8 @@ class LatentProcess(NeuralProcess):
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         prior, posterior = self._latents(context, guide)
-        points = query.x if self.summary is None else torch.cat([self.summary(context, query), query.x], -1)
-        return Factors(prior if self.flow is None else self.flow(prior), posterior, partial(self._decode, points))
+        decode = partial(self._decode, query.x, None if self.summary is None else self.summary(context, query))
+        return Factors(prior if self.flow is None else self.flow(prior), posterior, decode)
 
     def _latents(self, context: Points, guide: Points | None) -> tuple[Gaussian, Gaussian | None]:
         if guide is None:
@@ -71,5 +70,5 @@ class LatentProcess(NeuralProcess):
         embedded = self.encoder.embed(both)
         return self.encoder.pool(embedded[:, : context.slots], context), self.encoder.pool(embedded, both)
 
-    def _decode(self, points: Tensor, z: Tensor) -> Gaussian:
-        return self.head(self.decoder(points, z[:, :, None]), self.min_std)
+    def _decode(self, x: Tensor, summary: Tensor | None, z: Tensor) -> Gaussian:
+        return self.head(self.decoder(x, z[:, :, None], summary), self.min_std)

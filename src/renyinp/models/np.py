@@ -119,5 +119,6 @@ class ConditionalProcess(NeuralProcess):
         self.decoder = mlp(config.width + inputs, config.width, 2 * outputs, config.decoder_depth)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
-        raw = self.decoder(torch.cat([self.summary(context, query), query.x], -1))
+        summary = self.summary(context, query).expand(-1, query.slots, -1)
+        raw = self.decoder(torch.cat([summary, query.x], -1))
         return Particles.from_prior(softplus_gaussian(raw[None], self.min_std))

@@ -13,7 +13,7 @@ def masked_mean(
 ) -> Float[Tensor, "... width"]:
     """The mean over real points, or 0 where there are none."""
     weights = mask.to(values.dtype) / mask.sum(-1, keepdim=True).clamp(min=1)
-    return (values * weights[..., None]).sum(-2)
+    return (weights[:, None] @ values).squeeze(-2)
 
 
 def bayesian_aggregate(

@@ -26,10 +26,9 @@ class MeanSummary(nn.Module):
         self.before = mlp(feature_width, width, width, before)
         self.after = mlp(width, width, width, after)
 
-    def forward(self, context: Points, query: Query) -> Float[Tensor, "tasks points width"]:
+    def forward(self, context: Points, query: Query) -> Float[Tensor, "tasks 1 width"]:
         hidden = self.before[:-1](features(context))
-        summary = self.after(_mean_through(self.before[-1], hidden, context.present))
-        return summary[:, None].expand(-1, query.slots, -1)
+        return self.after(_mean_through(self.before[-1], hidden, context.present))[:, None]
 
 
 class AttentiveSummary(nn.Module):

@@ -53,9 +53,15 @@ class ParticleMLP(nn.Module):
         self,
         points: Float[Tensor, "tasks points point_width"],
         particles: Float[Tensor, "particles #tasks #points particle_width"],
+        summary: Float[Tensor, "tasks #points summary_width"] | None = None,
     ) -> Float[Tensor, "particles tasks points outputs"]:
+        """A `summary` stands for the first features of `points`. Where a task has only one, it is not repeated."""
         point_weight, particle_weight = self.first.weight.split(self.widths, -1)
-        at_point = nn.functional.linear(points, point_weight, self.first.bias)
+        if summary is None:
+            at_point = nn.functional.linear(points, point_weight, self.first.bias)
+        else:
+            summary_weight, own_weight = point_weight.split([summary.shape[-1], points.shape[-1]], -1)
+            at_point = nn.functional.linear(summary, summary_weight, self.first.bias) + points @ own_weight.T
         particle_weight = particle_weight.contiguous()
         if fused.suits(at_point, particles):
             layers = [

@@ -45,16 +45,21 @@ def particle_linear(
 def by_convolution(hidden: Tensor, weight: Tensor) -> bool:
     """Whether a linear layer should run as a 1×1 convolution, which torch hands to oneDNN.
 
-    That is up to twice as fast as its matrix library on AMD's processors, and a little slower on Intel's.
+    That is up to twice as fast on AMD's processors with AVX-512, which torch's matrix library doesn't use there.
+    It is slower on any other, and on one thread torch takes a slow convolution of its own.
     """
     wide = min(weight.shape) >= 64 and hidden.numel() * len(weight) >= _CONVOLUTION_FROM
-    return wide and hidden.device.type == "cpu" and hidden.dtype == torch.float32 and _is_amd()
+    return wide and hidden.device.type == "cpu" and hidden.dtype == torch.float32 and _convolution_is_faster()
 
 
 def as_image(rows: Tensor) -> Tensor:
     return rows[None, None].permute(0, 3, 1, 2)
 
 
+def _convolution_is_faster() -> bool:
+    return _is_amd_with_avx512() and torch.get_num_threads() > 1
+
+
 @cache
-def _is_amd() -> bool:
-    return "AMD" in processor()
+def _is_amd_with_avx512() -> bool:
+    return "AMD" in processor() and torch.backends.cpu.get_cpu_capability() == "AVX512"

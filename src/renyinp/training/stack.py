@@ -66,8 +66,8 @@ class Stack:
     ) -> tuple[Float[Tensor, " runs"], Float[Tensor, "runs weights"]]:
         size = self._runs_a_call(batch, alphas)
         if size == 1:
-            parts = [self._alone(row, batch, alphas) for row in range(len(self.runs))]
-            return torch.stack([loss for loss, _ in parts]), torch.stack([gradient for _, gradient in parts])
+            gradients = torch.empty_like(self.weights)
+            return torch.stack([self._alone(row, batch, alphas, out) for row, out in enumerate(gradients)]), gradients
         with self._plain_attention():
             groups = (slice(start, start + size) for start in range(0, len(self.runs), size))
             parts = [_differentiate(torch.vmap(self._one_loss), *self._rows(rows, batch, alphas)) for rows in groups]
@@ -83,17 +83,20 @@ class Stack:
                 buffer.copy_(self._buffers[name][index])
         return network.eval()
 
-    def _alone(self, row: int, batch: Batch, alphas: Tensor) -> tuple[Tensor, Tensor]:
+    def _alone(self, row: int, batch: Batch, alphas: Tensor, gradient: Tensor) -> Tensor:
+        """One run's loss. Its gradient is written straight into its row of the stack's."""
         module, parameters = self._modules[row]
-        losses, gradient = [], None
+        losses: list[Tensor] = []
         for share, (tasks, noise) in self._pieces(Batch(batch.tasks.select(row), batch.noise[row])):
             with torch.enable_grad():
                 loss = module(tasks, noise, alphas[row])
-            found = torch.autograd.grad(loss, parameters, share, materialize_grads=True)
-            flat = torch.cat([part.flatten() for part in found])
+            parts = [part.flatten() for part in torch.autograd.grad(loss, parameters, share, materialize_grads=True)]
+            if losses:
+                gradient.add_(torch.cat(parts))
+            else:
+                torch.cat(parts, out=gradient)
             losses.append(share * loss.detach())
-            gradient = flat if gradient is None else gradient.add_(flat)
-        return torch.stack(losses).sum(), gradient  # type: ignore[return-value]
+        return torch.stack(losses).sum()
 
     def _pieces(self, batch: Batch) -> Iterator[tuple[Tensor, Batch]]:
         """A CPU takes a large batch a few tasks at a time, which stay in its cache. Each has its share of the loss."""

@@ -41,10 +41,13 @@ class Step:
         self.healthy_steps += self.healthy
         self.loss_sum += losses.where(self.healthy, 0)
         if self.clip_norm:
-            gradient = gradient * (self.clip_norm / (norm + 1e-6)).clamp(max=1)[:, None]
+            gradient *= (self.clip_norm / (norm + 1e-6)).clamp(max=1)[:, None]
+        # Asking whether all are healthy would make a GPU wait, but it spares a CPU a pass over the weights.
+        if not (gradient.is_cpu and self.healthy.all()):
+            gradient.masked_fill_(~self.healthy[:, None], 0)
         adam(
             [self.stack.weights],
-            [gradient.where(self.healthy[:, None], 0)],
+            [gradient],
             [self.first_moment],
             [self.second_moment],
             [],
