@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
+DEVICE ?= cuda
 BIN := $(VENV)/bin
 
 TABLE_TESTS := cells checkpoint commands formats frames_and_grids integrations outputs table_formats tables
 
-.PHONY: demo test test-lowest lint results api pretrained
+.PHONY: demo test test-lowest lint gpu results api pretrained
 
 demo: $(VENV)/.installed
 	$(BIN)/renyinp demo --out demo --overwrite
@@ -22,6 +23,10 @@ lint: $(VENV)/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# This takes the torch that PYTHON has, since the development environment's is built for CPUs.
+gpu:
+	PYTHONPATH=src$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) benchmarks/gpu.py --device $(DEVICE)
 
 results: $(VENV)/.installed
 	$(BIN)/renyinp results results --out docs/results.md
