@@ -9,7 +9,7 @@ from helpers import ROOT, write_images
 
 from renyinp import InputError, reproduce
 from renyinp.api.results import results_page
-from renyinp.paper.budget import PAPER, QUICK, SMOKE
+from renyinp.paper.budget import PAPER, QUICK, SMOKE, STUDY
 from renyinp.paper.catalogue import catalogue, filtered
 from renyinp.paper.claims import CLAIMS, judge, judge_figures
 from renyinp.paper.layout import Cell, Table
@@ -43,7 +43,7 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
     expected = [f"Table {n}" for n in (1, 2, 4, 5, 6, 7)] + [f"Figure {n}" for n in range(1, 8)] + ["Extensions"]
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == expected
     assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 7
-    assert {record.run for record in read_records([out / "records"])} == {each.run for each in planned}
+    assert {record.run for record in read_records(out / "records")} == {each.run for each in planned}
 
     first, second = pd.read_csv(out / "table1.csv"), pd.read_csv(out / "table2.csv")
     assert set(first.data) == {"RBF", "Matérn 5/2", "Periodic", "MNIST sample", "colour sample", "CelebA"}
@@ -56,7 +56,7 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
     assert reproduce("all", out, dry_run=True, **options).pending == []
     again = reproduce("table6", out, on_progress=pytest.fail, **options | {"only": "np,rbf,default"})
     assert again.report.read_text() == text
-    assert f"Left out: {len(planned)} records" in results_page([out])
+    assert f"Left out above: {len(planned)} records" in results_page([out])
     shutil.rmtree(tmp_path / "data/emnist")
     reproduce("table2", out, **options | {"only": "emnist"})
     pd.testing.assert_frame_equal(pd.read_csv(out / "table2.csv"), second)
@@ -66,7 +66,7 @@ def test_a_later_experiment_scores_an_earlier_run_without_training_it(tmp_path):
     options = {"budget": "smoke", "steps": 1, "seeds": 1, "only": "banp,rbf,renyi-ml", "data_dir": tmp_path}
     reproduce("table1", tmp_path, **options)
     reproduce("figure4", tmp_path, on_progress=pytest.fail, **options)
-    (record,) = read_records([tmp_path / "records"])
+    (record,) = read_records(tmp_path / "records")
     assert set(record.trials) == {"test", *(f"context {size}" for size in range(5, 96, 10))}
 
 
@@ -167,3 +167,18 @@ def test_a_bad_record_is_named(tmp_path, contents, message):
 
 def test_the_results_page_is_the_one_that_the_records_give():
     assert (ROOT / "docs/results.md").read_text("utf-8") == results_page([ROOT / "results"])
+
+
+@pytest.mark.parametrize(
+    ("ml", "verdict"),
+    [([0.10, 0.11, 0.10], "held"), ([0.40, 0.41, 0.43], "failed"), ([0.35, 0.25, 0.31], "too close to call")],
+)
+def test_a_claim_of_the_study_is_as_good_as_its_weakest_comparison(ml, verdict, tmp_path):
+    arms = (RENYI, [0.30, 0.31, 0.32]), (ELBO, [0.20, 0.22, 0.21]), (ML, ml)
+    for record in (each for cell, values in arms for each in records(cell, values, STUDY)):
+        record.save(tmp_path)
+    paper, study = results_page([tmp_path], tmp_path / "study.png").split("## The study")
+    assert (
+        f"{CLAIMS[0].text} | {verdict} | NP on RBF: renyi against " in study and f"{CLAIMS[1].text} | not run" in study
+    )
+    assert f"{CLAIMS[0].text} | untested" in paper and (tmp_path / "study.png").exists()

@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from renyinp.api.bench import bench
+    from renyinp.api.compare import compare
     from renyinp.api.demo import demo, elnino
     from renyinp.api.evaluate import evaluate
     from renyinp.api.fit import fit
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _HOMES = {
     **{
         f"api.{verb}": [verb]
-        for verb in ("bench", "evaluate", "fit", "plot", "predict", "reproduce", "score", "train", "tune")
+        for verb in ("bench", "compare", "evaluate", "fit", "plot", "predict", "reproduce", "score", "train", "tune")
     },
     "api.demo": ["demo", "elnino"],
     "config": ["Run"],
@@ -46,6 +47,7 @@ __all__ = [
     "Run",
     "TrainedModel",
     "bench",
+    "compare",
     "demo",
     "elnino",
     "evaluate",

@@ -10,7 +10,15 @@ from renyinp.data.images import ImageData
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, notify
 from renyinp.evaluation.references import exact_gp
-from renyinp.evaluation.scores import DEFAULT_TASKS, Data, data_for, held_out_tasks, score, with_autoregressive_ll
+from renyinp.evaluation.scores import (
+    DEFAULT_TASKS,
+    Data,
+    data_for,
+    default_task_count,
+    held_out_tasks,
+    score,
+    with_autoregressive_ll,
+)
 from renyinp.fitting.folds import source_of
 from renyinp.metrics import Scores
 from renyinp.observations.frames import Table, is_table
@@ -46,7 +54,7 @@ def evaluate(
     trained = as_model(model, device)
     config, source = held_out_source(trained, data, data_dir)
     if tasks is None:
-        tasks = max(2, min(DEFAULT_TASKS, config.test_tasks(None if data_dir is None else Path(data_dir))))
+        tasks = default_task_count(config, None if data_dir is None else Path(data_dir))
     drawn = held_out_tasks(source, tasks, seed)
     scores = score(trained, drawn, particles, seed)
     return with_autoregressive_ll(scores, trained, drawn, particles, seed) if autoregressive else scores

@@ -70,7 +70,7 @@ def reproduce(
     # The report keeps the sections that earlier commands put in this folder.
     shown = [each for each in catalogue(chosen).values() if each in asked or any(folder.glob(f"{each.name}.*"))]
     located |= locate([need for each in shown for need in each.needs], chosen, on_disk, quietly=True)
-    records = read_records([folder / RECORDS_FOLDER])
+    records = read_records(folder / RECORDS_FOLDER)
     # A sample's scores outlive its files.
     for sample in (record.run.data for record in records if isinstance(record.run.data, ImageData)):
         official = sample.replace(sample=None)

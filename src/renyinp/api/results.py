@@ -1,17 +1,57 @@
-"""`results`: what the records of finished runs say of the paper."""
+"""`results`: what finished runs say of the paper."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from renyinp.data.table import TableData
 from renyinp.errors import InputError
-from renyinp.paper.record import RECORDS_FOLDER, read_records
+from renyinp.evaluation.scores import DEFAULT_TASKS
+from renyinp.paper.budget import BUDGETS, PAPER, STUDY, Budget
+from renyinp.paper.ledger import Ledger
+from renyinp.paper.record import RECORDS_FOLDER, RunRecord, read_records
+from renyinp.paper.runner import Runner
+from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.report.evidence import evidence
+from renyinp.report.study import draw_study
+from renyinp.training import Result
+from renyinp.training.finished import finished_runs
+from renyinp.training.folder import OUTCOME_FILE
 
 
-def results_page(folders: Sequence[Path]) -> str:
-    """Markdown on the paper's claims, from folders of records or the output folders of `reproduce`."""
-    homes = [folder / RECORDS_FOLDER if (folder / RECORDS_FOLDER).is_dir() else folder for folder in folders]
-    for home in homes:
-        if not any(home.glob("*.json")):
-            raise InputError(f"{home} holds no records of runs")
-    return evidence(read_records(homes))
+def results_page(
+    folders: Sequence[Path], plot: Path | None = None, device: str = "auto", data_dir: Path | None = None
+) -> str:
+    """Markdown on the paper's claims, from folders of records, of `reproduce` or of `train`. `plot` draws the study."""
+    records = [record for folder in folders for record in _records_in(folder, device, data_dir)]
+    # Where two folders hold the same run, the record with more trials counts.
+    records = list({record.run: record for record in sorted(records, key=lambda record: len(record.trials))}.values())
+    if plot is not None:
+        draw_study(plot, Ledger(records, STUDY, any_steps=True))
+    return evidence(records)
+
+
+def _records_in(folder: Path, device: str, data_dir: Path | None) -> list[RunRecord]:
+    home = folder / RECORDS_FOLDER if (folder / RECORDS_FOLDER).is_dir() else folder
+    if any(path.name != OUTCOME_FILE for path in home.glob("*.json")):
+        return read_records(home)
+    results = [result for result in finished_runs([folder]) if not isinstance(result.run.data, TableData)]
+    if not results:
+        raise InputError(f"{folder} holds no records of runs, and no finished run of train")
+    return [_scored(result, device, data_dir) for result in results]
+
+
+def _scored(result: Result, device: str, data_dir: Path | None) -> RunRecord:
+    """`train` leaves no record, so its run is scored now, on the test tasks that `reproduce` would give it."""
+    trials = [TEST, HARE_LYNX] if result.run.data.name == "lotka-volterra" else [TEST]
+    return Runner(_budget_of(result), result.folder, device, data_dir).scored(result, trials)
+
+
+def _budget_of(result: Result) -> Budget:
+    run = result.run
+    if (run.training.steps, run.training.batch_size) == run.data.protocol[:2]:
+        return PAPER
+    for budget in BUDGETS.values():
+        if budget.training and run.training == run.training.replace(**budget.training | {"steps": run.training.steps}):
+            return budget
+    return replace(PAPER, test_tasks=DEFAULT_TASKS)

@@ -13,6 +13,7 @@ from renyinp.atomic import write_text
 from renyinp.config import Run
 from renyinp.errors import InputError, counted
 from renyinp.evaluation.task_particles import validation_lls
+from renyinp.metrics.paired import paired
 from renyinp.objectives.objective import ALPHA_GRID
 from renyinp.report.canvas import canvas, shared_legend
 from renyinp.report.curves import draw_alpha_curve
@@ -29,7 +30,8 @@ class Tuning:
     best: Result
     """The run of the first seed at that α."""
     curve: pd.DataFrame
-    """`alpha`, `validation_ll`, and `se`: the standard error of its difference from the mean over α."""
+    """`alpha`, `validation_ll`, and `se`: the standard error of its difference from the mean over α.
+    `difference` is from the best α, with its paired 95% interval from `low` to `high`."""
 
 
 def tune(
@@ -46,7 +48,7 @@ def tune(
 ) -> Tuning:
     """Train `run` at each α as one stack, and choose on validation tasks. Test tasks are never drawn.
 
-    `out` gets the runs, `alpha.csv` and `alpha.png`. The standard error is over seeds or, with one seed,
+    `out` gets the runs, `alpha.csv` and `alpha.png`. The intervals are over seeds or, with one seed,
     over tasks, which leaves out the luck of training. An α at which any run diverged is not chosen.
     `workers` and `scheduler` are as for `train`.
     """
@@ -80,14 +82,16 @@ def tune(
     samples = scores.mean(2) if seeds > 1 else scores[:, 0]
     # Every α has the same seeds and tasks, so what they share is no part of the comparison's uncertainty.
     error = (samples - samples.mean(0)).std(1) / samples.shape[1] ** 0.5
+    best = int(samples.mean(1).argmax())
+    alpha, behind = list(sound)[best], [paired(row.tolist()) for row in samples - samples[best]]
     curve = pd.DataFrame({"alpha": list(sound), "validation_ll": samples.mean(1).tolist(), "se": error.tolist()})
-    alpha = list(sound)[int(samples.mean(1).argmax())]
+    curve[["difference", "low", "high"]] = [(each.mean, each.low, each.high) for each in behind]
 
     write_text(Path(out) / "alpha.csv", curve.to_csv(index=False, lineterminator="\n"))
     with canvas(Path(out) / "alpha.png", 6.5, 4) as figure:
         axes = figure.add_subplot()
-        label = f"mean ± paired standard error over {'seeds' if seeds > 1 else 'tasks'}"
-        draw_alpha_curve(axes, list(sound), list(curve.validation_ll), list(curve.se), label)
+        label = f"mean, with the 95% interval of its distance from the best, over {'seeds' if seeds > 1 else 'tasks'}"
+        draw_alpha_curve(axes, list(sound), list(curve.validation_ll), list(curve.high - curve.difference), label)
         trained = results[0].run
         axes.set_title(
             f"{trained.model.name} on {trained.data.title}, {trained.objective.name}: "

@@ -4,11 +4,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from renyinp.atomic import check_output_file, write_text
+from renyinp.cli import options
 
 
 def command(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Folders of records, or outputs of reproduce.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="Folders of records, or outputs of reproduce or train.")
+    ],
     out: Annotated[Path | None, Option(metavar="FILE", help="The Markdown file to write. Default: stdout.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of the study's differences.")] = None,
+    data_dir: options.DataDir = None,
+    device: options.Device = "auto",
+    plugin: options.Plugins = None,
 ) -> None:
     """Say which of the paper's claims held.
 
@@ -16,9 +23,9 @@ def command(
     """
     from renyinp.api.results import results_page
 
-    if out is not None:
-        check_output_file(out)
-    page = results_page(folders)
+    for path in filter(None, (out, plot)):
+        check_output_file(path)
+    page = results_page(folders, plot, device, data_dir)
     if out is None:
         print(page, end="")
     else:

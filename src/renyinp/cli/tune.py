@@ -45,6 +45,6 @@ def command(
             scheduler=scheduler,
             on_progress=show,
         )
-    print(tuning.curve.round(4).to_string(index=False))
+    print(tuning.curve.round(4).to_string(index=False, na_rep=""))
     print(f"best alpha: {tuning.alpha:g}\nmodel: ", end="")
     show_path(tuning.best.path)

@@ -13,8 +13,8 @@ from renyinp.data.table import TableData
 from renyinp.distributions import Warp
 from renyinp.errors import InputError, check_range
 from renyinp.evaluation.autoregressive import autoregressive_lls
-from renyinp.evaluation.task_particles import predict_batches
-from renyinp.metrics import Scores, score_tasks, summarise
+from renyinp.evaluation.task_particles import batch_places, predict_batches
+from renyinp.metrics import Scores, TaskScores, score_tasks, summarise
 from renyinp.metrics.scores import AutoregressiveScores, over_tasks
 from renyinp.prediction.particles import MAX_PARTICLES, PARTICLES
 from renyinp.streams import generator
@@ -45,12 +45,25 @@ def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
     return source.sample(count, generator(seed, "test"))
 
 
+def default_task_count(data: DataConfig, data_dir: Path | None) -> int:
+    return max(2, min(DEFAULT_TASKS, data.test_tasks(data_dir)))
+
+
 def score(model: TrainedModel, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
     """Score a model on tasks as its network sees them. The scores are in the user's units."""
+    return summarise([scores_by_task(model, tasks, particles, seed)])
+
+
+def scores_by_task(model: TrainedModel, tasks: Tasks, particles: int, seed: int) -> TaskScores:
+    """In the order of the tasks, on the CPU."""
     check_range("particles", particles, 1, MAX_PARTICLES)
     warp = _warp(model, next(model.network.parameters()).device)
-    batches = predict_batches(model.network, tasks, particles, seed, "test")
-    return summarise([score_tasks(likelihood, batch, warp) for likelihood, batch in batches])
+    parts = [
+        score_tasks(likelihood, batch, warp)
+        for likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test")
+    ]
+    order = torch.cat(batch_places(tasks)).argsort()
+    return TaskScores(*(torch.cat(values).cpu()[order] for values in zip(*parts, strict=True)))
 
 
 def with_autoregressive_ll(

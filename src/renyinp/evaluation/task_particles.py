@@ -16,15 +16,20 @@ from renyinp.tasks import Tasks
 _POINTS_A_BATCH = 1024
 
 
-def task_batches(tasks: Tasks) -> Iterator[tuple[Tensor, Tasks]]:
-    """Trimmed batches, each with its tasks' places.
+def batch_places(tasks: Tasks) -> list[Tensor]:
+    """The places of each batch's tasks.
 
     Every batch has as many tasks as the largest could. Noise is drawn a batch at a time, so another size would
     change every recorded score.
     """
     contexts, targets = (points.extent.cpu().numpy() for points in tasks)
     size = _POINTS_A_BATCH // max(1, int((contexts + targets).max()))
-    for places in map(torch.from_numpy, like_sized(contexts, targets, lambda context, queries: size)):
+    return [torch.from_numpy(places) for places in like_sized(contexts, targets, lambda context, queries: size)]
+
+
+def task_batches(tasks: Tasks) -> Iterator[tuple[Tensor, Tasks]]:
+    """Trimmed batches, each with its tasks' places."""
+    for places in batch_places(tasks):
         yield places, tasks.select(places).trimmed().cleaned()
 
 

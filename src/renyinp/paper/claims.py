@@ -6,10 +6,11 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from renyinp.errors import counted
+from renyinp.metrics.paired import Difference
 from renyinp.paper.budget import PAPER
 from renyinp.paper.figures import FIGURE_4
 from renyinp.paper.layout import Cell, Table
-from renyinp.paper.ledger import Comparison, Ledger
+from renyinp.paper.ledger import Ledger
 from renyinp.paper.tables import TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6
 
 TOLERANCE = 0.04
@@ -73,15 +74,15 @@ def judge(claim: Claim, ledgers: Sequence[Ledger]) -> Verdict:
     """Only the paper's protocol decides. A comparison fails if it is significantly reversed, or not
     significant with the paper's five seeds. Shortened runs are given as a hint.
     """
-    full: list[Comparison] = []
-    shortened: list[Comparison] = []
+    full: list[Difference] = []
+    shortened: list[Difference] = []
     for ledger, (favoured, other) in product(ledgers, claim.pairs):
         if (comparison := ledger.compare(favoured, other)) and (estimate := ledger.estimate(favoured)):
             (full if estimate.full else shortened).append(comparison)
-    decided = [each for each in full if each.p < SIGNIFICANCE or each.seeds >= PAPER.seeds]
+    decided = [each for each in full if each.p < SIGNIFICANCE or each.pairs >= PAPER.seeds]
     outcome: Outcome = "untested"
     if decided:
-        outcome = "held" if all(each.difference > 0 and each.p < SIGNIFICANCE for each in decided) else "did not hold"
+        outcome = "held" if all(each.mean > 0 and each.p < SIGNIFICANCE for each in decided) else "did not hold"
     tallies = [
         _tally(name, found, len(claim.pairs)) for name, found in (("Full", full), ("Shortened", shortened)) if found
     ]
@@ -103,10 +104,10 @@ def judge_figures(ledger: Ledger) -> list[Verdict]:
     return verdicts
 
 
-def _tally(name: str, comparisons: list[Comparison], total: int) -> str:
-    ahead, behind = ([each for each in comparisons if sign * each.difference > 0] for sign in (1, -1))
+def _tally(name: str, comparisons: list[Difference], total: int) -> str:
+    ahead, behind = ([each for each in comparisons if sign * each.mean > 0] for sign in (1, -1))
 
-    def count(side: list[Comparison]) -> str:
+    def count(side: list[Difference]) -> str:
         if all(math.isnan(each.p) for each in side):
             return f"{len(side)}" + " (with no test)" * bool(side)
         return f"{len(side)} ({sum(each.p < SIGNIFICANCE for each in side)} significantly)"

@@ -5,15 +5,15 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import scipy.stats
 
 from renyinp.config import Run
 from renyinp.data import DataConfig
+from renyinp.metrics.paired import Difference, paired
 from renyinp.paper.budget import PAPER, Budget
 from renyinp.paper.layout import Block, Cell, Experiment
-from renyinp.paper.record import DIGITS, RunRecord
+from renyinp.paper.record import RunRecord
 from renyinp.paper.setting import Setting
 
 
@@ -25,6 +25,11 @@ class Estimate:
     by_seed: dict[int, float]
     full: bool
     """Whether these are runs of the paper's protocol, on the official data."""
+
+    @classmethod
+    def of(cls, records: Sequence[RunRecord], score: str, trial: str, full: bool) -> "Estimate":
+        values = {record.run.seed: record.value(score, trial) for record in records}
+        return cls(tuple(records), {seed: value for seed, value in values.items() if value is not None}, full)
 
     @property
     def run(self) -> Run:
@@ -45,13 +50,6 @@ class Estimate:
 
     def comparable(self, other: "Estimate") -> bool:
         return bool(self.by_seed and other.by_seed) and self.run.training == other.run.training
-
-
-class Comparison(NamedTuple):
-    difference: float
-    p: float
-    """Of a two-sided paired t-test over seeds, or NaN where they show no spread."""
-    seeds: int
 
 
 class Ledger:
@@ -92,8 +90,7 @@ class Ledger:
         if not by_length:
             return None
         (full, _), records = max(by_length.items(), key=lambda item: item[0])
-        values = {record.run.seed: record.value(cell.score, cell.trial.name) for record in records}
-        return Estimate(tuple(records), {seed: value for seed, value in values.items() if value is not None}, full)
+        return Estimate.of(records, cell.score, cell.trial.name, full)
 
     def used(self, experiments: Iterable[Experiment]) -> list[RunRecord]:
         """The records that these experiments show."""
@@ -101,15 +98,16 @@ class Ledger:
         estimates = filter(None, (self.estimate(Cell(setting, trial=trial)) for setting, trial in needs))
         return list({record.run: record for estimate in estimates for record in estimate.records}.values())
 
-    def compare(self, favoured: Cell, other: Cell) -> Comparison | None:
+    def compare(self, favoured: Cell, other: Cell) -> Difference | None:
         """`favoured` minus `other`, over the seeds that both have. Runs of different lengths aren't compared."""
         first, second = self.estimate(favoured), self.estimate(other)
         if not first or not second or not first.comparable(second):
             return None
         if favoured.score == "seconds":
             # The runs of a stack share one measurement of time.
-            return Comparison(first.mean - second.mean, math.nan, 1)
-        return paired([first.by_seed[seed] - second.by_seed[seed] for seed in first.by_seed if seed in second.by_seed])
+            return paired([first.mean - second.mean])
+        shared = [seed for seed in first.by_seed if seed in second.by_seed]
+        return paired([first.by_seed[seed] - second.by_seed[seed] for seed in shared]) if shared else None
 
     def ranks(self, block: Block) -> tuple[list[float], int]:
         """Each row's average rank, with 1 the best, and the number of columns in which all rows could be ranked."""
@@ -122,18 +120,3 @@ class Ledger:
 
     def _kind(self, run: Run) -> Run:
         return run.replace(seed=0, training=run.training.replace(steps=1) if self.any_steps else run.training)
-
-
-def paired(differences: Sequence[float]) -> Comparison | None:
-    """
-    >>> round(paired([0.1, 0.2, 0.3]).p, 4)
-    0.0742
-    """
-    if not differences:
-        return None
-    count, mean = len(differences), sum(differences) / len(differences)
-    spread = statistics.stdev(differences) if count > 1 and math.isfinite(mean) else 0
-    # Differences that agree to the digits of a record have no measured spread, and so support no test.
-    if spread < 10**-DIGITS:
-        return Comparison(mean, math.nan, count)
-    return Comparison(mean, float(2 * scipy.stats.t.sf(abs(mean) / spread * math.sqrt(count), count - 1)), count)

@@ -1,7 +1,6 @@
 """A finished run's scores as one small JSON file. Folders of them from different machines add up."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,7 +52,5 @@ def read_record(path: Path) -> RunRecord:
     raise InputError(f"{path} has format version {version}, newer than this renyinp reads; upgrade renyinp")
 
 
-def read_records(folders: Iterable[Path]) -> list[RunRecord]:
-    """Each run once. Where two folders hold the same run, the record with more trials counts."""
-    found = [read_record(path) for folder in folders for path in sorted(folder.glob("*.json"))]
-    return list({record.run: record for record in sorted(found, key=lambda record: len(record.trials))}.values())
+def read_records(folder: Path) -> list[RunRecord]:
+    return [read_record(path) for path in sorted(folder.glob("*.json"))]

@@ -78,25 +78,25 @@ class Runner:
         for result in train_on(stack, sources_in(self.data_dir), Folder(runs, patient), device, on_progress):
             # Another command may be adding other trials to the same record.
             with Folder(runs, patient=True).locked([result.run]):
-                self._score(result, left[result.run], device)
+                on_device = replace(self, device=device)
+                on_device.scored(result, left[result.run], self._record(result.run)).save(self.out / RECORDS_FOLDER)
 
     def test_count(self, run: Run, trial: Trial) -> int:
         limits = trial.data(run.data).test_tasks(self.data_dir), trial.max_tasks, self.budget.test_tasks
         return max(2, min(limit for limit in limits if limit))
 
-    def _score(self, result: Result, trials: list[Trial], device: str) -> None:
+    def scored(self, result: Result, trials: list[Trial], earlier: RunRecord | None = None) -> RunRecord:
+        """The run's record, with these trials beside any `earlier` ones."""
         run = result.run
-        record = self._record(run) or RunRecord(
-            run, result.seconds, result.hardware, result.validation_ll, result.diverged_at
-        )
+        record = earlier or RunRecord(run, result.seconds, result.hardware, result.validation_ll, result.diverged_at)
         if result.diverged_at is None:
-            model = load(result.path, device=device)
+            model = load(result.path, device=self.device)
             for trial in trials:
                 tasks = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
                 scores = asdict(score(model, tasks)) | {"constant_ll": constant_ll(tasks)}
                 rounded = {name: round(value, DIGITS) for name, value in scores.items()}
                 record = replace(record, trials=record.trials | {trial.name: rounded})
-        record.save(self.out / RECORDS_FOLDER)
+        return record
 
     def _record(self, run: Run) -> RunRecord | None:
         path = self.out / RECORDS_FOLDER / f"{run.name}.json"

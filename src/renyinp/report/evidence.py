@@ -1,17 +1,22 @@
 """The page of all the evidence: what the records say of the paper."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from renyinp.config import Run
 from renyinp.errors import counted
-from renyinp.paper.budget import PAPER, QUICK
+from renyinp.evaluation.groups import labels_of, settings_of
+from renyinp.paper.budget import PAPER, QUICK, STUDY
 from renyinp.paper.catalogue import catalogue
 from renyinp.paper.claims import CLAIMS, SIGNIFICANCE, TOLERANCE, judge, judge_figures
 from renyinp.paper.layout import Cell, Table
-from renyinp.paper.ledger import Ledger
+from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import RunRecord
+from renyinp.paper.setting import TEST
 from renyinp.paper.tables import EXTENSIONS, TABLE_7, TABLES
 from renyinp.report import tables
+from renyinp.report.study import study_sections
 
 _TABLES = [table for table in (*TABLES, EXTENSIONS) if table is not TABLE_7]
 _SCORES = {
@@ -42,18 +47,20 @@ run's training, on a machine that may have had other work."""
 
 
 def evidence(records: Sequence[RunRecord]) -> str:
-    ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, QUICK)]
-    verdicts = [*judge_figures(ledgers[0]), *(judge(claim, ledgers) for claim in CLAIMS)]
+    ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, STUDY, QUICK)]
+    paper, study, quick = ledgers
+    verdicts = [*judge_figures(paper), *(judge(claim, [paper, quick]) for claim in CLAIMS)]
     headers = ["Model", "Test data", "Objective", "Budget", "Runs", *_SCORES.values(), "Seconds", "Hardware"]
     sections = [
         _OPENING,
         tables.markdown_table(["Claim", "Verdict", "Evidence"], verdicts),
+        *study_sections(study),
         _RUNS,
         tables.markdown_table(headers, (row for ledger in ledgers for row in _runs(ledger))),
         *_left_out(records, ledgers),
         f"## Comparisons\n\n{tables.LEGEND} Rows and columns with nothing to compare are left out.",
     ]
-    for ledger in ledgers:
+    for ledger in (paper, quick):
         for table in _TABLES:
             if shown := _compared(table, ledger):
                 heading = f"### {table.heading}, {ledger.budget.name} budget"
@@ -62,9 +69,27 @@ def evidence(records: Sequence[RunRecord]) -> str:
 
 
 def _left_out(records: Sequence[RunRecord], ledgers: Sequence[Ledger]) -> list[str]:
+    """The runs that are no evidence on the paper still get their scores."""
     used = {record.run for ledger in ledgers for record in ledger.used(catalogue(ledger.budget).values())}
-    reason = "smoke runs, runs on sample data, and runs that a longer one of the same kind replaces are no evidence"
-    return [f"Left out: {counted(len(records) - len(used), 'record')}, since {reason}."] * (len(used) < len(records))
+    groups: dict[Run, list[RunRecord]] = defaultdict(list)
+    for record in records:
+        if record.run not in used:
+            groups[record.run.replace(seed=0)].append(record)
+    if not groups:
+        return []
+    rows = []
+    for name, group in zip(labels_of([settings_of(run) for run in groups]), groups.values(), strict=True):
+        estimates = [Estimate.of(group, score, TEST.name, full=False) for score in _SCORES]
+        rows.append(
+            [name.replace("|", "\\|"), tables.describe_budget(estimates[0]), *map(tables.mean_and_std, estimates)]
+        )
+    reason = (
+        "runs of other settings, runs on sample data, and runs that a longer one replaces are no evidence on the paper"
+    )
+    return [
+        f"Left out above: {counted(len(records) - len(used), 'record')}, since {reason}.",
+        tables.markdown_table(["Settings that differ", "Runs", *_SCORES.values()], rows),
+    ]
 
 
 def _runs(ledger: Ledger) -> list[list[str]]:

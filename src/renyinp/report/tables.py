@@ -15,7 +15,7 @@ Lines = list[str]
 
 LEGEND = (
     "A cell gives our mean ± std over seeds, its seeds and steps, and the paper's figure. "
-    "Δ is the last row of its block minus this row, with the p of a paired t-test over seeds. "
+    "Δ is the last row of its block minus this row, with its paired 95% interval over seeds. "
     "“Shortened” marks runs that are not the paper's protocol, whose scores can't be compared with the paper's."
 )
 _LATEX = {"α": r"$\alpha$", "Δ": r"$\Delta$", "±": r"$\pm$", "ε": r"$\epsilon$", "_": r"\_", "–": "--"}
@@ -55,7 +55,7 @@ def table_frame(table: Table, ledger: Ledger) -> pd.DataFrame:
                 entry = dict(zip(map(str.lower, table.headers), (*block.labels, row.label), strict=True))
                 test = ledger.compare(block.rows[-1].cells[at], cell) if row is not block.rows[-1] else None
                 printed = dict(zip(("paper_mean", "paper_std"), cell.printed or (None, None), strict=True))
-                compared = {"delta": test.difference if test else None, "p": test.p if test else None}
+                compared = dict(zip(("delta", "delta_low", "delta_high", "p"), test or [None] * 4, strict=False))
                 rank = {"average_rank": ranks[index] if ranks else None} if table.ranked else {}
                 entries.append(entry | _entry(cell, ledger, _note(table, at)) | printed | compared | rank)
     return pd.DataFrame(entries).convert_dtypes()
@@ -128,8 +128,7 @@ def _cell(block: Block, index: int, at: int, ledger: Ledger) -> Lines:
     if found := ledger.estimate(cell):
         lines = [mean_and_std(found, digits), describe_budget(found)]
     if index < len(block.rows) - 1 and (test := ledger.compare(block.rows[-1].cells[at], cell)):
-        p = "" if math.isnan(test.p) else ", p < 0.001" if test.p < 0.001 else f", p = {test.p:.3f}"
-        lines.append(f"Δ {test.difference:+z.{digits}f}{p}")
+        lines.append(f"Δ {test.text(digits)}")
     if cell.printed:
         mean, std = cell.printed
         other_data = " (official data)" if getattr(ledger.data(cell.setting), "sample", None) else ""

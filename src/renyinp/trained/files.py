@@ -56,7 +56,9 @@ def model_file(given: str | PathLike[str]) -> Path:
     if not found:
         raise InputError(f"{path} holds no {MODEL_FILE}; if its training was stopped, run that command again")
     if len(found) > 1:
-        raise InputError(f"{path} holds {len(found)} models; name one, such as {found[0].parent}")
+        raise InputError(
+            f"{path} holds {len(found)} models; name one, such as {found[0].parent}, or score them all with compare"
+        )
     return found[0]
 
 

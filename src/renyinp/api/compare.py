@@ -1,0 +1,187 @@
+"""`compare`: any runs on the same test tasks."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from renyinp.atomic import check_output_file
+from renyinp.config import Run
+from renyinp.data import DataConfig
+from renyinp.data.table import TableData
+from renyinp.errors import InputError, notify
+from renyinp.evaluation.groups import labels_of, references_of, settings_of
+from renyinp.evaluation.scores import Data, data_for, default_task_count, held_out_tasks, scores_by_task
+from renyinp.metrics.paired import paired
+from renyinp.metrics.scores import TaskScores
+from renyinp.prediction.particles import PARTICLES
+from renyinp.report.canvas import check_format
+from renyinp.report.runs import draw_runs
+from renyinp.spreadsheets.writer import check_table_format, write_table
+from renyinp.tasks import Tasks
+from renyinp.trained import load
+from renyinp.training import Result
+from renyinp.training.finished import finished_runs, history_of
+
+_SUMMARISED = ("target_ll", "context_ll", "joint_ll", "crps", "coverage")
+_NO_DIFFERENCE = dict.fromkeys(("difference", "low", "high", "p"), math.nan) | {"paired_over": None}
+
+Folder = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    groups: pd.DataFrame
+    """A row for each `data` and `setting`."""
+    by_task: pd.DataFrame
+    """A row for each `data`, `setting`, `seed` and `task`."""
+    curves: pd.DataFrame
+    """The `validation_ll` of each `data`, `setting` and `seed` at each `step`."""
+
+
+def compare(
+    folders: Folder | Sequence[Folder],
+    data: Data | None = None,
+    *,
+    against: str | None = None,
+    tasks: int | None = None,
+    out: str | PathLike[str] | None = None,
+    plot: str | PathLike[str] | None = None,
+    particles: int = PARTICLES,
+    seed: int = 0,
+    device: str = "auto",
+    data_dir: str | PathLike[str] | None = None,
+) -> Comparison:
+    """Score the finished runs under some folders on the same test tasks, and group those that differ only in seed.
+
+    Each run is tested on its own data, or all on `data`. The result's `groups` has the mean over seeds of each score,
+    its std such as `target_ll_std`, and the paired `difference` in target LL with its 95% interval, `low` to `high`.
+    That is from the group that `against` names, such as "elbo" or "alpha=1", or else from the first. The result
+    also has the scores `by_task`, which `out` saves as a table, and the learning `curves`, which `plot` draws.
+    """
+    for path, check in ((out, check_table_format), (plot, check_format)):
+        if path is not None:
+            check(Path(path))
+            check_output_file(Path(path))
+    listed = [Path(folders)] if isinstance(folders, str | PathLike) else [Path(folder) for folder in folders]
+    where = None if data_dir is None else Path(data_dir)
+    sets = _by_test_data(finished_runs(listed), data, listed)
+    # Naming the groups can fail, so it comes before the work.
+    named = {config: _named(groups, against) for config, groups in sets.items()}
+
+    parts = []
+    for title, (config, groups) in zip(_titles(list(sets)), named.items(), strict=True):
+        count = default_task_count(config.located(where), where) if tasks is None else tasks
+        drawn = held_out_tasks(config.located(where).source("test", where), count, seed)
+        scores = {
+            group.label: _scores(group.results, config, drawn, particles, seed, device, where) for group in groups
+        }
+        frames = (
+            pd.DataFrame([_row(group, scores) | {"tasks": count} for group in groups]),
+            pd.concat(scores, names=["setting"]).reset_index("setting"),
+            _curves(groups),
+        )
+        parts.append([frame.assign(data=title)[["data", *frame.columns]] for frame in frames])
+    found = Comparison(*(pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)))
+    if out is not None:
+        write_table(found.by_task, Path(out))
+    if plot is not None:
+        draw_runs(Path(plot), found.groups, found.curves)
+    return found
+
+
+@dataclass(frozen=True)
+class _Group:
+    label: str
+    results: list[Result]
+    reference: str | None
+
+
+def _by_test_data(
+    results: list[Result], data: Data | None, folders: list[Path]
+) -> dict[DataConfig, list[list[Result]]]:
+    if not results:
+        raise InputError(f"there is no finished run in {', '.join(map(str, folders))}; give the --out folder of train")
+    sets: dict[DataConfig, dict[Run, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        if isinstance(result.run.data, TableData):
+            raise InputError(f"{result.folder} is a part of a fit to a table; check such a model with score")
+        sets[result.run.data if data is None else DataConfig.parse(data)][result.run.replace(seed=0)].append(result)
+    return {config: list(groups.values()) for config, groups in sets.items()}
+
+
+def _named(groups: list[list[Result]], against: str | None) -> list[_Group]:
+    settings = [settings_of(results[0].run) for results in groups]
+    labels = labels_of(settings)
+    references = references_of(settings, against) if len(groups) > 1 else [None]
+    return [
+        _Group(label, results, None if reference is None else labels[reference])
+        for label, results, reference in zip(labels, groups, references, strict=True)
+    ]
+
+
+def _titles(configs: list[DataConfig]) -> list[str]:
+    """Two sets of one name, such as a clean and a noisy one, also get their settings."""
+    titles = [config.title for config in configs]
+    return [
+        ", ".join([title, *(f"{key}={value}" for key, value in config.model_dump(exclude_defaults=True).items())])
+        if titles.count(title) > 1
+        else title
+        for title, config in zip(titles, configs, strict=True)
+    ]
+
+
+def _scores(
+    results: list[Result], data: DataConfig, tasks: Tasks, particles: int, seed: int, device: str, data_dir: Path | None
+) -> pd.DataFrame:
+    """A row for each seed and task."""
+    frames = []
+    for result in results:
+        if result.diverged_at is None:
+            model = load(result.path, device=device)
+            data_for(model, data, data_dir)
+            scores = {
+                name: values.double().numpy()
+                for name, values in scores_by_task(model, tasks, particles, seed)._asdict().items()
+            }
+            frames.append(pd.DataFrame({"seed": result.run.seed, "task": range(tasks.size), **scores}))
+    return pd.concat(frames) if frames else pd.DataFrame(columns=["seed", "task", *TaskScores._fields], dtype=float)
+
+
+def _row(group: _Group, scores: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    by_seed = scores[group.label].groupby("seed")[list(_SUMMARISED)].mean()
+    row = {"setting": group.label, "seeds": len(by_seed), "diverged": len(group.results) - len(by_seed)}
+    for name in _SUMMARISED:
+        row |= {name: by_seed[name].mean(), f"{name}_std": by_seed[name].std()}
+    difference = (
+        _NO_DIFFERENCE if group.reference is None else _difference(group, scores[group.label], scores[group.reference])
+    )
+    return row | {"against": group.reference} | difference
+
+
+def _difference(group: _Group, own: pd.DataFrame, reference: pd.DataFrame) -> dict[str, Any]:
+    """Over the seeds that both have or, if that is only one, over its tasks."""
+    first, second = (scores.set_index(["seed", "task"]).target_ll for scores in (own, reference))
+    by_task = (first - second).dropna()
+    by_seed = by_task.groupby("seed").mean()
+    if by_seed.empty:
+        notify(f"{group.label!r} and {group.reference!r} have no seed in common, so they can't be paired")
+        return _NO_DIFFERENCE
+    found = paired((by_seed if len(by_seed) > 1 else by_task).tolist())
+    over = "seeds" if len(by_seed) > 1 else "tasks"
+    return {"difference": found.mean, "low": found.low, "high": found.high, "p": found.p, "paired_over": over}
+
+
+def _curves(groups: list[_Group]) -> pd.DataFrame:
+    points = [
+        (group.label, result.run.seed, entry["step"], entry["validation_ll"])
+        for group in groups
+        for result in group.results
+        for entry in history_of(result)
+    ]
+    return pd.DataFrame(points, columns=["setting", "seed", "step", "validation_ll"]).astype({"validation_ll": float})

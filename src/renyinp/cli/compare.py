@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import renyinp
+from renyinp.cli import options
+from renyinp.errors import printable
+
+_AGAINST = "What the others are compared with, such as elbo, alpha=1 or np,elbo. Default: the first."
+
+
+def command(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Outputs of train, tune or reproduce.")],
+    data: Annotated[str | None, Option(metavar="NAME", help="Test all on this, and not each on its own data.")] = None,
+    against: Annotated[str | None, Option(metavar="SETTING", help=_AGAINST)] = None,
+    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000, or all if fewer.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of learning curves and differences.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="A table with each run's scores on each task.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each group.")] = False,
+    particles: options.TestParticles = 50,
+    seed: options.Seed = 0,
+    data_dir: options.DataDir = None,
+    device: options.Device = "auto",
+    plugin: options.Plugins = None,
+) -> None:
+    """Score runs on the same test tasks.
+
+    Groups them by the settings that differ, and prints means over seeds and paired differences with 95% intervals.
+    """
+    from renyinp.report.runs import comparison_lines
+
+    groups = renyinp.compare(
+        folders,
+        data,
+        against=against,
+        tasks=tasks,
+        out=out,
+        plot=plot,
+        particles=particles,
+        seed=seed,
+        device=device,
+        data_dir=data_dir,
+    ).groups
+    if as_json:
+        print(groups.to_json(orient="records", indent=2, double_precision=15))
+        return
+    for line in comparison_lines(groups):
+        print(printable(line))

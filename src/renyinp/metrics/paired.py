@@ -1,0 +1,46 @@
+"""The one statistic by which `compare`, `reproduce` and `tune` tell two settings apart."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import scipy.stats
+
+CONFIDENCE = 0.95
+_LEAST_SPREAD = 1e-5
+"""Differences that agree to the digits of a stored score have no measured spread, and so support no test."""
+
+
+class Difference(NamedTuple):
+    """The mean of paired differences, with its t interval. The interval and `p` are NaN where they show no spread."""
+
+    mean: float
+    low: float
+    high: float
+    p: float
+    """Of the two-sided test."""
+    pairs: int
+
+    @property
+    def verdict(self) -> Literal["held", "failed", "too close to call"]:
+        """On the claim that the difference is positive."""
+        return "held" if self.low > 0 else "failed" if self.high < 0 else "too close to call"
+
+    def text(self, digits: int = 3) -> str:
+        interval = "" if math.isnan(self.p) else f" ({self.low:+z.{digits}f} to {self.high:+z.{digits}f})"
+        return f"{self.mean:+z.{digits}f}{interval}"
+
+
+def paired(differences: Sequence[float]) -> Difference:
+    """
+    >>> paired([0.1, 0.2, 0.3]).text()
+    '+0.200 (-0.048 to +0.448)'
+    """
+    count, mean = len(differences), sum(differences) / len(differences)
+    spread = statistics.stdev(differences) if count > 1 and math.isfinite(mean) else 0
+    if spread < _LEAST_SPREAD:
+        return Difference(mean, math.nan, math.nan, math.nan, count)
+    error, law = spread / math.sqrt(count), scipy.stats.t(count - 1)
+    half = float(error * law.isf((1 - CONFIDENCE) / 2))
+    return Difference(mean, mean - half, mean + half, float(2 * law.sf(abs(mean) / error)), count)
