@@ -3,9 +3,9 @@ VENV ?= .venv
 DEVICE ?= cuda
 BIN := $(VENV)/bin
 
-TABLE_TESTS := cells checkpoint commands formats frames_and_grids integrations outputs table_formats tables
+TABLE_TESTS := cells checkpoint commands formats frames_and_grids integrations outputs table_formats tables totals
 
-.PHONY: demo test test-lowest lint gpu results api pretrained
+.PHONY: demo test test-lowest lint gpu results api pretrained pretrained-1
 
 demo: $(VENV)/.installed
 	$(BIN)/renyinp demo --out demo --overwrite
@@ -35,8 +35,11 @@ api: $(VENV)/.development
 	$(BIN)/python tools/api_reference.py > docs/api.md
 
 pretrained: $(VENV)/.installed
-	model=$$($(BIN)/renyinp train --config recipes/pretrained.toml --out runs/pretrained) && \
-		cp "$$model" src/renyinp/trained/weights/pretrained.safetensors
+	$(BIN)/python recipes/forecaster.py
+
+pretrained-1: $(VENV)/.installed
+	model=$$($(BIN)/renyinp train --config recipes/pretrained-1.toml --out runs/pretrained) && \
+		cp "$$model" src/renyinp/trained/weights/pretrained-1.safetensors
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -96,3 +96,15 @@ def write_images(folder):
     partition = "".join(f"{index:06}.jpg {split}\r\n" for index, split in enumerate("000011222"))
     (folder / "celeba/list_eval_partition.txt").write_bytes(partition.encode())
     return written
+
+
+def dated(y, step="MS", start="2000-01-01", zone=None):
+    return pd.DataFrame({"date": pd.date_range(start, periods=len(y), freq=step, tz=zone), "y": np.asarray(y, float)})
+
+
+def shops(count=4, months=66, shared=0.0, seed=0):
+    """Monthly sales with a season, from January 2000. The share `shared` of their noise is common to all."""
+    rng, season = np.random.default_rng(seed), 20 * np.sin(np.pi * np.arange(months) / 6)
+    noise = shared**0.5 * rng.normal(size=months) + (1 - shared) ** 0.5 * rng.normal(size=(count, months))
+    parts = [dated(100 + 10 * at + season + 3 * own).assign(shop=f"s{at}") for at, own in enumerate(noise)]
+    return pd.concat(parts, ignore_index=True)

@@ -131,5 +131,5 @@ def test_going_on_from_a_fit_keeps_what_it_learned(model):
     assert fit(arcs(5, 2), start=model, steps=2).run.data.scaling == model.run.data.scaling
     with pytest.raises(InputError, match="name the same"):
         fit(arcs(5, 2).rename(columns={"y": "z"}), **few | {"y": "z"}, start=model)
-    with pytest.raises(InputError, match="only from a model"):
-        fit(arcs(5, 2), **few, start="pretrained")
+    with pytest.raises(InputError, match="only from pretrained, or from a model"):
+        fit(arcs(5, 2), **few, start="pretrained-1")

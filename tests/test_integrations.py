@@ -118,7 +118,7 @@ def test_one_known_point_gives_a_finite_gradient(q):
 def test_a_tiny_output_keeps_the_models_own_variance(outputs):
     x, asked = torch.arange(6.0)[:, None].double(), torch.tensor([[1.5], [2.5], [7.0]]).double()
     y = 1e-7 * torch.cat([x.sin(), 3 * x.cos()], 1)[:, :outputs]
-    expected = load("pretrained").predict(x, y, asked).std.square()
+    expected = load("pretrained-1").predict(x, y, asked).std.square()
     torch.testing.assert_close(Surrogate("pretrained", x, y).posterior(asked).variance, expected, rtol=1e-3, atol=0)
 
 

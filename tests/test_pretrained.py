@@ -1,3 +1,5 @@
+"""The network that fills gaps. Alone, it is `pretrained-1`."""
+
 import io
 import json
 
@@ -17,12 +19,34 @@ SEASONAL = np.sin(2 * np.pi * X / 12) + 0.02 * X + np.random.default_rng(0).norm
 
 @pytest.fixture(scope="module")
 def model():
-    return load("pretrained", device="cpu")
+    return load("pretrained-1", device="cpu")
 
 
 def test_the_shipped_file_is_small_and_comes_from_the_recipe(model):
     assert model_file("pretrained").stat().st_size < 5_000_000
-    assert model.run == Run(**read_settings(ROOT / "recipes/pretrained.toml"))
+    assert model.run == Run(**read_settings(ROOT / "recipes/pretrained-1.toml"))
+    torch.testing.assert_close(
+        load("pretrained", device="cpu").network.state_dict(), model.network.state_dict(), atol=0, rtol=0
+    )
+
+
+def test_gaps_in_a_long_series_are_filled_from_their_neighbours_and_not_from_a_thinned_whole():
+    x = np.arange(3000.0)
+    y, gaps = 20 + 5 * np.sin(2 * np.pi * x / 12), np.array([40, 41, 1500, 2990])
+    known = ~np.isin(x, gaps)
+    found = load("pretrained", device="cpu").predict(
+        x[known], (y + np.random.default_rng(0).normal(0, 0.2, 3000))[known], gaps
+    )
+    np.testing.assert_allclose(found.mean[:, 0], y[gaps], atol=0.4)
+
+
+def test_a_forecast_keeps_to_any_units():
+    model, y = load("pretrained", device="cpu"), 5 + SEASONAL[:48]
+    plain = model.predict(X[:48], y, X[48:]).quantile(0.9)
+    for unit in (1e-12, 1e20):
+        torch.testing.assert_close(
+            model.predict(7 + 0.3 * X[:48], unit * y, 7 + 0.3 * X[48:]).quantile(0.9) / unit, plain, rtol=1e-3, atol=0
+        )
 
 
 def test_it_continues_a_season_with_a_trend(model):
@@ -65,7 +89,7 @@ def test_it_is_scored_and_drawn_on_data_with_two_outputs(command, tmp_path):
 def test_the_command_fills_in_one_series_or_several(command, model, tmp_path):
     table = pd.DataFrame({"Year": 1845 + X, "pelts": np.where(X < 48, 100 * SEASONAL, np.nan), "post": X % 2})
     table.to_csv(tmp_path / "series.csv", index=False)
-    arguments = ("predict", "pretrained", tmp_path / "series.csv", "--x", "year", "--y", "pelts")
+    arguments = ("predict", "pretrained-1", tmp_path / "series.csv", "--x", "year", "--y", "pelts")
     for task, rows in (((), table), (("--task", "post"), table[table.post == 1])):
         filled = pd.read_csv(io.StringIO(command(*arguments, *task).out)).loc[rows.index]
         expected = model.predict(rows.Year, rows.pelts, rows.Year).mean[:, 0]

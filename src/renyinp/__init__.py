@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from renyinp.api.backtest import backtest
     from renyinp.api.bench import bench
     from renyinp.api.compare import compare
     from renyinp.api.demo import demo, elnino
@@ -28,7 +29,19 @@ if TYPE_CHECKING:
 _HOMES = {
     **{
         f"api.{verb}": [verb]
-        for verb in ("bench", "compare", "evaluate", "fit", "plot", "predict", "reproduce", "score", "train", "tune")
+        for verb in (
+            "backtest",
+            "bench",
+            "compare",
+            "evaluate",
+            "fit",
+            "plot",
+            "predict",
+            "reproduce",
+            "score",
+            "train",
+            "tune",
+        )
     },
     "api.demo": ["demo", "elnino"],
     "config": ["Run"],
@@ -46,6 +59,7 @@ __all__ = [
     "Predictive",
     "Run",
     "TrainedModel",
+    "backtest",
     "bench",
     "compare",
     "demo",

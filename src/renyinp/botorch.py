@@ -53,6 +53,8 @@ class Surrogate(Model):
         super().__init__()
         self.trained, self.seed = as_model(getattr(model, "model_", model), "auto"), seed
         schema, predictor = self.trained.array_schema, self.trained.predictor
+        if predictor.network.portable and len(schema.x) > 1:
+            raise InputError("this model reads its further inputs only in forecasts, so it can't be a surrogate")
         if isinstance(train_X, Tensor):
             # A tensor holds dates, durations and levels as the numbers that the model reads.
             self._check(train_X.reshape(-1, len(schema.x)) if train_X.dim() == 1 else train_X)

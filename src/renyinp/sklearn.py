@@ -24,8 +24,9 @@ from renyinp.fitting.settings import FitSettings, Settings
 from renyinp.observations.frames import to_pandas
 from renyinp.observations.observations import Observations
 from renyinp.observations.tables import named_columns, read_new_table
+from renyinp.prediction.answers import Request, Statistics
 from renyinp.prediction.context import MAX_CONTEXT, chosen_rows
-from renyinp.prediction.summaries import Statistics, Summaries, path_names, quantile_name, statistics_for, summarise
+from renyinp.prediction.summaries import Summaries, path_names, quantile_name, statistics_for, summarise
 from renyinp.trained import TrainedModel, load
 
 
@@ -156,7 +157,8 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
         asked = self._inputs(X).set_axis(list(self._data.x), axis=1)
         known: Any = [] if self.context_ is None else self.context_
         observations, split = self.model_.split_of_arrays(known, known, asked)
-        found = summarise(self.model_.predictor, observations, [split], statistics, samples, None, seed)
+        predictor, request = self.model_.predictor, Request(statistics, samples, seed=seed)
+        found = summarise(predictor, observations, predictor.routes(observations, [split]), request)
         return {name: values[:, 0] if self.flat_ else values for name, values in found.items()}
 
     def _inputs(self, X: Any, reset: bool = False) -> pd.DataFrame:

@@ -1,17 +1,18 @@
 """`fit`: from a table of related series to a model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from renyinp.atomic import check_output_file
 from renyinp.data.schema import UNNAMED_SERIES
-from renyinp.data.table import TableData
 from renyinp.data.units import Bounds
 from renyinp.devices import choose_device
 from renyinp.errors import InputError, unknown
 from renyinp.fitting.ensemble import fit_ensemble, plan_fit
-from renyinp.fitting.saving import fit_into, history_path, model_path
+from renyinp.fitting.horizons import has_long_series, plan_horizon, tune_pretrained
+from renyinp.fitting.saving import fit_into, history_path, model_path, tune_into
 from renyinp.fitting.settings import Alpha, FitSettings, Settings
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_new_table
@@ -34,6 +35,7 @@ def fit(
     categories: Names = (),
     bounds: Mapping[str, Bounds] | Bounds | None = None,
     align: str | None = None,
+    horizon: int | None = None,
     start: TrainedModel | str | PathLike[str] | None = None,
     model: Settings | None = None,
     members: int | None = None,
@@ -55,6 +57,9 @@ def fit(
     The series are dealt into five folds, and each network holds one out. The held-out series choose when to stop,
     how wide the intervals are and, of several objectives or values of α, the best.
 
+    With a `horizon`, from "pretrained", or on long series with a regular step, it tunes the shipped forecaster.
+    The model's `backtest` then has that part's scores on the table's last windows.
+
     - `table`: A pandas, polars or Arrow frame, or a CSV, Excel or Parquet file. It has a row for each observation.
     - `task`: The column that tells the series apart, or several that do so together.
     - `x`: The inputs: numbers, dates or categories. A series runs along the first that changes within it.
@@ -64,13 +69,15 @@ def fit(
     - `bounds`: For each named output, its least and greatest possible value, of which one may be None.
       A pair alone bounds every output.
     - `align`: "start" measures time from each series' first row, as for patients who enrol on different days.
-    - `start`: An earlier fit to go on from, whose columns then need not be named. The command calls it `--from`.
+    - `horizon`: Learn to forecast this many steps. Unless the network's settings are given, nothing else is trained.
+    - `start`: "pretrained", or an earlier fit, whose columns then need not be named. The command calls it `--from`.
     - `model`: The network's name or settings, as in a `Run`. The default is "gpnp".
     - `members`: How many networks are averaged, from 1 to 5. The default is 5 for "gpnp", and otherwise 1.
     - `objective`: Its name or settings, or several to choose among. The default is "renyi".
     - `alpha`: The objective's α, from 0 to 2 or "anneal", or several to choose among.
     - `particles`: The latent draws for each training task. The default is 4.
     - `steps`: How long to train. The default is 400, and 10 more for each series, up to 2,000.
+      The forecaster's default is 600.
     - `training`: Other training settings, as in a `Run`.
     - `seed`: The same seed gives the same model.
     - `device`: "auto", "cpu", "cuda" or "cuda:N".
@@ -88,16 +95,28 @@ def fit(
         for output in (path, history_path(path)):
             check_output_file(output, table, file_of(start))
     spelling, earlier = Spelling(encoding, decimal, dates), None if start is None else as_model(start, "cpu")
-    if earlier is not None:
+    from_shipped = earlier is not None and earlier.columns is None and earlier.forecaster is not None
+    if earlier is not None and not from_shipped:
         parsed = _read_as_before(earlier, table, task, x, y, align, spelling)
-    elif as_names(task) and as_names(x) and as_names(y):
+    elif as_names(x) and as_names(y) and (as_names(task) or horizon is not None or from_shipped):
         named = named_columns(task, x, y).replace(align=align or "none")
         parsed = read_new_table(table, named, spelling, as_names(categories))
     else:
         raise InputError("name the table's columns with --task, --x and --y")
 
-    settings = FitSettings(bounds, earlier, model, members, objective, alpha, particles, steps, training or {}, seed)
+    settings = FitSettings(
+        bounds, earlier, model, members, objective, alpha, particles, steps, training or {}, seed, horizon
+    )
+    if settings.tunes_only_the_forecaster():
+        tuning = plan_horizon(parsed, settings)
+        return (
+            tune_pretrained(tuning, device, on_progress)
+            if path is None
+            else tune_into(path, tuning, overwrite, device, on_progress)
+        )
     plan = plan_fit(parsed, settings)
+    if horizon is not None or (model is None and has_long_series(parsed)):
+        plan = replace(plan, horizon=plan_horizon(parsed, settings, beside_a_table_model=True))
     if path is None:
         return fit_ensemble(plan, device, on_progress)
     return fit_into(path, plan, overwrite, device, on_progress)
@@ -106,9 +125,9 @@ def fit(
 def _read_as_before(
     earlier: TrainedModel, table: Table, task: Names | None, x: Names, y: Names, align: str | None, spelling: Spelling
 ) -> ParsedTable:
-    data = earlier.run.data
-    if not isinstance(data, TableData) or earlier.baseline is None:
-        raise InputError("a fit can go on only from a model that this version's fit made")
+    data = earlier.columns
+    if data is None or (earlier.baseline is None and earlier.forecaster is None):
+        raise InputError("a fit can go on only from pretrained, or from a model that this version's fit made")
     if not names_agree(data, None if data.task == UNNAMED_SERIES else task, x, y):
         columns = f"series {', '.join(data.series_columns)}, inputs {', '.join(data.x)} and outputs {', '.join(data.y)}"
         raise InputError(f"the earlier model has {columns}; name the same, in that order")

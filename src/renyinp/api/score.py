@@ -75,7 +75,12 @@ def score(
     constant = constant_outputs(observations)
 
     if model.baseline is None:
-        compared = methods_without_a_pool(predictor, standardising(observations.x), standardising(observations.y), seed)
+        compared = methods_without_a_pool(
+            predictor,
+            standardising(observations.with_only_its_axis().x if predictor.forecasting else observations.x),
+            standardising(observations.y),
+            seed,
+        )
     else:
         compared = methods(predictor, model.baseline, seed)
     tried, outputs = try_methods(compared, predictor, observations, splits), observations.schema.y

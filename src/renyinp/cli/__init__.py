@@ -7,13 +7,27 @@ import warnings
 import typer
 
 from renyinp import __version__
-from renyinp.cli import bench, compare, demo, evaluate, fit, plot, predict, reproduce, results, score, train, tune
+from renyinp.cli import (
+    backtest,
+    bench,
+    compare,
+    demo,
+    evaluate,
+    fit,
+    plot,
+    predict,
+    reproduce,
+    results,
+    score,
+    train,
+    tune,
+)
 from renyinp.cli.console import say, show_warning
 from renyinp.cli.repeats import CommandWithNoLostOption
 from renyinp.errors import InputError, Notice
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, fit, predict, score, train, evaluate, plot, compare, tune, reproduce, results, bench):
+for command in (demo, fit, predict, backtest, score, train, evaluate, plot, compare, tune, reproduce, results, bench):
     app.command(command.__name__.rpartition(".")[2], cls=CommandWithNoLostOption)(command.command)
 
 

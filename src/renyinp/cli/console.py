@@ -54,11 +54,14 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
         now = time.monotonic()
         if progress.runs not in starts and progress.step:
             say(f"resuming {progress.runs[0]} from step {progress.step}")
+        if progress.step == 0:
+            starts.pop(progress.runs, None)
         first_step, began = starts.setdefault(progress.runs, (progress.step, now))
         status = _status(progress, (now - began) / max(1, progress.step - first_step))
         name = progress.runs[0] + f" +{len(progress.runs) - 1}" * (len(progress.runs) > 1)
         bar.update(line, description=name, completed=progress.step, total=progress.steps, status=status, visible=True)
-        if not console.is_terminal and (now - logged > _LOG_SECONDS or progress.step == progress.steps):
+        is_end_of_training = progress.step == progress.steps and not math.isnan(progress.loss)
+        if not console.is_terminal and (now - logged > _LOG_SECONDS or is_end_of_training):
             say(f"{name}: {status}")
             logged = now
 
@@ -70,4 +73,5 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
 def _status(progress: "Progress", seconds_a_step: float) -> str:
     loss, score = (f"{value:.3f}" if math.isfinite(value) else "-" for value in (progress.loss, progress.validation_ll))
     left = timedelta(seconds=round(seconds_a_step * (progress.steps - progress.step)))
-    return f"{progress.step}/{progress.steps}, loss {loss}, validation LL {score}, {left} left"
+    scores = "" if loss == score == "-" else f" loss {loss}, validation LL {score},"
+    return f"{progress.step}/{progress.steps},{scores} {left} left"

@@ -8,7 +8,7 @@ from renyinp.atomic import check_output_file
 from renyinp.cli import options
 from renyinp.cli.console import progress_bar, say, show_path
 from renyinp.cli.settings import overruled, read_settings, run_flags
-from renyinp.errors import InputError
+from renyinp.errors import InputError, counted
 
 
 def command(
@@ -26,7 +26,12 @@ def command(
         list[str] | None, Option(metavar="[COL=]LOW:HIGH", help="An output's range, such as 0:1 or conc=0:")
     ] = None,
     align: Annotated[str | None, Option(metavar="start", help="Measure time from each series' first row.")] = None,
-    start: Annotated[str | None, Option("--from", metavar="MODEL", help="An earlier fit to go on from.")] = None,
+    horizon: Annotated[
+        int | None, Option(metavar="H", help="Learn to forecast H steps, and end with a backtest.")
+    ] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="An earlier fit to go on from, or pretrained.")
+    ] = None,
     model: options.ModelName = None,
     members: Annotated[int | None, Option(metavar="N", help="Networks to average, from 1 to 5.")] = None,
     objective: options.ObjectiveNames = None,
@@ -44,14 +49,16 @@ def command(
 ) -> None:
     """Learn from a table of related series.
 
-    Ends with the model's scores on held-out series, beside those of three baselines.
+    Ends with the model's scores on held-out series, beside those of three baselines, or with a backtest.
     """
     from renyinp.fitting.saving import model_path
+    from renyinp.report.backtests import verdict_lines
     from renyinp.report.comparison import score_lines
 
     check_output_file(model_path(out), config, *(plugin or []))
     settings = read_settings(config, ("model", "objective", "training", "seed"))
     settings = overruled(settings, run_flags(model, None, particles, steps, seed))
+    training = dict(settings.get("training", {}))
     with progress_bar() as show:
         fitted = renyinp.fit(
             table,
@@ -62,13 +69,15 @@ def command(
             categories=category or (),
             bounds=_by_output(bounds or [], y or []),
             align=align,
+            horizon=horizon,
             start=start,
             model=settings.get("model"),
             members=members,
             objective=[settings.get("objective", {}) | {"name": name} for name in objective or []]
             or settings.get("objective"),
             alpha=alpha,
-            training=settings.get("training"),
+            steps=training.pop("steps", None),
+            training=training,
             seed=settings.get("seed", 0),
             device=device,
             overwrite=overwrite,
@@ -81,6 +90,11 @@ def command(
     if fitted.held_out is not None:
         say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
         for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
+            say(line)
+    if fitted.backtest is not None and fitted.details.tuning is not None:
+        steps_ahead = counted(fitted.details.tuning.horizon, "step")
+        say(f"A backtest of {steps_ahead} ahead, by a fit to the rows before the table's last windows:")
+        for line in verdict_lines(fitted.backtest):
             say(line)
 
 

@@ -79,7 +79,9 @@ Dates = Annotated[
 OwnTask = Annotated[
     list[str] | None, Option("--task", metavar="COL", help="For pretrained: tells several series apart.")
 ]
-OwnInput = Annotated[list[str] | None, Option("--x", metavar="COL", help="For pretrained: the input column.")]
+OwnInput = Annotated[
+    list[str] | None, Option("--x", metavar="COL", help="For pretrained: the time, and then any further inputs.")
+]
 OwnOutputs = Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")]
 Workers = Annotated[
     int | None, Option("--workers", metavar="N", help="Share the stacks among N local processes, at most one a GPU.")
@@ -95,4 +97,12 @@ Plugins = Annotated[
         callback=_run_plugins,
         help="A Python file with your own model, objective or data.",
     ),
+]
+Series = Annotated[list[str] | None, Option("--series", metavar="NAME", help="A series to draw. May be repeated.")]
+ForecastWorkers = Annotated[
+    int | None, Option("--workers", metavar="N", help="Share the forecasts among N local processes.")
+]
+ForecastScheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Share the forecasts among the workers of a Dask cluster."),
 ]

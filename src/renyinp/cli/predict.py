@@ -6,6 +6,7 @@ from typer import Option
 
 import renyinp
 from renyinp.cli import options
+from renyinp.cli.console import progress_bar
 from renyinp.errors import InputError
 
 
@@ -20,20 +21,40 @@ def command(
     grid: Annotated[
         int | None, Option(metavar="N", help="Predict N evenly spaced rows for each series, not the table's.")
     ] = None,
+    horizon: Annotated[
+        int | None, Option(metavar="H", help="Predict the next H steps of each series, not the table's rows.")
+    ] = None,
+    step: Annotated[
+        str | None,
+        Option(metavar="STEP", help="Such as month, business-day, '15 minutes' or 0.5. Default: the series' own."),
+    ] = None,
+    total: Annotated[
+        list[str] | None,
+        Option(
+            metavar="OVER",
+            help="Add up over each day, week, month, quarter or year, the horizon, or the series. May be repeated.",
+        ),
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COL", help="Add the series up within this column's groups.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. Default: stdout.")
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture with a panel for each series.")] = None,
+    series: options.Series = None,
     escape: Annotated[bool, Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
     particles: Annotated[int | None, Option(metavar="K", help="Latent draws for each series.")] = None,
     seed: options.Seed = 0,
+    workers: options.ForecastWorkers = None,
+    scheduler: options.ForecastScheduler = None,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     dates: options.Dates = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Fill in the blanks of a table.
+    """Fill in the blanks of a table, or forecast its next steps.
 
     In each series, the rows with a y are given to the model. Writes every row with its mean, std and quantiles.
     """
@@ -44,24 +65,33 @@ def command(
         levels = [float(level) for level in given.split(",") if level.strip()]
     except ValueError:
         raise InputError(f"quantiles must be numbers between 0 and 1, such as 0.05,0.95, not {given!r}") from None
-    filled = renyinp.predict(
-        model,
-        table,
-        task=task,
-        x=x or (),
-        y=y or (),
-        quantiles=levels,
-        samples=samples,
-        grid=grid,
-        out=out,
-        plot=plot,
-        escape=escape,
-        particles=particles,
-        seed=seed,
-        device=device,
-        encoding=encoding,
-        decimal=decimal,
-        dates=dates,
-    )
+    with progress_bar() as show:
+        filled = renyinp.predict(
+            model,
+            table,
+            task=task,
+            x=x or (),
+            y=y or (),
+            quantiles=levels,
+            samples=samples,
+            grid=grid,
+            horizon=horizon,
+            step=step,
+            total=total or (),
+            by=by or (),
+            out=out,
+            series=series or (),
+            plot=plot,
+            escape=escape,
+            particles=particles,
+            seed=seed,
+            device=device,
+            encoding=encoding,
+            decimal=decimal,
+            dates=dates,
+            workers=workers,
+            scheduler=scheduler,
+            on_progress=show,
+        )
     if out is None:
         write_csv(filled, sys.stdout, escape=escape)

@@ -22,6 +22,7 @@ from renyinp.fitting.calibration import DRAWS, HeldOut, calibrated
 from renyinp.fitting.description import constant_outputs, continued, describe
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.glitches import without_glitches
+from renyinp.fitting.horizons import HorizonPlan
 from renyinp.fitting.members import PooledGPs, with_output_warps
 from renyinp.fitting.settings import FitSettings
 from renyinp.observations.conversion import varies_within_series
@@ -42,12 +43,14 @@ class Plan:
     candidates: list[Run]
     gps: PooledGPs
     details: FitDetails
+    horizon: HorizonPlan | None = None
 
     def with_data(self, data: DataConfig) -> "Plan":
         """The same fit, under another description of the same table."""
         assert isinstance(data, TableData)
         candidates = [run.replace(data=data) for run in self.candidates]
-        return Plan(candidates, replace(self.gps, data=data), self.details.replace(candidates=_digests(candidates)))
+        details = self.details.replace(candidates=_digests(candidates))
+        return Plan(candidates, replace(self.gps, data=data), details, self.horizon)
 
 
 def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
@@ -104,6 +107,8 @@ def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress 
     results = train_on(runs, folds.source, Folder(work), device, on_progress, plan.gps.starting_network)  # type: ignore[arg-type]
     team = _best_team([results[first : first + data.networks] for first in range(0, len(results), data.networks)])
     model = _assembled([load(result.path, device=device) for result in team], plan)
+    if plan.horizon is not None:
+        model = plan.horizon.fitted(model, on_progress)
     return model, (team[0].folder / HISTORY_FILE).read_text()
 
 

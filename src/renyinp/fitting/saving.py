@@ -15,6 +15,7 @@ from renyinp.config import Run
 from renyinp.data.table import TableData
 from renyinp.errors import InputError
 from renyinp.fitting.ensemble import Plan, train_ensemble
+from renyinp.fitting.horizons import HorizonPlan, tune_pretrained
 from renyinp.trained import MODEL_FILE, TrainedModel, load
 from renyinp.training.folder import HISTORY_FILE
 from renyinp.training.trainer import OnProgress
@@ -37,6 +38,13 @@ def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: 
     is_taken = path.exists() and not overwrite
     if is_taken:
         stored = _result_of(plan.candidates, path, device)
+        # Format 1 had no forecaster, so a model without one still counts unless a horizon was asked for.
+        if (
+            plan.horizon
+            and (stored.details.tuning or plan.horizon.was_asked_for)
+            and stored.details.tuning != plan.horizon.tuning
+        ):
+            raise _taken(path)
         plan = plan.with_data(stored.run.data)
         # A model that won among other candidates may not win among these.
         if len(plan.candidates) == 1 or stored.details.candidates == plan.details.candidates:
@@ -59,6 +67,21 @@ def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: 
     return model
 
 
+def tune_into(
+    path: Path, plan: HorizonPlan, overwrite: bool, device: str, on_progress: OnProgress | None
+) -> TrainedModel:
+    """This is so quick that a stopped one simply starts again."""
+    if path.exists() and not overwrite:
+        with suppress(InputError):
+            stored = load(path, device=device)
+            if (stored.details.columns, stored.details.tuning) == (plan.table.observations.schema, plan.tuning):
+                return stored
+        raise _taken(path)
+    model = tune_pretrained(plan, device, on_progress)
+    model.save(path)
+    return model
+
+
 def _as_begun(plan: Plan, note: Path) -> Plan:
     """A fit that resumes keeps the units that it began with, since they are part of its runs' names."""
     with suppress(FileNotFoundError, ValueError):
@@ -75,7 +98,11 @@ def _result_of(runs: Sequence[Run], path: Path, device: str) -> TrainedModel:
         stored = load(path, device=device)
         if _as_asked(stored.run) in map(_as_asked, runs):
             return stored
-    raise InputError(f"{path} exists, and is not the result of this fit; choose another name, or give --overwrite")
+    raise _taken(path)
+
+
+def _taken(path: Path) -> InputError:
+    return InputError(f"{path} exists, and is not the result of this fit; choose another name, or give --overwrite")
 
 
 def _as_asked(run: Run) -> tuple[dict, dict]:

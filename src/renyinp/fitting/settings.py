@@ -35,6 +35,21 @@ class FitSettings:
     steps: int | None = None
     training: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
+    horizon: int | None = None
+
+    def tunes_only_the_forecaster(self) -> bool:
+        """Rather than train a table model, with or without a forecaster beside it."""
+        given = self.model, self.members, self.objective, self.alpha, self.particles, self.training
+        sets_a_network = any(
+            each is not None and not (isinstance(each, Mapping | list | tuple) and not each) for each in given
+        )
+        if self.earlier is None or self.earlier.baseline is not None:
+            return self.earlier is None and self.horizon is not None and not sets_a_network
+        if sets_a_network:
+            raise InputError(
+                "a fit from pretrained tunes only its forecaster, so of the training it takes only --steps"
+            )
+        return True
 
     def candidates(self, data: TableData, series: int) -> list[Run]:
         """A run for each objective and α. The one that does best on held-out series is kept."""

@@ -33,6 +33,8 @@ def read_arrays(
     if known != len(known_y[0]):
         raise InputError(f"context_x has {known} rows, but context_y has {len(known_y[0])}")
     schema = schema.replace(task=(), y=[str(column.name) for column in known_y])
+    if not schema.kinds and all(typed := [typed_time(column) for column in known_x]):
+        schema = schema.replace(kinds=typed)
     try:
         inputs = np.vstack([_input_numbers(columns, schema, spelling) for columns in (known_x, asked_x)])
         outputs = np.vstack(

@@ -10,12 +10,10 @@ from renyinp.data.table import TableSummary
 from renyinp.errors import InputError, check_range, notify
 from renyinp.observations.conversion import varies_within_series
 from renyinp.observations.observations import Observations
-from renyinp.observations.steps import step_of
+from renyinp.observations.steps import TIMES_FOR_AN_OWN_STEP, step_of
 from renyinp.observations.tables import ParsedTable
 from renyinp.spreadsheets.limits import MAX_ROWS, check_size
 from renyinp.spreadsheets.zones import Zones
-
-_TIMES_FOR_AN_OWN_STEP = 3
 
 
 class NewRows(NamedTuple):
@@ -45,9 +43,12 @@ def spans_of(observations: Observations, trained: TableSummary | None) -> np.nda
     return np.column_stack([low, high])
 
 
-def even_rows(observations: Observations, spans: np.ndarray, points: int) -> NewRows:
-    """`points` rows over each span, for as many series as there are spans."""
-    return _rows_at(observations, [np.linspace(low, high, points) for low, high in spans])
+def even_rows(observations: Observations, spans: np.ndarray, points: int | np.ndarray) -> NewRows:
+    """`points` rows over each series' span. Each series may have its own number."""
+    counts = np.broadcast_to(points, len(spans))
+    return rows_at(
+        observations, [np.linspace(low, high, count) for (low, high), count in zip(spans, counts, strict=True)]
+    )
 
 
 def grid_rows(table: ParsedTable, points: int, trained: TableSummary | None, varying: Collection[int] = ()) -> NewRows:
@@ -70,7 +71,7 @@ def grid_rows(table: ParsedTable, points: int, trained: TableSummary | None, var
         notify(
             f"new rows fall on a series' own step, so there are fewer than {points:,} for {observations.listed(short)}"
         )
-    return _rows_at(observations, places)
+    return rows_at(observations, places)
 
 
 def _places_on_steps(table: ParsedTable, spans: np.ndarray, points: int) -> list[np.ndarray]:
@@ -82,7 +83,7 @@ def _places_on_steps(table: ParsedTable, spans: np.ndarray, points: int) -> list
     shared = step_of([local[rows] for rows in series_rows], [utc[rows] for rows in series_rows])
     places = []
     for rows, origin, span in zip(series_rows, observations.origins, spans, strict=True):
-        step = step_of([local[rows]], [utc[rows]]) if len(np.unique(utc[rows])) >= _TIMES_FOR_AN_OWN_STEP else shared
+        step = step_of([local[rows]], [utc[rows]]) if len(np.unique(utc[rows])) >= TIMES_FOR_AN_OWN_STEP else shared
         start = (local if step.follows_the_clock else utc)[rows[0]]
         first, last = (step.steps_between(start, start + end - observations.axis[rows[0]]) for end in span)
         times = step.after(start, np.linspace(first, last, min(points, last - first + 1)).round().astype(np.int64))
@@ -92,10 +93,15 @@ def _places_on_steps(table: ParsedTable, spans: np.ndarray, points: int) -> list
     return places
 
 
-def _rows_at(observations: Observations, places: list[np.ndarray]) -> NewRows:
+def rows_at(observations: Observations, places: list[np.ndarray], slack: np.ndarray | None = None) -> NewRows:
+    """A series' row that lies up to its `slack` after a place counts as at it."""
     series_rows = observations.by_series(observations.order)
+    margins = np.zeros(len(places)) if slack is None else slack
     follows = np.concatenate(
-        [_last_rows(rows, observations.axis, at) for rows, at in zip(series_rows, places, strict=False)]
+        [
+            _last_rows(rows, observations.axis, at + margin)
+            for rows, at, margin in zip(series_rows, places, margins, strict=False)
+        ]
     )
     x = _carried_forward(observations)[follows]
     x[:, observations.schema.along] = np.concatenate(places)
@@ -109,6 +115,8 @@ def _last_rows(rows: np.ndarray, axis: np.ndarray, places: np.ndarray) -> np.nda
 
 def _carried_forward(observations: Observations) -> np.ndarray:
     """The inputs, where each blank has the last value that its series gave."""
+    if not np.isnan(observations.x).any():
+        return observations.x
     x, order = observations.x.copy(), observations.order
     x[order] = pd.DataFrame(x[order]).groupby(observations.series[order]).ffill().to_numpy()
     return x

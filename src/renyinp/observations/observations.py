@@ -66,8 +66,21 @@ class Observations:
 
     def with_rows(self, series: np.ndarray, x: np.ndarray, y: np.ndarray | None = None) -> "Observations":
         """These rows and then some more, which are blank unless `y` is given."""
-        y = np.full((len(x), self.y.shape[1]), np.nan) if y is None else y
-        return replace(self, series=np.append(self.series, series), x=np.vstack([self.x, x]), y=np.vstack([self.y, y]))
+        added = np.full((len(x), self.y.shape[1]), np.nan) if y is None else y
+        extended = replace(
+            self, series=np.append(self.series, series), x=np.vstack([self.x, x]), y=np.vstack([self.y, added])
+        )
+        if y is None:
+            # Blank rows leave the known ones as they are, and sorting millions of rows again would be slow.
+            extended.__dict__["known"] = self.known
+        return extended
+
+    def with_only_its_axis(self) -> "Observations":
+        if self.x.shape[1] == 1:
+            return self
+        at = self.schema.along
+        schema = self.schema.replace(x=self.schema.x[at : at + 1], kinds=self.schema.inputs[at : at + 1], along=0)
+        return replace(self, schema=schema, x=self.axis[:, None])
 
     def listed(self, series: np.ndarray) -> str:
         """Some series, by their numbers, for a message."""

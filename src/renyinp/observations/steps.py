@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-_DAY = 86_400
-_MEAN_MONTH = 365.25 / 12 * _DAY
+from renyinp.observations.lattice import DAY, MONTH
+
+TIMES_FOR_AN_OWN_STEP = 3
 _LEAST_BUSINESS_DAYS = 8
 
 
@@ -16,12 +17,17 @@ class Step(NamedTuple):
     unit: Literal["millisecond", "day", "business day", "month"]
     size: int = 1
     day_of_month: int = 0
-    """Counted from 0, or 30 for a month's end. A shorter month gives its last day."""
+    """Counted from 0, or 30 for a month's end. A shorter month gives its last day. −1 keeps the start's day."""
 
     @property
     def follows_the_clock(self) -> bool:
         """Midnight stays midnight when the clocks change, but an hour stays an hour."""
         return self.unit != "millisecond"
+
+    @property
+    def seconds(self) -> float:
+        """Its usual length."""
+        return self.size * {"millisecond": 1e-3, "day": DAY, "business day": DAY, "month": MONTH}[self.unit]
 
     def after(self, start: float, steps: np.ndarray) -> np.ndarray:
         """The times that are so many steps after one of the series' own."""
@@ -33,15 +39,16 @@ class Step(NamedTuple):
         elif self.unit == "business day":
             days = np.busday_offset(day, steps, roll="forward")
         else:
-            days = _in_month(day.astype("datetime64[M]") + steps * self.size, self.day_of_month)
-        return days.astype(np.int64) * _DAY + start % _DAY
+            month = day.astype("datetime64[M]")
+            own_day = 30 if day == _in_month(month, 30) else int((day - month).astype(int))
+            days = _in_month(month + steps * self.size, own_day if self.day_of_month < 0 else self.day_of_month)
+        return days.astype(np.int64) * DAY + start % DAY
 
     def steps_between(self, start: float, time: float) -> int:
         """The whole number of steps from `start` that comes nearest to `time`."""
         if self.unit == "business day":
-            return int(np.busday_count(_days(np.array(start)), _days(np.array(time - start % _DAY + _DAY / 2))))
-        seconds = {"millisecond": 1e-3, "day": _DAY, "month": _MEAN_MONTH}[self.unit]
-        return round((time - start) / (seconds * self.size))
+            return int(np.busday_count(_days(np.array(start)), _days(np.array(time - start % DAY + DAY / 2))))
+        return round((time - start) / self.seconds)
 
 
 def step_of(local: Sequence[np.ndarray], utc: Sequence[np.ndarray]) -> Step:
@@ -54,7 +61,7 @@ def step_of(local: Sequence[np.ndarray], utc: Sequence[np.ndarray]) -> Step:
     """
     days = [_days(times) for times in local]
     has_a_gap = any(times[0] < times[-1] for times in utc)
-    if not all(np.ptp(times % _DAY) == 0 for times in local):
+    if not all(np.ptp(times % DAY) == 0 for times in local):
         return Step("millisecond", _common_divisor([(1000 * times).round() for times in utc]))
     every_day = np.concatenate(days)
     months = every_day.astype("datetime64[M]")
@@ -70,7 +77,7 @@ def step_of(local: Sequence[np.ndarray], utc: Sequence[np.ndarray]) -> Step:
 
 
 def _days(seconds: np.ndarray) -> np.ndarray:
-    return (seconds // _DAY).astype(np.int64).astype("datetime64[D]")
+    return (seconds // DAY).astype(np.int64).astype("datetime64[D]")
 
 
 def _in_month(months: np.ndarray, day_of_month: int) -> np.ndarray:

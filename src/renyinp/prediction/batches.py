@@ -23,6 +23,8 @@ class Batch(NamedTuple):
     """The observations' row of each query, as [splits, queries]."""
     context: Points
     query: Query
+    source: tuple[Observations, Sequence[Split]] | None = None
+    """All the splits as they were asked, before the network chose what to read of them."""
 
     def queries(self, part: slice) -> "Batch":
         return self._replace(rows=self.rows[:, part], query=Query(self.query.x[:, part], self.query.mask[:, part]))

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from renyinp.data import DataConfig
 from renyinp.data.table import TableData
+from renyinp.data.units import Scale
 from renyinp.distributions import Likelihood, NeuralProcess, Predictive
 from renyinp.distributions.mixture import joined
 from renyinp.errors import InputError, notify
@@ -19,6 +20,8 @@ from renyinp.prediction.missing_inputs import completions
 from renyinp.prediction.particles import prior_particles
 from renyinp.prediction.paths import sample_paths
 from renyinp.prediction.reference import ReferenceGP
+from renyinp.prediction.routes import Forecasting, Routes, routes_of
+from renyinp.prediction.splicing import asked_in, cells_of, spliced
 from renyinp.prediction.splits import Split
 from renyinp.tasks import Points, Query
 
@@ -31,9 +34,23 @@ class Predictor:
     """Of a model that was fitted to a single function: inputs and then outputs, for a series that brings none."""
     reference: ReferenceGP | None = None
     varying_inputs: tuple[int, ...] = ()
+    forecasting: Forecasting | None = None
+
+    @property
+    def y_units(self) -> Scale:
+        """A portable network works in the user's units, and takes its bounds from the fit of its forecaster."""
+        if self.network.portable and self.forecasting and (bounds := self.forecasting.bounds):
+            return Scale.identity(len(bounds)).replace(bounds=bounds)
+        return self.data.units.y
+
+    def routes(self, observations: Observations, splits: Sequence[Split]) -> Routes:
+        return routes_of(observations, splits, self.forecasting, self.network.max_context)
 
     def batches(self, observations: Observations, splits: Sequence[Split]) -> Iterator[Batch]:
         """The splits in batches that the network can afford, each with the context rows that it reads."""
+        source = observations, splits
+        if self.network.portable and self.forecasting:
+            observations = observations.with_only_its_axis()
         observations, splits = self._with_own_rows(observations, splits)
         splits = self._without_incomplete_rows(observations, splits)
         limit = self.network.max_context
@@ -50,11 +67,18 @@ class Predictor:
         def capacity(context: int, queries: int) -> int:
             return self.network.rows_at_once(context) // (max(1, context, queries) * observations.y.shape[1])
 
-        return batches_of(observations, [as_read(split) for split in splits], capacity)
+        return (
+            batch._replace(source=source)
+            for batch in batches_of(observations, [as_read(split) for split in splits], capacity)
+        )
 
     def predictive(self, batch: Batch, particles: int | None = None, seed: int = 0) -> Predictive:
         """In the user's units, as [splits, queries, outputs]."""
-        return self.data.units.y.predictive(self.particles(batch, particles, seed))
+        likelihood = self.particles(batch, particles, seed)
+        if self.forecasting and (asked := list(asked_in(batch, self.forecasting))):
+            cells = [cells_of(each, batch) for each in asked]
+            return spliced(likelihood, self.y_units.warp(), asked, cells, self.forecasting.network)
+        return self.y_units.predictive(likelihood)
 
     def particles(self, batch: Batch, particles: int | None = None, seed: int = 0) -> Likelihood:
         """In the network's units."""
@@ -67,7 +91,7 @@ class Predictor:
         for first, each in enumerate(guesses[:count]):
             own = paths[first :: len(guesses)]
             own.copy_(sample_paths(self.network, *self.standardised(each), len(own), longest, generator))
-        return self.data.units.y.restore(paths)
+        return self.y_units.restore(paths)
 
     def mixed(self, predict: Callable[[Batch], Likelihood], batch: Batch) -> Likelihood:
         """The particles of `predict` under every guess at the batch's missing inputs."""

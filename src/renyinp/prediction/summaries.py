@@ -1,24 +1,19 @@
 """Named statistics of the predictions, with a row for each query."""
 
-from collections.abc import Callable, Sequence
-from operator import attrgetter, itemgetter, methodcaller
+from operator import attrgetter, methodcaller
 
 import numpy as np
 from numpy.typing import ArrayLike
-from torch import Tensor
 
-from renyinp.distributions import Predictive
 from renyinp.errors import InputError, check_range
 from renyinp.observations.observations import Observations
-from renyinp.prediction.particles import query_chunks
+from renyinp.prediction.answers import Request, Statistics, answers
 from renyinp.prediction.predictor import Predictor
-from renyinp.prediction.splits import Split
-from renyinp.streams import generator
+from renyinp.prediction.routes import Routes
 
 MAX_QUANTILES = 100
 MAX_PATHS = 1000
 
-Statistics = dict[str, Callable[[Predictive], Tensor]]
 Summaries = dict[str, np.ndarray]
 """By name, as [rows, outputs]. The rows are those that were asked for, in the observations' order."""
 
@@ -48,31 +43,14 @@ def statistics_for(quantiles: ArrayLike) -> Statistics:
     return statistics
 
 
-def summarise(
-    predictor: Predictor,
-    observations: Observations,
-    splits: Sequence[Split],
-    statistics: Statistics,
-    samples: int = 0,
-    particles: int | None = None,
-    seed: int = 0,
-) -> Summaries:
-    """The statistics and `samples` paths. No row may be asked for by two splits."""
-    asked, paths = np.sort(np.concatenate([split.query for split in splits])), path_names(samples)
-    found = {name: np.empty((len(asked), observations.y.shape[1])) for name in [*statistics, *paths]}
-    path_noise, units = generator(seed, "noise", 1), predictor.data.units.y
-    for batch in predictor.batches(observations, splits):
-        for chunk in query_chunks(predictor.network, batch.query.slots, batch.context.slots):
-            part = batch.queries(chunk)
-            without_padding = itemgetter((..., part.query.mask, slice(None)))
-            predictive = units.predictive(predictor.particles(part, particles, seed).map(without_padding))
-            places = asked.searchsorted(part.real_rows)
-            for name, statistic in statistics.items():
-                found[name][places] = statistic(predictive).numpy()
-        if samples:
-            drawn, places = predictor.paths(batch, samples, path_noise), asked.searchsorted(batch.real_rows)
-            for name, path in zip(paths, drawn[:, batch.query.mask].numpy(), strict=True):
-                found[name][places] = path
+def summarise(predictor: Predictor, observations: Observations, routes: Routes, request: Request) -> Summaries:
+    """The request's statistics and paths. No row may be asked for twice."""
+    asked, paths = np.sort(routes.rows), path_names(request.samples)
+    found = {name: np.empty((len(asked), observations.y.shape[1])) for name in [*request.statistics, *paths]}
+    for answer in answers(predictor, observations, routes, request):
+        cells = asked.searchsorted(answer.rows), answer.outputs
+        for name, values in (answer.statistics | dict(zip(paths, answer.paths, strict=True))).items():
+            found[name][cells] = values
     if (failed := ~np.isfinite(sum(found.values())).all(1)).any():
         names = observations.listed(observations.series[asked[failed]])
         raise InputError(f"the numbers of {names} are too far from those of training to predict")

@@ -1,5 +1,7 @@
 """Saying where a model's answers can't be trusted. Arrays, tables, scores and the surrogate all get these."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,22 +10,50 @@ from renyinp.observations.observations import Observations
 from renyinp.prediction.context import chosen_rows
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.reference import REFERENCE_ROWS
+from renyinp.prediction.routes import Routes
 from renyinp.prediction.splits import Split
 
 _NOTED_NOISE_SCALE = 3
 """A series is named from this many times the noise of training."""
 
 
-def warn_about(predictor: Predictor, observations: Observations) -> None:
-    """Refuse what the model can't predict at all, and name the series for which it may be wrong."""
-    if predictor.network.portable:
-        _check_units(observations)
-    for reason, rows in predictor.data.doubts(observations.x, observations.y).items():
-        if rows.any():
-            notify(f"don't trust the predictions for {observations.listed(observations.series[rows])}: {reason}")
+def warn_about(predictor: Predictor, observations: Observations, routes: Routes | None = None) -> None:
+    """Refuse what the model can't predict at all, and name the series for which it may be wrong.
+
+    With `routes`, the limits of the network are only held against the rows that it reads or answers.
+    """
+    read = np.full(len(observations.x), routes is None)
+    for split in routes.to_network if routes else []:
+        read[split.context] = read[split.query] = True
+    if read.any():
+        of_network = (
+            observations if read.all() else replace(observations, y=np.where(read[:, None], observations.y, np.nan))
+        )
+        _warn_of_the_network(predictor, of_network, read)
+    if routes and routes.ahead:
+        _note_flat_histories(observations, routes)
     note_missing_inputs(observations)
     note_copies(observations)
+
+
+def _warn_of_the_network(predictor: Predictor, observations: Observations, read: np.ndarray) -> None:
+    if predictor.network.portable:
+        _check_units(observations, np.unique(observations.series[read]))
+        if observations.x.shape[1] > 1:
+            where = observations.listed(observations.series[read])
+            notify(f"further inputs count only in forecasts of regular series, so other rows of {where} ignore them")
+    for reason, rows in predictor.data.doubts(observations.x, observations.y).items():
+        if (doubted := rows & read).any():
+            notify(f"don't trust the predictions for {observations.listed(observations.series[doubted])}: {reason}")
     _note_misfits(predictor, observations)
+
+
+def _note_flat_histories(observations: Observations, routes: Routes) -> None:
+    for output, name in enumerate(observations.schema.y):
+        values = ((each.rows[0], observations.y[each.timeline.rows, output]) for each in routes.ahead)
+        if flat := [row for row, y in values if np.nanmin(y) == np.nanmax(y)]:
+            reason = "with one distinct value, the spread is a guess from its size"
+            notify(f"don't trust {name!r} in {observations.listed(observations.series[flat])}: {reason}")
 
 
 def note_missing_inputs(observations: Observations) -> None:
@@ -41,9 +71,8 @@ def note_copies(observations: Observations) -> None:
         notify(f"left out {where}: an exact copy of another row counts once")
 
 
-def _check_units(observations: Observations) -> None:
+def _check_units(observations: Observations, series: np.ndarray) -> None:
     """A portable model takes each series' units from its known rows."""
-    series = np.arange(len(observations.names))
     distinct = pd.DataFrame(observations.y).groupby(observations.series).nunique().reindex(series, fill_value=0)
     for name, counts in zip(observations.schema.y, distinct.to_numpy().T, strict=True):
         if (counts == 0).any():

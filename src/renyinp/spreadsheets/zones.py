@@ -53,6 +53,12 @@ class Zones(NamedTuple):
     def to_local(self, seconds: np.ndarray) -> np.ndarray:
         return seconds + np.nan_to_num(self.offsets)
 
+    def to_local_at_any_time(self, seconds: np.ndarray) -> np.ndarray:
+        """For other moments than the rows' own, at which the clocks may have changed."""
+        if self.named is None:
+            return self.to_local(seconds)
+        return unix_seconds(pd.Series(_naive(seconds).tz_localize("UTC").tz_convert(self.named).tz_localize(None)))
+
     def to_utc(self, local: np.ndarray) -> np.ndarray:
         if self.named is None:
             return local - np.nan_to_num(self.offsets)

@@ -1,7 +1,26 @@
 """What `fit` knew beyond its run's settings. None of it changes the training, so none is in the run's name."""
 
+from renyinp.data.schema import TableSchema
+from renyinp.data.units import Bounds
 from renyinp.records import Record
 from renyinp.spreadsheets.spelling import Habits
+
+
+class Tuning(Record):
+    """How a forecaster was fitted."""
+
+    horizon: int
+    steps: int
+    seed: int
+    end: float
+    """The latest place on the axis that it has seen."""
+    start: float | None = None
+    """Beside a table model: a series that ends before this place is left to that."""
+    bounds: tuple[Bounds, ...] = ()
+    fingerprint: str
+    """That of its table."""
+    after: str = ""
+    """Those of the fits that it went on from, if it didn't start from the shipped weights."""
 
 
 class FitDetails(Record):
@@ -13,3 +32,6 @@ class FitDetails(Record):
     """The outputs on which a comparison with the baselines means nothing."""
     candidates: tuple[str, ...] = ()
     """The digests of the runs among which this one was chosen."""
+    columns: TableSchema | None = None
+    """Of a fit that tuned only the forecaster of the shipped model, whose run names no columns."""
+    tuning: Tuning | None = None

@@ -1,5 +1,6 @@
 """Finding a model's file, and making the model from it."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,21 @@ from renyinp import storage
 from renyinp.config import Run
 from renyinp.devices import choose_device
 from renyinp.errors import InputError
+from renyinp.forecasting.network import Forecaster
 from renyinp.nn.ensemble import Ensemble
+from renyinp.streams import seeded_weights
 from renyinp.trained.baseline import Baseline
 from renyinp.trained.details import FitDetails
-from renyinp.trained.model import BASELINE_PREFIX, KIND, TrainedModel
+from renyinp.trained.model import BASELINE_PREFIX, FORECASTER_PREFIX, KIND, TrainedModel
 
 MODEL_FILE = "model.safetensors"
 PRETRAINED = "pretrained"
+SHIPPED = (PRETRAINED, "pretrained-1")
+WEIGHTS = Path(__file__).parent / "weights"
 
 
 def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
-    """Open a model file, a folder that holds exactly one, or the shipped model, "pretrained"."""
+    """Open a model file, a folder that holds exactly one, or a shipped model: "pretrained" or "pretrained-1"."""
     found = model_file(path)
     header, tensors = storage.read(found, KIND)
     try:
@@ -29,11 +34,19 @@ def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
     except InputError as error:
         raise InputError(f"{found} needs code that isn't loaded (import it, or use --plugin): {error}") from None
     try:
+        forecaster = _forecaster(tensors)
         model = _fitted(run, header, tensors) if "members" in header else _trained(run, header, tensors)
     except (RuntimeError, KeyError):
         raise InputError(f"the weights in {found} don't fit the model {run.model.name} as it is now defined") from None
     model.network.to(choose_device(device)).eval()
-    return model
+    backtest = pd.DataFrame(header["backtest"]) if "backtest" in header else None
+    return replace(model, details=FitDetails(**header.get("details", {})), forecaster=forecaster, backtest=backtest)
+
+
+def shipped_forecaster() -> Forecaster:
+    forecaster = load(PRETRAINED, device="cpu").forecaster
+    assert forecaster is not None
+    return forecaster
 
 
 def as_model(model: TrainedModel | str | PathLike[str], device: str) -> TrainedModel:
@@ -47,7 +60,7 @@ def model_file(given: str | PathLike[str]) -> Path:
         raise InputError(f"the model comes first, as a TrainedModel or a path, not as a {type(given).__name__}")
     if Path(given).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") and Path(given).is_file():
         raise InputError(f"{given} is a table, not a renyinp model; the model comes first")
-    path = Path(__file__).parent / "weights" / f"{PRETRAINED}.safetensors" if given == PRETRAINED else Path(given)
+    path = WEIGHTS / f"{given}.safetensors" if given in SHIPPED else Path(given)
     if not path.exists():
         raise InputError(f"there is no model at {path}")
     if not path.is_dir():
@@ -67,6 +80,17 @@ def file_of(model: TrainedModel | str | PathLike[str] | None) -> Path | None:
     return None if model is None or isinstance(model, TrainedModel) else model_file(model)
 
 
+def _forecaster(tensors: dict[str, Tensor]) -> Forecaster | None:
+    """Its weights are taken out of `tensors`. It is so small that it always runs on the CPU."""
+    names = [name for name in tensors if name.startswith(FORECASTER_PREFIX)]
+    if not names:
+        return None
+    with seeded_weights(0):
+        forecaster = Forecaster()
+    forecaster.load_state_dict({name.removeprefix(FORECASTER_PREFIX): tensors.pop(name) for name in names})
+    return forecaster
+
+
 def _trained(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:
     network = run.build()
     network.load_state_dict(tensors)
@@ -81,7 +105,7 @@ def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> Tra
     # Format 1 stretches all of an output's intervals alike.
     neutral = {name: network.get_buffer(name) for name in ("gap_stretch", "forecast_stretch")}
     network.load_state_dict(neutral | tensors)
-    held_out, details = pd.DataFrame(header["held_out"]), FitDetails(**header.get("details", {}))
+    held_out = pd.DataFrame(header["held_out"])
     return TrainedModel(
-        run, network, header["step"], header["validation_ll"], baseline, held_out, seen, details, own_rows
+        run, network, header["step"], header["validation_ll"], baseline, held_out, seen, own_rows=own_rows
     )

@@ -1,11 +1,12 @@
 """A trained model."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import ArrayLike
@@ -17,13 +18,16 @@ from renyinp.data.schema import TableSchema
 from renyinp.data.table import TableData
 from renyinp.distributions import NeuralProcess, Predictive
 from renyinp.errors import check_range
+from renyinp.forecasting.network import Forecaster
 from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.ensemble import Ensemble
 from renyinp.observations.arrays import read_arrays
 from renyinp.observations.observations import Observations
-from renyinp.prediction.batches import Batch
+from renyinp.prediction.answers import Request, answers
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.reference import ReferenceGP
+from renyinp.prediction.routes import Forecasting
+from renyinp.prediction.single import predictive_of
 from renyinp.prediction.splits import Split
 from renyinp.prediction.warnings import warn_about
 from renyinp.spreadsheets.spelling import Spelling
@@ -32,7 +36,7 @@ from renyinp.trained.baseline import Baseline
 from renyinp.trained.details import FitDetails
 
 KIND = "model"
-BASELINE_PREFIX = "baseline."
+BASELINE_PREFIX, FORECASTER_PREFIX = "baseline.", "forecaster."
 MAX_SAMPLES = 100_000
 _FITTED_VERSION = 2
 
@@ -56,6 +60,10 @@ class TrainedModel:
     details: FitDetails = field(default_factory=FitDetails, repr=False, compare=False)
     own_rows: Tensor | None = field(default=None, repr=False, compare=False)
     """After a fit to a single function: the rows that it predicts from when it is given none."""
+    forecaster: Forecaster | None = field(default=None, repr=False, compare=False)
+    """If there is one, it answers the rows that lie ahead of a series with a regular step."""
+    backtest: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    """After a fit of the forecaster: the `scores` of its backtest on the table's last windows."""
 
     def predict(
         self,
@@ -71,8 +79,8 @@ class TrainedModel:
         Each argument has a row for each point, and may be 1-D where there is one column. NaN in
         `context_y` is a missing value. The result's tensors are [points, outputs], in float64 on the CPU.
         """
-        likelihood = self.predictor.particles(self._batch_of(context_x, context_y, x), particles, seed)
-        return self.run.data.units.y.predictive(likelihood.map(lambda part: part.squeeze(-3)))
+        observations, split = self.split_of_arrays(context_x, context_y, x)
+        return predictive_of(self.predictor, observations, split, particles, seed)
 
     def sample(
         self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike, count: int = 1, *, seed: int = 0
@@ -82,7 +90,15 @@ class TrainedModel:
         Each value is drawn given those before it, so a path is as smooth as the model finds real ones.
         """
         check_range("count", count, 1, MAX_SAMPLES)
-        return self.predictor.paths(self._batch_of(context_x, context_y, x), count, generator(seed, "noise"))[:, 0]
+        (observations, split), predictor = self.split_of_arrays(context_x, context_y, x), self.predictor
+        if not (routes := predictor.routes(observations, [split])).ahead:
+            return predictor.paths(next(predictor.batches(observations, [split])), count, generator(seed, "noise"))[
+                :, 0
+            ]
+        paths = np.empty((count, len(split.query), observations.y.shape[1]))
+        for answer in answers(predictor, observations, routes, Request({}, count, seed=seed)):
+            paths[:, answer.rows - split.query[0], answer.outputs] = answer.paths
+        return torch.from_numpy(paths)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, from which `renyinp.load` makes this model again."""
@@ -91,23 +107,38 @@ class TrainedModel:
         tensors = self.network.state_dict()
         if self.baseline is not None and self.held_out is not None:
             header["members"], header["folds"] = len(self.network.members()), len(self.baseline.gps)
-            header["held_out"] = json.loads(self.held_out.to_json(orient="records", double_precision=15))
-            header["details"] = self.details.model_dump(mode="json") | {"habits": self.details.habits._asdict()}
+            header["held_out"] = _as_records(self.held_out)
             tensors |= self.baseline.state_dict(prefix=BASELINE_PREFIX) | {"seen": self.seen}
             tensors |= {} if self.own_rows is None else {"own_rows": self.own_rows}
-        is_of_a_table = isinstance(self.run.data, TableData)
-        storage.write(Path(path), KIND, header, tensors, _FITTED_VERSION if is_of_a_table else 1)
+        if self.backtest is not None:
+            header["backtest"] = _as_records(self.backtest)
+        if self.forecaster is not None:
+            tensors |= self.forecaster.state_dict(prefix=FORECASTER_PREFIX)
+        if needs_details := self.columns is not None or self.forecaster is not None:
+            header["details"] = self.details.model_dump(mode="json") | {"habits": self.details.habits._asdict()}
+        storage.write(Path(path), KIND, header, tensors, _FITTED_VERSION if needs_details else 1)
+
+    @property
+    def columns(self) -> TableSchema | None:
+        """Those of the table that it was fitted to, if any."""
+        return self.run.data.table_schema if isinstance(self.run.data, TableData) else self.details.columns
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor(self.network, self.run.data, self.own_rows, self._reference, self.details.varying_inputs)
+        forecasting, tuning = None if self.forecaster is None else Forecasting(self.forecaster), self.details.tuning
+        if forecasting and tuning:
+            forecasting = replace(
+                forecasting, start=-np.inf if tuning.start is None else tuning.start, bounds=tuning.bounds
+            )
+        varying = self.details.varying_inputs
+        return Predictor(self.network, self.run.data, self.own_rows, self._reference, varying, forecasting)
 
     @property
     def array_schema(self) -> TableSchema:
         """The columns that arrays must have. A portable model takes any number of outputs, so it names none."""
         data = self.run.data
-        if isinstance(data, TableData):
-            return data.table_schema
+        if self.columns is not None:
+            return self.columns
         inputs, outputs = data.columns
         return TableSchema(
             task=(), x=inputs, y=() if self.network.portable else outputs, kinds=data.inputs, along=data.axis
@@ -116,12 +147,9 @@ class TrainedModel:
     def split_of_arrays(self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike) -> tuple[Observations, Split]:
         spelling, varying = Spelling(remembered=self.details.habits), self.details.varying_inputs
         observations, asked = read_arrays(context_x, context_y, x, self.array_schema, spelling, varying)
-        warn_about(self.predictor, observations)
-        return observations, Split(0, observations.known, asked)
-
-    def _batch_of(self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike) -> Batch:
-        observations, split = self.split_of_arrays(context_x, context_y, x)
-        return next(self.predictor.batches(observations, [split]))
+        split, predictor = Split(0, observations.known, asked), self.predictor
+        warn_about(predictor, observations, predictor.routes(observations, [split]))
+        return observations, split
 
     @property
     def _reference(self) -> ReferenceGP | None:
@@ -133,3 +161,7 @@ class TrainedModel:
         if self.baseline is None:
             return None
         return ReferenceGP(self.baseline.gps[0], units.replace(y=self.baseline.y_scale))  # type: ignore[arg-type]
+
+
+def _as_records(scores: pd.DataFrame) -> list[dict]:
+    return json.loads(scores.to_json(orient="records", double_precision=15))

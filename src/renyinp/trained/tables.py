@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from renyinp.data.schema import UNNAMED_SERIES, TableSchema
-from renyinp.data.table import TableData
 from renyinp.errors import InputError, counted, notify
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_known_table, read_new_table
@@ -24,13 +23,11 @@ def read_table_for(
 ) -> ParsedTable:
     """A fitted model knows its columns. A portable one is told them."""
     spelling = replace(spelling or Spelling(), remembered=model.details.habits)
-    data = model.run.data
-    if isinstance(data, TableData):
-        schema = data.table_schema
+    if (schema := model.columns) is not None:
         if schema.task == UNNAMED_SERIES and as_names(task):
             schema = schema.replace(task=as_names(task))
         if not names_agree(schema, task, x, y):
-            raise InputError(f"this model was fitted to the columns {', '.join(data.column_names)}; name no others")
+            raise InputError(f"this model was fitted to the columns {', '.join(schema.column_names)}; name no others")
         parsed = read_known_table(table, schema, spelling, model.details.varying_inputs)
     else:
         parsed = _read_for_a_portable_model(model, table, task, x, y, spelling)
@@ -57,11 +54,13 @@ def _read_for_a_portable_model(
         raise InputError(
             f"this model was trained on {data.label}, not on a table; use pretrained, or make one with fit"
         )
-    if len(as_names(x)) != data.shape[0] or not as_names(y):
+    takes_its_inputs = len(as_names(x)) == data.shape[0] or (model.forecaster is not None and as_names(x))
+    if not takes_its_inputs or not as_names(y):
         raise InputError(f"this model needs {counted(data.shape[0], 'input column')} as --x, and one or more as --y")
     parsed = read_new_table(table, named_columns(task, x, y), spelling)
-    schema = parsed.observations.schema
-    for name, kind, values in zip(schema.x, schema.inputs, parsed.observations.x.T, strict=True):
+    needed = parsed.observations.with_only_its_axis() if model.forecaster else parsed.observations
+    schema = needed.schema
+    for name, kind, values in zip(schema.x, schema.inputs, needed.x.T, strict=True):
         if kind.levels:
             raise InputError(
                 f"this model needs numbers or dates, but column {name!r} holds text such as {kind.levels[0][:60]!r}"

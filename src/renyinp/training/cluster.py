@@ -10,9 +10,12 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +73,25 @@ class Cluster:
             client.subscribe_topic(marker.name, lambda event: reports.put(Progress(tuple(event[1][0]), *event[1][1:])))
             jobs = [client.submit(_Job(work, stack, marker, device, gpus, threads), pure=False) for stack in stacks]
             _wait(jobs, reports, on_progress)
+
+    def map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """`work` on each item, in order. Only a few are in flight at once, so memory stays flat."""
+        if not self.is_used:
+            yield from map(work, items)
+            return
+        with self._client(self.workers or 0) as client:
+            from distributed import KilledWorker
+
+            jobs: deque[Any] = deque()
+            try:
+                for item in items:
+                    jobs.append(client.submit(partial(work, item), pure=False))
+                    if len(jobs) > 2 * len(client.nthreads()):
+                        yield jobs.popleft().result()
+                while jobs:
+                    yield jobs.popleft().result()
+            except (KilledWorker, CancelledError):
+                raise InputError("the cluster lost a part of the work, perhaps for want of memory") from None
 
     @contextmanager
     def _client(self, workers: int) -> Iterator[Any]:
@@ -154,8 +176,6 @@ class _Job:
 
 def _wait(jobs: list[Any], reports: "queue.SimpleQueue[Progress]", on_progress: OnProgress | None) -> None:
     """Let every stack end, even after one has failed, and then raise the first failure."""
-    from concurrent.futures import CancelledError
-
     from distributed import KilledWorker
 
     while not all(job.done() for job in jobs) or not reports.empty():

@@ -33,6 +33,11 @@ class Progress(NamedTuple):
 OnProgress = Callable[[Progress], None]
 
 
+def counting(name: str, on_progress: OnProgress | None) -> Callable[[int, int], None] | None:
+    """For work that has a count, and no loss."""
+    return on_progress and (lambda done, total: on_progress(Progress((name,), done, total, math.nan, math.nan)))
+
+
 class Stepper:
     """Takes a stack's next step: its batch, its schedule, and the optimiser's work."""
 

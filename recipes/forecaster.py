@@ -1,0 +1,41 @@
+"""Train the shipped forecaster on made-up series, and save it with the gap-filling network as `pretrained`.
+
+python recipes/forecaster.py [--out FILE]
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import renyinp
+from renyinp.forecasting.examples import synthetic_examples
+from renyinp.forecasting.learning import learn
+from renyinp.forecasting.network import Forecaster
+from renyinp.streams import seeded_weights
+from renyinp.trained.files import WEIGHTS
+
+RATE, SEED = 4e-3, 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--out", type=Path, default=WEIGHTS / "pretrained.safetensors")
+    parser.add_argument("--batches", type=int, default=3000, help="of 64 series; they take about 1.5 MB each")
+    parser.add_argument("--steps", type=int, default=15_000)
+    given = parser.parse_args()
+
+    rng = np.random.default_rng(SEED)
+    batches, losses = list(synthetic_examples(given.batches, rng)), []
+    with seeded_weights(SEED):
+        network = Forecaster()
+    for loss in learn(network, batches, given.steps, RATE, rng):
+        losses.append(loss)
+        if len(losses) % 1000 == 0:
+            print(f"{len(losses)} steps, loss {np.mean(losses[-1000:]):.4f}", flush=True)
+    replace(renyinp.load("pretrained-1", device="cpu"), forecaster=network).save(given.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import renyinp
+from renyinp.cli import options
+from renyinp.cli.console import progress_bar
+from renyinp.errors import printable
+
+
+def command(
+    model: options.ModelPath,
+    table: options.TablePath,
+    horizon: Annotated[int, Option(metavar="H", help="How many steps ahead each forecast reaches.")],
+    windows: Annotated[int, Option(metavar="W", help="How many times the origin is rolled back by H.")] = 3,
+    task: options.OwnTask = None,
+    x: options.OwnInput = None,
+    y: options.OwnOutputs = None,
+    as_json: Annotated[bool, Option("--json", help="Print the scores in all, by lead and by series as JSON.")] = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="A table of every forecast, with what happened.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of the scores and some forecasts.")] = None,
+    series: options.Series = None,
+    seed: options.Seed = 0,
+    workers: options.ForecastWorkers = None,
+    scheduler: options.ForecastScheduler = None,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    device: options.Device = "auto",
+    plugin: options.Plugins = None,
+) -> None:
+    """Test a model's forecasts on the table's own recent past.
+
+    Prints scaled quantile loss, MASE and coverage, beside those of seasonal naive and a drift.
+    """
+    from renyinp.report.backtests import backtest_lines
+
+    with progress_bar() as show:
+        found = renyinp.backtest(
+            model,
+            table,
+            horizon=horizon,
+            windows=windows,
+            task=task,
+            x=x or (),
+            y=y or (),
+            out=out,
+            plot=plot,
+            series=series or (),
+            seed=seed,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
+            encoding=encoding,
+            decimal=decimal,
+            dates=dates,
+            on_progress=show,
+        )
+    if as_json:
+        frames = {"scores": found.scores, "by_lead": found.by_lead, "by_series": found.by_series}
+        records = {
+            name: json.loads(each.to_json(orient="records", double_precision=15)) for name, each in frames.items()
+        }
+        print(json.dumps(records, indent=2))
+        return
+    for line in backtest_lines(found):
+        print(printable(line))

@@ -1,0 +1,120 @@
+"""The part of a fit that looks ahead: it tunes the forecaster, and backtests it on the table's last windows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from renyinp.errors import InputError, check_range
+from renyinp.evaluation.backtest import forecasts_of, scored
+from renyinp.fitting.backtesting import tuned_before
+from renyinp.fitting.bounds import checked_bounds
+from renyinp.fitting.forecaster import STEPS, regular_series, tuned
+from renyinp.fitting.glitches import without_glitches
+from renyinp.fitting.settings import FitSettings
+from renyinp.forecasting.histories import Histories
+from renyinp.forecasting.seasons import looks_like_years
+from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.horizon import MAX_HORIZON
+from renyinp.observations.tables import ParsedTable
+from renyinp.observations.timetable import Timetable
+from renyinp.prediction.answers import Request
+from renyinp.prediction.questions import history_of
+from renyinp.prediction.windows import Window, rolling_windows
+from renyinp.trained import TrainedModel, load
+from renyinp.trained.details import FitDetails, Tuning
+from renyinp.trained.files import PRETRAINED, shipped_forecaster
+from renyinp.training.loop import OnProgress
+
+LONG_SERIES = 48
+"""From this many steps, a series is longer than any that the table model trains on."""
+_MOST_WINDOWS, _MOST_STEPS, _LATEST_SHARE = 3, 100_000, 0.1
+
+
+@dataclass(frozen=True)
+class HorizonPlan:
+    table: ParsedTable
+    tuning: Tuning
+    earlier: TrainedModel | None
+    windows: list[Window]
+    was_asked_for: bool
+
+    def fitted(self, model: TrainedModel, on_progress: OnProgress | None) -> TrainedModel:
+        """`model`, with a forecaster that is tuned to the whole table, and the backtest of one that saw less of it."""
+        observations, tuning, windows = self.table.observations, self.tuning, self.windows
+        start = (self.earlier and self.earlier.forecaster) or shipped_forecaster()
+        model = replace(model, details=model.details.replace(tuning=tuning.replace(start=None)))
+        predictor = tuned_before(
+            model, start, observations, min(each.origin for each in windows), on_progress
+        ).predictor
+        routes = predictor.routes(observations, [window.split for window in windows])
+        backtest = scored(
+            forecasts_of(predictor, observations, windows, routes, Request({})), observations.names
+        ).scores
+        forecaster = tuned(
+            start, without_glitches(observations), tuning.horizon, tuning.steps, tuning.seed, on_progress
+        )
+        return replace(model, forecaster=forecaster, backtest=backtest, details=model.details.replace(tuning=tuning))
+
+
+def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model: bool = False) -> HorizonPlan:
+    observations = table.observations
+    if not (timelines := regular_series(observations)):
+        Timetable(table).check_regular()
+        raise InputError("learning to forecast needs a series with at least 7 known values on a regular step")
+    earlier = settings.earlier
+    before = earlier.details.tuning if earlier else None
+    if (horizon := before.horizon if before and settings.horizon is None else settings.horizon) is None:
+        longest = history_of(observations, max(timelines, key=lambda each: len(each.rows)), 0)
+        horizon = max(1, min(int(Histories.of([longest]).usual_lead[0]), len(longest.y) // 4))
+    steps = STEPS if settings.steps is None else min(settings.steps, STEPS) if beside_a_table_model else settings.steps
+    check_range("horizon", horizon, 1, MAX_HORIZON)
+    check_range("steps", steps, 1, _MOST_STEPS)
+    inherited = earlier.predictor.y_units.bounds if earlier else ()
+    tuning = Tuning(
+        horizon=horizon,
+        steps=steps,
+        seed=settings.seed,
+        end=max(observations.axis[observations.known].max(), before.end if before else -np.inf),
+        start=_latest_stretch(table) if beside_a_table_model else None,
+        bounds=tuple(checked_bounds(without_glitches(observations), settings.bounds, inherited)),
+        fingerprint=observations.fingerprint(),
+        after=before.fingerprint + before.after if before else "",
+    )
+    count = int(np.clip(observations.known_counts.max() // (5 * horizon), 1, _MOST_WINDOWS))
+    return HorizonPlan(
+        table, tuning, earlier, rolling_windows(Timetable(table), horizon, count), settings.horizon is not None
+    )
+
+
+def has_long_series(table: ParsedTable) -> bool:
+    """Whether most rows are of long, regular series that reach the table's end, and so will be forecast beyond it."""
+    observations = table.observations
+    kind = observations.schema.inputs[observations.schema.along].kind
+    if observations.schema.align != "none" or observations.known_counts.max() < LONG_SERIES:
+        return False
+    # On another axis, such as a battery's cycle, the table's series show what comes next for a new one.
+    if kind != "date" and not (kind == "number" and looks_like_years(observations.axis)):
+        return False
+    start = _latest_stretch(table)
+    long = [each.rows for each in regular_series(observations) if len(each.rows) >= LONG_SERIES]
+    return 2 * sum(len(rows) for rows in long if observations.axis[rows[-1]] >= start) > len(observations.known)
+
+
+def _latest_stretch(table: ParsedTable) -> float:
+    """Where it starts. The table model has seen too little of what follows a series that ends there."""
+    times = table.observations.axis[table.observations.known]
+    return float(times.max() - _LATEST_SHARE * np.ptp(times))
+
+
+def tune_pretrained(plan: HorizonPlan, device: str, on_progress: OnProgress | None) -> TrainedModel:
+    """The shipped model, with a tuned forecaster and the table's columns."""
+    observations, earlier = plan.table.observations, plan.earlier
+    varying = np.flatnonzero(varies_within_series(observations.x, observations.series)).tolist()
+    before = earlier.details if earlier else FitDetails()
+    details = FitDetails(
+        habits=plan.table.habits.over(before.habits),
+        varying_inputs=tuple(sorted({*varying, *before.varying_inputs})),
+        columns=observations.schema,
+        tuning=plan.tuning,
+    )
+    return plan.fitted(replace(load(PRETRAINED, device=device), details=details), on_progress)

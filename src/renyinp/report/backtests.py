@@ -1,0 +1,55 @@
+"""A backtest's scores as text."""
+
+import numpy as np
+import pandas as pd
+
+from renyinp.errors import counted
+from renyinp.evaluation.backtest import Backtest
+from renyinp.evaluation.baselines import MODEL
+
+_LEAD_GROUPS, _WORST = 6, 3
+_TOO_NARROW = 0.8
+"""Of a 90% interval's coverage."""
+
+
+def verdict_lines(scores: pd.DataFrame) -> list[str]:
+    """A table for each output, and then how the model compares with the better baseline."""
+    lines = []
+    for output, rows in scores.groupby("output", sort=False):
+        lines += [f"{output}, over {counted(int(rows.series.iloc[0]), 'series')}"]
+        lines += [f"{'':<17}{'quantile loss':>14}{'MASE':>9}{'80% covers':>13}{'90% covers':>13}"]
+        for row in rows.astype({"quantile_loss": float, "mase": float}).itertuples():
+            errors = f"{row.quantile_loss:>14.3f}{row.mase:>9.3f}"
+            lines += [f"  {row.method:<15}{errors}{row.coverage_80:>13.1%}{row.coverage_90:>13.1%}"]
+    losses = scores.pivot(index="output", columns="method", values="quantile_loss").astype(float).dropna()
+    if losses.empty or not (losses > 0).all(axis=None):
+        return [*lines, "A baseline makes no error here, so these scores say nothing of the model."]
+    ratios = np.exp(np.log(losses.drop(columns=MODEL).rdiv(losses[MODEL], axis=0)).mean())
+    finding = f"quantile loss is {ratios.max():.2f} times that of the better baseline, {ratios.idxmax()}"
+    lines += [f"The model LOSES: its {finding}." if ratios.max() > 1 else f"The model's {finding}. Lower is better."]
+    if (coverage := scores.coverage_90[scores.method == MODEL].min()) < _TOO_NARROW:
+        lines += [f"Its 90% intervals covered only {coverage:.0%}, so take them as too narrow."]
+    return lines
+
+
+def backtest_lines(backtest: Backtest) -> list[str]:
+    """The quantile loss by lead, the series on which the model does worst, and then the verdict."""
+    by_lead = backtest.by_lead
+    width = -(-by_lead.lead.max() // _LEAD_GROUPS)
+    groups = (by_lead.lead - 1) // width
+    spans = by_lead.lead.groupby(groups).agg(lambda leads: "-".join(map(str, sorted({leads.min(), leads.max()}))))
+    lines = ["Quantile loss by steps ahead", f"{'':<17}" + "".join(f"{span:>10}" for span in spans)]
+    for method, rows in by_lead.groupby("method", sort=False):
+        lines += [f"  {method:<15}" + "".join(f"{loss:>10.3f}" for loss in rows.quantile_loss.groupby(groups).mean())]
+
+    losses = backtest.by_series.pivot_table("quantile_loss", "series", "method")
+    if len(losses) > 1:
+        ratios = (losses[MODEL] / losses.drop(columns=MODEL).min(axis=1)).sort_values(ascending=False)
+        worst = ", ".join(
+            f"{str(name)[:40]!r} ({ratio:.2f} times)" for name, ratio in ratios[ratios > 1][:_WORST].items()
+        )
+        lines += [
+            f"The model beats both baselines on {(ratios < 1).sum():,} of {len(ratios):,} series."
+            + f" It is furthest behind on {worst}." * bool(worst)
+        ]
+    return [*lines, "", *verdict_lines(backtest.scores)]

@@ -1,0 +1,126 @@
+"""Pictures of forecasts, of their totals, and of a backtest."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from renyinp.evaluation.backtest import Backtest
+from renyinp.metrics.scores import INTERVAL
+from renyinp.observations.new_rows import NewRows
+from renyinp.observations.sums import Cells
+from renyinp.observations.tables import ParsedTable
+from renyinp.prediction.summaries import Summaries, quantile_name
+from renyinp.report.canvas import BLUE, GREY, PALETTE, RED, canvas, label, shared_legend
+from renyinp.report.choice import as_shown, grid_of, mark_dates, title_of
+
+_LEAST_PAST, _PATHS = 36, 3
+Band = tuple[float, float]
+
+
+def draw_forecasts(
+    path: Path, scratch: Path, table: ParsedTable, shown: np.ndarray, new: NewRows, found: Summaries, band: Band
+) -> None:
+    observations, paths = table.observations, [name for name in found if name.startswith("sample")][:_PATHS]
+    known = observations.by_series(observations.known)
+    with canvas(path, *_size(len(shown), observations.y.shape[1]), scratch) as figure:
+        for axes, series, output in _panels(figure, table, shown, lambda series: title_of(observations, series)):
+            own = new.series == series
+            x = as_shown(table, new.x[own, observations.schema.along], series)
+            past = known[series][-max(_LEAST_PAST, 3 * own.sum()) :]
+            _draw_past(axes, table, series, past, output)
+            for name in paths:
+                axes.plot(x, found[name][own, output], color=GREY, linewidth=0.7, alpha=0.7, label="sample paths")
+            origin = as_shown(table, observations.axis[past[-1:]], series)[0]
+            _draw_forecast(axes, x, {name: values[own, output] for name, values in found.items()}, band, origin)
+        shared_legend(figure)
+
+
+def draw_totals(
+    path: Path, scratch: Path, table: ParsedTable, shown: np.ndarray, cells: Cells, found: Summaries, band: Band
+) -> None:
+    schema = table.observations.schema
+    is_complete = cells.frame.get("complete", pd.Series(True, cells.frame.index)).to_numpy()
+    times = pd.Index(cells.frame[table.source.column(schema.x[schema.along]).name])
+    with canvas(path, *_size(len(shown), len(schema.y)), scratch) as figure:
+        for axes, group, output in _panels(figure, table, shown, lambda group: label(cells.names[group], 34)):
+            for name, colour, kind in (("total", BLUE, is_complete), ("incomplete total", GREY, ~is_complete)):
+                if (own := (cells.groups == group) & kind).any():
+                    low, high = (found[quantile_name(level)][own, output] for level in band)
+                    axes.vlines(times[own], low, high, color=colour, alpha=0.4, linewidth=4, label=_named(band))
+                    axes.plot(times[own], found["mean"][own, output], "o", color=colour, markersize=4, label=name)
+        shared_legend(figure)
+
+
+def draw_backtest(path: Path, table: ParsedTable, shown: np.ndarray, backtest: Backtest) -> None:
+    """`backtest.forecasts` has the numbers of its series and rows."""
+    observations, forecasts = table.observations, backtest.forecasts
+    known, (width, height) = observations.by_series(observations.known), _size(len(shown), observations.y.shape[1])
+    with canvas(path, max(width, 8), height + 2.4) as figure:
+        above, below = map(figure.add_subfigure, figure.add_gridspec(2, 1, height_ratios=[2.4, height]))  # type: ignore[call-overload]
+        _draw_by_lead(above, backtest.by_lead)
+        for axes, series, output in _panels(below, table, shown, lambda series: title_of(observations, series)):
+            own = forecasts[(forecasts.series == series) & (forecasts.output == observations.schema.y[output])]
+            _draw_past(axes, table, series, known[series][-(len(own) + max(_LEAST_PAST, 2 * own.lead.max())) :], output)
+            for _, window in own.groupby("window"):
+                places = observations.axis[window.row]
+                last_known = known[series][observations.axis[known[series]].searchsorted(places[:1]) - 1]
+                origin = as_shown(table, observations.axis[last_known], series)[0]
+                _draw_forecast(axes, as_shown(table, places, series), window, INTERVAL, origin)
+        shared_legend(figure)
+
+
+def _draw_by_lead(figure: FigureBase, by_lead: pd.DataFrame) -> None:
+    loss, coverage = figure.subplots(1, 2)
+    coverage.axhline(0.9, color=GREY, linestyle=":", linewidth=1)
+    for (method, rows), colour in zip(by_lead.groupby("method", sort=False), PALETTE, strict=False):
+        for axes, name in ((loss, "quantile_loss"), (coverage, "coverage_90")):
+            axes.plot(rows.groupby("lead")[name].mean(), color=colour, marker="o", markersize=3, label=method)
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    loss.set(xlabel="steps ahead", title="Scaled quantile loss", ylim=(0, None))
+    coverage.set(xlabel="steps ahead", title="Inside the 90% interval", ylim=(0, 1.03))
+    coverage.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _size(series: int, outputs: int) -> tuple[float, float]:
+    rows, columns = grid_of(series, outputs)
+    return max(8, 3.6 * columns), max(3.6, 0.8 + 2.1 * rows)
+
+
+def _panels(
+    figure: FigureBase, table: ParsedTable, shown: np.ndarray, title: Callable[[int], str]
+) -> Iterator[tuple[Axes, int, int]]:
+    outputs = table.observations.schema.y
+    rows, columns = grid_of(len(shown), len(outputs))
+    for index, (place, output) in enumerate(np.ndindex(len(shown), len(outputs))):
+        axes = figure.add_subplot(rows, columns, index + 1, title=title(shown[place]))
+        axes.set_ylabel(label(outputs[output], 26) if len(outputs) > 1 or index % columns == 0 else "")
+        yield axes, shown[place], output
+        mark_dates(axes, table)
+
+
+def _draw_past(axes: Axes, table: ParsedTable, series: int, rows: np.ndarray, output: int) -> None:
+    observations = table.observations
+    rows = rows[~np.isnan(observations.y[rows, output])]
+    x = as_shown(table, observations.axis[rows], series)
+    axes.plot(
+        x, observations.y[rows, output], color=RED, linewidth=1, marker="." * (len(rows) < 30), label="actual", zorder=3
+    )
+
+
+def _draw_forecast(axes: Axes, x: np.ndarray, found: Summaries | pd.DataFrame, band: Band, origin: float) -> None:
+    low, high = (found[quantile_name(level)] for level in band)
+    if len(x) > 1:
+        axes.fill_between(x, low, high, color=BLUE, alpha=0.18, linewidth=0, label=_named(band))
+    else:
+        axes.vlines(x, low, high, color=BLUE, alpha=0.3, linewidth=4, label=_named(band))
+    axes.plot(x, found["mean"], color=BLUE, linewidth=1.2, marker="." * (len(x) == 1), label="forecast", zorder=4)
+    axes.axvline(origin, color=GREY, linestyle=":", linewidth=1, label="origin")
+
+
+def _named(band: Band) -> str:
+    return "{:g}% to {:g}%".format(*(100 * level for level in band))
