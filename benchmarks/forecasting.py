@@ -4,6 +4,7 @@
     python benchmarks/forecasting.py [--methods pretrained filters fit AutoETS AutoTheta Chronos-2] [--only NAME...]
 
 The loss is 2 Σ pinball / Σ |y| over the deciles, and is given as a share of seasonal naive's, a point forecast.
+A few large series decide it, so in brackets is the same with each series' loss taken apart, and averaged.
 `filters` is `pretrained` without its network. Seconds are of the CPU, and leave out loading a model.
 """
 
@@ -84,17 +85,20 @@ def method_named(name, data, model):
 
 
 def scores_of(method, data):
-    """The loss, as a mean over windows; the coverage of the 80% interval; and the seconds."""
+    """The loss in all and by series, as means over windows; the coverage of the 80% interval; and the seconds."""
     losses, inside, seconds = [], [], 0.0
     for past, future in data.splits():
         began = time.process_time()
         quantiles = method(data, past, future)
         seconds += time.process_time() - began
         known = future.y.notna().to_numpy()
-        errors = future.y.to_numpy()[known, None] - quantiles[known]
-        losses.append(2 * np.maximum(DECILES * errors, (DECILES - 1) * errors).mean(1).sum() / future.y.abs().sum())
+        errors, actual = future.y.to_numpy()[known, None] - quantiles[known], future[known]
+        assert not np.isnan(errors).any()
+        pinball = 2 * np.maximum(DECILES * errors, (DECILES - 1) * errors).mean(1)
+        sums = pd.DataFrame({"loss": pinball, "total": actual.y.abs()}).groupby(actual.series).sum()
+        losses.append([sums.loss.sum() / sums.total.sum(), (sums.loss / sums.total)[sums.total > 0].mean()])
         inside.append((errors[:, 0] >= 0) & (errors[:, -1] <= 0))
-    return np.mean(losses), np.concatenate(inside).mean(), seconds
+    return np.array([*np.mean(losses, 0), np.concatenate(inside).mean(), seconds])
 
 
 def main():
@@ -111,18 +115,14 @@ def main():
         rows = []
         for name in {"eight": EIGHT, "long": LONG, "choose": CHOOSE}.get(group, [group]):
             data = load(name, given.every)
-            naive = scores_of(seasonal_naive, data)[0]
-            rows.append(
-                [scores_of(method_named(each, data, given.model), data) for each in given.methods]
-                / np.array([naive, 1, 1])
-            )
-            cells = (f"{share:.3f}; {coverage:.2f}; {seconds:.1f}" for share, coverage, seconds in rows[-1])
-            print(f"| {name} | {naive:.4f} |", " | ".join(cells), "|", flush=True)
+            naive = scores_of(seasonal_naive, data)
+            found = [scores_of(method_named(each, data, given.model), data) for each in given.methods]
+            rows.append(found / np.array([*naive[:2], 1, 1]))
+            cells = ("{:.3f} ({:.3f}); {:.2f}; {:.1f}".format(*scores) for scores in rows[-1])
+            print(f"| {name} | {naive[0]:.4f} |", " | ".join(cells), "|", flush=True)
         if len(rows) > 1:
-            shares, _, seconds = np.array(rows).T
-            cells = (
-                f"{np.exp(np.log(own).mean()):.3f}; {took.sum():.1f}" for own, took in zip(shares, seconds, strict=True)
-            )
+            means, seconds = np.exp(np.log(rows).mean(0)), np.sum(rows, 0)[:, 3]
+            cells = (f"{own[0]:.3f} ({own[1]:.3f}); {took:.1f}" for own, took in zip(means, seconds, strict=True))
             print("| Geometric mean; all seconds | |", " | ".join(cells), "|", flush=True)
 
 

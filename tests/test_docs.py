@@ -48,14 +48,19 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_guides_commands_run(command, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("page", "files"),
+    [("guide.md", ["score.png", "forecast.png", "forecast.xlsx"]), ("forecasting.md", ["next.csv", "sea.safetensors"])],
+)
+def test_the_guides_commands_run(command, tmp_path, monkeypatch, page, files):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(TableData, "protocol", RunLength(steps=20))
-    found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/guide.md").read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    monkeypatch.setattr("renyinp.fitting.horizons.STEPS", 5)
+    found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
     exec(found[0][1], {})
     lines = [shlex.split(code)[1:] for language, code in found if language == "sh"]
-    assert [command(*line).status for line in lines] == [0, 0, 0]
-    assert all((tmp_path / name).exists() for name in ("score.png", "forecast.png", "forecast.xlsx"))
+    assert {command(*line).status for line in lines} == {0}
+    assert all((tmp_path / name).exists() for name in files)
 
 
 def test_the_api_reference_is_current():
