@@ -39,12 +39,18 @@ class Observations:
     @cached_property
     def order(self) -> np.ndarray:
         """The numbers of the rows: by series, then along the axis, and then by their other values."""
+        series, axis = self.series, self.axis
+        if ((series[1:] > series[:-1]) | ((series[1:] == series[:-1]) & (axis[1:] > axis[:-1]))).all():
+            return np.arange(len(series))
         return np.lexsort([*self.y.T[::-1], *self.x.T[::-1], self.axis, self.series])
 
     @cached_property
     def known(self) -> np.ndarray:
         """Those of `order` that have an output, without the copies of a pasted row."""
-        rows = self.order[~np.isnan(self.y[self.order]).all(1)]
+        rows = self.order[~np.isnan(self.y).all(1)[self.order]]
+        # Most tables have no two rows at one time, and then need no copy of all their numbers.
+        if (np.diff(self.axis[rows]) != 0).all():
+            return rows
         return rows[counted_rows(self.series[rows], self.x[rows], self.y[rows])]
 
     @cached_property

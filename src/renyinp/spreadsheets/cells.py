@@ -31,6 +31,14 @@ def tidy_text(column: pd.Series) -> pd.Series:
     return text.where(~text.isin(MISSING), "")
 
 
+def distinct_cells(column: pd.Series) -> tuple[pd.Series, np.ndarray | slice]:
+    """The first cell of each text, which is parsed only once, and where each cell's text stands among those."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column, slice(None)
+    places = pd.factorize(column, use_na_sentinel=False)[0]
+    return column.iloc[np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))], places
+
+
 def matches(text: pd.Series, pattern: str) -> np.ndarray:
     """Which cells the pattern matches from their start to their end."""
     return text.str.fullmatch(f"(?:{pattern})").to_numpy(bool)

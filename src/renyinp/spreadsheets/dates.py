@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from renyinp.errors import InputError, notify
-from renyinp.spreadsheets.cells import first_cell, is_filled, matches, tidy_text
+from renyinp.spreadsheets.cells import distinct_cells, first_cell, is_filled, matches, tidy_text
 from renyinp.spreadsheets.centuries import full_years
 from renyinp.spreadsheets.periods import LIKE_A_PERIOD, first_day, packed_months
 from renyinp.spreadsheets.spelling import Habits, Spelling
@@ -69,7 +69,9 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
         return Moments(seconds, Zones(offsets.round(), zone), Habits(year=_typical_year(seconds)))
 
     # A typed date among other cells becomes its ISO text, which can mean only one thing.
-    codes, texts = pd.factorize(tidy_text(column))
+    cells, places = distinct_cells(column)
+    codes, texts = pd.factorize(tidy_text(cells))
+    codes = codes[places]
     distinct, text = _Distinct(column, codes), pd.Series(texts)
     if (named := matches(text, ZONE_NAME)).any():
         raise InputError(f"{distinct.first(text.index[named])}, whose zone has only a name; write it as +01:00 is")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from renyinp.errors import InputError, notify
-from renyinp.spreadsheets.cells import first_cell, is_filled, matches, tidy_text
+from renyinp.spreadsheets.cells import distinct_cells, first_cell, is_filled, matches, tidy_text
 from renyinp.spreadsheets.spelling import Spelling
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -40,10 +40,12 @@ class _Cells(NamedTuple):
 
 def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str | None = None) -> Numbers:
     """The columns of one table share a decimal mark. `separator` is that of a text file, which hints at the mark."""
-    parts = [_taken_apart(column) for column in columns]
+    distinct = [distinct_cells(column) for column in columns]
+    parts = [_taken_apart(column) for column, _ in distinct]
     with_text = [cells for cells in parts if len(cells.text)]
     decimal = spelling.decimal or _mark_shown(with_text) or _mark_assumed(with_text, spelling, separator)
     numbers = [_parsed(cells, decimal or ".") if len(cells.text) else cells.typed for cells in parts]
+    numbers = [values[places] for values, (_, places) in zip(numbers, distinct, strict=True)]
     for column, values in zip(columns, numbers, strict=True):
         if (huge := np.abs(values) > 1e100).any():
             raise InputError(f"{first_cell(column, huge)}, but numbers must be finite and below 1e100")

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 import pyarrow
@@ -14,11 +14,12 @@ import pyarrow.parquet
 from renyinp.errors import InputError, notify
 from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.excel import NumberedRows, open_sheets
-from renyinp.spreadsheets.limits import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, check_size
+from renyinp.spreadsheets.limits import MAX_BYTES, MAX_COLUMNS, check_size
 
 EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 UNREAD = (".xls", ".xlsb", ".ods", ".numbers")
 _SEPARATORS = ",;\t|"
+_CELLS_AT_ONCE = 200_000
 _HEADER_WITHIN = 100
 """How many lines of titles and notes may stand above the header."""
 
@@ -47,9 +48,7 @@ def read_sheet(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> Sh
 
 
 def _read_delimited(path: Path, wanted: set[str], encoding: str) -> Sheet:
-    text = _read_text(path, encoding)
-    check_size(max(text.count("\n"), text.count("\r")) - _HEADER_WITHIN, 0, path)
-    lines = io.StringIO(text, newline="")
+    lines = io.TextIOWrapper(io.BytesIO(_as_utf8(path, encoding)), "utf-8", newline="")
     top = list(islice(lines, _HEADER_WITHIN))
     likeness = {
         (separator, at): _header_likeness([cell.strip().strip('"') for cell in line.split(separator)], wanted)
@@ -70,7 +69,7 @@ def _read_delimited(path: Path, wanted: set[str], encoding: str) -> Sheet:
         except csv.Error as error:
             raise InputError(f"{path} can't be read from line {done + 1} on ({error}); check its quotes") from None
 
-    return Sheet(_frame_of(numbered(), path).astype("string"), separator)
+    return Sheet(_frame_of(numbered(), path, "string"), separator)
 
 
 def _read_workbook(path: Path, wanted: set[str]) -> pd.DataFrame:
@@ -85,7 +84,7 @@ def _read_workbook(path: Path, wanted: set[str]) -> pd.DataFrame:
         name, header_line = max(likeness, key=likeness.__getitem__)
         if len({other for (other, _), (found, _) in likeness.items() if found == len(wanted)}) > 1:
             notify(f"several sheets have these columns; only {name!r} was read")
-        frame = _frame_of(islice(sheets[name](), header_line - 1, None), path, drop_margin=True)
+        frame = _frame_of(islice(sheets[name](), header_line - 1, None), path, "object", drop_margin=True)
     # A column whose cells are all of one type takes that type. A mixed one keeps each cell as it is.
     return frame.where(frame != "", None).convert_dtypes()
 
@@ -102,7 +101,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def _read_text(path: Path, encoding: str) -> str:
+def _as_utf8(path: Path, encoding: str) -> bytes:
     try:
         text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
     except LookupError:
@@ -111,9 +110,10 @@ def _read_text(path: Path, encoding: str) -> str:
         text = "\0"
     if "\0" in text:
         raise InputError(f"{path} is not {encoding} text; save it as CSV, or name its encoding with --encoding")
-    if not text.strip():
+    if not text or text.isspace():
         raise InputError(f"{path} is empty")
-    return text
+    check_size(max(text.count("\n"), text.count("\r")) - _HEADER_WITHIN, 0, path)
+    return text.encode(errors="replace")
 
 
 def _header_likeness(row: list[Any], wanted: set[str]) -> tuple[int, int]:
@@ -122,12 +122,8 @@ def _header_likeness(row: list[Any], wanted: set[str]) -> tuple[int, int]:
     return len(wanted & keys), min(len(keys), 2)
 
 
-def _frame_of(lines: NumberedRows, path: Path, drop_margin: bool = False) -> pd.DataFrame:
-    """From rows of which the first is the header. With `drop_margin`, notes to the right of the table are dropped."""
-    _, header = next(lines)
+def _full_rows(lines: NumberedRows, header: list[Any], path: Path, drop_margin: bool) -> NumberedRows:
     width = len(header)
-    check_size(0, width, path)
-    rows, numbers = [], []
     for number, row in lines:
         if _is_blank(row) or row == header:
             continue
@@ -138,12 +134,27 @@ def _frame_of(lines: NumberedRows, path: Path, drop_margin: bool = False) -> pd.
                     "put quotes around a cell that holds the separator"
                 )
             row = row[:width] + [""] * (width - len(row))
-        rows.append(row)
-        numbers.append(number)
-        if len(rows) * width > MAX_CELLS:
-            check_size(len(rows), width, path)
+        yield number, row
+
+
+def _frame_of(
+    lines: NumberedRows, path: Path, dtype: Literal["string", "object"], drop_margin: bool = False
+) -> pd.DataFrame:
+    """From rows of which the first is the header. With `drop_margin`, notes to the right of the table are dropped."""
+    _, header = next(lines)
+    width = len(header)
+    check_size(0, width, path)
+    rows = _full_rows(lines, header, path, drop_margin)
+    parts: list[pd.DataFrame] = []
+    # As Python's lists, a long table would take ten times the memory, so it is packed a part at a time.
+    while (part := dict(islice(rows, _CELLS_AT_ONCE // max(1, width)))) or not parts:
+        cells = pd.DataFrame(
+            list(part.values()), pd.Index(list(part), dtype=int, name="line"), range(width), dtype=object
+        )
+        parts.append(cells.astype(dtype))
+        check_size(sum(map(len, parts)), width, path)
     names = [str(name) for name in header]
-    frame = pd.DataFrame(rows, pd.Index(numbers, name="line"), names, dtype=object)
+    frame = pd.concat(parts).set_axis(names, axis=1)
     # A spreadsheet saves the empty columns beside a table too.
     return frame.loc[:, [bool(name.strip()) or (frame.iloc[:, at] != "").any() for at, name in enumerate(names)]]
 
