@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from renyinp.errors import InputError, check_range
+from renyinp.errors import InputError, check_range, notify
 from renyinp.evaluation.backtest import forecasts_of, scored
 from renyinp.fitting.backtesting import tuned_before
 from renyinp.fitting.bounds import checked_bounds
@@ -53,6 +53,8 @@ class HorizonPlan:
         forecaster = tuned(
             start, without_glitches(observations), tuning.horizon, tuning.steps, tuning.seed, on_progress
         )
+        if forecaster is start:
+            notify("tuning did no better on held-out series and times, so the forecaster keeps the weights that it had")
         return replace(model, forecaster=forecaster, backtest=backtest, details=model.details.replace(tuning=tuning))
 
 
@@ -70,7 +72,9 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
     check_range("horizon", horizon, 1, MAX_HORIZON)
     check_range("steps", steps, 1, _MOST_STEPS)
     inherited = earlier.predictor.y_units.bounds if earlier else ()
+    count = int(np.clip(observations.known_counts.max() // (5 * horizon), 1, _MOST_WINDOWS))
     tuning = Tuning(
+        windows=count,
         horizon=horizon,
         steps=steps,
         seed=settings.seed,
@@ -80,7 +84,6 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
         fingerprint=observations.fingerprint(),
         after=before.fingerprint + before.after if before else "",
     )
-    count = int(np.clip(observations.known_counts.max() // (5 * horizon), 1, _MOST_WINDOWS))
     return HorizonPlan(
         table, tuning, earlier, rolling_windows(Timetable(table), horizon, count), settings.horizon is not None
     )

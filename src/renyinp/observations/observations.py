@@ -98,7 +98,7 @@ class Observations:
 
     def first_output(self, output: int, among: np.ndarray) -> str:
         """Where the first of some values of an output stands, for a message."""
-        return first_cell(pd.Series(self.y[:, output], self.labels, name=self.schema.y[output]), among)
+        return first_cell(pd.Series(self.y[: len(self.labels), output], self.labels, name=self.schema.y[output]), among)
 
     def digests(self) -> np.ndarray:
         """For each series, a 64-bit hash of its name and known values, by which a model knows it again."""

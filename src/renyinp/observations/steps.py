@@ -8,7 +8,7 @@ import numpy as np
 from renyinp.observations.lattice import DAY, MONTH
 
 TIMES_FOR_AN_OWN_STEP = 3
-_LEAST_BUSINESS_DAYS = 8
+_LEAST_BUSINESS_DAYS, _LEAST_WEEKS = 8, 6
 
 
 class Step(NamedTuple):
@@ -18,6 +18,8 @@ class Step(NamedTuple):
     size: int = 1
     day_of_month: int = 0
     """Counted from 0, or 30 for a month's end. A shorter month gives its last day. −1 keeps the start's day."""
+    open_days: str = "1111100"
+    """Which are business days, from Monday."""
 
     @property
     def follows_the_clock(self) -> bool:
@@ -37,7 +39,7 @@ class Step(NamedTuple):
         if self.unit == "day":
             days = day + steps * self.size
         elif self.unit == "business day":
-            days = np.busday_offset(day, steps, roll="forward")
+            days = np.busday_offset(day, steps, roll="forward", weekmask=self.open_days)
         else:
             month = day.astype("datetime64[M]")
             own_day = 30 if day == _in_month(month, 30) else int((day - month).astype(int))
@@ -47,7 +49,9 @@ class Step(NamedTuple):
     def steps_between(self, start: float, time: float) -> int:
         """The whole number of steps from `start` that comes nearest to `time`."""
         if self.unit == "business day":
-            return int(np.busday_count(_days(np.array(start)), _days(np.array(time - start % DAY + DAY / 2))))
+            return int(
+                np.busday_count(_days(np.array(start)), _days(np.array(time - start % DAY + DAY / 2)), self.open_days)
+            )
         return round((time - start) / self.seconds)
 
 
@@ -73,6 +77,9 @@ def step_of(local: Sequence[np.ndarray], utc: Sequence[np.ndarray]) -> Step:
     # A few dates may all be weekdays by chance.
     if size == 1 and np.is_busday(every_day).all() and len(np.unique(every_day)) >= _LEAST_BUSINESS_DAYS:
         return Step("business day")
+    weekdays = np.bincount((np.unique(every_day).astype(np.int64) + 3) % 7, minlength=7)
+    if size == 1 and weekdays.min() == 0 and weekdays[weekdays > 0].min() >= _LEAST_WEEKS:
+        return Step("business day", open_days="".join(str(int(count > 0)) for count in weekdays))
     return Step("day", size)
 
 

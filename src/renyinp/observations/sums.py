@@ -52,6 +52,7 @@ def cells_of(table: ParsedTable, timetable: Timetable, new: NewRows, sums: Sums)
     """A total is given if any new row falls in it."""
     observations, given = table.observations, len(table.observations.x)
     columns, names, group_of = _groups(table, sums)
+    _check_steps(timetable, sums, group_of)
     sources = np.append(np.arange(given), new.follows)
     series, axis = observations.series[sources], np.append(observations.axis, new.x[:, observations.schema.along])
     starts = _period_starts(table, timetable, sums.period, sources, axis)
@@ -80,6 +81,19 @@ def cells_of(table: ParsedTable, timetable: Timetable, new: NewRows, sums: Sums)
                 "since the horizon ends within their period, or the table skips those steps"
             )
     return Cells(of_rows, frame, starts[firsts], names, group_of[series[firsts]])
+
+
+def _check_steps(timetable: Timetable, sums: Sums, groups: np.ndarray) -> None:
+    observations = timetable.observations
+    if len(other := timetable.with_another_step()):
+        raise InputError(f"a total adds up a series' own steps, and --step is not that of {observations.listed(other)}")
+    if sums.period == "horizon" and sums.by is not None:
+        ends = pd.Series([observations.axis[rows[-1]] if len(rows) else np.nan for rows in timetable.known])
+        if len(early := np.flatnonzero(ends < ends.groupby(groups).transform("max") - timetable.slack)):
+            raise InputError(
+                f"the known values of {observations.listed(early)} end before those of other series, so their horizons "
+                "cover other times; leave them out, or add up by a period such as --total month"
+            )
 
 
 def _groups(table: ParsedTable, sums: Sums) -> tuple[tuple[str, ...], list[str], np.ndarray]:

@@ -65,12 +65,30 @@ class Timetable:
         if not irregular:
             return
         name, where = observations.schema.x[observations.schema.along], observations.listed(np.array(irregular))
-        if (np.diff(observations.axis[self.known[irregular[0]]]) == 0).any():
+        is_repeated = (np.diff(observations.axis[self.known[irregular[0]]]) == 0).any()
+        if len(observations.schema.x) > 1 and not self.is_time:
+            raise InputError(
+                f"the series run along {name!r}, which has no regular step in {where}; "
+                "give the time as the first --x, whole in one column"
+            )
+        if is_repeated:
             raise InputError(
                 f"column {name!r} repeats a value in {where}; if these are several series give --task, "
                 "and if they are parts of one total add them up first"
             )
-        raise InputError(f"column {name!r} has no regular step in {where}; give one with --step")
+        raise InputError(
+            f"column {name!r} has no regular step in {where}; if an absent row means 0, as a day with no sales does, "
+            "add those rows, and otherwise give a step with --step"
+        )
+
+    def with_another_step(self) -> np.ndarray:
+        """The series that have a regular step of their own, of another length than the one given."""
+        if self.given is None:
+            return np.array([], int)
+        own = [self._step_of(rows) if len(rows) >= TIMES_FOR_AN_OWN_STEP else None for rows in self.known]
+        return np.flatnonzero(
+            [step is not None and abs(_length(step) / _length(self.given) - 1) > TOLERANCE for step in own]
+        )
 
     def after_last(self, series: int, steps: np.ndarray) -> np.ndarray:
         """Places on the axis."""
@@ -122,8 +140,8 @@ def _length(step: Step | float | None) -> float:
 
 def _named_step(text: str, is_time: bool, column: str) -> Step | float:
     """
-    >>> _named_step("2 Weeks", True, "date")
-    Step(unit='day', size=14, day_of_month=0)
+    >>> _named_step("2 Weeks", True, "date")[:2]
+    ('day', 14)
     """
     if not is_time:
         try:

@@ -9,6 +9,7 @@ import numpy as np
 from renyinp.forecasting.forecasts import LEAST_HISTORY, MAX_LEAD, Question
 from renyinp.forecasting.histories import MAX_HISTORY, History
 from renyinp.forecasting.seasons import calendar_periods, periods_in, periods_of_years
+from renyinp.forecasting.typos import typos_in
 from renyinp.observations.lattice import TOLERANCE, Lattice, lattice_of
 from renyinp.observations.observations import Observations
 
@@ -49,6 +50,16 @@ def rows_ahead(observations: Observations, timeline: Timeline, rows: np.ndarray)
     return (leads > 0) & (leads < MAX_LEAD + 0.5)
 
 
+def typo_rows(observations: Observations, rows: np.ndarray, output: int) -> np.ndarray:
+    """A wild value is no typo where a further input is at its most unusual too, as in a promotion."""
+    typos = rows[typos_in(observations.y[rows, output])]
+    if len(typos) and (inputs := _further_inputs(observations, rows)) is not None:
+        unusual = np.nan_to_num(np.abs(inputs - np.median(np.nan_to_num(inputs), 0)))
+        is_explained = ((unusual == unusual.max(0)) & (unusual > 0)).any(1)
+        return np.setdiff1d(typos, rows[is_explained])
+    return typos
+
+
 def history_of(observations: Observations, timeline: Timeline, output: int) -> History:
     """It ends at the output's own last value."""
     schema, known = observations.schema, ~np.isnan(observations.y[timeline.rows, output])
@@ -56,6 +67,10 @@ def history_of(observations: Observations, timeline: Timeline, output: int) -> H
     places, last = places - places[0], observations.axis[rows[-1]]
     y, inputs = np.full(places[-1] + 1, np.nan), None
     y[places] = observations.y[rows, output]
+    if len(typos := typo_rows(observations, rows, output)):
+        y[places[np.isin(rows, typos)]] = np.nan
+        # The filters need a value at each end, and the nearest is the plainest guess.
+        y[[0, -1]] = y[~np.isnan(y)][[0, -1]]
     if (given := _further_inputs(observations, rows)) is not None:
         inputs = np.full((len(y), given.shape[1]), np.nan)
         inputs[places] = given
@@ -75,12 +90,12 @@ def question_of(
     schema = observations.schema
     # Months differ in length, and their sums stray from the mean month's by a few days at most.
     slack = 1e-3 + 1e-4 * leads if schema.inputs[schema.along].kind == "number" else TOLERANCE
-    leads = np.where(np.abs(leads - leads.round()) < np.maximum(slack, 0.03), leads.round(), leads)
+    leads = np.where(np.abs(leads - leads.round()) < np.maximum(slack, 0.03), leads.round(), leads).clip(1)
     low, high = bounds[output] if bounds else (None, None)
     ends = -np.inf if low is None else low, np.inf if high is None else high
     if (inputs := _further_inputs(observations, rows)) is not None:
         by_step = np.full((int(np.ceil(leads.max())), inputs.shape[1]), np.nan)
-        by_step[leads.round().astype(int).clip(1) - 1] = inputs
+        by_step[leads.round().astype(int) - 1] = inputs
         inputs = by_step
     return Question(history_of(observations, timeline, output), leads, inputs, ends)
 

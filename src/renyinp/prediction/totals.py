@@ -13,7 +13,7 @@ from renyinp.prediction.routes import Routes
 from renyinp.prediction.splits import Split, filling_in
 from renyinp.prediction.summaries import Summaries, path_names, quantile_name
 
-PATHS, _LEAST_PATHS = 1000, 200
+PATHS, _LEAST_PATHS, _NETWORK_PATHS = 1000, 200, 100
 _MOST_SUMS = 50_000_000
 
 
@@ -41,9 +41,16 @@ def summed(
     known = np.zeros(shape)
     np.add.at(known, cells[counted], np.nan_to_num(observations.y[counted]))
     totals = known[..., None].repeat(count, 2)
-    for answer in answers(predictor, observations, routes, replace(request, statistics={}, samples=count)):
-        is_blank = np.isnan(observations.y[answer.rows, answer.outputs])
-        np.add.at(totals, (cells[answer.rows[is_blank]], answer.outputs[is_blank]), answer.paths.T[is_blank])
+    # The network's paths cost far more than the forecaster's, so it draws fewer, and each is used several times.
+    for part, samples in (
+        (routes._replace(to_network=[]), count),
+        (routes._replace(ahead=[]), min(count, _NETWORK_PATHS)),
+    ):
+        if part.ahead or part.to_network:
+            for answer in answers(predictor, observations, part, replace(request, statistics={}, samples=samples)):
+                is_blank = np.isnan(observations.y[answer.rows, answer.outputs])
+                paths = answer.paths[np.arange(count) % samples].T[is_blank]
+                np.add.at(totals, (cells[answer.rows[is_blank]], answer.outputs[is_blank]), paths)
     if not np.isfinite(totals).all():
         raise InputError("the table's numbers are too far from those of training to predict")
     found = {"mean": totals.mean(2), "std": totals.std(2, ddof=1)}

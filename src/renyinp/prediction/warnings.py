@@ -8,6 +8,7 @@ import pandas as pd
 from renyinp.errors import InputError, counted, notify
 from renyinp.observations.observations import Observations
 from renyinp.prediction.context import chosen_rows
+from renyinp.prediction.forecast_warnings import warn_of_forecasts
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.reference import REFERENCE_ROWS
 from renyinp.prediction.routes import Routes
@@ -31,7 +32,7 @@ def warn_about(predictor: Predictor, observations: Observations, routes: Routes 
         )
         _warn_of_the_network(predictor, of_network, read)
     if routes and routes.ahead:
-        _note_flat_histories(observations, routes)
+        warn_of_forecasts(observations, routes.ahead)
     note_missing_inputs(observations)
     note_copies(observations)
 
@@ -46,14 +47,6 @@ def _warn_of_the_network(predictor: Predictor, observations: Observations, read:
         if (doubted := rows & read).any():
             notify(f"don't trust the predictions for {observations.listed(observations.series[doubted])}: {reason}")
     _note_misfits(predictor, observations)
-
-
-def _note_flat_histories(observations: Observations, routes: Routes) -> None:
-    for output, name in enumerate(observations.schema.y):
-        values = ((each.rows[0], observations.y[each.timeline.rows, output]) for each in routes.ahead)
-        if flat := [row for row, y in values if np.nanmin(y) == np.nanmax(y)]:
-            reason = "with one distinct value, the spread is a guess from its size"
-            notify(f"don't trust {name!r} in {observations.listed(observations.series[flat])}: {reason}")
 
 
 def note_missing_inputs(observations: Observations) -> None:

@@ -10,6 +10,8 @@ class Tuning(Record):
     """How a forecaster was fitted."""
 
     horizon: int
+    windows: int
+    """Those of its backtest."""
     steps: int
     seed: int
     end: float
