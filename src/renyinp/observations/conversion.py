@@ -73,13 +73,18 @@ def observations_of(
             raise InputError("--align needs an input of numbers or dates to measure along")
         origins = pd.Series(x[:, schema.along]).groupby(series).min().to_numpy()
         x[:, schema.along] -= origins[series]
-    return Observations(schema, names, series, x, y, origins, inputs[0].index)
+    return Observations(schema, names, series, x, y.copy(), origins, inputs[0].index)
 
 
 def varies_within_series(x: np.ndarray, series: np.ndarray) -> np.ndarray:
     """For each input, whether any series has two different values of it."""
-    grouped = pd.DataFrame(x).groupby(series)
-    return (grouped.max() > grouped.min()).any().to_numpy()
+    varies = np.zeros(x.shape[1], bool)
+    for at, column in enumerate(x.T):
+        least, most = np.full((2, series.max(initial=0) + 1), np.nan)
+        np.fmin.at(least, series, column)
+        np.fmax.at(most, series, column)
+        varies[at] = (most > least).any()
+    return varies
 
 
 def _axis_of(x: np.ndarray, series: np.ndarray, schema: TableSchema) -> int:

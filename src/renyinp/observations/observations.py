@@ -47,7 +47,8 @@ class Observations:
     @cached_property
     def known(self) -> np.ndarray:
         """Those of `order` that have an output, without the copies of a pasted row."""
-        rows = self.order[~np.isnan(self.y).all(1)[self.order]]
+        is_blank = np.isnan(self.y).all(1)
+        rows = self.order[~is_blank[self.order]] if is_blank.any() else self.order
         # Most tables have no two rows at one time, and then need no copy of all their numbers.
         if (np.diff(self.axis[rows]) != 0).all():
             return rows
@@ -79,6 +80,8 @@ class Observations:
         if y is None:
             # Blank rows leave the known ones as they are, and sorting millions of rows again would be slow.
             extended.__dict__["known"] = self.known
+            # The two share their rows from here on, so that a long table is in memory only once.
+            self.__dict__.update({name: getattr(extended, name)[: len(self.x)] for name in ("series", "x", "y")})
         return extended
 
     def with_only_its_axis(self) -> "Observations":

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import pyarrow
+
 from renyinp.data.schema import UNNAMED_SERIES, TableSchema
 from renyinp.errors import InputError, check_range
 from renyinp.observations.columns import kind_of
@@ -91,4 +93,6 @@ def _parsed(
     )
     values = values_of([*inputs, *outputs], schema, spelling, source.separator)
     observations = observations_of(schema, series_columns, inputs, values.matrix, find_axis=find_axis, varying=varying)
+    # Arrow would keep the memory of the text that it has parsed, which on a long table is most of a gigabyte.
+    pyarrow.default_memory_pool().release_unused()
     return ParsedTable(observations, source, values.zones, values.habits)

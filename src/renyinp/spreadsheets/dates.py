@@ -80,7 +80,9 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
     seconds = _parsed(iso) - np.nan_to_num(offsets)
     if (bad := np.isnan(seconds) & is_filled(text)).any():
         raise InputError(f"{distinct.first(text.index[bad])}, which is not a date such as 2024-03-31 or 31 March 2024")
-    return Moments(seconds[codes], Zones(offsets[codes]), Habits(dates=order, year=_typical_year(seconds)))
+    # A long column with no zones needs no memory for them.
+    zones = Zones(np.broadcast_to(np.nan, len(codes)) if np.isnan(offsets).all() else offsets[codes])
+    return Moments(seconds[codes], zones, Habits(dates=order, year=_typical_year(seconds)))
 
 
 def to_durations(column: pd.Series) -> np.ndarray:

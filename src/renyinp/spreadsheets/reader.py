@@ -155,6 +155,8 @@ def _frame_of(
         check_size(sum(map(len, parts)), width, path)
     names = [str(name) for name in header]
     frame = pd.concat(parts).set_axis(names, axis=1)
+    if len(frame) and frame.index[-1] - frame.index[0] == len(frame) - 1:
+        frame.index = pd.RangeIndex(frame.index[0], frame.index[-1] + 1, name="line")
     # A spreadsheet saves the empty columns beside a table too.
     return frame.loc[:, [bool(name.strip()) or (frame.iloc[:, at] != "").any() for at, name in enumerate(names)]]
 
