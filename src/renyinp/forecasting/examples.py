@@ -8,7 +8,8 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from renyinp.forecasting.candidates import Candidates, Filtering
+from renyinp.forecasting.candidates import Candidates, candidates_of
+from renyinp.forecasting.filtering import Filtering
 from renyinp.forecasting.histories import History
 from renyinp.forecasting.synthetic import FREQUENCIES, draw_series
 
@@ -29,7 +30,7 @@ class Examples(NamedTuple):
         filtering = Filtering(histories, leads, inputs)
         scales = filtering.scales
         standardised = (truth - scales.shift[:, :1]) / scales.unit[:, :1]
-        return cls(filtering.candidates(), torch.from_numpy(standardised.astype(np.float32)))
+        return cls(candidates_of(filtering), torch.from_numpy(standardised.astype(np.float32)))
 
 
 def draw_leads(horizon: int, rng: Generator) -> np.ndarray:

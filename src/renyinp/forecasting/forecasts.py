@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from renyinp.distributions import Mixture, Warp, WarpedPredictive
-from renyinp.forecasting.candidates import Filtering
+from renyinp.forecasting.candidates import candidates_of
+from renyinp.forecasting.filtering import Filtering
 from renyinp.forecasting.histories import History
 from renyinp.forecasting.network import Forecaster
 from renyinp.forecasting.paths import at_scores, normal_scores
@@ -66,7 +67,7 @@ def forecast(network: Forecaster, questions: Sequence[Question], paths: int = 0,
     whole = np.hstack([np.floor(leads), np.ceil(leads)]) if is_between else leads
 
     filtering = Filtering([question.history for question in questions], whole.astype(np.int64), inputs)
-    candidates = filtering.candidates()
+    candidates = candidates_of(filtering)
     mixture, consensus = network(candidates)
     share = torch.from_numpy(leads % 1).float()
 

@@ -11,7 +11,8 @@ from scipy.signal import fftconvolve
 from torch import Tensor
 
 from renyinp.distributions import Mixture
-from renyinp.forecasting.candidates import Candidates, Filtering
+from renyinp.forecasting.candidates import Candidates
+from renyinp.forecasting.filtering import Filtering
 from renyinp.forecasting.filters import RECENT_STEPS
 from renyinp.forecasting.network import Consensus
 from renyinp.forecasting.scales import SCALES
