@@ -11,11 +11,11 @@ demo: $(VENV)/.installed
 	$(BIN)/renyinp demo --out demo --overwrite
 
 test: $(VENV)/.development
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # The oldest jaxtyping starts too late to check shapes, so pytest's usual options are left out.
 test-lowest: $(VENV)/lowest/.installed
-	PYTHONPATH=$(abspath $(VENV)/lowest) $(BIN)/pytest -q -n auto --maxprocesses 4 -o addopts= \
+	PYTHONPATH=$(abspath $(VENV)/lowest) $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -o addopts= \
 		-k "not plugin and not demo and not tune and not scikit_learns" $(TABLE_TESTS:%=tests/test_%.py)
 
 lint: $(VENV)/.development
@@ -49,11 +49,11 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	touch $@
 
 $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e '.[dev]'
 	touch $@ $(VENV)/.installed
 
 # These go in front of the development environment, which supplies torch and the test tools.
 $(VENV)/lowest/.installed: $(VENV)/.development
 	rm -rf $(@D)
-	$(BIN)/pip install -q --target $(@D) $$($(BIN)/python tools/lowest_versions.py)
+	$(BIN)/pip install -q --no-compile --target $(@D) $$($(BIN)/python tools/lowest_versions.py)
 	touch $@

@@ -42,9 +42,10 @@ def test_links_lead_to_files_and_headings(page):
     for target, _, anchor in (
         link.partition("#") for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text("utf-8"))
     ):
-        assert (page.parent / target).exists()
+        linked = page.parent / target if target else page
+        assert linked.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
