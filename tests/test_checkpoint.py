@@ -119,3 +119,16 @@ def test_a_model_written_on_a_gpu_predicts_the_same_on_a_cpu(tmp_path):
     (result,) = train(small_run(), tmp_path, device="cuda")
     means = [load(result.path, device=device).predict([0], [1], [0.5]).mean for device in ("cuda", "cpu")]
     torch.testing.assert_close(*means, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("read", [storage.read_header, lambda *arguments: storage.read(*arguments)[0]])
+def test_a_file_that_is_replaced_while_it_is_read_is_not_called_damaged(tmp_path, monkeypatch, read):
+    path, loads = tmp_path / "checkpoint.safetensors", json.loads
+    storage.write(path, "checkpoint", {"step": 1}, {"weights": torch.ones(2)})
+
+    def replace_and_load(text):
+        storage.write(path, "checkpoint", {"step": 1000}, {"weights": torch.ones(50)})
+        return loads(text)
+
+    monkeypatch.setattr(storage.json, "loads", replace_and_load)
+    assert read(path, "checkpoint")["step"] == 1

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import safetensors.torch
 import torch
@@ -34,17 +35,36 @@ def write(path: Path, kind: str, header: Mapping[str, Any], tensors: Mapping[str
 
 def read_header(path: Path, kind: str) -> dict[str, Any]:
     """The header of a file that is of that kind, and not from a later release."""
+    with path.open("rb") as file:
+        return _header_of(file, path, kind)
+
+
+def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """The header and the tensors, checked against their checksum."""
+    with path.open("rb") as file:
+        header = _header_of(file, path, kind)
+        file.seek(0)
+        try:
+            tensors = safetensors.torch.load(file.read())
+        except safetensors.SafetensorError:
+            raise InputError(f"{path} is damaged: its tensors can't be read") from None
+    if header.pop("sha256", None) != _checksum(header, tensors):
+        raise InputError(f"{path} is damaged: its contents don't match their checksum")
+    return header, tensors
+
+
+def _header_of(file: BinaryIO, path: Path, kind: str) -> dict[str, Any]:
+    """Everything comes from the open file, since another process may put a newer one at `path` meanwhile.
+
+    safetensors' own reader needs a UTF-8 path, and maps the file, which Windows then won't let be replaced.
+    """
     try:
-        # safetensors' own reader needs a UTF-8 path, and maps the file, which Windows then won't let be replaced.
-        with path.open("rb") as file:
-            length = min(int.from_bytes(file.read(_LENGTH_BYTES), "little"), _LONGEST_HEADER)
-            entries = json.loads(file.read(length))
+        length = min(int.from_bytes(file.read(_LENGTH_BYTES), "little"), _LONGEST_HEADER)
+        entries = json.loads(file.read(length))
         header = json.loads(entries.pop("__metadata__")[_KEY])
-        version, end = (
-            int(header["format_version"]),
-            max((each["data_offsets"][1] for each in entries.values()), default=0),
-        )
-        if path.stat().st_size != _LENGTH_BYTES + length + end:
+        version = int(header["format_version"])
+        end = max((each["data_offsets"][1] for each in entries.values()), default=0)
+        if file.seek(0, os.SEEK_END) != _LENGTH_BYTES + length + end:
             raise ValueError("the tensors are cut short")
     except (KeyError, TypeError, ValueError, AttributeError):
         raise InputError(f"{path} is damaged, or is not a renyinp {kind}") from None
@@ -56,18 +76,6 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
     if header.get("kind") != kind:
         raise InputError(f"{path} is a {header.get('kind')}, not a {kind}")
     return header
-
-
-def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The header and the tensors, checked against their checksum."""
-    header = read_header(path, kind)
-    try:
-        tensors = safetensors.torch.load(path.read_bytes())
-    except safetensors.SafetensorError:
-        raise InputError(f"{path} is damaged: its tensors can't be read") from None
-    if header.pop("sha256", None) != _checksum(header, tensors):
-        raise InputError(f"{path} is damaged: its contents don't match their checksum")
-    return header, tensors
 
 
 def _checksum(header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> str:
