@@ -108,3 +108,31 @@ def shops(count=4, months=66, shared=0.0, seed=0):
     noise = shared**0.5 * rng.normal(size=months) + (1 - shared) ** 0.5 * rng.normal(size=(count, months))
     parts = [dated(100 + 10 * at + season + 3 * own).assign(shop=f"s{at}") for at, own in enumerate(noise)]
     return pd.concat(parts, ignore_index=True)
+
+
+def ward_table(series=40, points=6, seed=0):
+    """Patients whose outputs of every kind all follow one hidden state, which rises with the dose and not the room."""
+    rng, rows = np.random.default_rng(seed), series * points
+    dose, room, own = (np.repeat(rng.normal(size=series), points).round(2) for _ in range(3))
+    day, weeks = np.tile(np.arange(points), series), rng.integers(1, 9, rows)
+    state = dose + own + 0.1 * day
+
+    def noisy(spread=0.6):
+        return state + rng.normal(0, spread, rows)
+
+    load, limit = np.exp(4 + noisy(0.3)).round(1), np.where(day < 3, 30, 15)
+    return pd.DataFrame(
+        {
+            "id": np.repeat([f"p{index:03}" for index in range(series)], points),
+            "day": day,
+            "dose": dose,
+            "room": room,
+            "weeks": weeks,
+            "kg": (70 + 5 * noisy(0.1)).round(2),
+            "fits": rng.poisson(weeks * np.exp(0.7 * state - 1)),
+            "relapse": np.where(noisy() > 0.8, "yes", "no"),
+            "grade": np.array(["none", "mild", "severe"])[np.digitize(noisy(), [-0.5, 1])],
+            "diet": np.array(["fish", "veg", "meat"])[np.digitize(noisy(), [-0.5, 1])],
+            "load": np.where(load < limit, [f"<{each}" for each in limit], load.astype(str)),
+        }
+    )

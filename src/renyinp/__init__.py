@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from renyinp.api.anomalies import anomalies
     from renyinp.api.backtest import backtest
     from renyinp.api.bench import bench
     from renyinp.api.compare import compare
@@ -16,13 +17,14 @@ if TYPE_CHECKING:
     from renyinp.api.predict import predict
     from renyinp.api.reproduce import reproduce
     from renyinp.api.score import score
+    from renyinp.api.suggest import suggest
     from renyinp.api.train import train
     from renyinp.api.tune import tune
     from renyinp.config import Run
     from renyinp.distributions import Predictive
     from renyinp.errors import InputError, Notice
     from renyinp.objectives import renyi_bound
-    from renyinp.sklearn import NeuralProcessRegressor
+    from renyinp.sklearn import NeuralProcessClassifier, NeuralProcessRegressor
     from renyinp.trained import TrainedModel, load
 
 # Each name is imported on first use, so that `renyinp --help` doesn't wait for torch.
@@ -30,6 +32,7 @@ _HOMES = {
     **{
         f"api.{verb}": [verb]
         for verb in (
+            "anomalies",
             "backtest",
             "bench",
             "compare",
@@ -39,6 +42,7 @@ _HOMES = {
             "predict",
             "reproduce",
             "score",
+            "suggest",
             "train",
             "tune",
         )
@@ -48,17 +52,19 @@ _HOMES = {
     "distributions": ["Predictive"],
     "errors": ["InputError", "Notice"],
     "objectives": ["renyi_bound"],
-    "sklearn": ["NeuralProcessRegressor"],
+    "sklearn": ["NeuralProcessClassifier", "NeuralProcessRegressor"],
     "trained": ["TrainedModel", "load"],
 }
 
 __all__ = [
     "InputError",
+    "NeuralProcessClassifier",
     "NeuralProcessRegressor",
     "Notice",
     "Predictive",
     "Run",
     "TrainedModel",
+    "anomalies",
     "backtest",
     "bench",
     "compare",
@@ -72,6 +78,7 @@ __all__ = [
     "renyi_bound",
     "reproduce",
     "score",
+    "suggest",
     "train",
     "tune",
 ]

@@ -55,6 +55,8 @@ class Surrogate(Model):
         schema, predictor = self.trained.array_schema, self.trained.predictor
         if predictor.network.portable and len(schema.x) > 1:
             raise InputError("this model reads its further inputs only in forecasts, so it can't be a surrogate")
+        if self.trained.run.data.links:
+            raise InputError("a surrogate needs real outputs that are known exactly; for others, use renyinp.suggest")
         if isinstance(train_X, Tensor):
             # A tensor holds dates, durations and levels as the numbers that the model reads.
             self._check(train_X.reshape(-1, len(schema.x)) if train_X.dim() == 1 else train_X)

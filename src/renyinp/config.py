@@ -108,7 +108,8 @@ class Run(Record):
     def build(self) -> NeuralProcess:
         """The untrained network. Its weights depend on the seed alone, and torch's own generator is untouched."""
         with seeded_weights(self.seed):
-            return self.model.build(*self.data.shape)
+            build = self.model.build_for_intervals if self.data.links else self.model.build
+            return build(*self.data.shape)
 
 
 def objective_sweep(bases: Sequence[Run], alphas: Sequence[float | str] | None, seeds: int = 1) -> list[Run]:

@@ -2,8 +2,10 @@
 
 from renyinp.data import DataConfig, TaskSource
 from renyinp.data.bank import BankSource, RaggedBank
+from renyinp.data.links import Link
 from renyinp.data.sizes import Sizes
 from renyinp.distributions import Factors, Gaussian, Mixture, NeuralProcess, Noise, Particles
+from renyinp.distributions.intervals import interval_points
 from renyinp.models import ModelConfig
 from renyinp.objectives import Objective
 from renyinp.tasks import Points, Query, Tasks
@@ -13,6 +15,7 @@ __all__ = [
     "DataConfig",
     "Factors",
     "Gaussian",
+    "Link",
     "Mixture",
     "ModelConfig",
     "NeuralProcess",
@@ -25,4 +28,5 @@ __all__ = [
     "Sizes",
     "TaskSource",
     "Tasks",
+    "interval_points",
 ]

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from renyinp.atomic import check_output_file
+from renyinp.errors import InputError
 from renyinp.evaluation.backtest import Backtest, scored
 from renyinp.fitting.backtesting import honest_forecasts
 from renyinp.observations.frames import Table
@@ -17,11 +16,10 @@ from renyinp.observations.tables import Names, ParsedTable
 from renyinp.observations.timetable import Timetable
 from renyinp.prediction.answers import Request
 from renyinp.prediction.windows import rolling_windows
-from renyinp.report.canvas import check_format
 from renyinp.report.choice import shown_series
+from renyinp.report.destinations import Destinations
 from renyinp.report.forecasts import draw_backtest
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.spreadsheets.writer import check_table_format, write_table
 from renyinp.trained import TrainedModel, as_model
 from renyinp.trained.files import file_of
 from renyinp.trained.tables import read_table_for
@@ -68,13 +66,12 @@ def backtest(
     - `series`: The names of the series to draw.
     - `seed`, `device`, `workers`, `scheduler`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
-    for path, check in ((out, check_table_format), (plot, check_format)):
-        if path is not None:
-            check_output_file(Path(path), table, file_of(model))
-            check(Path(path))
+    files = Destinations(out, plot, table, file_of(model))
     request = Request({}, seed=seed, map=Cluster(workers, scheduler).map, on_progress=counting("backtest", on_progress))
     model = as_model(model, device)
     parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
+    if parsed.observations.sides is not None or any(output.levels for output in parsed.observations.schema.outputs):
+        raise InputError("a backtest needs exact numbers or counts; for levels and censored values, use score")
     observations, hidden = parsed.observations, rolling_windows(Timetable(parsed), horizon, windows)
     if plot is not None:
         tested = np.unique([window.split.series for window in hidden])
@@ -82,10 +79,7 @@ def backtest(
 
     found = scored(honest_forecasts(model, observations, hidden, request, on_progress), observations.names)
     result = replace(found, forecasts=_in_the_users_terms(parsed, found.forecasts))
-    if plot is not None:
-        draw_backtest(Path(plot), parsed, shown, found)
-    if out is not None:
-        write_table(result.forecasts, Path(out))
+    files.write(result.forecasts, lambda path, scratch: draw_backtest(path, scratch, parsed, shown, found))
     return result
 
 

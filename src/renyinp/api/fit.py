@@ -14,6 +14,7 @@ from renyinp.fitting.ensemble import fit_ensemble, plan_fit
 from renyinp.fitting.horizons import has_long_series, plan_horizon, tune_pretrained
 from renyinp.fitting.saving import fit_into, history_path, model_path, tune_into
 from renyinp.fitting.settings import Alpha, FitSettings, Settings
+from renyinp.observations.declarations import Declared
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_new_table
 from renyinp.spreadsheets.spelling import Spelling
@@ -33,6 +34,9 @@ def fit(
     y: Names = (),
     out: str | PathLike[str] | None = None,
     categories: Names = (),
+    kinds: Mapping[str, str | Sequence[object]] | None = None,
+    censored: str | Mapping[str, str] | None = None,
+    exposure: str | None = None,
     bounds: Mapping[str, Bounds] | Bounds | None = None,
     align: str | None = None,
     horizon: int | None = None,
@@ -63,9 +67,14 @@ def fit(
     - `table`: A pandas, polars or Arrow frame, or a CSV, Excel or Parquet file. It has a row for each observation.
     - `task`: The column that tells the series apart, or several that do so together.
     - `x`: The inputs: numbers, dates or categories. A series runs along the first that changes within it.
-    - `y`: The outputs, which are numbers. A blank is a missing value.
+    - `y`: The outputs. A blank is a missing value, and a cell such as `<50` or `>750000` is censored.
     - `out`: Where to save the model. With it, a fit that was stopped resumes, and one that finished changes nothing.
     - `categories`: The inputs whose numbers are only labels. A column of text is a category without this.
+    - `kinds`: For each named output: "real", "count", "binary", "ordinal" or "category", or a list of its grades
+      from the lowest. Without it, 0 and 1 or two words are binary, other text is a category, and the rest is real.
+    - `censored`: The column that flags values as limits: 1 where the truth is below, and 2 where it is above.
+      With several outputs, a dict of such columns by output.
+    - `exposure`: The column that multiplies the counts, such as the days at risk.
     - `bounds`: For each named output, its least and greatest possible value, of which one may be None.
       A pair alone bounds every output.
     - `align`: "start" measures time from each series' first row, as for patients who enrol on different days.
@@ -96,17 +105,21 @@ def fit(
             check_output_file(output, table, file_of(start))
     spelling, earlier = Spelling(encoding, decimal, dates), None if start is None else as_model(start, "cpu")
     from_shipped = earlier is not None and earlier.columns is None and earlier.forecaster is not None
+    declared = Declared({} if kinds is None else kinds, censored, exposure)
     if earlier is not None and not from_shipped:
+        if declared != Declared():
+            raise InputError("a fit that goes on from another keeps its kinds of output, its flags and its exposure")
         parsed = _read_as_before(earlier, table, task, x, y, align, spelling)
     elif as_names(x) and as_names(y) and (as_names(task) or horizon is not None or from_shipped):
         named = named_columns(task, x, y).replace(align=align or "none")
-        parsed = read_new_table(table, named, spelling, as_names(categories))
+        parsed = read_new_table(table, named, spelling, as_names(categories), declared)
     else:
         raise InputError("name the table's columns with --task, --x and --y")
 
     settings = FitSettings(
         bounds, earlier, model, members, objective, alpha, particles, steps, training or {}, seed, horizon
     )
+    are_plain = not parsed.observations.schema.output_kinds
     if settings.tunes_only_the_forecaster():
         tuning = plan_horizon(parsed, settings)
         return (
@@ -115,7 +128,7 @@ def fit(
             else tune_into(path, tuning, overwrite, device, on_progress)
         )
     plan = plan_fit(parsed, settings)
-    if horizon is not None or (model is None and has_long_series(parsed)):
+    if horizon is not None or (model is None and are_plain and has_long_series(parsed)):
         plan = replace(plan, horizon=plan_horizon(parsed, settings, beside_a_table_model=True))
     if path is None:
         return fit_ensemble(plan, device, on_progress)
@@ -133,4 +146,7 @@ def _read_as_before(
         raise InputError(f"the earlier model has {columns}; name the same, in that order")
     if align not in (None, data.align):
         raise InputError(f"the earlier model was fitted with --align {data.align}, and a fit that goes on keeps that")
-    return read_table_for(earlier, table, task, spelling=spelling)
+    parsed = read_table_for(earlier, table, task, spelling=spelling)
+    if parsed.observations.sides is not None and not data.output_kinds:
+        raise InputError("the earlier model was fitted to no censored value, so fit this table without --from")
+    return parsed

@@ -45,7 +45,7 @@ def plot(
             figure.colorbar(grid[0, IMAGE_PANELS.index("std")].images[0], ax=grid, label="std", shrink=0.6)
             figure.suptitle(f"{title}; blue pixels are hidden")
         return
-    outputs = config.shape[1]
+    outputs = config.units.outputs
     panels = [(task, output) for task in singles for output in range(outputs)]
     columns = min(len(panels), max(2, outputs))
     rows = -(-len(panels) // columns)

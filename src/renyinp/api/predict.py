@@ -1,7 +1,7 @@
 """`predict`: from a table with blanks to a table, a file and a picture."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,25 +9,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from renyinp.atomic import check_output_file, replacing
 from renyinp.data.table import TableData
+from renyinp.decisions.thresholds import Lines, crossings, threshold_columns, threshold_statistics, thresholds_of
 from renyinp.errors import InputError
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.frames import Table
 from renyinp.observations.new_rows import grid_rows
-from renyinp.observations.results import index_levels
+from renyinp.observations.results import check_free, index_levels
 from renyinp.observations.sums import Sums
 from renyinp.observations.tables import Names
 from renyinp.prediction.answers import Request
+from renyinp.prediction.columns import level_statistics, result_columns
 from renyinp.prediction.jobs import filling_job, horizon_job, job_at
 from renyinp.prediction.summaries import path_names, statistics_for
-from renyinp.report.canvas import check_format
-from renyinp.report.choice import shown_series
+from renyinp.report.choice import MAX_PANELS, shown_series
+from renyinp.report.decisions import CROSSING_ROWS, draw_crossings
+from renyinp.report.destinations import Destinations
 from renyinp.report.forecasts import draw_forecasts, draw_totals
-from renyinp.report.panels import Paths, draw_panels
+from renyinp.report.panels import Drawing, Places, draw_panels
 from renyinp.spreadsheets.limits import check_size
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.spreadsheets.writer import check_table_format, has_typed_cells, write_table
+from renyinp.spreadsheets.writer import check_table_format
 from renyinp.trained import TrainedModel, as_model
 from renyinp.trained.files import file_of
 from renyinp.trained.tables import read_table_for
@@ -49,6 +51,8 @@ def predict(
     step: str | float | None = None,
     total: Names = (),
     by: Names = (),
+    above: Lines = None,
+    below: Lines = None,
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
@@ -68,6 +72,7 @@ def predict(
     Within each series, the rows that have an output are what the model is given. The result is
     the table, of the same type and with the same index, plus `{y}_mean`, `{y}_std` and a column
     such as `{y}_q0.05` for each quantile. These describe a new observation, noise included.
+    The mean of a binary output is a probability. An ordinal or a category gets `{y}_p_{level}` for each level.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`. Leave an output blank where you want an answer.
@@ -85,6 +90,9 @@ def predict(
     - `total`: Add the horizon up over each "day", "week", "month", "quarter" or "year", with its known values,
       or over the whole "horizon"; over all "series"; or, as a pair, over both.
     - `by`: Add the series up within the groups that these columns name.
+    - `above`: A line, or a dict of one or several for each named output. It adds `{y}_p_above_{line}`, the probability
+      of a value above it at each row, and `{y}_crossed_above_{line}`, that of one at or before the row.
+    - `below`: The same for values below a line.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
     - `plot`: A .png, .pdf or .svg file to draw the series in.
     - `series`: The names of the series to draw. The default is the first 24.
@@ -101,13 +109,13 @@ def predict(
     """
     sums, levels = Sums.of(total, by), np.atleast_1d(np.asarray(quantiles, float))
     _check_options(grid, horizon, step, sums, series, plot)
-    names = [*statistics_for(levels), *path_names(samples)]
-    for path, check in ((out, check_table_format), (plot, check_format)):
-        if path is not None:
-            check_output_file(Path(path), table, file_of(model))
-            check(Path(path))
-    model = as_model(model, device)
+    if sums is not None and (above is not None or below is not None):
+        raise InputError("--above and --below are about single values; for a total, give --samples and count those")
+    names = [name for name in statistics_for(levels) if name not in ("mean", "std")], path_names(samples)
+    files, model = Destinations(out, plot, table, file_of(model)), as_model(model, device)
     parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
+    schema = parsed.observations.schema
+    lines = thresholds_of(schema, above, below, Spelling(decimal=decimal, remembered=parsed.habits))
     trained = model.run.data if isinstance(model.run.data, TableData) and grid is not None else None
 
     if horizon is not None:
@@ -115,33 +123,38 @@ def predict(
     elif grid is not None:
         job = job_at(parsed, grid_rows(parsed, grid, trained, model.details.varying_inputs))
     else:
-        job = filling_job(parsed, typed_cells=out is not None and has_typed_cells(Path(out)))
-    columns = {f"{output}_{name}": (name, at) for at, output in enumerate(job.observations.schema.y) for name in names}
+        job = filling_job(parsed, files.typed_cells)
+    columns = result_columns(schema, *names) | threshold_columns(schema, lines)
     _check_result(job.rows, list(columns), out)
-    shown = None if plot is None else shown_series(job.names, series, job.observations.y.shape[1], job.groups)
+    panels = (len(lines), job.groups, CROSSING_ROWS) if lines else (len(schema.y), job.groups, MAX_PANELS)
+    shown = job.groups if plot is None else shown_series(job.names, series, *panels)
 
     # A plot's band is between the outer quantiles, or else the 90% interval.
     band = (levels.min(), levels.max()) if len(set(levels)) > 1 else INTERVAL
     sharing, counter = Cluster(workers, scheduler).map, counting("predict", on_progress)
-    request = Request({}, samples, particles, seed, sharing, counter)
+    request = Request(
+        level_statistics(schema) | threshold_statistics(lines), samples, particles, seed, sharing, counter
+    )
     found = job.answered(model.predictor, [*levels, *band] if plot else levels, request)
-    added = pd.DataFrame({column: found[name][:, at] for column, (name, at) in columns.items()}, job.rows.index)
+    if lines:
+        found |= crossings(model.predictor, job, lines, found, request, past_counts=horizon is None)
+    added = pd.DataFrame({name: column(found) for name, column in columns.items()}, job.rows.index)
     filled = pd.concat([job.rows, added], axis=1)
-    # The picture keeps its scratch name until the table is written, so that a failure leaves neither.
-    with ExitStack() as pending:
-        if plot is not None and shown is not None:
-            files = Path(plot), pending.enter_context(replacing(Path(plot)))
-            if job.cells is not None:
-                draw_totals(*files, parsed, shown, job.cells, found, band)
-            elif horizon is not None and job.new is not None:
-                draw_forecasts(*files, parsed, shown, job.new, found, band)
-            else:
-                asked = job.observations.series[-len(filled) :], job.observations.axis[-len(filled) :]
-                drawn = Paths(*asked, [found[name] for name in path_names(samples)])
-                draw_panels(*files, model.predictor, parsed, shown, trained, band, drawn, seed)
-        if out is not None:
-            levels_read = [] if sums else index_levels(parsed)
-            write_table(filled.reset_index(levels_read) if levels_read else filled, Path(out), escape=escape)
+
+    def draw(path: Path, scratch: Path) -> None:
+        if job.cells is not None:
+            return draw_totals(path, scratch, parsed, shown, job.cells, found, band)
+        places = Places(job.observations.series[job.asked], job.observations.axis[job.asked])
+        paths = [found[name] for name in path_names(samples)]
+        if lines:
+            return draw_crossings(path, scratch, Drawing(parsed, places, found, band, paths), shown, lines)
+        if horizon is not None and job.new is not None:
+            return draw_forecasts(path, scratch, parsed, shown, job.new, found, band)
+        curves = Drawing.of_curves(model.predictor, parsed, shown, trained, band, seed)
+        return draw_panels(path, scratch, replace(curves, paths=paths, path_places=places), shown)
+
+    levels_read = [] if sums or out is None else index_levels(parsed)
+    files.write(filled.reset_index(levels_read) if levels_read else filled, draw, escape)
     return parsed.source.restored(filled, same_rows=job.new is None)
 
 
@@ -158,7 +171,6 @@ def _check_options(
 
 def _check_result(rows: pd.DataFrame, columns: list[str], out: str | PathLike[str] | None) -> None:
     check_size(len(rows), len(columns), "the result")
-    if taken := [name for name in columns if name in rows.columns]:
-        raise InputError(f"the table already has a column {taken[0]!r}; rename or remove it")
+    check_free(rows, columns)
     if out is not None:
         check_table_format(Path(out), len(rows))

@@ -10,6 +10,7 @@ from renyinp.atomic import check_output_file
 from renyinp.errors import InputError, check_range, notify
 from renyinp.evaluation.baselines import methods, methods_without_a_pool
 from renyinp.evaluation.comparison import summary, try_methods
+from renyinp.evaluation.importance import importances
 from renyinp.fitting.description import constant_outputs
 from renyinp.fitting.glitches import without_glitches
 from renyinp.fitting.scales import standardising
@@ -19,7 +20,8 @@ from renyinp.observations.tables import Names
 from renyinp.prediction.splits import SCORED_CONTEXT, hiding
 from renyinp.prediction.warnings import warn_about
 from renyinp.report.canvas import check_format
-from renyinp.report.comparison import CONSTANT, draw_comparison
+from renyinp.report.comparison import CONSTANT
+from renyinp.report.scores import draw_comparison
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.trained import TrainedModel, as_model
 from renyinp.trained.files import file_of
@@ -37,6 +39,7 @@ def score(
     x: Names = (),
     y: Names = (),
     context: int = SCORED_CONTEXT,
+    importance: bool = False,
     plot: str | PathLike[str] | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -48,7 +51,8 @@ def score(
 
     Each series is split ten times: seven times at random, and three times as a forecast. The result has a row for
     each `output` and `method`, with `crps`, `ll`, `rmse` and `coverage` (of the 90% interval), their standard
-    errors such as `crps_se`, and the number of series as `tasks`.
+    errors such as `crps_se`, and the number of series as `tasks`. Counts and levels also get `log_loss`, and their
+    `crps` again under its own name, `rps` or `brier`. Levels get a `calibration_error`.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`, of series that the model hasn't seen.
@@ -56,6 +60,7 @@ def score(
     - `x`: For "pretrained", the input column.
     - `y`: For "pretrained", the output columns.
     - `context`: Each split leaves from 1 to this many points known, up to 100.
+    - `importance`: Whether to add a row for the model with each `input` shuffled, with the `increase` of its CRPS.
     - `plot`: A .png, .pdf or .svg file for the calibration, and the error by the number of known points.
     - `seed`: The same seed hides the same points.
     - `device`: "auto", "cpu", "cuda" or "cuda:N".
@@ -83,10 +88,11 @@ def score(
         )
     else:
         compared = methods(predictor, model.baseline, seed)
-    tried, outputs = try_methods(compared, predictor, observations, splits), observations.schema.y
+    tried, schema = try_methods(compared, predictor, observations, splits), observations.schema
+    shuffled = importances(predictor, observations, splits, tried, seed) if importance else None
     if plot is not None:
-        draw_comparison(Path(plot), tried, outputs)
-    scores = summary(tried, outputs)
+        draw_comparison(Path(plot), tried, schema, shuffled)
+    scores = pd.concat([summary(tried, schema.y, schema.output_kinds), shuffled], ignore_index=True)
     scores.attrs |= {CONSTANT: constant} if constant else {}
     return scores
 

@@ -8,6 +8,7 @@ import typer
 
 from renyinp import __version__
 from renyinp.cli import (
+    anomalies,
     backtest,
     bench,
     compare,
@@ -19,6 +20,7 @@ from renyinp.cli import (
     reproduce,
     results,
     score,
+    suggest,
     train,
     tune,
 )
@@ -27,7 +29,9 @@ from renyinp.cli.repeats import CommandWithNoLostOption
 from renyinp.errors import InputError, Notice
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, fit, predict, backtest, score, train, evaluate, plot, compare, tune, reproduce, results, bench):
+_FOR_TABLES = demo, fit, predict, backtest, score, anomalies, suggest
+_FOR_RESEARCH = train, evaluate, plot, compare, tune, reproduce, results, bench
+for command in (*_FOR_TABLES, *_FOR_RESEARCH):
     app.command(command.__name__.rpartition(".")[2], cls=CommandWithNoLostOption)(command.command)
 
 

@@ -106,3 +106,7 @@ ForecastScheduler = Annotated[
     str | None,
     Option("--scheduler", metavar="ADDRESS", help="Share the forecasts among the workers of a Dask cluster."),
 ]
+OutTable = Annotated[
+    Path | None, Option("--out", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. Default: stdout.")
+]
+Panels = Annotated[Path | None, Option("--plot", metavar="FILE", help="A picture with a panel for each series.")]

@@ -1,5 +1,4 @@
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -38,10 +37,12 @@ def command(
     by: Annotated[
         list[str] | None, Option(metavar="COL", help="Add the series up within this column's groups.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. Default: stdout.")
+    above: Annotated[
+        list[str] | None, Option(metavar="[COL=]V", help="Add the probability of being above V, and of having been.")
     ] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture with a panel for each series.")] = None,
+    below: Annotated[list[str] | None, Option(metavar="[COL=]V", help="The same for being below V.")] = None,
+    out: options.OutTable = None,
+    plot: options.Panels = None,
     series: options.Series = None,
     escape: Annotated[bool, Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
     particles: Annotated[int | None, Option(metavar="K", help="Latent draws for each series.")] = None,
@@ -79,6 +80,8 @@ def command(
             step=step,
             total=total or (),
             by=by or (),
+            above=_lines("--above", above),
+            below=_lines("--below", below),
             out=out,
             series=series or (),
             plot=plot,
@@ -95,3 +98,16 @@ def command(
         )
     if out is None:
         write_csv(filled, sys.stdout, escape=escape)
+
+
+def _lines(option: str, given: list[str] | None) -> dict[str, list[str]] | list[str] | None:
+    """
+    >>> _lines("--above", ["kg=80", "kg=90"]), _lines("--above", ["80"])
+    ({'kg': ['80', '90']}, ['80'])
+    """
+    by_output: dict[str, list[str]] = {}
+    for name, _, line in (each.rpartition("=") for each in given or []):
+        by_output.setdefault(name, []).append(line)
+    if "" in by_output and len(by_output) > 1:
+        raise InputError(f"name the output of every {option}, as in COL={by_output[''][0]}")
+    return by_output.get("", by_output) or None

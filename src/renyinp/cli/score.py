@@ -15,6 +15,9 @@ def command(
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
     context: Annotated[int, Option(metavar="N", help="The most points of a series that are left known.")] = 10,
+    importance: Annotated[
+        bool, Option("--importance", help="Also show how much each input matters, by shuffling it.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each row.")] = False,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of calibration, and error by context.")] = None,
     seed: options.Seed = 0,
@@ -26,7 +29,7 @@ def command(
 ) -> None:
     """Test a model on series that it hasn't seen.
 
-    Hides points at random and as forecasts, and prints CRPS, LL, RMSE and coverage beside three baselines.
+    Hides points at random and as forecasts, and prints the scores of each output beside three baselines.
     """
     from renyinp.report.comparison import CONSTANT, score_lines
 
@@ -37,6 +40,7 @@ def command(
         x=x or (),
         y=y or (),
         context=context,
+        importance=importance,
         plot=plot,
         seed=seed,
         device=device,

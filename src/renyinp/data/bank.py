@@ -10,6 +10,8 @@ from torch import Tensor
 
 from renyinp.data.sizes import Sizes, uniform_integers
 from renyinp.data.source import TaskSource
+from renyinp.distributions import Gaussian
+from renyinp.distributions.intervals import Intervals
 from renyinp.streams import uniform
 from renyinp.tasks import Points, Tasks
 
@@ -31,12 +33,22 @@ class RaggedBank:
     x: Float[Tensor, "rows inputs"]
     y: Float[Tensor, "rows outputs"]
     lengths: Int[Tensor, " functions"]
+    holds_intervals: bool = False
+    """Whether y is the low ends of some intervals and then their high ends, with NaN for an end that is absent."""
 
     @classmethod
     def of(cls, functions: Sequence[tuple[Tensor, Tensor]]) -> "RaggedBank":
         """From an (x, y) pair for each function."""
         x, y = (torch.cat(parts).float() for parts in zip(*functions, strict=True))
         return cls(x, y, torch.tensor([len(inputs) for inputs, _ in functions]))
+
+    def with_values(self) -> "RaggedBank":
+        """With the value that a standard normal one is expected to have in place of each interval."""
+        if not self.holds_intervals:
+            return self
+        intervals = Intervals.of(Points(self.x, self.y, ~self.y.isnan()))
+        expected = intervals.truncated(Gaussian(self.y.new_zeros(()), self.y.new_ones(()))).mean
+        return RaggedBank(self.x, expected.where(intervals.mask, torch.nan), self.lengths)
 
     def points(self, functions: Tensor, positions: Tensor) -> Points:
         rows = (self.lengths.cumsum(0) - self.lengths)[functions, None] + positions

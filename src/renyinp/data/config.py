@@ -7,13 +7,19 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from renyinp.data.linked import LinkedSource
+from renyinp.data.links import Link
 from renyinp.data.noisy import NoisyContext
 from renyinp.data.schema import Column
 from renyinp.data.sizes import Sizes
 from renyinp.data.source import TaskSource
-from renyinp.data.units import Scale, Units
+from renyinp.data.units import Scale, Units, WarpShape
+from renyinp.errors import InputError
 from renyinp.records import Named
 from renyinp.streams import DataSplit
+
+_COUNT_WARP = WarpShape(low=0, high=1e9, offset=1, gain=1)
+"""A count's latent value is about its logarithm."""
 
 
 class RunLength(NamedTuple):
@@ -45,8 +51,13 @@ class DataConfig(Named):
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The numbers of inputs and of outputs."""
-        return 1, 1
+        """The numbers of inputs and of outputs. A category counts once for each of its latent values."""
+        return 1, sum(link.latents for link in self.links) or 1
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """One for each output, unless all are real numbers that are known exactly."""
+        return ()
 
     @property
     def title(self) -> str:
@@ -63,7 +74,7 @@ class DataConfig(Named):
         """The names of the inputs and of the outputs, for a plot's axes."""
         x, y = (
             (letter,) if count == 1 else tuple(f"{letter}{index + 1}" for index in range(count))
-            for letter, count in zip("xy", self.shape, strict=True)
+            for letter, count in zip("xy", (self.shape[0], len(self.links) or self.shape[1]), strict=True)
         )
         return x, y
 
@@ -75,7 +86,11 @@ class DataConfig(Named):
     @property
     def units(self) -> Units:
         """How the tasks' numbers relate to those that a user gives and gets."""
-        return Units(x=Scale.identity(self.shape[0]), y=Scale.identity(self.shape[1]))
+        y = Scale.identity(self.shape[1])
+        if any(is_count := [link.kind == "count" for link in self.links]):
+            is_count += [False] * (self.shape[1] - len(is_count))
+            y = y.replace(bends=[_COUNT_WARP if each else None for each in is_count])
+        return Units(x=Scale.identity(self.shape[0]), y=y, links=self.links)
 
     @property
     def inputs(self) -> tuple[Column, ...]:
@@ -100,4 +115,8 @@ class DataConfig(Named):
 
     def source(self, split: DataSplit, data_dir: Path | None = None) -> TaskSource:
         clean = self.open(split, data_dir)
+        if self.links and self.context_noise:
+            raise InputError("context_noise needs outputs that are real numbers, and known exactly")
+        if self.links:
+            return LinkedSource(clean, self.units)
         return NoisyContext(clean, self.context_noise) if self.context_noise else clean

@@ -81,12 +81,13 @@ class HareLynx(_PredatorPrey):
 @lru_cache(maxsize=3)
 def _simulated(folder: Path, split: DataSplit, series: int) -> RaggedBank:
     path = folder / f"{split}-{series}x{_KEPT_STATES}of{_STATES}.safetensors"
-    with suppress(OSError, safetensors.SafetensorError, TypeError):
-        return RaggedBank(**safetensors.torch.load(path.read_bytes()))
+    with suppress(OSError, safetensors.SafetensorError, KeyError):
+        stored = safetensors.torch.load(path.read_bytes())
+        return RaggedBank(stored["x"], stored["y"], stored["lengths"])
     time, populations, lengths = map(torch.from_numpy, simulate(series, _STATES, _KEPT_STATES, stream_seed(0, split)))
     real = time.isfinite()
     bank = RaggedBank(time[real][:, None], populations[real], lengths)
     # The cache only saves time, so a folder that can't be written to is no reason to stop.
     with suppress(OSError), replacing(path) as scratch:
-        safetensors.torch.save_file(vars(bank), scratch)
+        safetensors.torch.save_file({"x": bank.x, "y": bank.y, "lengths": bank.lengths}, scratch)
     return bank

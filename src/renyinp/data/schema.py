@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from renyinp.data.links import Kind
 from renyinp.records import Record
 
 UNSEEN = -1
@@ -17,6 +18,36 @@ class Column(Record):
     levels: tuple[str, ...] = ()
 
 
+class Output(Record):
+    """What an output holds. As a number, a level is its entry in `numbers`."""
+
+    kind: Kind = "real"
+    levels: tuple[str, ...] = ()
+    """In their order, and as the table spelt them."""
+    values: tuple[float, ...] = ()
+    """The levels as numbers, if that is what they are."""
+    is_censored: bool = False
+    """Whether the table had values that are only known to lie past a limit."""
+    flags: str = ""
+    """The column that marks such values, if there is one."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.kind == "real" and not self.is_censored
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether its results are given as numbers, and not by the names of its levels."""
+        return self.kind not in ("ordinal", "category") or (self.kind == "ordinal" and self.numbers == self.values)
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        """An ordinal's own numbers if they rise, or else its ranks from 1. Any other levels count from 0."""
+        if self.kind == "ordinal" and self.values and list(self.values) == sorted(self.values):
+            return self.values
+        return tuple(float(place + (self.kind == "ordinal")) for place in range(len(self.levels)))
+
+
 class TableSchema(Record):
     task: str | tuple[str, ...]
     """The column that tells the series apart, or several that do so together, or none for a single series."""
@@ -28,6 +59,10 @@ class TableSchema(Record):
     """The axis: the input that a series runs along."""
     align: Literal["none", "start"] = "none"
     """With "start", the axis is measured from each series' first row."""
+    output_kinds: tuple[Output, ...] = ()
+    """What each output holds, unless all are real numbers that are known exactly."""
+    has_exposure: bool = False
+    """Whether the last input multiplies the counts, as the time at risk does."""
 
     @property
     def series_columns(self) -> tuple[str, ...]:
@@ -36,6 +71,10 @@ class TableSchema(Record):
     @property
     def inputs(self) -> tuple[Column, ...]:
         return self.kinds or (Column(),) * len(self.x)
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        return self.output_kinds or (Output(),) * len(self.y)
 
     @property
     def column_names(self) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from renyinp.data.config import DataConfig, RunLength
+from renyinp.data.links import Link
 from renyinp.data.schema import UNSEEN, TableSchema
 from renyinp.data.source import TaskSource
 from renyinp.data.units import Encoding, Units
@@ -63,7 +64,11 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return sum(len(column.levels) or 1 for column in self.inputs), len(self.y)
+        return sum(len(column.levels) or 1 for column in self.inputs), len(self.scaling.y.shift)
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        return self.scaling.links
 
     @property
     def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -77,7 +82,7 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
     def units(self) -> Units:
         levels = tuple(len(column.levels) for column in self.inputs)
         encoding = Encoding(**dict(self.scaling.x), axis=self.along, levels=levels)
-        return Units(x=encoding, y=self.scaling.y)
+        return self.scaling.replace(x=encoding)
 
     def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         shift, scale = np.array([self.scaling.y.shift, self.scaling.y.scale])
@@ -85,11 +90,12 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
         low, high = np.array(self.x_range).T
         margin, is_category = _MARGIN * (high - low), np.array([bool(column.levels) for column in self.inputs])
         warp = self.scaling.y.warp()
+        floor, ceiling = (end[: len(self.y)].numpy() for end in (warp.floor, warp.ceiling))
         return {
             "inputs outside the range of training": (((x < low - margin) | (x > high + margin)) & ~is_category).any(1),
             "a category that training didn't have": ((x == UNSEEN) & is_category).any(1),
             "outputs far from all those of training": ((y < least) | (y > most)).any(1),
-            "outputs past the model's bounds": ((y < warp.floor.numpy()) | (y > warp.ceiling.numpy())).any(1),
+            "outputs past the model's bounds": ((y < floor) | (y > ceiling)).any(1),
         }
 
     def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:

@@ -1,14 +1,22 @@
 """Between a user's units and the standardised ones that a network sees."""
 
 import math
+from functools import partial
+from itertools import islice
+from operator import itemgetter
 
 import torch
 from torch import Tensor
 
+from renyinp.data.links import Link
 from renyinp.distributions import Likelihood, Predictive, Warp, WarpedPredictive
+from renyinp.distributions.intervals import Intervals, interval_points
+from renyinp.distributions.linked import LinkedPredictive
 from renyinp.records import Record
+from renyinp.tasks import Points
 
 Bounds = tuple[float | None, float | None]
+_INSIDE = 1e-4
 
 
 class WarpShape(Record):
@@ -82,5 +90,86 @@ class Encoding(Scale):
 
 
 class Units(Record):
+    """With `links`, `y` has a column for each latent value: one for each output, and then the categories' others."""
+
     x: Scale
     y: Scale
+    links: tuple[Link, ...] = ()
+    has_exposure: bool = False
+    """Whether the last input multiplies the counts."""
+
+    @property
+    def outputs(self) -> int:
+        return len(self.links or self.y.shift)
+
+    @property
+    def latents_of_outputs(self) -> list[list[int]]:
+        others = iter(range(self.outputs, len(self.y.shift)))
+        return [[at, *islice(others, link.latents - 1)] for at, link in enumerate(self._links)]
+
+    def standardised(self, points: Points, sides: Tensor | None = None) -> Points:
+        """From the user's units. With links or the `sides` of censored values, the result holds intervals."""
+        x = self.x.standardise(points.x)
+        if not self.links and sides is None:
+            return Points(x, self.y.standardise(points.y), points.mask).cleaned()
+        return interval_points(x, *self.ends(points.x, points.y.double().where(points.mask, torch.nan), sides))
+
+    def restored(self, points: Points) -> tuple[Points, Tensor]:
+        """`standardised` undone for y and the exposure: the points, and the sides of their values."""
+        x = self.with_exposure_restored(points.x)
+        if not self.links:
+            return Points(x, self.y.restore(points.y), points.mask), torch.zeros_like(points.y)
+        _, _, has_low, has_high = intervals = Intervals.of(points)
+        is_real = torch.tensor([link.kind == "real" for link in self.links], device=x.device)
+        # An end belongs to neither of the two counts or levels that it parts, so a value just inside stands for one.
+        sides = (has_low.double() - has_high.double()).where(intervals.mask, 0)
+        y = self.observed(intervals.middle + _INSIDE * sides, x)
+        exact = self.y.restore(intervals.middle)[..., : self.outputs]
+        known = Points(x, exact.where(is_real, y), intervals.mask[..., : self.outputs])
+        return known, sides[..., : self.outputs] * is_real
+
+    def as_context(self, standardised: Points) -> Points:
+        """The intervals that would be observed of some latent values, such as those of a sample path."""
+        x = self.with_exposure_restored(standardised.x)
+        y = self.observed(standardised.y, x).where(standardised.present[..., None], torch.nan)
+        return interval_points(standardised.x, *self.ends(x, y))
+
+    def ends(self, x: Tensor, y: Tensor, sides: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Of the standardised interval of each latent value. An end that is absent is infinite or NaN."""
+        low, high = y.new_empty(2, *y.shape[:-1], len(self.y.shift))
+        sides = torch.zeros_like(y) if sides is None else sides
+        for at, (link, own) in enumerate(zip(self._links, self.latents_of_outputs, strict=True)):
+            low[..., own], high[..., own] = link.ends(y[..., [at]], sides[..., [at]], self._exposure(x))
+        # A value at its bound is any latent value beyond it.
+        warp = self.y.warp(y.device)
+        low, high = low.where(low > warp.floor, -torch.inf), high.where(high < warp.ceiling, torch.inf)
+        return warp.standardise(low), warp.standardise(high)
+
+    def observed(self, standardised: Tensor, x: Tensor) -> Tensor:
+        """The outputs that some latent values make, at the inputs `x`. Those two are in the user's units."""
+        latent = self.y.restore(standardised)
+        if not self.links:
+            return latent
+        pairs = zip(self.links, self.latents_of_outputs, strict=True)
+        return torch.cat([link.observed(latent[..., own], self._exposure(x)) for link, own in pairs], -1)
+
+    def predictive(self, likelihood: Likelihood, x: Tensor) -> Predictive:
+        """The distribution of the outputs at the inputs `x`. Both are in the user's units."""
+        if not self.links:
+            return self.y.predictive(likelihood)
+        warp, parts = self.y.warp(x.device), []
+        for link, own in zip(self.links, self.latents_of_outputs, strict=True):
+            pick = itemgetter((..., own))
+            parts.append(link.predictive(likelihood.map(pick), Warp(*map(pick, warp)), self._exposure(x)))
+        return LinkedPredictive(likelihood, tuple(parts), partial(self.observed, x=x))
+
+    def with_exposure_restored(self, standardised: Tensor) -> Tensor:
+        """Inputs that will do as `x` for the methods above, which read only the exposure."""
+        return self.x.restore(standardised[..., -1:]) if self.has_exposure else standardised
+
+    @property
+    def _links(self) -> tuple[Link, ...]:
+        return self.links or (Link(),) * self.outputs
+
+    def _exposure(self, x: Tensor) -> Tensor:
+        return x[..., -1:].double() if self.has_exposure else x.new_ones((), dtype=torch.float64)

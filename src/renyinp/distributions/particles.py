@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from renyinp.distributions.intervals import log_likelihoods
 from renyinp.distributions.mixture import Likelihood
 from renyinp.tasks import Points
 
@@ -24,8 +24,8 @@ class Particles(NamedTuple):
         return cls(likelihood, likelihood[0].new_zeros(likelihood[0].shape[-4:-2]))
 
     def log_likelihood(self, points: Points) -> Float[Tensor, "particles tasks points"]:
-        """log p(y_n | x_n, z_k), summed over the observed outputs, and 0 at padding."""
-        return torch.where(points.mask, self.likelihood.log_prob(points.y), 0).sum(-1)
+        """log p(y_n | x_n, z_k), summed over the observed outputs, and 0 at padding. y may be an interval."""
+        return log_likelihoods(self.likelihood, points).sum(-1)
 
 
 class Latent(Protocol):

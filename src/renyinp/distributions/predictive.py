@@ -67,7 +67,23 @@ class Predictive:
             return torch.stack([self.quantile(one) for one in levels])
         if not 0 < levels < 1:
             raise InputError(f"a quantile must lie strictly between 0 and 1, not {levels}")
-        return self.restore(self.components.quantile(float(levels)))
+        return self._quantile(float(levels))
+
+    def log_below(self, y: Tensor) -> Tensor:
+        """The log probability of a value strictly below each element of `y`. It is exact far into the tail."""
+        return self.components.map(Tensor.double).log_cdf(self._values(y))
+
+    def log_above(self, y: Tensor) -> Tensor:
+        """The log probability of a value strictly above each element of `y`. It is exact far into the tail."""
+        return self.components.map(Tensor.double).mirrored().log_cdf(-self._values(y))
+
+    def has_mass_at(self, y: Tensor) -> Tensor:
+        """Whether `log_prob` is a probability there, as at a count or a bound, and not a density."""
+        return torch.zeros_like(y, dtype=torch.bool)
+
+    def level_probabilities(self, output: int = 0) -> Tensor:
+        """Of a binary, ordinal or category output, with its levels in their order on the last axis."""
+        raise InputError("only a binary, ordinal or category output has levels")
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
         """`count` draws on a new first axis. Each is one particle plus independent output noise."""
@@ -87,6 +103,9 @@ class Predictive:
     def affine(self, shift: Tensor | float, scale: Tensor | float) -> "Predictive":
         """A change of units: the distribution of `shift + scale * y`, for a positive scale."""
         return Predictive(self.particles.affine(shift, scale))
+
+    def _quantile(self, level: float) -> Tensor:
+        return self.restore(self.components.quantile(level))
 
     def _values(self, y: Tensor | ArrayLike) -> Tensor:
         """With one output, a flat y has a value for each point. Left to broadcasting, it would pair all with all."""

@@ -34,6 +34,8 @@ class NeuralProcess(nn.Module):
     """Whether a CUDA graph may replay its training step."""
     scales_noise: bool = False
     """Whether it widens its intervals for a series that is noisier than any in training."""
+    reads_intervals: bool = False
+    """Whether its context and its guide may hold intervals, as two channels for each output."""
     max_context: int | None = None
     """Where the cost grows quickly with the context, how many points a prediction thins a longer one to."""
 

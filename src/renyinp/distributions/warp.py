@@ -57,6 +57,11 @@ class Warp(NamedTuple):
         at_floor, at_ceiling = (z == self.standardise(end).to(z) for end in (self.floor, self.ceiling))
         return self.floor.where(at_floor, self.ceiling.where(at_ceiling, self.restore(z.double())))
 
+    def affine(self, shift: Tensor | float, scale: Tensor | float) -> "Warp":
+        """The warp that restores `shift + scale * y`, for a positive scale."""
+        moved = {name: shift + scale * getattr(self, name) for name in ("centre", "low", "high", "floor", "ceiling")}
+        return self._replace(width=scale * self.width, **moved)
+
     def restore(self, z: Tensor) -> Tensor:
         return (self.centre + self.width * self.widths(z)).clamp(self.floor, self.ceiling)
 
@@ -104,13 +109,24 @@ class WarpedPredictive(Predictive):
         """Of a value strictly below y. At a bound, that is less than the cdf."""
         return self.inner.cdf(self.warp.standardise(y)).where(y > self.warp.floor, 0).where(y <= self.warp.ceiling, 1)
 
+    def has_mass_at(self, y: Tensor) -> Tensor:
+        return (y == self.warp.floor) | (y == self.warp.ceiling)
+
+    def log_below(self, y: Tensor) -> Tensor:
+        y = self._values(y)
+        found = self.inner.log_below(self.warp.standardise(y))
+        return found.where(y > self.warp.floor, -torch.inf).where(y <= self.warp.ceiling, 0)
+
+    def log_above(self, y: Tensor) -> Tensor:
+        y = self._values(y)
+        found = self.inner.log_above(self.warp.standardise(y))
+        return found.where(y < self.warp.ceiling, -torch.inf).where(y >= self.warp.floor, 0)
+
     def restore(self, values: Tensor) -> Tensor:
         return self.warp.restore(values.double())
 
     def affine(self, shift: Tensor | float, scale: Tensor | float) -> "WarpedPredictive":
-        moved = {name: shift + scale * getattr(self.warp, name) for name in ("centre", "low", "high")}
-        clipped = {name: shift + scale * getattr(self.warp, name) for name in ("floor", "ceiling")}
-        return WarpedPredictive(self.particles, self.warp._replace(width=scale * self.warp.width, **moved, **clipped))
+        return WarpedPredictive(self.particles, self.warp.affine(shift, scale))
 
     @cached_property
     def _moments(self) -> Gaussian:

@@ -7,16 +7,18 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from renyinp.data.units import Scale
+from renyinp.data.units import Scale, Units
 from renyinp.distributions import Gaussian, Likelihood, Predictive
 from renyinp.distributions.conditional import Conditional
+from renyinp.distributions.intervals import as_values
 from renyinp.prediction.batches import Batch
 from renyinp.prediction.predictor import Predictor
 from renyinp.tasks import Points
-from renyinp.trained.baseline import Baseline
+from renyinp.trained.baseline import Baseline, baseline_units
 
 Method = Callable[[Batch], Predictive]
 MODEL, POOLED, OWN_GP, MEAN_CURVE = "model", "pooled GP", "GP per task", "mean curve"
+CONSTANT_RATE = "constant rate"
 
 _LENGTHS, _SIZES, _NOISES = (0.25, 0.5, 1, 2, 4), (0.25, 0.5, 1, 2), (0.03, 0.1, 0.3, 0.7)
 _TYPICAL = (1, 0.7, 0.2)
@@ -24,19 +26,32 @@ _TYPICAL = (1, 0.7, 0.2)
 
 
 def methods(predictor: Predictor, baseline: Baseline, seed: int, particles: int | None = None) -> dict[str, Method]:
-    """The baselines get the model's inputs and bounds, so that all are scored alike."""
-    units = predictor.data.units
-    bounded = Scale.identity(len(units.y.shift)).replace(bounds=units.y.bounds)
+    """The baselines get the model's inputs, bounds and kinds of output, so that all are scored alike."""
+    own = predictor.data.units
+    units = baseline_units(own, baseline.y_scale.replace(bounds=own.y.bounds))
 
-    def as_method(predict: Callable[[Points, Tensor], Likelihood]) -> Method:
-        return lambda batch: bounded.predictive(predictor.mixed(partial(on_scaled_inputs, predict, units.x), batch))
+    def as_method(predict: Callable[[Points, Tensor], Likelihood], units: Units = units) -> Method:
+        def standardised(batch: Batch) -> Likelihood:
+            x = units.x.standardise(batch.query.x).where(batch.query.mask[..., None], 0)
+            return predict(units.standardised(batch.context, batch.sides), x)
 
-    return {
-        MODEL: lambda batch: predictor.predictive(batch, particles, seed),
-        POOLED: as_method(baseline),
-        OWN_GP: as_method(partial(own_gp, Gaussian(baseline.shift, baseline.scale))),
-        MEAN_CURVE: as_method(lambda context, x: baseline(context.resized(0), x)),
-    }
+        return lambda batch: units.predictive(predictor.mixed(standardised, batch), batch.query.x)
+
+    def standard_normal(_: Points, x: Tensor) -> Gaussian:
+        zeros = x.new_zeros(1, *x.shape[:2], len(own.y.shift))
+        return Gaussian(zeros, zeros + 1)
+
+    def of_each_series(context: Points, x: Tensor) -> Gaussian:
+        return own_gp(Gaussian(x.new_zeros(()), x.new_ones(())), as_values(context, len(own.y.shift)), x)
+
+    found = {MODEL: lambda batch: predictor.predictive(batch, particles, seed), POOLED: as_method(baseline)}
+    if not own.links:
+        found[OWN_GP] = as_method(of_each_series)
+    found[MEAN_CURVE] = as_method(lambda context, x: baseline(context.resized(0), x))
+    if own.links:
+        # The links and warps were fitted so that a standard normal latent value has the table's own frequencies.
+        found[CONSTANT_RATE] = as_method(standard_normal, own)
+    return found
 
 
 def methods_without_a_pool(predictor: Predictor, x: Scale, y: Scale, seed: int) -> dict[str, Method]:

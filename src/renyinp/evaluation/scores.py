@@ -2,23 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from renyinp.data import DataConfig, TaskSource
 from renyinp.data.table import TableData
-from renyinp.distributions import Warp
+from renyinp.data.units import Units
+from renyinp.distributions import Likelihood, Warp
 from renyinp.errors import InputError, check_range
 from renyinp.evaluation.autoregressive import autoregressive_lls
+from renyinp.evaluation.by_kind import scores_by_output
 from renyinp.evaluation.task_particles import batch_places, predict_batches
 from renyinp.metrics import Scores, TaskScores, score_tasks, summarise
-from renyinp.metrics.scores import AutoregressiveScores, over_tasks
+from renyinp.metrics.kinds import NO_LIMITS
+from renyinp.metrics.scores import NOMINAL, AutoregressiveScores, over_tasks
 from renyinp.prediction.particles import MAX_PARTICLES, PARTICLES
 from renyinp.streams import generator
-from renyinp.tasks import Tasks
+from renyinp.tasks import Points, Tasks
 from renyinp.trained import TrainedModel
 
 DEFAULT_TASKS = 3000
@@ -36,6 +41,8 @@ def data_for(model: TrainedModel, data: Data | None, data_dir: str | PathLike[st
             f"the model has {own.shape[0]} input(s) and {own.shape[1]} output(s), "
             f"but {chosen.name} has {chosen.shape[0]} and {chosen.shape[1]}"
         )
+    if chosen.links != own.links:
+        raise InputError(f"the outputs of {chosen.name} are of other kinds than those of {own.name}")
     return chosen.located(None if data_dir is None else Path(data_dir))
 
 
@@ -58,8 +65,9 @@ def scores_by_task(model: TrainedModel, tasks: Tasks, particles: int, seed: int)
     """In the order of the tasks, on the CPU."""
     check_range("particles", particles, 1, MAX_PARTICLES)
     warp = _warp(model, next(model.network.parameters()).device)
+    units = model.run.data.units
     parts = [
-        score_tasks(likelihood, batch, warp)
+        score_tasks(likelihood, batch, warp, partial(_errors_by_kind, units) if units.links else None)
         for likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test")
     ]
     order = torch.cat(batch_places(tasks)).argsort()
@@ -75,4 +83,12 @@ def with_autoregressive_ll(
 
 
 def _warp(model: TrainedModel, device: torch.device | str) -> Warp | None:
-    return model.run.data.units.y.warp(device) if isinstance(model.run.data, TableData) else None
+    data = model.run.data
+    return data.units.y.warp(device) if isinstance(data, TableData) or data.links else None
+
+
+def _errors_by_kind(units: Units, likelihood: Likelihood, target: Points) -> dict[str, tuple[Tensor, Tensor]]:
+    """A censored value has a coverage, and no CRPS or error."""
+    (x, y, mask), sides = units.restored(target)
+    scores = scores_by_output(units.predictive(likelihood, x), y, sides, mask, [NO_LIMITS] * units.outputs, [NOMINAL])
+    return {name: scores[name] for name in ("crps", "squared_error")} | {"coverage": scores[f"within_{NOMINAL}"]}

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from renyinp.data.links import BELOW
 from renyinp.data.units import Bounds
-from renyinp.errors import InputError, unknown
+from renyinp.errors import InputError, notify, unknown
 from renyinp.observations.observations import Observations
 from renyinp.spreadsheets.cells import column_key
 
@@ -21,6 +22,12 @@ def checked_bounds(
         if column_key(name) not in map(column_key, names):
             raise unknown("output to bound", name, names)
     by_key = {column_key(name): ends for name, ends in (given or {}).items()}
+    for name in [] if inherited else _amounts(observations):
+        if column_key(name) not in by_key:
+            notify(
+                f"{name!r} is positive, with a lower limit, so it is kept from going below 0; --bounds overrules that"
+            )
+            by_key[column_key(name)] = 0, None
     if not by_key and not inherited:
         return []
 
@@ -33,8 +40,26 @@ def checked_bounds(
             whose, advice = ("the earlier model's", "; give new --bounds") if is_inherited else ("its", "")
             where = observations.first_output(output, outside)
             raise InputError(f"{where}, outside {whose} bounds of {low:g} to {high:g}{advice}")
+        if (kind := observations.schema.outputs[output].kind) != "real":
+            if kind == "count" and (low > 0 or np.isfinite(high)):
+                raise InputError(f"a count takes no bounds; if {name!r} has a greatest value, make it ordinal")
+            low, high = -np.inf, np.inf
         bounds.append((low if np.isfinite(low) else None, high if np.isfinite(high) else None))
     return bounds
+
+
+def _amounts(observations: Observations) -> list[str]:
+    """The real outputs that look like amounts with a detection limit: positive, and with a limit that is near 0."""
+    if observations.sides is None:
+        return []
+    columns = zip(
+        observations.schema.y, observations.schema.outputs, observations.y.T, observations.sides.T, strict=True
+    )
+    return [
+        name
+        for name, output, values, sides in columns
+        if output.kind == "real" and (sides == BELOW).any() and 0 < np.nanmin(values) < np.nanstd(values)
+    ]
 
 
 def _as_numbers(name: str, ends: Bounds) -> tuple[float, float]:

@@ -1,11 +1,12 @@
 """How much to stretch each output, so that its 90% intervals cover 90% of the values that its network never saw.
 
 There is one stretch for all values. Gaps and forecasts, and within them each size of context, depart from it
-as far as the held-out series clearly show.
+as far as the held-out series clearly show. Levels have no intervals, so their latent values are not stretched.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,19 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from renyinp.distributions import Likelihood
+from renyinp.data.units import Scale
+from renyinp.distributions import Likelihood, Predictive
+from renyinp.distributions.intervals import Intervals, as_values
 from renyinp.distributions.mixture import joined
 from renyinp.evaluation.comparison import with_targets
 from renyinp.metrics.scores import NOMINAL, covered
 from renyinp.nn.ensemble import SIZE_CLASSES, Ensemble, forecast_share, size_class, stretched
 from renyinp.observations.observations import Observations
+from renyinp.prediction.batches import sides_at
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.splits import FORECAST, SCORED_CONTEXT, Split, every_forecast, hiding
+from renyinp.streams import generator, uniform
+from renyinp.tasks import Points
 
 DRAWS = 4
 _LEAST, _MOST = math.log(0.05), math.log(3)
@@ -39,10 +45,12 @@ class HeldOut(NamedTuple):
 
 
 def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int) -> Ensemble:
-    outputs = observations.y.shape[1]
-    ensemble = Ensemble([member.predictor.network for member in members], outputs)
+    ensemble = Ensemble([member.predictor.network for member in members], members[0].predictor.data.shape[1])
+    with_intervals = [at for at, output in enumerate(observations.schema.outputs) if not output.levels]
+    if not with_intervals:
+        return ensemble.to(next(ensemble.parameters()).device)
     values = pd.concat([frame for member in members for frame in _needs(member, members, observations, seed)])
-    for output in values.output.unique().tolist():
+    for output in np.intersect1d(values.output, with_intervals).tolist():
         own = values[values.output == output]
         shared, further = _log_stretches(own, np.random.default_rng(abs(seed)))
         if not ensemble.scales_noise:
@@ -55,12 +63,21 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
 def _needs(member: HeldOut, team: Sequence[HeldOut], observations: Observations, seed: int) -> list[pd.DataFrame]:
     """A row for each hidden value, with the log of the stretch that it needs. Each split has the same weight."""
     predictor, splits, frames = member.predictor, _wider_splits(member.splits, observations, seed), []
+    draws = generator(seed, "validation")
     for batch, target in with_targets(predictor, observations, splits):
         likelihood = predictor.particles(batch, DRAWS, seed)
         means = torch.stack([each.predictor.particles(batch, 1, seed).mean.mean(0) for each in team])
         context, query = predictor.standardised(batch)
+        context = as_values(context, means.shape[-1])
+        if predictor.data.links:
+            given = Points(batch.query.x, target.y, target.mask)
+            target = predictor.data.units.standardised(given, sides_at(observations, batch.rows))
+            is_covered = partial(_covers_intervals, Intervals.of(target), uniform(means.shape[1:], draws))
+            target = as_values(target, means.shape[-1])
+        else:
+            is_covered = partial(_covers_values, predictor.data.units.y, target.y)
         columns = {
-            "need": _least_log_stretch(predictor, likelihood, means - means.mean(0), target.y),
+            "need": _least_log_stretch(is_covered, likelihood, means - means.mean(0)),
             "weight": 1 / target.mask.sum(1, keepdim=True).double(),
             "output": torch.arange(target.y.shape[-1]),
             "series": torch.tensor([splits[place].series for place in batch.places])[:, None, None],
@@ -80,20 +97,33 @@ def _wider_splits(splits: list[Split], observations: Observations, seed: int) ->
     return [each for each in splits if each.kind != FORECAST] + every_forecast(observations, series, seed) + longer
 
 
-def _least_log_stretch(predictor: Predictor, likelihood: Likelihood, offsets: Tensor, y: Tensor) -> Tensor:
+def _least_log_stretch(is_covered: Callable[[Likelihood], Tensor], likelihood: Likelihood, offsets: Tensor) -> Tensor:
     """By bisection, for each value apart.
 
     The ensemble will be wider than one member, by as much as the members disagree. So the member's prediction
     is repeated at each of the `offsets` of their means.
     """
-    low, high = torch.full_like(y, _LEAST), torch.full_like(y, _MOST)
+    low, high = (torch.full_like(offsets[0], end, dtype=torch.float64) for end in (_LEAST, _MOST))
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         own = stretched(likelihood, middle.exp())
-        team = joined([own.affine(offset, 1) for offset in offsets], -4)
-        (inside,) = covered(predictor.data.units.y.predictive(team), y)
-        low, high = low.where(inside > 0, middle), middle.where(inside > 0, high)
+        inside = is_covered(joined([own.affine(offset, 1) for offset in offsets], -4))
+        low, high = low.where(inside, middle), middle.where(inside, high)
     return high
+
+
+def _covers_values(scale: Scale, y: Tensor, likelihood: Likelihood) -> Tensor:
+    return covered(scale.predictive(likelihood), y)[0] > 0
+
+
+def _covers_intervals(intervals: Intervals, draws: Tensor, likelihood: Likelihood) -> Tensor:
+    """An interval stands at a random place within the probability that it holds, or a 0 would always be covered."""
+    latent = Predictive(likelihood)
+    low, high = (
+        latent.cdf(intervals.low).where(intervals.has_low, 0),
+        latent.cdf(intervals.high).where(intervals.has_high, 1),
+    )
+    return (low + draws * (high - low) - 0.5).abs() <= NOMINAL / 2
 
 
 def _log_stretches(values: pd.DataFrame, rng: np.random.Generator) -> tuple[float, np.ndarray]:

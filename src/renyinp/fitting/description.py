@@ -9,13 +9,14 @@ from renyinp.data.sizes import Sizes
 from renyinp.data.table import Ranges, TableData
 from renyinp.data.units import Bounds, Units
 from renyinp.errors import InputError, check_range, notify
+from renyinp.fitting.links import latent_values, links_of
 from renyinp.fitting.scales import input_scale, standardising
 from renyinp.observations.conversion import varies_within_series
 from renyinp.observations.observations import Observations
 from renyinp.prediction.warnings import note_copies, note_missing_inputs
 
 MIN_SERIES = 3
-MAX_ENCODED = 256
+MAX_ENCODED, MAX_LATENTS = 256, 64
 _CONTEXT, _TARGETS = 48, 16
 """The most of each that a training task has."""
 _FORECAST_SHARE = 0.4
@@ -28,12 +29,19 @@ def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> Table
     note_copies(observations)
     schema, rows = observations.schema, observations.usable_rows
     x, y, longest = observations.x[rows], observations.y[rows], int(observations.known_counts.max())
-    y_scale = standardising(y)
+    links = links_of(observations)
+    y_scale = standardising(latent_values(observations, links))
+    all_bounds = [*bounds, *[(None, None)] * (len(y_scale.shift) - len(bounds))] if bounds else ()
     data = TableData(
         **dict(schema),
-        scaling=Units(x=input_scale(x, schema.inputs), y=y_scale.replace(bounds=bounds)),
+        scaling=Units(
+            x=input_scale(x, schema),
+            y=y_scale.replace(bounds=all_bounds),
+            links=links,
+            has_exposure=schema.has_exposure,
+        ),
         x_range=_ranges(x, 0),
-        y_range=_ranges(y, 2 * np.array(y_scale.scale)),
+        y_range=_ranges(y, 2 * np.array(standardising(y).scale)),
         staggered_length=_staggered_length(observations),
         fingerprint=observations.fingerprint(),
         forecasts=_FORECAST_SHARE,
@@ -45,6 +53,7 @@ def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> Table
         ),
     )
     check_range("the number of numeric inputs and levels", data.shape[0], 1, MAX_ENCODED)
+    check_range("the number of outputs, with a category's levels", data.shape[1], 1, MAX_LATENTS)
     return data
 
 

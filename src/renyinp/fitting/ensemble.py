@@ -23,8 +23,9 @@ from renyinp.fitting.description import constant_outputs, continued, describe
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.glitches import without_glitches
 from renyinp.fitting.horizons import HorizonPlan
-from renyinp.fitting.members import PooledGPs, with_output_warps
+from renyinp.fitting.members import PooledGPs
 from renyinp.fitting.settings import FitSettings
+from renyinp.fitting.warps import with_output_warps
 from renyinp.observations.conversion import varies_within_series
 from renyinp.observations.tables import ParsedTable
 from renyinp.prediction.splits import hiding
@@ -145,7 +146,7 @@ def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
         step=round(fmean(member.step for member in members)),
         validation_ll=fmean(member.validation_ll for member in members),
         baseline=baseline,
-        held_out=summary(pd.concat(tried), data.y),
+        held_out=summary(pd.concat(tried), data.y, data.output_kinds),
         seen=torch.cat([seen, earlier.seen] if earlier else [seen]).unique(),
         details=plan.details,
     )

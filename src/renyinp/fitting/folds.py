@@ -22,9 +22,15 @@ def bank_of(observations: Observations, series: np.ndarray, units: Units, inputs
     """The known rows of some series, as a network sees them. `inputs` stand in for the observations' own."""
     rows = observations.known[np.isin(observations.series[observations.known], series)]
     x = units.x.standardise(torch.from_numpy(inputs[rows]))
-    y = units.y.standardise(torch.from_numpy(observations.y[rows]))
+    y = torch.from_numpy(observations.y[rows])
+    if units.links:
+        sides = None if observations.sides is None else torch.from_numpy(observations.sides[rows])
+        y = torch.cat(units.ends(torch.from_numpy(inputs[rows]), y, sides), -1)
+        y = y.where(y.isfinite(), torch.nan)
+    else:
+        y = units.y.standardise(y)
     lengths = np.unique(observations.series[rows], return_counts=True)[1]
-    return RaggedBank(x.float(), y.float(), torch.from_numpy(lengths))
+    return RaggedBank(x.float(), y.float(), torch.from_numpy(lengths), bool(units.links))
 
 
 def source_of(observations: Observations, series: np.ndarray, data: TableData, inputs: np.ndarray) -> TaskSource:

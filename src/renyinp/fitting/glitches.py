@@ -15,11 +15,12 @@ def without_glitches(observations: Observations) -> Observations:
     """Blank them, with a notice."""
     y = observations.y.copy()
     for output, values in enumerate(y.T):
-        if np.isnan(values).all():
+        kind = observations.schema.outputs[output]
+        if np.isnan(values).all() or kind.levels or (kind.kind == "count" and observations.schema.has_exposure):
             continue
         low, high = np.nanquantile(values, [0.05, 0.95])
         distance = abs(values - (low + high) / 2)
-        wild = (high > low) & (distance > _GLITCH_SPANS * (high - low))
+        wild = (high > low) & (distance > _GLITCH_SPANS * (high - low)) & ~observations.is_censored[:, output]
         if wild.any() and not _ends_a_tail(distance, wild):
             names = observations.listed(observations.series[wild])
             message = f"left out {counted(int(wild.sum()), 'value')} far from all others, in {names}"

@@ -1,4 +1,4 @@
-"""Fitting pooled GPs, and the warp of y that suits them, by the marginal likelihood of a table's series."""
+"""Fitting pooled GPs by the marginal likelihood of a table's series."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +10,9 @@ from torch.func import functional_call
 
 from renyinp.config import Training
 from renyinp.data.bank import RaggedBank, distinct_positions, first_points
-from renyinp.distributions import Warp
 from renyinp.fitting.season import shared_frequency
 from renyinp.nn.pooled import KNOTS, LEARNED, PooledGP
+from renyinp.nn.pooled_kernel import Kernel
 from renyinp.streams import generator, seeded_weights, uniform
 from renyinp.tasks import Points
 from renyinp.training.schedule import learning_rate
@@ -20,12 +20,13 @@ from renyinp.training.schedule import learning_rate
 STEPS = 300
 _POINTS, _VALUES_A_STEP, _CHECKED_TASKS, _CHECKS = 24, 24, 256, 10
 _RATE = 0.05
-_LEAST_WIDTH = 0.02
-"""In stds of y. Many equal values, such as dry days, would otherwise draw the warp's width to 0."""
+_NOISE_OF_INTERVALS = 0.5
+"""Where a fit starts. Counts and levels are noisy, and say little of it in each step."""
 
 
 def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[PooledGP]:
     """With what a GP takes from the data as it stands: where the inputs lie, and the season if there is one."""
+    holds_intervals, bank = bank.holds_intervals, bank.with_values()
     with seeded_weights(seed, 1):
         gps = [PooledGP(bank.x.shape[1], bank.y.shape[1], flexible) for _ in range(count)]
     along, task = bank.x[:, 0].double(), torch.arange(len(bank.lengths)).repeat_interleave(bank.lengths)
@@ -40,6 +41,8 @@ def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[Poo
     }
     for gp in gps:
         gp.load_state_dict(values, strict=False)
+        if holds_intervals:
+            gp.log_sizes.copy_(Kernel.starting_values(1, gp.outputs, noise=_NOISE_OF_INTERVALS)["log_sizes"])
     return gps
 
 
@@ -54,10 +57,10 @@ def fit_gps(gps: Sequence[PooledGP], bank: RaggedBank, fold: Tensor, steps: int,
 
     def loss(batch: Tensor, points: Points) -> Tensor:
         fits = (likelihoods(points) * ~held_out[:, batch]).mean(-1) / (~held_out).double().mean(-1)
-        return (_penalty(values) / (~held_out).sum(-1) - fits).sum()
+        return (penalty(values) / (~held_out).sum(-1) - fits).sum()
 
     best, kept = -math.inf, {name: value.clone() for name, value in values.items()}
-    for step in _descend([values[name] for name in LEARNED], loss, bank, steps, seed):
+    for step in descend([values[name] for name in LEARNED], loss, bank, steps, seed):
         if step % max(1, steps // _CHECKS) == 0 or step == steps:
             with torch.no_grad():
                 score = (likelihoods(checked) * held_out[:, tasks]).sum().item()
@@ -67,41 +70,17 @@ def fit_gps(gps: Sequence[PooledGP], bank: RaggedBank, fold: Tensor, steps: int,
         gp.load_state_dict({name: value[at] for name, value in kept.items()})
 
 
-def fit_warp(gp: PooledGP, bank: RaggedBank, steps: int, seed: int) -> tuple[Tensor, Tensor]:
-    """The centre and width, in the bank's units, of the warp under which `gp` can best explain each output."""
-    y = bank.y[:: max(1, len(bank.y) // 5000)].double()
-    low, high = bank.y.nan_to_num(math.inf).amin(0).double(), bank.y.nan_to_num(-math.inf).amax(0).double()
-    centre, log_width = low.where(y.pow(3).nansum(0) > 0, high), torch.zeros_like(low)
-    values = {name: gp.get_buffer(name).clone() for name in LEARNED}
-    seen, far = ~y.isnan(), torch.full_like(low, math.inf)
-
-    def loss(_: Tensor, points: Points) -> Tensor:
-        warp = Warp(centre, _LEAST_WIDTH + log_width.exp(), low, high, 0 * low, torch.ones_like(low), -far, far)
-        warped, count = warp.standardise(y.nan_to_num()) * seen, seen.sum(0).clamp(min=1)
-        offset = warped.sum(0) / count
-        variance = ((warped - offset) * seen).square().sum(0) / count
-        warp = warp._replace(offset=offset, gain=(variance + 1e-6).sqrt())
-        given = points.y.double()
-        fits = functional_call(gp, values, (points._replace(y=warp.standardise(given)),)).sum()
-        jacobian = (warp.slope(given).log() * points.mask).sum()
-        return _penalty(values) / len(bank.lengths) - (fits + jacobian) / len(given)
-
-    for _ in _descend([centre, log_width, *values.values()], loss, bank, steps, seed):
-        pass
-    return centre.detach(), _LEAST_WIDTH + log_width.detach().exp()
-
-
-def _penalty(values: dict[str, Tensor]) -> Tensor:
+def penalty(values: dict[str, Tensor]) -> Tensor:
     """A standard normal prior on the weights, so that a few series get a simple mean and covariance."""
     return (values["last"].square().sum((-2, -1)) + values["first"].square().sum((-2, -1))) / 2
 
 
-def _descend(
+def descend(
     weights: list[Tensor], loss: Callable[[Tensor, Points], Tensor], bank: RaggedBank, steps: int, seed: int
 ) -> Iterator[int]:
     """Adam with cosine decay. It yields the number of each step taken."""
     schedule = Training(steps=steps, learning_rate=_RATE)
-    size = max(8, _VALUES_A_STEP // bank.y.shape[1])
+    size = max(8, _VALUES_A_STEP * (1 + bank.holds_intervals) // bank.y.shape[1])
     tasks, points = _draw(bank, steps * size, generator(seed, "train"))
     optimiser = torch.optim.Adam([weight.requires_grad_() for weight in weights], betas=(0.9, 0.95), fused=True)
     for step, rows in enumerate(torch.arange(steps * size).split(size)):

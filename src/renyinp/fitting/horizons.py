@@ -60,6 +60,15 @@ class HorizonPlan:
 
 def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model: bool = False) -> HorizonPlan:
     observations = table.observations
+    for name, output in zip(observations.schema.y, observations.schema.outputs, strict=True):
+        if not output.is_plain:
+            kind = "censored" if output.is_censored else output.kind
+            raise InputError(
+                f"the forecaster learns only exact, real numbers, but {name!r} is {kind}; fit without --horizon and "
+                f"--from pretrained, and predict can still take --horizon"
+                + f", or give --kind {name}=real"
+                * (not output.is_censored)
+            )
     if not (timelines := regular_series(observations)):
         Timetable(table).check_regular()
         raise InputError("learning to forecast needs a series with at least 7 known values on a regular step")

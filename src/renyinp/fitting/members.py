@@ -1,4 +1,4 @@
-"""What `fit` learns before it trains a network: the warp of y, each member's pooled GP, and the baseline."""
+"""What `fit` learns before it trains a network: each member's pooled GP, and the baseline."""
 
 import copy
 from dataclasses import dataclass
@@ -11,26 +11,13 @@ from renyinp.data.bank import RaggedBank
 from renyinp.data.table import TableData
 from renyinp.distributions import NeuralProcess
 from renyinp.fitting.folds import Folds
-from renyinp.fitting.gp import fit_gps, fit_warp, new_gps
-from renyinp.fitting.scales import Asinh, standardising, with_warps
+from renyinp.fitting.gp import fit_gps, new_gps
+from renyinp.fitting.links import latent_values
+from renyinp.fitting.scales import standardising
 from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.pooled import PooledGP
 from renyinp.trained import TrainedModel
-from renyinp.trained.baseline import Baseline
-
-
-def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
-    """`data`, with the warp on each output under which a pooled GP explains it best."""
-    bank, scale = folds.bank(data.units), data.scaling.y
-    (gp,) = new_gps(1, bank, flexible=True, seed=folds.seed)
-    centres, widths = fit_warp(gp, bank, steps, folds.seed)
-    # Rounded, so that the last digits of a sum, which vary with the threads, don't make another run of this fit.
-    warps = [
-        Asinh(shift + unit * round(centre, 2), unit * float(f"{width:.2g}"))
-        for shift, unit, centre, width in zip(scale.shift, scale.scale, centres.tolist(), widths.tolist(), strict=True)
-    ]
-    y = folds.observations.y[folds.observations.usable_rows]
-    return data.replace(scaling=data.scaling.replace(y=with_warps(scale, y, warps)))
+from renyinp.trained.baseline import Baseline, baseline_units
 
 
 @dataclass(frozen=True)
@@ -55,8 +42,8 @@ class PooledGPs:
     @cached_property
     def baseline(self) -> Baseline:
         observations, earlier = self.folds.observations, self.earlier.baseline if self.earlier else None
-        scale = earlier.y_scale if earlier else standardising(observations.y[observations.usable_rows])
-        bank = self.folds.bank(self.data.units.replace(y=scale))
+        scale = earlier.y_scale if earlier else standardising(latent_values(observations, self.data.links))
+        bank = self.folds.bank(baseline_units(self.data.units, scale))
         gps = self._fitted(bank, flexible=False, earlier=list(earlier.gps) if earlier else [])
         return Baseline(gps, *torch.tensor([scale.shift, scale.scale], dtype=torch.float64))
 

@@ -21,7 +21,11 @@ from renyinp.training.folder import HISTORY_FILE
 from renyinp.training.trainer import OnProgress
 
 _DATA_FILE = "table.json"
-_COMPUTED: Any = {"scaling": {"x": True, "y": {"shift", "scale", "bends"}}, "y_range": True, "staggered_length": True}
+_COMPUTED: Any = {
+    "scaling": {"x": True, "y": {"shift", "scale", "bends"}, "links": {"__all__": {"cuts"}}},
+    "y_range": True,
+    "staggered_length": True,
+}
 """These follow from the table's numbers, but their last digits vary with the CPU, so they don't tell fits apart."""
 
 

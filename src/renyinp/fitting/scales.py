@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from renyinp.data.schema import Column
+from renyinp.data.schema import TableSchema
 from renyinp.data.units import Scale, WarpShape
 
 
@@ -22,8 +22,10 @@ def standardising(values: np.ndarray) -> Scale:
     return Scale(shift=np.nanmean(values, 0).tolist(), scale=spread.tolist())
 
 
-def input_scale(x: np.ndarray, kinds: Sequence[Column]) -> Scale:
-    warps = [None if kind.levels else _logarithm_for(values) for kind, values in zip(kinds, x.T, strict=True)]
+def input_scale(x: np.ndarray, schema: TableSchema) -> Scale:
+    warps = [None if kind.levels else _logarithm_for(values) for kind, values in zip(schema.inputs, x.T, strict=True)]
+    if schema.has_exposure and len(positive := x[x[:, -1] > 0, -1]):
+        warps[-1] = Asinh(0, np.quantile(positive, 0.05))
     return with_warps(standardising(x), x, warps)
 
 

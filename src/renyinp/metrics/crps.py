@@ -1,6 +1,7 @@
 """The continuous ranked probability score."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -13,7 +14,7 @@ _NODES = 480
 def crps(predictive: Predictive, y: Tensor) -> Tensor:
     """E|X − y| − E|X − X′| / 2 for each element, in closed form (Grimit et al. 2006). Lower is better."""
     if isinstance(predictive, WarpedPredictive):
-        return _by_quadrature(predictive, y)
+        return by_quadrature(predictive, y, predictive.restore)
     (mean, std, _), weight = predictive.components, predictive.weights
     variance = std.square()
     between = (weight.square() * std).sum(0) / math.sqrt(math.pi)
@@ -24,7 +25,7 @@ def crps(predictive: Predictive, y: Tensor) -> Tensor:
     return (weight * _mean_absolute(y - mean, std)).sum(0) - between
 
 
-def _by_quadrature(predictive: WarpedPredictive, y: Tensor) -> Tensor:
+def by_quadrature(predictive: Predictive, y: Tensor, restore: Callable[[Tensor], Tensor]) -> Tensor:
     """The CRPS of a weighted sample in which each Gaussian stands as the means of its equally likely slices."""
     mean, std, _ = predictive.components
     slices = max(16, _NODES // len(mean))
@@ -32,7 +33,7 @@ def _by_quadrature(predictive: WarpedPredictive, y: Tensor) -> Tensor:
     nodes = (-edges.diff() * slices / math.sqrt(math.tau)).to(mean).view(-1, *[1] * mean.dim())
     values, order = (mean + std * nodes).flatten(0, 1).movedim(0, -1).contiguous().sort()
     weights = (predictive.weights / slices).movedim(0, -1).gather(-1, order % len(mean))
-    above = predictive.restore(values.movedim(-1, 0)).movedim(0, -1) - y[..., None]
+    above = restore(values.movedim(-1, 0)).movedim(0, -1) - y[..., None]
     return 2 * (weights * above * ((above > 0).to(above) - weights.cumsum(-1) + weights / 2)).sum(-1)
 
 

@@ -1,7 +1,7 @@
 """Log-likelihoods, CRPS, RMSE and coverage, and the one reducer that turns them into means with standard errors."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,12 +9,16 @@ import torch
 from torch import Tensor
 
 from renyinp.distributions import Likelihood, Predictive, Warp, WarpedPredictive
+from renyinp.distributions.intervals import Intervals, holds_intervals, log_likelihoods
 from renyinp.metrics.crps import crps
 from renyinp.tasks import Points, Tasks
 
 INTERVAL = (0.05, 0.95)
 NOMINAL = 0.9
 """The share of values that `INTERVAL` should cover."""
+
+Errors = Callable[[Likelihood, Points], dict[str, tuple[Tensor, Tensor]]]
+"""It gives each value's "crps", "squared_error" and "coverage", each with a mask of the values that have one."""
 
 
 class TaskScores(NamedTuple):
@@ -80,21 +84,33 @@ def errors_of(predictive: Predictive, y: Tensor) -> dict[str, Tensor]:
     return {"crps": crps(predictive, y), "squared_error": (predictive.mean - y).square()}
 
 
-def score_tasks(likelihood: Likelihood, tasks: Tasks, warp: Warp | None = None) -> TaskScores:
-    """Score prior particles whose query was the context followed by the targets, in the units that `warp` restores."""
+def score_tasks(
+    likelihood: Likelihood, tasks: Tasks, warp: Warp | None = None, errors: Errors | None = None
+) -> TaskScores:
+    """Score prior particles whose query was the context followed by the targets, in the units that `warp` restores.
+
+    Where the tasks hold intervals, `errors` gives the scores that aren't log-likelihoods.
+    """
     context, target = tasks
     at_context = likelihood.map(lambda part: part[..., : context.slots, :])
     at_target = likelihood.map(lambda part: part[..., context.slots :, :].contiguous())
-    predictive, y = Predictive(at_target), target.y
-    if warp is not None:
-        predictive, y = WarpedPredictive(at_target, warp), warp.observed(y)
-    by_value = errors_of(predictive, y) | {"coverage": covered(predictive, y)[0]}
+    by_value = errors(at_target, target) if errors else _errors_of_real_values(at_target, target, warp)
     return TaskScores(
         target_ll=marginal_ll(at_target, target, warp),
         context_ll=marginal_ll(at_context, context, warp),
         joint_ll=joint_ll(at_target, target, warp),
-        **{name: masked_mean(values.flatten(1), target.mask.flatten(1), math.inf) for name, values in by_value.items()},
+        **{name: masked_mean(each.flatten(1), mask.flatten(1), math.inf) for name, (each, mask) in by_value.items()},
     )
+
+
+def _errors_of_real_values(
+    likelihood: Likelihood, target: Points, warp: Warp | None
+) -> dict[str, tuple[Tensor, Tensor]]:
+    predictive, y = Predictive(likelihood), target.y
+    if warp is not None:
+        predictive, y = WarpedPredictive(likelihood, warp), warp.observed(y)
+    by_value = errors_of(predictive, y) | {"coverage": covered(predictive, y)[0]}
+    return {name: (values, target.mask) for name, values in by_value.items()}
 
 
 def masked_mean(values: Tensor, mask: Tensor, worst: float) -> Tensor:
@@ -131,5 +147,10 @@ def summarise(parts: Sequence[TaskScores]) -> Scores:
 
 def _log_likelihood(likelihood: Likelihood, points: Points, warp: Warp | None) -> Tensor:
     """As [particles, tasks, points]: summed over the observed outputs, and 0 at padding."""
-    each = likelihood.log_prob(points.y) if warp is None else warp.log_prob(likelihood, warp.observed(points.y))
-    return each.where(points.mask, 0).sum(-1)
+    if warp is None:
+        return log_likelihoods(likelihood, points).sum(-1)
+    if not holds_intervals(points, len(warp.centre)):
+        return warp.log_prob(likelihood, warp.observed(points.y)).where(points.mask, 0).sum(-1)
+    intervals = Intervals.of(points)
+    log_slopes = warp.slope(warp.restore(intervals.low.double())).log().where(intervals.is_exact, 0)
+    return (log_likelihoods(likelihood, points) + log_slopes).sum(-1)

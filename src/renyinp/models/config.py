@@ -6,6 +6,7 @@ from pydantic import Field
 
 from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError
+from renyinp.nn.interval_reader import IntervalReader
 from renyinp.records import Named
 
 Width = Annotated[int, Field(ge=1, le=4096)]
@@ -32,6 +33,10 @@ class ModelConfig(Named):
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         """A new network for that many input and output columns."""
         raise NotImplementedError
+
+    def build_for_intervals(self, inputs: int, outputs: int) -> NeuralProcess:
+        """A new network for counts, levels or censored values. `outputs` counts their latent values."""
+        return IntervalReader(self.build(inputs, 2 * outputs))
 
     @classmethod
     def defaults(cls, domain: str, objective: str) -> dict[str, Any]:

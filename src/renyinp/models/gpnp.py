@@ -7,6 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from renyinp.distributions import Gaussian, NeuralProcess
+from renyinp.distributions.intervals import Intervals, holds_intervals
 from renyinp.models.config import Depth, Width
 from renyinp.models.rtnp import RTNP, Reading, RelativeProcess
 from renyinp.nn.mlp import mlp
@@ -37,16 +38,22 @@ class GPNP(RTNP):
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         return CorrectingProcess(self, inputs, outputs)
 
+    def build_for_intervals(self, inputs: int, outputs: int) -> NeuralProcess:
+        return self.build(inputs, outputs)
+
 
 class CorrectingProcess(RelativeProcess):
     """It predicts in units of the GP's mean and std, from an output layer that starts at zero.
 
     Outside training, a series that is wilder than those of training first gets a scale and a noise scale of its own.
     The network then sees residuals of the size that it knows, and its intervals widen with the GP's.
+
+    Where a context holds intervals, the GP reads those, and the network reads the values that the GP expects in them.
     """
 
     max_context = 256
     scales_noise = True
+    reads_intervals = True
     # A Cholesky factorisation may synchronise with the host.
     capturable = False
 
@@ -70,9 +77,15 @@ class CorrectingProcess(RelativeProcess):
         """How far each query lies outside the range of training, in stds of the inputs."""
         return (query.x - query.x.clamp(self.gp.low, self.gp.high)).abs().sum(-1, keepdim=True).to(query.x.dtype)
 
+    def _labelled(self, guide: Points, expected: Gaussian) -> Points:
+        if holds_intervals(guide, self.gp.outputs):
+            intervals = Intervals.of(guide)
+            guide = Points(guide.x, intervals.truncated(expected).mean, intervals.mask)
+        return guide.cleaned()
+
     def _read(self, context: Points, query: Query) -> Reading:
         gp = self.gp.posterior(context, query.x, rescale=not self.training)
-        x = torch.cat([context.x, query.x], 1)
+        context, x = gp.known, torch.cat([context.x, query.x], 1)
         features = torch.cat([self.gp.features(x), _described(gp, context)], -1).to(x.dtype)
         departures = (context.y - gp.prior.mean[:, : context.slots]) / gp.prior.std[:, : context.slots]
         known = context._replace(y=departures.asinh().to(x.dtype)).cleaned()

@@ -90,12 +90,17 @@ class RelativeProcess(NeuralProcess):
         summary, tokens, shift, scale, floor = self._read(context, query)
         prior, posterior = self.prior(summary), None
         if guide is not None:
-            labels = ((guide.cleaned().y - shift) / scale).asinh() * guide.mask
+            guide = self._labelled(guide, Gaussian(shift, scale))
+            labels = ((guide.y - shift) / scale).asinh() * guide.mask
             evidence = self.evidence(torch.cat([tokens, labels, guide.mask.to(labels.dtype)], -1))
             count = guide.present.sum(-1, keepdim=True).to(labels.dtype).log1p()
             update = self.posterior(torch.cat([summary, masked_mean(evidence, guide.present), count], -1))
             posterior = sigmoid_gaussian(prior + update)
         return Factors(sigmoid_gaussian(prior), posterior, partial(self._decode, tokens, shift, scale, floor))
+
+    def _labelled(self, guide: Points, expected: Gaussian) -> Points:
+        """The guide, as the posterior reads it."""
+        return guide.cleaned()
 
     def _read(self, context: Points, query: Query) -> Reading:
         if self.typical is not None:

@@ -7,12 +7,22 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian, Likelihood, NeuralProcess, Particles
+from renyinp.distributions.intervals import as_values
 from renyinp.distributions.mixture import joined
 from renyinp.tasks import Points, Query
 
 SIZE_CLASSES = (1, 2, 4, 10)
 """The most known points in each class of context but the last."""
-_SHARED = ("noise", "has_posterior", "scores_context", "independent_queries", "portable", "max_context", "scales_noise")
+_SHARED = (
+    "noise",
+    "has_posterior",
+    "scores_context",
+    "independent_queries",
+    "portable",
+    "max_context",
+    "scales_noise",
+    "reads_intervals",
+)
 _RAMP = 0.05
 """How far past the last known point, in stds of the axis, a query is wholly a forecast. A step would show in a plot."""
 
@@ -53,7 +63,8 @@ class Ensemble(NeuralProcess):
         return Particles(likelihood, torch.cat([part.log_ratio for part in parts]))
 
     def _factor(self, context: Points, query: Query) -> Tensor:
-        size, ahead = size_class(context), forecast_share(context, query)
+        known = as_values(context, len(self.stretch))
+        size, ahead = size_class(known), forecast_share(known, query)
         gaps, forecasts = (table.gather(0, size)[:, None] for table in (self.gap_stretch, self.forecast_stretch))
         further = gaps ** (1 - ahead) * forecasts**ahead
         if self.scales_noise and (further < 1).any():

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian
 from renyinp.distributions.conditional import Conditional
+from renyinp.distributions.intervals import Intervals, holds_intervals
+from renyinp.distributions.propagation import ROUNDS, TRAINING_ROUNDS, Sites, sites_of
 from renyinp.nn.misfit import Scales, own_scales
 from renyinp.nn.pooled_kernel import HARMONICS, RANK, Kernel, Prior
 from renyinp.tasks import Points
@@ -29,6 +31,19 @@ class Posterior(NamedTuple):
     """The log of how many times wider than usual this series seems to be."""
     effects: Float[Tensor, "tasks outputs rank"]
     """The series' own weight on each of the first basis functions."""
+    known: Points
+    """The context, with the expected value in place of any interval."""
+
+
+class _Given(NamedTuple):
+    """The GP, given a context. The outputs are on axis 1."""
+
+    conditional: Conditional
+    values: Tensor
+    """Those that it is conditioned on: the context's own, or the sites of its intervals."""
+    noise_variance: Tensor
+    intervals: Intervals | None = None
+    sites: Sites | None = None
 
 
 class PooledGP(nn.Module):
@@ -38,6 +53,8 @@ class PooledGP(nn.Module):
     smoothness 1/2, 3/2 and 5/2. If `flexible`, its size and the noise's vary with x, and it is fitted as a Student-t
     process, so that a wild series doesn't set the scale. All values are float64 buffers, which the training of a
     network around it leaves alone. Those in `LEARNED` are fitted by the marginal likelihood.
+
+    A context may hold intervals of y in place of its values.
     """
 
     def __init__(self, inputs: int, outputs: int, flexible: bool = False) -> None:
@@ -67,36 +84,49 @@ class PooledGP(nn.Module):
     def kernel(self) -> Kernel:
         return Kernel.unpacked(self.season, self.log_lengths, self.log_sizes, self.shape)
 
+    @property
+    def outputs(self) -> int:
+        return len(self.shape)
+
     def forward(self, points: Points) -> Float[Tensor, "tasks outputs"]:
         """The log marginal likelihood of each task's values."""
-        return self._log_evidence(self._conditional(self.prior(points.x), points))
+        given = self._given(self.prior(points.x), points)
+        if given.sites is None or given.intervals is None:
+            return self._log_evidence(given)
+        return self._log_evidence(given) + given.sites.log_correction(given.intervals)
 
     def posterior(self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool = False) -> Posterior:
         """With `rescale`, a series that doesn't fit gets its own scales. That reads values, so it can't be trained."""
         known, asked = self.prior(context.x), self.prior(x)
-        given = self._conditional(known, context)
-        if rescale and (scales := self._scales(known, context, given)) is not None:
+        state = self._given(known, context)
+        if rescale and (scales := self._scales(known, state)) is not None:
             known, asked = known.scaled(scales), asked.scaled(scales)
-            given = self._conditional(known, context)
+            state = self._given(known, context)
+        given, freedom = state.conditional, self.kernel.freedom
         reach = given.reach(self.covariance(asked, known))
         variance = (asked.std.square() - reach.square().sum(-1)).maximum(asked.noise.square())
-        errors, left_out_std = given.left_out()
-        values = context.y.mT.where(given.mask, known.mean)
-        means, stds = [values - errors, asked.mean + given.shift(reach)], [left_out_std, variance.sqrt()]
-        freedom = self.kernel.freedom
+        if state.sites is None or state.intervals is None:
+            errors, left_out_std = given.left_out()
+            left_out = Gaussian(state.values.where(given.mask, known.mean) - errors, left_out_std)
+        else:
+            left_out = state.sites.cavity
+            expected = state.intervals.truncated(left_out).mean.mT.to(context.y.dtype)
+            context = Points(context.x, expected, given.mask.mT).cleaned()
+        means, stds = [left_out.mean, asked.mean + given.shift(reach)], [left_out.std, variance.sqrt()]
         return Posterior(
             prior=Gaussian(torch.cat([known.mean, asked.mean], -1).mT, torch.cat([known.std, asked.std], -1).mT),
             given=Gaussian(torch.cat(means, -1).mT, torch.cat(stds, -1).mT),
             surprise=((freedom + given.distance) / (freedom + given.mask.sum(-1))).log() / 2,
             effects=given.shift(given.reach(known.basis.mT)),
+            known=context,
         )
 
     def noise_scale(self, context: Points) -> Float[Tensor, "tasks outputs"]:
         """How many times the usual noise each series has, as far as its context shows."""
         known = self.prior(context.x)
-        given = self._conditional(known, context)
-        scales = self._scales(known, context, given)
-        return torch.ones_like(given.distance) if scales is None else scales.noise
+        given = self._given(known, context)
+        scales = self._scales(known, given)
+        return torch.ones_like(given.conditional.distance) if scales is None else scales.noise
 
     def features(self, x: Tensor) -> Tensor:
         """x, held within the range of training, and how far past each quantile of that the first input is."""
@@ -136,26 +166,39 @@ class PooledGP(nn.Module):
         # In training, a stack's GPs are one call, which can't branch on a value.
         return self.kernel.covariance(left, right, seasonal=self.training or bool(self.frequency != 0))
 
-    def _conditional(self, prior: Prior, points: Points) -> Conditional:
-        residuals = points.y.mT - prior.mean
-        return Conditional.of(self.covariance(prior, prior), prior.guarded_noise_variance, residuals, points.mask.mT)
+    def _given(self, prior: Prior, points: Points) -> _Given:
+        covariance, noise = self.covariance(prior, prior), prior.guarded_noise_variance
+        if not holds_intervals(points, self.outputs):
+            values = points.y.mT
+            return _Given(Conditional.of(covariance, noise, values - prior.mean, points.mask.mT), values, noise)
+        intervals = Intervals(*(part.mT for part in Intervals.of(points._replace(y=points.y.double()))))
+        sites = sites_of(intervals, prior.mean, covariance, noise, TRAINING_ROUNDS if self.training else ROUNDS)
+        noise = noise + sites.variances
+        conditional = Conditional.of(covariance, noise, sites.values - prior.mean, intervals.mask)
+        return _Given(conditional, sites.values, noise, intervals, sites)
 
-    def _log_evidence(self, given: Conditional) -> Tensor:
-        if not self.flexible:
+    def _log_evidence(self, state: _Given) -> Tensor:
+        """Of the values or sites. Sites are those of a Gaussian process, so a Student-t one can't be fitted to them."""
+        given = state.conditional
+        if not self.flexible or state.sites is not None:
             return given.log_evidence
         freedom, count = self.kernel.freedom, given.mask.sum(-1).double()
         constant = ((freedom + count) / 2).lgamma() - (freedom / 2).lgamma() - count / 2 * (math.pi * freedom).log()
         return constant - given.half_log_determinant - (freedom + count) / 2 * (given.distance / freedom).log1p()
 
     @torch.no_grad()
-    def _scales(self, known: Prior, context: Points, given: Conditional) -> Scales | None:
+    def _scales(self, known: Prior, state: _Given) -> Scales | None:
         """None if no series needs any. Only those whose distance is a std above the usual are worth the search."""
+        given = state.conditional
         count = given.mask.sum(-1).double()
         suspect = (given.distance > count + (2 * count).sqrt()) & (given.distance < math.inf)
+        if state.intervals is not None:
+            # Intervals with one end, such as answers of yes or no, show no scale.
+            suspect &= (state.intervals.has_low & state.intervals.has_high).any(-1)
         if not suspect.any():
             return None
-        parts = self.covariance(known, known), known.guarded_noise_variance.sqrt(), context.y.mT - known.mean
-        found = own_scales(*(part[suspect] for part in (*parts, given.mask, self._log_evidence(given))))
+        parts = self.covariance(known, known), state.noise_variance.sqrt(), state.values - known.mean
+        found = own_scales(*(part[suspect] for part in (*parts, given.mask, self._log_evidence(state))))
         if (found.noise == 1).all():
             return None
         return Scales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))

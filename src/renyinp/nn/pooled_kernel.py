@@ -64,9 +64,9 @@ class Kernel(NamedTuple):
     """The degrees of freedom of the Student-t process."""
 
     @staticmethod
-    def starting_values(inputs: int, outputs: int) -> dict[str, Tensor]:
+    def starting_values(inputs: int, outputs: int, noise: float = 0.15) -> dict[str, Tensor]:
         """The four tensors in which model files store these settings. Only this and `unpacked` know their layout."""
-        matern, noise, intercept, slope, basis, harmonics = 0.3, 0.15, 0.5, 0.1, 0.3, [0.3, 0.1, 0.05]
+        matern, intercept, slope, basis, harmonics = 0.3, 0.5, 0.1, 0.3, [0.3, 0.1, 0.05]
         smoothness_logits, log_season_life, log_freedom = [-1.0, 0.0, 0.0], 2.0, 2.0
         log_length_of_axis, log_length_of_others = 0.5, 1.5
         log_lengths = [log_length_of_axis, *[log_length_of_others] * (inputs - 1), log_length_of_axis]

@@ -14,7 +14,7 @@ from renyinp.observations.columns import are_compact_days, typed_time
 from renyinp.observations.conversion import observations_of, values_of
 from renyinp.observations.frames import to_pandas
 from renyinp.observations.observations import Observations
-from renyinp.spreadsheets.numbers import to_numbers
+from renyinp.observations.outputs import OutputCells
 from renyinp.spreadsheets.spelling import Spelling
 
 
@@ -37,11 +37,12 @@ def read_arrays(
         schema = schema.replace(kinds=typed)
     try:
         inputs = np.vstack([_input_numbers(columns, schema, spelling) for columns in (known_x, asked_x)])
-        outputs = np.vstack(
-            [np.column_stack(to_numbers(known_y, spelling).columns), np.full((asked, len(known_y)), np.nan)]
-        )
+        cells = [OutputCells.of(column, output) for column, output in zip(known_y, schema.outputs, strict=True)]
+        given = values_of([], cells, schema, spelling)
+        outputs = np.vstack([given.matrix, np.full((asked, len(known_y)), np.nan)])
+        sides = None if given.sides is None else np.pad(given.sides, ((0, asked), (0, 0)))
         columns = [pd.Series(values, name=name) for values, name in zip(inputs.T, schema.x, strict=True)]
-        observations = observations_of(schema, [], columns, np.hstack([inputs, outputs]), varying=varying)
+        observations = observations_of(schema, [], columns, np.hstack([inputs, outputs]), sides, varying=varying)
     except InputError as error:
         raise InputError(f"the arrays must hold finite numbers, or the dates and levels of training: {error}") from None
     return observations, known + np.arange(asked)
@@ -72,7 +73,7 @@ def _input_numbers(columns: list[pd.Series], schema: TableSchema, spelling: Spel
     if not len(columns[0]):
         return np.empty((0, len(columns)))
     kinds = [_kind_in_an_array(column, kind) for column, kind in zip(columns, schema.inputs, strict=True)]
-    return values_of(columns, schema.replace(kinds=kinds), spelling).matrix
+    return values_of(columns, [], schema.replace(kinds=kinds), spelling).matrix
 
 
 def _kind_in_an_array(column: pd.Series, kind: Column) -> Column:

@@ -11,6 +11,7 @@ from renyinp.errors import InputError
 from renyinp.observations.columns import level_numbers
 from renyinp.observations.names import series_of
 from renyinp.observations.observations import Observations
+from renyinp.observations.outputs import OutputCells, check_exposure, sides_of
 from renyinp.spreadsheets.cells import first_cell
 from renyinp.spreadsheets.dates import to_durations, to_moments
 from renyinp.spreadsheets.numbers import to_numbers
@@ -25,15 +26,21 @@ class Values(NamedTuple):
     zones: dict[int, Zones]
     """For each column of dates, by its place."""
     habits: Habits
+    sides: np.ndarray | None
+    """Those of the outputs, as `Observations` has them."""
 
 
 def values_of(
-    columns: Sequence[pd.Series], schema: TableSchema, spelling: Spelling, separator: str | None = None
+    inputs: Sequence[pd.Series],
+    outputs: Sequence[OutputCells],
+    schema: TableSchema,
+    spelling: Spelling,
+    separator: str | None = None,
 ) -> Values:
-    """The columns are the schema's inputs and then, perhaps, its outputs."""
+    columns = [*inputs, *(cells.to_parse for cells in outputs)]
     found: dict[int, np.ndarray] = {}
     zones, habits = {}, Habits()
-    for at, (column, kind) in enumerate(zip(columns, schema.inputs, strict=False)):
+    for at, (column, kind) in enumerate(zip(inputs, schema.inputs, strict=False)):
         if kind.kind == "category":
             found[at] = level_numbers(column, kind)
         elif kind.kind == "duration":
@@ -44,7 +51,9 @@ def values_of(
     others = [at for at in range(len(columns)) if at not in found]
     numbers, decimal = to_numbers([columns[at] for at in others], spelling, separator)
     found |= dict(zip(others, numbers, strict=True))
-    return Values(np.column_stack([found[at] for at in range(len(columns))]), zones, habits._replace(decimal=decimal))
+    found |= {at: cells.checked(found[at]) for at, cells in enumerate(outputs, len(inputs))}
+    matrix = np.column_stack([found[at] for at in range(len(columns))])
+    return Values(matrix, zones, habits._replace(decimal=decimal), sides_of(outputs, matrix[:, len(inputs) :]))
 
 
 def observations_of(
@@ -52,6 +61,7 @@ def observations_of(
     series_columns: Sequence[pd.Series],
     inputs: Sequence[pd.Series],
     values: np.ndarray,
+    sides: np.ndarray | None = None,
     *,
     find_axis: bool = False,
     varying: Collection[int] = (),
@@ -67,13 +77,15 @@ def observations_of(
             f"{first_cell(inputs[schema.along], blank)}, but every row needs the input that its series runs along; "
             "only other inputs may be blank or NaN"
         )
+    if schema.has_exposure:
+        check_exposure(inputs[-1], x[:, -1], y[:, [output.kind == "count" for output in schema.outputs]])
     origins = np.zeros(len(names))
     if schema.align == "start" and len(x):
         if schema.inputs[schema.along].levels:
             raise InputError("--align needs an input of numbers or dates to measure along")
         origins = pd.Series(x[:, schema.along]).groupby(series).min().to_numpy()
         x[:, schema.along] -= origins[series]
-    return Observations(schema, names, series, x, y.copy(), origins, inputs[0].index)
+    return Observations(schema, names, series, x, y.copy(), origins, inputs[0].index, sides)
 
 
 def varies_within_series(x: np.ndarray, series: np.ndarray) -> np.ndarray:
@@ -89,7 +101,7 @@ def varies_within_series(x: np.ndarray, series: np.ndarray) -> np.ndarray:
 
 def _axis_of(x: np.ndarray, series: np.ndarray, schema: TableSchema) -> int:
     """Of the inputs that are no category, the first that varies within a series, or else the first."""
-    ordered = [at for at, kind in enumerate(schema.inputs) if not kind.levels]
+    ordered = [at for at, kind in enumerate(schema.inputs[: len(schema.x) - schema.has_exposure]) if not kind.levels]
     varies = varies_within_series(x, series)
     return next((at for at in ordered if varies[at]), ordered[0] if ordered else 0)
 

@@ -51,7 +51,13 @@ def even_rows(observations: Observations, spans: np.ndarray, points: int | np.nd
     )
 
 
-def grid_rows(table: ParsedTable, points: int, trained: TableSummary | None, varying: Collection[int] = ()) -> NewRows:
+def grid_rows(
+    table: ParsedTable,
+    points: int,
+    trained: TableSummary | None,
+    varying: Collection[int] = (),
+    say_if_fewer: bool = True,
+) -> NewRows:
     """`points` rows for each series. Dates and durations fall on the series' own step, so they may be fewer."""
     observations, schema = table.observations, table.observations.schema
     check_range("grid", points, 2, MAX_ROWS)
@@ -61,13 +67,13 @@ def grid_rows(table: ParsedTable, points: int, trained: TableSummary | None, var
     if changing:
         names = ", ".join(repr(schema.x[at]) for at in sorted(changing))
         notify(
-            f"the new rows hold {names} at the last value given; to set other values, add blank rows in place of --grid"
+            f"the new rows hold {names} at the last value given; to set other values, add blank rows in place of a grid"
         )
     if schema.inputs[schema.along].kind == "number":
         return even_rows(observations, spans, points)
 
     places = _places_on_steps(table, spans, points)
-    if (short := np.flatnonzero([len(each) < points for each in places])).size:
+    if say_if_fewer and (short := np.flatnonzero([len(each) < points for each in places])).size:
         notify(
             f"new rows fall on a series' own step, so there are fewer than {points:,} for {observations.listed(short)}"
         )

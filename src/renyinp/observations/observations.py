@@ -30,11 +30,17 @@ class Observations:
     """For each series, what has been subtracted from its axis: its start if it is aligned, and otherwise 0."""
     labels: pd.Index
     """The user's own index or line numbers, for messages. Rows that were added later have none."""
+    sides: np.ndarray | None = None
+    """If any value is censored: for each, −1 or 1 where it is only known to lie below or above `y`, and else 0."""
 
     @property
     def axis(self) -> np.ndarray:
         """The input that the series run along."""
         return self.x[:, self.schema.along]
+
+    @property
+    def is_censored(self) -> np.ndarray:
+        return np.zeros(self.y.shape, bool) if self.sides is None else self.sides != 0
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -42,7 +48,7 @@ class Observations:
         series, axis = self.series, self.axis
         if ((series[1:] > series[:-1]) | ((series[1:] == series[:-1]) & (axis[1:] > axis[:-1]))).all():
             return np.arange(len(series))
-        return np.lexsort([*self.y.T[::-1], *self.x.T[::-1], self.axis, self.series])
+        return np.lexsort([*self._y_and_sides.T[::-1], *self.x.T[::-1], self.axis, self.series])
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -52,7 +58,7 @@ class Observations:
         # Most tables have no two rows at one time, and then need no copy of all their numbers.
         if (np.diff(self.axis[rows]) != 0).all():
             return rows
-        return rows[counted_rows(self.series[rows], self.x[rows], self.y[rows])]
+        return rows[counted_rows(self.series[rows], self.x[rows], self._y_and_sides[rows])]
 
     @cached_property
     def known_counts(self) -> np.ndarray:
@@ -67,15 +73,21 @@ class Observations:
     def usable_rows(self) -> np.ndarray:
         return self.known[self.known_counts[self.series[self.known]] >= 2]
 
-    def by_series(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Rows that are sorted by series, as a list with an entry for every series."""
-        return np.split(rows, np.bincount(self.series[rows], minlength=len(self.names)).cumsum()[:-1])
+    def by_series(self, rows: np.ndarray, series: np.ndarray | None = None) -> list[np.ndarray]:
+        """Rows that are sorted by series, as a list with an entry for every series. Other rows bring their `series`."""
+        counts = np.bincount((self.series if series is None else series)[rows], minlength=len(self.names))
+        return np.split(rows, counts.cumsum()[:-1])
 
     def with_rows(self, series: np.ndarray, x: np.ndarray, y: np.ndarray | None = None) -> "Observations":
         """These rows and then some more, which are blank unless `y` is given."""
         added = np.full((len(x), self.y.shape[1]), np.nan) if y is None else y
+        sides = None if self.sides is None else np.vstack([self.sides, np.zeros(added.shape, np.int8)])
         extended = replace(
-            self, series=np.append(self.series, series), x=np.vstack([self.x, x]), y=np.vstack([self.y, added])
+            self,
+            series=np.append(self.series, series),
+            x=np.vstack([self.x, x]),
+            y=np.vstack([self.y, added]),
+            sides=sides,
         )
         if y is None:
             # Blank rows leave the known ones as they are, and sorting millions of rows again would be slow.
@@ -115,5 +127,10 @@ class Observations:
         """A hash of the numbers that a model can learn from."""
         rows = self.usable_rows
         series = np.unique(self.series[rows], return_inverse=True)[1]
-        values = np.nan_to_num(np.column_stack([series, self.x[rows], self.y[rows]]), nan=np.inf)
+        values = np.nan_to_num(np.column_stack([series, self.x[rows], self._y_and_sides[rows]]), nan=np.inf)
         return hashlib.sha256(values.tobytes()).hexdigest()[:16]
+
+    @property
+    def _y_and_sides(self) -> np.ndarray:
+        """`<50` and `50` are different values."""
+        return self.y if self.sides is None else np.hstack([self.y, self.sides])

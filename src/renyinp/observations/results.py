@@ -1,8 +1,11 @@
 """The rows of a result, in the user's own terms."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
+from renyinp.errors import InputError
 from renyinp.observations.columns import level_numbers
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.tables import ParsedTable
@@ -21,7 +24,9 @@ def own_rows(table: ParsedTable, typed_cells: bool) -> pd.DataFrame:
     if not source.is_file:
         return source.frame
     frame, rows = source.frame.copy(), np.arange(len(source.frame))
-    numbers = {name: observations.y[:, at] for at, name in enumerate(schema.y)}
+    # Levels and censored values stay as they were typed, since the numbers that stand for them would say less.
+    is_number = ~observations.is_censored.any(0) & np.array([not output.levels for output in schema.outputs])
+    numbers = {name: observations.y[:, at] for at, name in enumerate(schema.y) if is_number[at]}
     for at, (name, kind) in enumerate(zip(schema.x, schema.inputs, strict=True)):
         column = source.column(name)
         if kind.kind == "number":
@@ -46,6 +51,12 @@ def frame_of(table: ParsedTable, new: NewRows) -> pd.DataFrame:
     columns |= {name: _typed_input(table, at, new.x, new.follows) for at, name in enumerate(schema.x)}
     frame = pd.DataFrame({source.column(name).name: pd.Series(values) for name, values in columns.items()})
     return frame.set_index(levels) if (levels := index_levels(table)) else frame
+
+
+def check_free(rows: pd.DataFrame, names: Iterable[str]) -> None:
+    """Refuse to add a column that the user's rows have already."""
+    if taken := [name for name in names if name in rows.columns]:
+        raise InputError(f"the table already has a column {taken[0]!r}; rename or remove it")
 
 
 def index_levels(table: ParsedTable) -> list:

@@ -1,16 +1,19 @@
 """Reading the named columns of a user's table."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import pandas as pd
 import pyarrow
 
-from renyinp.data.schema import UNNAMED_SERIES, TableSchema
-from renyinp.errors import InputError, check_range
+from renyinp.data.schema import UNNAMED_SERIES, Output, TableSchema
+from renyinp.errors import InputError, check_range, notify
 from renyinp.observations.columns import kind_of
 from renyinp.observations.conversion import observations_of, values_of
+from renyinp.observations.declarations import Declared, settled, with_outputs
 from renyinp.observations.frames import MissingColumn, Table, UserFrame, open_frame
 from renyinp.observations.observations import Observations
+from renyinp.observations.outputs import OutputCells
 from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.spelling import Habits, Spelling
 from renyinp.spreadsheets.zones import Zones
@@ -48,18 +51,33 @@ def named_columns(task: Names | None, x: Names, y: Names) -> TableSchema:
 
 
 def read_new_table(
-    table: Table, named: TableSchema, spelling: Spelling | None = None, categories: Collection[str] = ()
+    table: Table,
+    named: TableSchema,
+    spelling: Spelling | None = None,
+    categories: Collection[str] = (),
+    declared: Declared | None = None,
 ) -> ParsedTable:
-    """Find out from the cells what each input holds, and which one the series run along."""
-    spelling = spelling or Spelling()
+    """Find out from the cells what each input holds, and which one the series run along.
+
+    With `declared`, also find out what each output holds. Without it, they are real numbers.
+    """
+    spelling, keys = spelling or Spelling(), {column_key(name) for name in categories}
     for name in categories:
         if column_key(name) not in map(column_key, named.x):
             raise InputError(f"the category {name!r} is not an input; give it as --x too")
-    source = open_frame(table, named.column_names, spelling.encoding)
-    _check_columns(source, named)
-    keys = {column_key(name) for name in categories}
-    kinds = [kind_of(source.column(name), spelling, column_key(name) in keys) for name in named.x]
-    return _parsed(source, named.replace(kinds=kinds), spelling, find_axis=True)
+    if declared and declared.exposure is not None:
+        others = [name for name in named.x if column_key(name) != column_key(declared.exposure)]
+        if not others:
+            raise InputError("give an input besides the exposure, such as the time")
+        named = named_columns(named.task, [*others, declared.exposure], named.y).replace(align=named.align)
+    flags = declared.flag_columns(named.y) if declared else []
+    source = open_frame(table, [*named.column_names, *filter(None, flags)], spelling.encoding)
+    _check_columns(source, [*named.column_names, *filter(None, flags)])
+    schema = named.replace(kinds=[kind_of(source.column(name), spelling, column_key(name) in keys) for name in named.x])
+    if declared is None:
+        return _parsed(source, schema, spelling, find_axis=True)
+    parsed = _parsed(source, with_outputs(source, schema, declared, flags), spelling, find_axis=True)
+    return replace(parsed, observations=settled(parsed.observations, declared))
 
 
 def read_known_table(
@@ -71,15 +89,15 @@ def read_known_table(
     if schema.task == UNNAMED_SERIES and not source.has(UNNAMED_SERIES):
         schema = schema.replace(task=())
     try:
-        _check_columns(source, schema)
+        _check_columns(source, schema.column_names)
     except MissingColumn as error:
         needed = ", ".join(schema.column_names)
         raise InputError(f"the model needs the columns {needed}, of which outputs may be blank: {error}") from None
     return _parsed(source, schema, spelling, varying=varying)
 
 
-def _check_columns(source: UserFrame, schema: TableSchema) -> None:
-    for name in schema.column_names:
+def _check_columns(source: UserFrame, names: list[str]) -> None:
+    for name in names:
         source.column(name)
     if not len(source.frame):
         raise InputError("the table has a header but no rows")
@@ -88,11 +106,21 @@ def _check_columns(source: UserFrame, schema: TableSchema) -> None:
 def _parsed(
     source: UserFrame, schema: TableSchema, spelling: Spelling, find_axis: bool = False, varying: Collection[int] = ()
 ) -> ParsedTable:
-    series_columns, inputs, outputs = (
-        [source.column(name) for name in names] for names in (schema.series_columns, schema.x, schema.y)
+    series_columns, inputs = ([source.column(name) for name in names] for names in (schema.series_columns, schema.x))
+    outputs = [
+        OutputCells.of(source.column(name), output, _flags_of(source, name, output))
+        for name, output in zip(schema.y, schema.outputs, strict=True)
+    ]
+    values = values_of(inputs, outputs, schema, spelling, source.separator)
+    observations = observations_of(
+        schema, series_columns, inputs, values.matrix, values.sides, find_axis=find_axis, varying=varying
     )
-    values = values_of([*inputs, *outputs], schema, spelling, source.separator)
-    observations = observations_of(schema, series_columns, inputs, values.matrix, find_axis=find_axis, varying=varying)
     # Arrow would keep the memory of the text that it has parsed, which on a long table is most of a gigabyte.
     pyarrow.default_memory_pool().release_unused()
     return ParsedTable(observations, source, values.zones, values.habits)
+
+
+def _flags_of(source: UserFrame, name: str, output: Output) -> pd.Series | None:
+    if output.flags and not source.has(output.flags):
+        notify(f"there is no column {output.flags!r}, so only cells such as <50 are censored in {name!r}")
+    return source.column(output.flags) if output.flags and source.has(output.flags) else None

@@ -1,7 +1,7 @@
 """Statistics and sample paths of the rows that were asked for, a batch at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -54,6 +54,16 @@ def answers(predictor: Predictor, observations: Observations, routes: Routes, re
             yield answer
 
 
+def many_paths(
+    predictor: Predictor, observations: Observations, routes: Routes, request: Request, count: int, of_network: int
+) -> Iterator[Answer]:
+    """`count` paths of each value. The network's cost far more, so it draws fewer, and each is used several times."""
+    for part, samples in ((routes._replace(to_network=[]), count), (routes._replace(ahead=[]), min(count, of_network))):
+        if part.ahead or part.to_network:
+            for answer in answers(predictor, observations, part, replace(request, statistics={}, samples=samples)):
+                yield answer._replace(paths=answer.paths[np.arange(count) % samples])
+
+
 def _of_the_forecaster(
     predictor: Predictor, observations: Observations, routes: Routes, request: Request
 ) -> Iterable[Answer]:
@@ -79,7 +89,7 @@ def _of_the_network(
             part = batch.queries(chunk)
             without_padding = itemgetter((..., part.query.mask, slice(None)))
             likelihood = predictor.particles(part, request.particles, request.seed).map(without_padding)
-            predictive = predictor.y_units.predictive(likelihood)
+            predictive = predictor.units.predictive(likelihood, part.query.x[part.query.mask])
             for name, statistic in request.statistics.items():
                 found[name][:, chunk][part.query.mask.numpy()] = statistic(predictive).numpy()
         real, rows = batch.query.mask.numpy(), batch.real_rows

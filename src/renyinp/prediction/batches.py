@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from renyinp.observations.observations import Observations
 from renyinp.prediction.splits import Split
@@ -25,6 +26,8 @@ class Batch(NamedTuple):
     query: Query
     source: tuple[Observations, Sequence[Split]] | None = None
     """All the splits as they were asked, before the network chose what to read of them."""
+    sides: Tensor | None = None
+    """Those of the context's values, if the observations have any that are censored."""
 
     def queries(self, part: slice) -> "Batch":
         return self._replace(rows=self.rows[:, part], query=Query(self.query.x[:, part], self.query.mask[:, part]))
@@ -58,15 +61,22 @@ def batches_of(observations: Observations, splits: Sequence[Split], capacity: Ca
     contexts = np.array([len(split.context) for split in splits], int)
     queries = np.array([len(split.query) for split in splits], int)
     for places in like_sized(contexts, queries, capacity):
-        context = points_at(observations, *_padded([splits[place].context for place in places]))
+        known, is_known = _padded([splits[place].context for place in places])
+        context = points_at(observations, known, is_known)
+        sides = None if observations.sides is None else sides_at(observations, known)
         rows, real = _padded([splits[place].query for place in places])
         x = np.where(real[..., None], observations.x[rows], 0)
-        yield Batch(places, rows, context, Query(torch.from_numpy(x), torch.from_numpy(real)))
+        yield Batch(places, rows, context, Query(torch.from_numpy(x), torch.from_numpy(real)), sides=sides)
 
 
 def points_at(observations: Observations, rows: np.ndarray, real: np.ndarray) -> Points:
     y = observations.y[rows]
     return Points(*map(torch.from_numpy, (observations.x[rows], y, ~np.isnan(y) & real[..., None]))).cleaned()
+
+
+def sides_at(observations: Observations, rows: np.ndarray) -> Tensor:
+    shape = *rows.shape, observations.y.shape[1]
+    return torch.from_numpy(np.zeros(shape, np.int8) if observations.sides is None else observations.sides[rows])
 
 
 def _padded(groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -41,13 +41,22 @@ class Job:
         """The places of the `names` that have a result."""
         return np.unique([split.series for split in self.splits] if self.cells is None else self.cells.groups)
 
+    @property
+    def asked(self) -> np.ndarray:
+        """Unless it is of totals, the row of the observations that each row of the result is."""
+        return np.arange(len(self.observations.x) - len(self.rows), len(self.observations.x))
+
     def answered(self, predictor: Predictor, quantiles: Iterable[float], request: Request) -> Summaries:
+        """The mean, the std and the quantiles, and whatever the request asks for besides."""
         routes = predictor.routes(self.observations, self.splits)
         warn_about(predictor, self.observations, routes)
         if self.cells is not None:
             return summed(predictor, self.observations, routes, self.cells.of_rows, quantiles, request)
         return summarise(
-            predictor, self.observations, routes, replace(request, statistics=statistics_for(list(quantiles)))
+            predictor,
+            self.observations,
+            routes,
+            replace(request, statistics=statistics_for(list(quantiles)) | request.statistics),
         )
 
 

@@ -13,7 +13,6 @@ from torch import Tensor
 from renyinp.data.table import TableData
 from renyinp.prediction.batches import Batch
 from renyinp.prediction.reference import ReferenceGP
-from renyinp.tasks import Points
 
 GUESSES = 12
 """It shares out evenly among two, three, four or six levels."""
@@ -29,7 +28,7 @@ def completions(batch: Batch, data: TableData, varying: Collection[int], referen
     # The known outputs say something of an input that is the same throughout a series.
     informed = context.x.isnan().any(1) & ~is_varying
     if reference is not None and informed.any():
-        guesses = _likely(context, data, reference).where(informed, guesses)
+        guesses = _likely(batch, data, reference).where(informed, guesses)
 
     completed = []
     for number, guess in enumerate(guesses[:, :, None]):
@@ -51,10 +50,12 @@ def _plausible(data: TableData, count: int) -> Tensor:
     return torch.from_numpy(np.where(levels > 0, np.floor(shares * levels), numbers))
 
 
-def _likely(context: Points, data: TableData, reference: ReferenceGP) -> Tensor:
+def _likely(batch: Batch, data: TableData, reference: ReferenceGP) -> Tensor:
     """As [guesses, splits, inputs]: candidates, drawn systematically by how well each explains the context."""
-    candidates = _plausible(data, _CANDIDATES)
-    evidence = [reference.log_evidence(context._replace(x=_filled(context.x, each))).sum(-1) for each in candidates]
+    candidates, context = _plausible(data, _CANDIDATES), batch.context
+    evidence = [
+        reference.log_evidence(context._replace(x=_filled(context.x, each)), batch.sides).sum(-1) for each in candidates
+    ]
     cumulative = torch.stack(evidence, -1).softmax(-1).cumsum(-1)
     levels = ((torch.arange(GUESSES, dtype=torch.float64) + 0.5) / GUESSES).repeat(len(cumulative), 1)
     return candidates[torch.searchsorted(cumulative, levels).clamp(max=_CANDIDATES - 1).T]

@@ -1,6 +1,6 @@
 """Coherent sample paths from any model, by feeding drawn points back in as context."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import itemgetter
 
 import torch
@@ -13,6 +13,8 @@ from renyinp.tasks import Points, Query
 
 _SINGLY = 32
 _LEAST_FED_BACK = 16
+
+AsContext = Callable[[Points], Points]
 
 
 def blocks(points: int) -> Iterator[slice]:
@@ -29,12 +31,19 @@ def blocks(points: int) -> Iterator[slice]:
 
 
 def sample_paths(
-    network: NeuralProcess, context: Points, query: Query, count: int, trained_context: int, generator: torch.Generator
+    network: NeuralProcess,
+    context: Points,
+    query: Query,
+    count: int,
+    trained_context: int,
+    generator: torch.Generator,
+    as_context: AsContext | None = None,
 ) -> Tensor:
     """`count` paths for each task, as [count, tasks, points, outputs].
 
     The points that lie farthest from all others come first. They are fed back until the context is
     as long as any in training, beyond which a model can't be trusted. The rest are drawn given those.
+    Where the context holds intervals, the paths are of latent values, and `as_context` gives their intervals.
     """
     fed_back = min(query.slots, max(_LEAST_FED_BACK, trained_context - context.slots))
     order = _spread_out(context, query, fed_back)
@@ -45,21 +54,26 @@ def sample_paths(
     first_member = torch.randint(len(members), (), generator=generator) if len(members) > 1 else 0
     member_of_draw = ((torch.arange(count) + first_member) % len(members)).repeat_interleave(tasks)
     draws_at_once = _draws_at_once(network, context.slots + fed_back, query.slots - fed_back)
-    paths = query.x.new_empty(count * tasks, query.slots, context.y.shape[-1])
+    paths = query.x.new_empty(count * tasks, query.slots, context.y.shape[-1] // (2 if as_context else 1))
     for number, member in enumerate(members):
         own_draws = (member_of_draw == number).nonzero()[:, 0]
         for draws in filter(len, own_draws.split(draws_at_once)):
             task = draws % tasks
             known, asked = context.map(itemgetter(task)), Query(ordered.x[task], ordered.mask[task])
-            paths[draws] = _one_path_each(member, known, asked, fed_back, generator)
+            paths[draws] = _one_path_each(member, known, asked, fed_back, generator, as_context)
     return paths.unflatten(0, (count, tasks)).take_along_dim(order.argsort()[None, ..., None], 2)
 
 
 def _one_path_each(
-    network: NeuralProcess, known: Points, query: Query, fed_back: int, generator: torch.Generator
+    network: NeuralProcess,
+    known: Points,
+    query: Query,
+    fed_back: int,
+    generator: torch.Generator,
+    as_context: AsContext | None,
 ) -> Tensor:
     """Draw the first `fed_back` points block by block, each given those before it, and then the rest given them all."""
-    path = query.x.new_empty(len(query.x), query.slots, known.y.shape[-1])
+    path = query.x.new_empty(len(query.x), query.slots, known.y.shape[-1] // (2 if as_context else 1))
 
     def draw(block: slice) -> Points:
         asked = Query(query.x[:, block], query.mask[:, block])
@@ -68,7 +82,7 @@ def _one_path_each(
         return Points(asked.x, path[:, block], asked.mask[..., None].expand_as(path[:, block])).cleaned()
 
     for block in blocks(fed_back):
-        known = known.join(draw(block))
+        known = known.join(as_context(draw(block)) if as_context else draw(block))
     if query.slots > fed_back:
         for chunk in query_chunks(network, query.slots - fed_back, known.slots):
             draw(slice(fed_back + chunk.start, fed_back + chunk.stop))

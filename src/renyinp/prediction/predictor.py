@@ -9,7 +9,7 @@ from torch import Tensor
 
 from renyinp.data import DataConfig
 from renyinp.data.table import TableData
-from renyinp.data.units import Scale
+from renyinp.data.units import Scale, Units
 from renyinp.distributions import Likelihood, NeuralProcess, Predictive
 from renyinp.distributions.mixture import joined
 from renyinp.errors import InputError, notify
@@ -43,12 +43,17 @@ class Predictor:
             return Scale.identity(len(bounds)).replace(bounds=bounds)
         return self.data.units.y
 
+    @property
+    def units(self) -> Units:
+        return self.data.units.replace(y=self.y_units)
+
     def routes(self, observations: Observations, splits: Sequence[Split]) -> Routes:
         return routes_of(observations, splits, self.forecasting, self.network.max_context)
 
     def batches(self, observations: Observations, splits: Sequence[Split]) -> Iterator[Batch]:
         """The splits in batches that the network can afford, each with the context rows that it reads."""
         source = observations, splits
+        self._check(observations, splits)
         if self.network.portable and self.forecasting:
             observations = observations.with_only_its_axis()
         observations, splits = self._with_own_rows(observations, splits)
@@ -78,7 +83,7 @@ class Predictor:
         if self.forecasting and (asked := list(asked_in(batch, self.forecasting))):
             cells = [cells_of(each, batch) for each in asked]
             return spliced(likelihood, self.y_units.warp(), asked, cells, self.forecasting.network)
-        return self.y_units.predictive(likelihood)
+        return self.units.predictive(likelihood, batch.query.x)
 
     def particles(self, batch: Batch, particles: int | None = None, seed: int = 0) -> Likelihood:
         """In the network's units."""
@@ -87,11 +92,13 @@ class Predictor:
     def paths(self, batch: Batch, count: int, generator: torch.Generator) -> Tensor:
         """In the user's units, as [count, splits, queries, outputs]. A path keeps to one guess at a missing input."""
         guesses, longest = self.completions(batch), self.data.sizes.max_context
-        paths = batch.query.x.new_empty(count, *batch.rows.shape, batch.context.y.shape[-1])
+        units, latents = self.units, len(self.units.y.shift) if self.data.links else batch.context.y.shape[-1]
+        paths = batch.query.x.new_empty(count, *batch.rows.shape, latents)
+        as_context = units.as_context if units.links or batch.sides is not None else None
         for first, each in enumerate(guesses[:count]):
             own = paths[first :: len(guesses)]
-            own.copy_(sample_paths(self.network, *self.standardised(each), len(own), longest, generator))
-        return self.y_units.restore(paths)
+            own.copy_(sample_paths(self.network, *self.standardised(each), len(own), longest, generator, as_context))
+        return units.observed(paths, batch.query.x)
 
     def mixed(self, predict: Callable[[Batch], Likelihood], batch: Batch) -> Likelihood:
         """The particles of `predict` under every guess at the batch's missing inputs."""
@@ -106,9 +113,20 @@ class Predictor:
         return [batch]
 
     def standardised(self, batch: Batch) -> tuple[Points, Query]:
-        units, (x, y, mask) = self.data.units, batch.context
+        units = self.data.units
         query = Query(units.x.standardise(batch.query.x).where(batch.query.mask[..., None], 0), batch.query.mask)
-        return Points(units.x.standardise(x), units.y.standardise(y), mask).cleaned(), query
+        return units.standardised(batch.context, batch.sides), query
+
+    def _check(self, observations: Observations, splits: Sequence[Split]) -> None:
+        if observations.sides is not None and not self.network.reads_intervals:
+            output = int(observations.is_censored.any(0).argmax())
+            where = observations.first_output(output, observations.is_censored[:, output])
+            raise InputError(f"{where} as a limit, but this model takes only exact values; fit one to censored ones")
+        if observations.schema.has_exposure and (blank := np.isnan(observations.x[:, -1])).any():
+            lacking = np.array([split.series for split in splits if blank[split.query].any()])
+            if len(lacking):
+                name, where = observations.schema.x[-1], observations.listed(lacking)
+                raise InputError(f"a count can't be predicted without its exposure, but {name!r} has blanks in {where}")
 
     def _with_own_rows(
         self, observations: Observations, splits: Sequence[Split]

@@ -18,12 +18,12 @@ class ReferenceGP(NamedTuple):
     gp: PooledGP
     units: Units
 
-    def log_evidence(self, context: Points) -> Tensor:
-        return self.gp(self._standardised(context)).cpu()
+    def log_evidence(self, context: Points, sides: Tensor | None) -> Tensor:
+        return self.gp(self._standardised(context, sides)).cpu()
 
-    def noise_scale(self, context: Points) -> Tensor:
-        return self.gp.noise_scale(self._standardised(context)).cpu()
+    def noise_scale(self, context: Points, sides: Tensor | None) -> Tensor:
+        return self.gp.noise_scale(self._standardised(context, sides)).cpu()[:, : self.units.outputs]
 
-    def _standardised(self, context: Points) -> Points:
-        points = Points(self.units.x.standardise(context.x), self.units.y.standardise(context.y), context.mask)
-        return points.resized(min(points.slots, REFERENCE_ROWS)).cleaned().map(lambda part: part.to(self.gp.low.device))
+    def _standardised(self, context: Points, sides: Tensor | None) -> Points:
+        points = self.units.standardised(context, sides)
+        return points.resized(min(points.slots, REFERENCE_ROWS)).map(lambda part: part.to(self.gp.low.device))

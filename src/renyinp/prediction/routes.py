@@ -61,7 +61,8 @@ def routes_of(
         return Routes(list(splits), [])
     routes, timeline_of, shortened = Routes([], []), timeline_finder(observations), []
     for place, split in enumerate(splits):
-        timeline = timeline_of(split.context) if len(split.context) else None
+        is_censored = observations.sides is not None and observations.sides[split.context].any()
+        timeline = timeline_of(split.context) if len(split.context) and not is_censored else None
         if timeline is None or not can_forecast(observations, timeline):
             routes.to_network.append(split)
             continue
@@ -71,7 +72,7 @@ def routes_of(
             routes.ahead.append(Ahead(place, timeline, split.query[is_ahead]))
             shortened += [split.series] * (len(timeline.rows) < len(split.context))
         if not is_ahead.all():
-            routes.to_network.extend(_in_windows(observations, split._replace(query=split.query[~is_ahead]), window))
+            routes.to_network.extend(in_windows(observations, split._replace(query=split.query[~is_ahead]), window))
     if shortened:
         notify(f"the forecasts of {observations.listed(np.array(shortened))} read only the last {MAX_HISTORY:,} steps")
     return routes
@@ -95,7 +96,7 @@ def asked_of(
             )
 
 
-def _in_windows(observations: Observations, split: Split, window: int | None) -> list[Split]:
+def in_windows(observations: Observations, split: Split, window: int | None) -> list[Split]:
     """Each row is answered from a window of the context, in whose middle half it lies."""
     if window is None or len(split.context) <= window:
         return [split]

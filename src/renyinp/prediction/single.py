@@ -26,7 +26,7 @@ def predictive_of(
     places = torch.from_numpy(order[rows[order].searchsorted(split.query).clip(max=max(0, len(rows) - 1))])
     likelihood = likelihood.map(lambda part: part[..., 0, places, :])
     if predictor.forecasting is None or not routes.ahead:
-        return predictor.y_units.predictive(likelihood)
+        return predictor.units.predictive(likelihood, torch.from_numpy(observations.x[split.query]))
     questions = list(asked_of(observations, routes.ahead, predictor.forecasting.bounds))
     cells = [(split.query.searchsorted(asked.rows), asked.outputs) for asked in questions]
     return spliced(likelihood, predictor.y_units.warp(), questions, cells, predictor.forecasting.network)

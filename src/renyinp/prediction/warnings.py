@@ -37,15 +37,29 @@ def warn_about(predictor: Predictor, observations: Observations, routes: Routes 
     note_copies(observations)
 
 
-def _warn_of_the_network(predictor: Predictor, observations: Observations, read: np.ndarray) -> None:
-    if predictor.network.portable:
-        _check_units(observations, np.unique(observations.series[read]))
-        if observations.x.shape[1] > 1:
-            where = observations.listed(observations.series[read])
-            notify(f"further inputs count only in forecasts of regular series, so other rows of {where} ignore them")
+def warn_of_inputs(predictor: Predictor, observations: Observations) -> None:
+    """Those warnings alone that don't take the outputs to be right."""
+    _note_doubts(predictor, replace(observations, y=np.full_like(observations.y, np.nan)), np.True_)
+    note_missing_inputs(observations)
+    note_copies(observations)
+
+
+def _note_doubts(predictor: Predictor, observations: Observations, read: np.ndarray | np.bool_) -> None:
     for reason, rows in predictor.data.doubts(observations.x, observations.y).items():
         if (doubted := rows & read).any():
             notify(f"don't trust the predictions for {observations.listed(observations.series[doubted])}: {reason}")
+
+
+def _warn_of_the_network(predictor: Predictor, observations: Observations, read: np.ndarray) -> None:
+    if predictor.network.portable:
+        _check_units(observations, np.unique(observations.series[read]))
+        for name, values in zip(observations.schema.y, observations.y.T, strict=True):
+            if np.isin(values[~np.isnan(values)], (0, 1)).all() and np.nanmin(values) < np.nanmax(values):
+                notify(f"this model takes the 0s and 1s of {name!r} as real numbers; for probabilities, use fit")
+        if observations.x.shape[1] > 1:
+            where = observations.listed(observations.series[read])
+            notify(f"further inputs count only in forecasts of regular series, so other rows of {where} ignore them")
+    _note_doubts(predictor, observations, read)
     _note_misfits(predictor, observations)
 
 
@@ -87,7 +101,9 @@ def _note_misfits(predictor: Predictor, observations: Observations) -> None:
     ]
     scales = np.ones((len(observations.names), observations.y.shape[1]))
     for batch in predictor.batches(observations, splits):
-        by_guess = [predictor.reference.noise_scale(each.context).numpy() for each in predictor.completions(batch)]
+        by_guess = [
+            predictor.reference.noise_scale(each.context, each.sides).numpy() for each in predictor.completions(batch)
+        ]
         scales[[splits[place].series for place in batch.places]] = np.min(by_guess, 0)
     for name, own in zip(observations.schema.y, scales.T, strict=True):
         if (misfits := np.flatnonzero(own >= _NOTED_NOISE_SCALE)).size:

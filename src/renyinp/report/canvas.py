@@ -40,7 +40,7 @@ def shared_legend(figure: Figure) -> None:
     pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
     handles = {label: handle for pair in pairs for handle, label in pair}
     if handles:
-        figure.legend(handles.values(), handles, loc="outside lower center", ncols=len(handles), frameon=False)
+        figure.legend(handles.values(), handles, loc="outside lower center", ncols=min(len(handles), 6), frameon=False)
 
 
 def label(name: str, most: int = 40) -> str:

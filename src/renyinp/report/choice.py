@@ -1,11 +1,12 @@
 """Which series a picture shows, and how it names and places them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import FigureBase
 
 from renyinp.errors import InputError, notify, unknown
 from renyinp.observations.observations import ONLY_SERIES, Observations
@@ -62,3 +63,20 @@ def mark_dates(axes: Axes, table: ParsedTable) -> None:
     if table.observations.schema.along in table.zones:
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+
+
+def size_of(series: int, outputs: int) -> tuple[float, float]:
+    rows, columns = grid_of(series, outputs)
+    return max(8, 3.6 * columns), max(3.6, 0.8 + 2.1 * rows)
+
+
+def panels_of(
+    figure: FigureBase, table: ParsedTable, shown: np.ndarray, title: Callable[[int], str]
+) -> Iterator[tuple[Axes, int, int]]:
+    outputs = table.observations.schema.y
+    rows, columns = grid_of(len(shown), len(outputs))
+    for index, (place, output) in enumerate(np.ndindex(len(shown), len(outputs))):
+        axes = figure.add_subplot(rows, columns, index + 1, title=title(shown[place]))
+        axes.set_ylabel(label(outputs[output], 26) if len(outputs) > 1 or index % columns == 0 else "")
+        yield axes, shown[place], output
+        mark_dates(axes, table)

@@ -1,45 +1,70 @@
-"""A model beside its baselines, as text and as a picture."""
+"""A model beside its baselines, as text."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from functools import partial
-from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from renyinp.errors import counted
 from renyinp.evaluation.baselines import MODEL, OWN_GP
-from renyinp.evaluation.comparison import WIDTHS, against
-from renyinp.prediction.splits import FORECAST, GAPS
-from renyinp.report.canvas import GREY, PALETTE, canvas, label, shared_legend
+from renyinp.evaluation.comparison import against
 
 CONSTANT = "constant_outputs"
 """The key, in the `attrs` of scores, of the outputs on which a comparison means nothing."""
+LOSS_NAMES = {"real": "CRPS", "count": "RPS", "ordinal": "RPS", "binary": "Brier score", "category": "Brier score"}
 _SHOWN_AS = {OWN_GP: "GP per series"}
-_Shown = Callable[[float], str]
+
+
+class _Form(NamedTuple):
+    title: str
+    column: str
+    value: Callable[[float], str]
+    error: Callable[[float], str]
+
+    def cell(self, row: pd.Series) -> str:
+        value, error = (math.nan if pd.isna(row.get(key)) else row[key] for key in (self.column, f"{self.column}_se"))
+        return f"{self.value(value):>10} " + (f"± {self.error(error):<7}" if math.isfinite(error) else " " * 9)
 
 
 def score_lines(scores: pd.DataFrame, constant: Collection[str] = ()) -> list[str]:
-    """A table for each output, and then how the model's CRPS compares with the best baseline's."""
-
-    def cell(row: pd.Series, name: str, shown: _Shown, error_shown: _Shown) -> str:
-        value, error = (math.nan if pd.isna(row[key]) else row[key] for key in (name, f"{name}_se"))
-        return f"{shown(value):>10} " + (f"± {error_shown(error):<7}" if math.isfinite(error) else " " * 9)
-
-    forms: list[tuple[str, _Shown, _Shown]] = [
-        ("crps", partial(_significant, digits=4), partial(_significant, digits=2)),
-        ("ll", "{:.2f}".format, "{:.2f}".format),
-        ("rmse", partial(_significant, digits=4), partial(_significant, digits=2)),
-        ("coverage", "{:.1%}".format, "{:.1%}".format),
-    ]
-    lines = []
-    for output, rows in scores.groupby("output", sort=False):
-        lines.append(f"{output}, over {counted(int(rows.tasks.iloc[0]), 'series')}")
-        lines.append(f"{'':<15}{'CRPS':>10}{'LL':>20}{'RMSE':>20}{'90% covers':>22}")
+    """A table for each output, the verdict, and then what any shuffled inputs show."""
+    is_shuffled = scores.reindex(columns=["input"]).input.notna()
+    compared, lines = scores[~is_shuffled], []
+    for output, rows in compared.groupby("output", sort=False):
+        forms = _forms(kind := _kind(rows))
+        lines.append(f"{output}{f' ({kind})' * (kind != 'real')}, over {counted(int(rows.tasks.iloc[0]), 'series')}")
+        lines.append(" " * 5 + "".join(f"{form.title:>20}" for form in forms))
         for _, row in rows.iterrows():
-            lines.append((f"  {_shown(row.method):<13}" + "".join(cell(row, *form) for form in forms)).rstrip())
-    return [*lines, _verdict(scores[~scores.output.isin(constant)])]
+            lines.append((f"  {shown_name(row.method):<13}" + "".join(form.cell(row) for form in forms)).rstrip())
+    lines += _verdict(compared[~compared.output.isin(constant)])
+    for output, rows in scores[is_shuffled].groupby("output", sort=False):
+        lines.append(f"The rise in the {LOSS_NAMES[_kind(rows)]} of {output} when an input is shuffled:")
+        form = _Form("", "increase", partial(_significant, digits=3), partial(_significant, digits=2))
+        for _, row in rows.sort_values("increase", ascending=False).iterrows():
+            doubt = "" if row.increase > 2 * row.increase_se else "no clear effect"
+            lines.append(f"  {row.input[:20]:<20}{form.cell(row)} {doubt}".rstrip())
+    return lines
+
+
+def shown_name(method: str) -> str:
+    return _SHOWN_AS.get(method, method)
+
+
+def _kind(rows: pd.DataFrame) -> str:
+    return rows.kind.iloc[0] if "kind" in rows else "real"
+
+
+def _forms(kind: str) -> list[_Form]:
+    digits = partial(_significant, digits=4), partial(_significant, digits=2)
+    loss, coverage = _Form(LOSS_NAMES[kind], "crps", *digits), _Form("90% covers", "coverage", *["{:.1%}".format] * 2)
+    if kind == "real":
+        return [loss, _Form("LL", "ll", *["{:.2f}".format] * 2), _Form("RMSE", "rmse", *digits), coverage]
+    log_loss = _Form("log loss", "log_loss", *["{:.3f}".format] * 2)
+    if kind == "count":
+        return [loss, log_loss, _Form("RMSE", "rmse", *digits), coverage]
+    return [loss, log_loss, _Form("calibration error", "calibration_error", *["{:.3f}".format] * 2)]
 
 
 def _significant(value: float, digits: int) -> str:
@@ -51,41 +76,20 @@ def _significant(value: float, digits: int) -> str:
     return f"{float(f'{value:.{digits}g}'):g}"
 
 
-def _verdict(scores: pd.DataFrame) -> str:
+def _verdict(scores: pd.DataFrame) -> list[str]:
+    """Each output on which a baseline wins comes first."""
     if scores.empty:
-        return "With a constant column, these scores say nothing of the model."
-    ratio, best = max((against(scores, MODEL, other), other) for other in scores.method.unique() if other != MODEL)
-    return f"The model's CRPS is {ratio:.2f} times that of the best baseline, the {_shown(best)}. Lower is better."
+        return ["With a constant column, these scores say nothing of the model."]
+    lines = []
+    for output, rows in scores.groupby("output", sort=False):
+        ratio, best = _against_the_best(rows)
+        if ratio > 1:
+            by = f"{ratio - 1:.1%}" if ratio >= 1.001 else "under 0.1%"
+            lines.append(f"The model loses to the {best} on {output}: its {LOSS_NAMES[_kind(rows)]} is higher by {by}.")
+    names = {LOSS_NAMES[_kind(rows)] for _, rows in scores.groupby("output")}
+    (ratio, best), loss = _against_the_best(scores), names.pop() if len(names) == 1 else "loss"
+    return [*lines, f"The model's {loss} is {ratio:.2f} times that of the best baseline, the {best}. Lower is better."]
 
 
-def _shown(method: str) -> str:
-    return _SHOWN_AS.get(method, method)
-
-
-def draw_comparison(path: Path, splits: pd.DataFrame, outputs: Sequence[str]) -> None:
-    """For each output: calibration, and CRPS by the size of the context for gaps and for forecasts."""
-    colours = dict(zip(splits.method.unique(), PALETTE, strict=False))
-    with canvas(path, 10, 0.6 + 2.9 * len(outputs)) as figure:
-        for (calibration, *errors), output in zip(
-            figure.subplots(len(outputs), 3, squeeze=False), outputs, strict=True
-        ):
-            calibration.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-            for method, colour in colours.items():
-                rows = splits[(splits.output == output) & (splits.method == method)]
-                style = {
-                    "color": colour,
-                    "label": _shown(method),
-                    "marker": "o",
-                    "markersize": 3,
-                    "zorder": 2 + (method == MODEL),
-                }
-                calibration.plot(WIDTHS, [rows[f"within_{width}"].mean() for width in WIDTHS], **style)
-                for axes, kind in zip(errors, (GAPS, FORECAST), strict=True):
-                    axes.plot(rows[rows.kind == kind].groupby("context").crps.mean(), **style)
-            calibration.set(title="Calibration", xlabel="interval", ylabel=f"share of {label(output, 20)} inside it")
-            calibration.xaxis.set_major_formatter(PercentFormatter(1))
-            calibration.yaxis.set_major_formatter(PercentFormatter(1))
-            for axes, title in zip(errors, ("Random gaps", "Forecasts"), strict=True):
-                axes.set(title=title, xlabel="known points", ylabel=f"CRPS of {label(output, 20)}", ylim=(0, None))
-                axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        shared_legend(figure)
+def _against_the_best(scores: pd.DataFrame) -> tuple[float, str]:
+    return max((against(scores, MODEL, other), shown_name(other)) for other in scores.method.unique() if other != MODEL)

@@ -1,6 +1,5 @@
 """Pictures of forecasts, of their totals, and of a backtest."""
 
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,11 @@ from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.sums import Cells
 from renyinp.observations.tables import ParsedTable
+from renyinp.prediction.columns import level_probabilities
 from renyinp.prediction.summaries import Summaries, quantile_name
 from renyinp.report.canvas import BLUE, GREY, PALETTE, RED, canvas, label, shared_legend
-from renyinp.report.choice import as_shown, grid_of, mark_dates, title_of
+from renyinp.report.choice import as_shown, panels_of, size_of, title_of
+from renyinp.report.marks import draw_given, draw_levels
 
 _LEAST_PAST, _PATHS = 36, 3
 Band = tuple[float, float]
@@ -27,11 +28,15 @@ def draw_forecasts(
 ) -> None:
     observations, paths = table.observations, [name for name in found if name.startswith("sample")][:_PATHS]
     known = observations.by_series(observations.known)
-    with canvas(path, *_size(len(shown), observations.y.shape[1]), scratch) as figure:
-        for axes, series, output in _panels(figure, table, shown, lambda series: title_of(observations, series)):
+    with canvas(path, *size_of(len(shown), observations.y.shape[1]), scratch) as figure:
+        for axes, series, output in panels_of(figure, table, shown, lambda series: title_of(observations, series)):
             own = new.series == series
             x = as_shown(table, new.x[own, observations.schema.along], series)
             past = known[series][-max(_LEAST_PAST, 3 * own.sum()) :]
+            if (kind := observations.schema.outputs[output]).levels:
+                draw_levels(axes, x, level_probabilities(found, output, kind)[own], kind, observations.schema.y[output])
+                draw_given(axes, table, series, past, output)
+                continue
             _draw_past(axes, table, series, past, output)
             for name in paths:
                 axes.plot(x, found[name][own, output], color=GREY, linewidth=0.7, alpha=0.7, label="sample paths")
@@ -46,8 +51,8 @@ def draw_totals(
     schema = table.observations.schema
     is_complete = cells.frame.get("complete", pd.Series(True, cells.frame.index)).to_numpy()
     times = pd.Index(cells.frame[table.source.column(schema.x[schema.along]).name])
-    with canvas(path, *_size(len(shown), len(schema.y)), scratch) as figure:
-        for axes, group, output in _panels(figure, table, shown, lambda group: label(cells.names[group], 34)):
+    with canvas(path, *size_of(len(shown), len(schema.y)), scratch) as figure:
+        for axes, group, output in panels_of(figure, table, shown, lambda group: label(cells.names[group], 34)):
             for name, colour, kind in (("total", BLUE, is_complete), ("incomplete total", GREY, ~is_complete)):
                 if (own := (cells.groups == group) & kind).any():
                     low, high = (found[quantile_name(level)][own, output] for level in band)
@@ -56,14 +61,14 @@ def draw_totals(
         shared_legend(figure)
 
 
-def draw_backtest(path: Path, table: ParsedTable, shown: np.ndarray, backtest: Backtest) -> None:
+def draw_backtest(path: Path, scratch: Path, table: ParsedTable, shown: np.ndarray, backtest: Backtest) -> None:
     """`backtest.forecasts` has the numbers of its series and rows."""
     observations, forecasts = table.observations, backtest.forecasts
-    known, (width, height) = observations.by_series(observations.known), _size(len(shown), observations.y.shape[1])
-    with canvas(path, max(width, 8), height + 2.4) as figure:
+    known, (width, height) = observations.by_series(observations.known), size_of(len(shown), observations.y.shape[1])
+    with canvas(path, max(width, 8), height + 2.4, scratch) as figure:
         above, below = map(figure.add_subfigure, figure.add_gridspec(2, 1, height_ratios=[2.4, height]))  # type: ignore[call-overload]
         _draw_by_lead(above, backtest.by_lead)
-        for axes, series, output in _panels(below, table, shown, lambda series: title_of(observations, series)):
+        for axes, series, output in panels_of(below, table, shown, lambda series: title_of(observations, series)):
             own = forecasts[(forecasts.series == series) & (forecasts.output == observations.schema.y[output])]
             _draw_past(axes, table, series, known[series][-(len(own) + max(_LEAST_PAST, 2 * own.lead.max())) :], output)
             for _, window in own.groupby("window"):
@@ -86,26 +91,10 @@ def _draw_by_lead(figure: FigureBase, by_lead: pd.DataFrame) -> None:
     coverage.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _size(series: int, outputs: int) -> tuple[float, float]:
-    rows, columns = grid_of(series, outputs)
-    return max(8, 3.6 * columns), max(3.6, 0.8 + 2.1 * rows)
-
-
-def _panels(
-    figure: FigureBase, table: ParsedTable, shown: np.ndarray, title: Callable[[int], str]
-) -> Iterator[tuple[Axes, int, int]]:
-    outputs = table.observations.schema.y
-    rows, columns = grid_of(len(shown), len(outputs))
-    for index, (place, output) in enumerate(np.ndindex(len(shown), len(outputs))):
-        axes = figure.add_subplot(rows, columns, index + 1, title=title(shown[place]))
-        axes.set_ylabel(label(outputs[output], 26) if len(outputs) > 1 or index % columns == 0 else "")
-        yield axes, shown[place], output
-        mark_dates(axes, table)
-
-
 def _draw_past(axes: Axes, table: ParsedTable, series: int, rows: np.ndarray, output: int) -> None:
     observations = table.observations
     rows = rows[~np.isnan(observations.y[rows, output])]
+    draw_given(axes, table, series, rows[observations.is_censored[rows, output]], output)
     x = as_shown(table, observations.axis[rows], series)
     axes.plot(
         x, observations.y[rows, output], color=RED, linewidth=1, marker="." * (len(rows) < 30), label="actual", zorder=3

@@ -1,6 +1,6 @@
 """A panel for each series of a table, with its points and bands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,78 +8,111 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from renyinp.data.table import TableData
-from renyinp.observations.new_rows import NewRows, even_rows, spans_of
+from renyinp.observations.new_rows import even_rows, spans_of
 from renyinp.observations.tables import ParsedTable
 from renyinp.prediction.answers import Request
+from renyinp.prediction.columns import level_probabilities, level_statistics
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.splits import at_new_rows
 from renyinp.prediction.summaries import Summaries, quantile_name, statistics_for, summarise
-from renyinp.report.canvas import BLUE, GREY, RED, canvas, label, shared_legend
+from renyinp.report.canvas import BLUE, GREEN, GREY, canvas, label, shared_legend
 from renyinp.report.choice import as_shown, grid_of, mark_dates, title_of
+from renyinp.report.marks import draw_given, draw_levels
 
 _POINTS, _PATHS = 120, 3
 
 
-class Paths(NamedTuple):
-    """Sample paths that have been drawn already, each as [rows, outputs]."""
+class Places(NamedTuple):
+    """Where some rows of a result lie."""
 
     series: np.ndarray
     axis: np.ndarray
-    values: list[np.ndarray]
 
-
-def draw_panels(
-    path: Path,
-    scratch: Path,
-    predictor: Predictor,
-    table: ParsedTable,
-    shown: np.ndarray,
-    trained: TableData | None,
-    band: tuple[float, float],
-    paths: Paths,
-    seed: int,
-) -> None:
-    observations, schema = table.observations, table.observations.schema
-    outputs, count = len(schema.y), len(shown)
-    points = _POINTS * np.isin(np.arange(len(observations.names)), shown)
-    curve = even_rows(observations, spans_of(observations, trained), points)
-    extended, splits = at_new_rows(observations, curve)
-    found = summarise(predictor, extended, predictor.routes(extended, splits), Request(statistics_for(band), seed=seed))
-    drawing, (rows, columns) = _Drawing(table, curve, found, band, paths), grid_of(count, outputs)
-    with canvas(path, max(6.5, 3 * columns), max(4, 0.8 + 2.1 * rows), scratch) as figure:
-        for index, (place, output) in enumerate(np.ndindex(count, outputs)):
-            axes = figure.add_subplot(rows, columns, index + 1)
-            drawing.draw(axes, shown[place], output)
-            is_leftmost, is_lowest = index % columns == 0, index >= count * outputs - columns
-            axes.set_ylabel(label(schema.y[output], 26) if outputs > 1 or is_leftmost else "")
-            axes.set_xlabel(label(schema.x[schema.along]) if is_lowest else "")
-        shared_legend(figure)
+    def of(self, series: int) -> np.ndarray:
+        """The rows of one series, along the axis."""
+        rows = np.flatnonzero(self.series == series)
+        return rows[self.axis[rows].argsort(kind="stable")]
 
 
 @dataclass(frozen=True)
-class _Drawing:
+class Drawing:
     table: ParsedTable
-    curve: NewRows
+    places: Places
     found: Summaries
     band: tuple[float, float]
-    paths: Paths
+    paths: list[np.ndarray] = field(default_factory=list)
+    """Sample paths that have been drawn already, each as [rows, outputs]."""
+    path_places: Places | None = None
 
-    def draw(self, axes: Axes, series: int, output: int) -> None:
-        observations, schema = self.table.observations, self.table.observations.schema
-        on_curve, given = self.curve.series == series, observations.series == series
-        x = as_shown(self.table, self.curve.x[on_curve, schema.along], series)
-        low, high = (self.found[quantile_name(level)][on_curve, output] for level in self.band)
-        title = "{:g}% to {:g}%".format(*(100 * level for level in self.band))
-        axes.fill_between(x, low, high, color=BLUE, alpha=0.18, linewidth=0, label=title)
+    @classmethod
+    def of_curves(
+        cls,
+        predictor: Predictor,
+        table: ParsedTable,
+        shown: np.ndarray,
+        trained: TableData | None,
+        band: tuple[float, float],
+        seed: int,
+        reach: Places | None = None,
+    ) -> "Drawing":
+        """With close rows over the span of each series that is shown, which is widened to any places in `reach`."""
+        observations, spans = table.observations, spans_of(table.observations, trained)
+        if reach is not None:
+            np.minimum.at(spans[:, 0], *reach)
+            np.maximum.at(spans[:, 1], *reach)
+        curve = even_rows(observations, spans, _POINTS * np.isin(np.arange(len(observations.names)), shown))
+        extended, splits = at_new_rows(observations, curve)
+        request = Request(statistics_for(band) | level_statistics(observations.schema), seed=seed)
+        found = summarise(predictor, extended, predictor.routes(extended, splits), request)
+        return cls(table, Places(curve.series, curve.x[:, observations.schema.along]), found, band)
 
-        rows = np.flatnonzero(self.paths.series == series)
-        rows = rows[self.paths.axis[rows].argsort(kind="stable")]
-        for values in self.paths.values[:_PATHS]:
-            along = as_shown(self.table, self.paths.axis[rows], series)
-            axes.plot(along, values[rows, output], color=GREY, linewidth=0.7, alpha=0.7, label="sample paths")
-        axes.plot(x, self.found["mean"][on_curve, output], color=BLUE, label="mean")
-        points = as_shown(self.table, observations.axis[given], series), observations.y[given, output]
-        axes.scatter(*points, color=RED, s=12, zorder=3, label="given")
+    def rows_of(self, series: int) -> tuple[np.ndarray, np.ndarray]:
+        """Those of `found`, and their places as the user knows them."""
+        rows = self.places.of(series)
+        return rows, as_shown(self.table, self.places.axis[rows], series)
 
-        axes.set_title(title_of(observations, series))
+    def draw(self, axes: Axes, series: int, at: int) -> None:
+        observations, (rows, x) = self.table.observations, self.rows_of(series)
+        if (output := observations.schema.outputs[at]).levels:
+            draw_levels(axes, x, level_probabilities(self.found, at, output)[rows], output, observations.schema.y[at])
+        else:
+            low, high = (self.found[quantile_name(level)][rows, at] for level in self.band)
+            title = "{:g}% to {:g}%".format(*(100 * level for level in self.band))
+            axes.fill_between(x, low, high, color=BLUE, alpha=0.18, linewidth=0, label=title)
+            self._draw_paths(axes, series, at)
+            axes.plot(x, self.found["mean"][rows, at], color=BLUE, label="mean")
+        draw_given(axes, self.table, series, np.flatnonzero(observations.series == series), at)
         mark_dates(axes, self.table)
+
+    def _draw_paths(self, axes: Axes, series: int, at: int) -> None:
+        places = self.path_places or self.places
+        rows = places.of(series)
+        for values in self.paths[:_PATHS]:
+            along = as_shown(self.table, places.axis[rows], series)
+            axes.plot(along, values[rows, at], color=GREY, linewidth=0.7, alpha=0.7, label="sample paths")
+
+
+def draw_panels(
+    path: Path, scratch: Path, drawing: Drawing, shown: np.ndarray, suggested: Places | None = None
+) -> None:
+    """`suggested` places are numbered in their order within each series."""
+    table, schema = drawing.table, drawing.table.observations.schema
+    outputs, count = len(schema.y), len(shown)
+    rows, columns = grid_of(count, outputs)
+    with canvas(path, max(6.5, 3 * columns), max(4, 0.8 + 2.1 * rows), scratch) as figure:
+        for index, (place, output) in enumerate(np.ndindex(count, outputs)):
+            series = shown[place]
+            axes = figure.add_subplot(rows, columns, index + 1, title=title_of(table.observations, series))
+            is_leftmost, is_lowest = index % columns == 0, index >= count * outputs - columns
+            axes.set_ylabel(label(schema.y[output], 26) if outputs > 1 or is_leftmost else "")
+            axes.set_xlabel(label(schema.x[schema.along]) if is_lowest else "")
+            drawing.draw(axes, series, output)
+            if suggested is not None:
+                _draw_suggested(axes, as_shown(table, suggested.axis[suggested.series == series], series))
+        shared_legend(figure)
+
+
+def _draw_suggested(axes: Axes, places: np.ndarray) -> None:
+    for rank, x in enumerate(places, 1):
+        axes.axvline(x, color=GREEN, linestyle="--", linewidth=1, label="measure here")
+        axes.annotate(f" {rank}", (x, 0.98), xycoords=axes.get_xaxis_transform(), color=GREEN, va="top")

@@ -32,7 +32,7 @@ def draw_curve(axes: Axes, model: TrainedModel, data: DataConfig, task: Tasks, o
     predictive, along = _predictive(model, context, x, seed), data.units.x.along(x)
     low, high = predictive.quantile(INTERVAL)[..., output]
     axes.fill_between(along, low, high, color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
-    if len(predictive.particles.mean) > 1:
+    if len(predictive.particles.mean) > 1 and not data.links:
         draws = predictive.restore(predictive.particles.mean)[:_DRAWS, :, output].T
         axes.plot(along, draws, color=BLUE, alpha=0.4, linewidth=0.5)[0].set_label("latent draws")
     axes.plot(along, predictive.mean[:, output], color=BLUE, linewidth=1.6, label="mean")
@@ -62,9 +62,10 @@ def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int 
 def _predictive(model: TrainedModel, context: Points, x: Tensor, seed: int) -> Predictive:
     query = Query(x[None], torch.ones(1, len(x), dtype=torch.bool))
     likelihood = prior_particles(model.network, context.cleaned(), query, PARTICLES, seed)
-    return model.run.data.units.y.predictive(likelihood.map(lambda part: part.squeeze(-3)))
+    units = model.run.data.units
+    return units.predictive(likelihood.map(lambda part: part.squeeze(-3)), units.with_exposure_restored(x))
 
 
 def _observed(points: Points, data: DataConfig, output: int) -> tuple[Tensor, Tensor]:
-    real = points.mask[..., output]
-    return data.units.x.along(points.x[real]), data.units.y.restore(points.y[real])[:, output]
+    (_, y, mask), _ = data.units.restored(points)
+    return data.units.x.along(points.x[mask[..., output]]), y[mask[..., output]][:, output]

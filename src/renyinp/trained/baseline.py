@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from renyinp.data.units import Scale
+from renyinp.data.units import Scale, Units
 from renyinp.distributions import Gaussian
 from renyinp.nn.pooled import PooledGP
 from renyinp.streams import seeded_weights
@@ -20,7 +20,7 @@ class Baseline(nn.Module):
 
     def __init__(self, gps: Sequence[PooledGP], shift: Tensor, scale: Tensor) -> None:
         super().__init__()
-        self.gps = nn.ModuleList(gps)
+        self.gps = nn.ModuleList(gps).eval()
         self.register_buffer("shift", shift)
         self.register_buffer("scale", scale)
 
@@ -37,7 +37,24 @@ class Baseline(nn.Module):
         return Baseline([self.gps[fold]], self.shift, self.scale)  # type: ignore[list-item]
 
     def forward(self, context: Points, x: Tensor) -> Gaussian:
-        """A particle for each fold. x is standardised, and y is in the user's units."""
-        known = context._replace(y=(context.y - self.shift) / self.scale).cleaned()
-        each = [gp.posterior(known, x).given for gp in self.gps]  # type: ignore[operator]
-        return Gaussian.stack(each).map(lambda part: part[:, :, context.slots :]).affine(self.shift, self.scale)
+        """A particle for each fold. All is standardised, by `baseline_units`."""
+        each = [gp.posterior(context, x).given for gp in self.gps]  # type: ignore[operator]
+        return Gaussian.stack(each).map(lambda part: part[:, :, context.slots :])
+
+
+def baseline_units(units: Units, plain: Scale) -> Units:
+    """A model's units, but with the `plain` shift and scale for its real outputs. Other kinds keep their own."""
+    if not units.links:
+        return units.replace(y=plain)
+    is_real = [link.kind == "real" for link in units.links]
+
+    def chosen(of_plain: Sequence, of_model: Sequence) -> list:
+        return [of_plain[at] if at < len(is_real) and is_real[at] else own for at, own in enumerate(of_model)]
+
+    y = units.y
+    shift, scale, bends = (
+        chosen(plain.shift, y.shift),
+        chosen(plain.scale, y.scale),
+        chosen([None] * len(is_real), y.bends),
+    )
+    return units.replace(y=y.replace(shift=shift, scale=scale, bends=bends))

@@ -32,7 +32,7 @@ from renyinp.prediction.splits import Split
 from renyinp.prediction.warnings import warn_about
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.streams import generator
-from renyinp.trained.baseline import Baseline
+from renyinp.trained.baseline import Baseline, baseline_units
 from renyinp.trained.details import FitDetails
 
 KIND = "model"
@@ -160,7 +160,7 @@ class TrainedModel:
             return ReferenceGP(first.gp, units)
         if self.baseline is None:
             return None
-        return ReferenceGP(self.baseline.gps[0], units.replace(y=self.baseline.y_scale))  # type: ignore[arg-type]
+        return ReferenceGP(self.baseline.gps[0], baseline_units(units, self.baseline.y_scale))  # type: ignore[arg-type]
 
 
 def _as_records(scores: pd.DataFrame) -> list[dict]:

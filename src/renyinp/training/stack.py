@@ -26,7 +26,13 @@ CPU_VMAP_WORK = 2**29
 
 def stack_key(run: Run) -> Hashable:
     """Runs with equal keys differ only in seed, α or data, and can train as one stack."""
-    return run.model, run.data.shape, run.objective.model_dump_json(exclude={"alpha"}), run.training
+    return (
+        run.model,
+        run.data.shape,
+        bool(run.data.links),
+        run.objective.model_dump_json(exclude={"alpha"}),
+        run.training,
+    )
 
 
 class _Loss(nn.Module):

@@ -109,7 +109,8 @@ def result_of(run: Run, folder: Folder) -> Result | None:
 def _check(run: Run, sources: Sources) -> None:
     """Fail before anything is written, and say what the user should know before they wait."""
     x, y, _ = sources(run.data, "train").sample(1, generator(0, "train")).target
-    if (found := (x.shape[-1], y.shape[-1])) != run.data.shape:
+    channels_an_output = 2 if run.data.links else 1
+    if (found := (x.shape[-1], y.shape[-1] // channels_an_output)) != run.data.shape:
         raise InputError(f"the tasks of {run.data.name} have the shape {found}, but its `shape` is {run.data.shape}")
     network = run.build()
     run.objective.check(network, run.model.name)

@@ -1,66 +1,50 @@
-"""A scikit-learn regressor."""
+"""What the regressor and the classifier share: learning from groups of rows, and conditioning on a new one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from renyinp.data.schema import UNNAMED_SERIES
 from renyinp.data.table import TableData
-from renyinp.data.units import Bounds
 from renyinp.devices import choose_device
 from renyinp.errors import InputError, notify
 from renyinp.fitting.ensemble import fit_ensemble, plan_fit
 from renyinp.fitting.folds import FOLDS
 from renyinp.fitting.settings import FitSettings, Settings
+from renyinp.observations.declarations import Declared
 from renyinp.observations.frames import to_pandas
 from renyinp.observations.observations import Observations
 from renyinp.observations.tables import named_columns, read_new_table
 from renyinp.prediction.answers import Request, Statistics
 from renyinp.prediction.context import MAX_CONTEXT, chosen_rows
-from renyinp.prediction.summaries import Summaries, path_names, quantile_name, statistics_for, summarise
-from renyinp.trained import TrainedModel, load
+from renyinp.prediction.summaries import Summaries, summarise
+from renyinp.trained import TrainedModel
 
 
-class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
-    """Learns from many related series, and predicts a new one given some of its points.
-
-    `fit(X, y, groups)` learns, `condition(X, y)` gives the new series' points, and the other methods then
-    predict that series. Until `condition`, they predict a series of which nothing is known. With no `groups`,
-    all rows are samples of one function, and it predicts from those rows, as any regressor does.
-    Each parameter means what it does for `renyinp.fit`; `bounds` is one (low, high) pair for all outputs.
-    In a data frame, inputs may be dates or categories. The fitted `TrainedModel` is `model_`.
-    """
-
+class SeriesEstimator(BaseEstimator):
+    model: Settings | None
+    members: int | None
+    alpha: float | str | None
+    steps: int | None
+    align: str | None
+    training: Mapping[str, Any] | None
+    device: str
+    random_state: int | np.random.RandomState | None
     context_: pd.DataFrame | None
-
-    def __init__(
-        self,
-        *,
-        model: Settings | None = None,
-        members: int | None = None,
-        alpha: float | str | None = None,
-        steps: int | None = None,
-        bounds: Bounds | None = None,
-        align: str | None = None,
-        training: Mapping[str, Any] | None = None,
-        device: str = "auto",
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.model, self.members, self.alpha, self.steps, self.align = model, members, alpha, steps, align
-        self.bounds, self.training, self.device, self.random_state = bounds, training, device, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` tells the series apart. Without it, the model keeps the rows that it will predict from."""
-        inputs, outputs = self._inputs(X, reset=True), self._outputs(y)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        inputs, outputs = self._inputs(X, reset=True), self._outputs(y, reset=True)
         check_consistent_length(inputs, outputs, groups)
         seed, is_one_function = self._seed(self.random_state), groups is None
         x = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(inputs.shape[1])])]
@@ -76,7 +60,7 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
 
         table = _table(inputs, x, outputs, names).assign(**{task: np.ravel(np.asarray(groups, dtype=object))})
         settings = FitSettings(
-            bounds=self.bounds,
+            bounds=self.get_params().get("bounds"),
             model=self.model,
             members=self.members,
             alpha=self.alpha,
@@ -84,9 +68,8 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
             training=self.training or {},
             seed=seed,
         )
-        plan = plan_fit(
-            read_new_table(table, named_columns(task, x, names).replace(align=self.align or "none")), settings
-        )
+        named = named_columns(task, x, names).replace(align=self.align or "none")
+        plan = plan_fit(read_new_table(table, named, declared=self._declared(names)), settings)
         self.model_ = fit_ensemble(plan, str(choose_device(self.device)))
         if is_one_function:
             self.model_ = replace(self.model_, own_rows=_rows_to_keep(plan.gps.folds.observations, self.model_))
@@ -106,60 +89,21 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
         self.context_ = context
         return self
 
-    def predict(self, X: ArrayLike, return_std: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-        """The mean of a new observation at each row and, if asked for, its standard deviation."""
-        found = self._summaries(X, statistics_for([]))
-        return (found["mean"], found["std"]) if return_std else found["mean"]
-
-    def predict_quantiles(self, X: ArrayLike, quantiles: float | Sequence[float] = (0.05, 0.95)) -> np.ndarray:
-        """As [rows, quantiles], or [rows, outputs, quantiles] where y had columns."""
-        found = self._summaries(X, statistics_for(quantiles))
-        return np.stack([found[quantile_name(float(level))] for level in np.atleast_1d(quantiles)], -1)
-
-    def sample_y(
-        self, X: ArrayLike, n_samples: int = 1, random_state: int | np.random.RandomState | None = 0
-    ) -> np.ndarray:
-        """Coherent sample paths, as [rows, samples], or [rows, outputs, samples] where y had columns."""
-        found = self._summaries(X, statistics_for([]), n_samples, self._seed(random_state))
-        return np.stack([found["mean"], *(found[name] for name in path_names(n_samples))], -1)[..., 1:]
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model, without the points given to `condition`."""
-        check_is_fitted(self)
-        self.model_.save(path)
-
-    @classmethod
-    def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
-        """A fitted regressor from a file that `save` or `renyinp fit` wrote."""
-        regressor = cls(device=device)
-        regressor.model_, regressor.context_ = load(path, device=device), None
-        if not isinstance(data := regressor.model_.run.data, TableData):
-            raise InputError(f"{path} was not fitted to a table")
-        regressor.n_features_in_, regressor.flat_ = len(data.x), len(data.y) == 1
-        if data.x != tuple(f"x{at}" for at in range(len(data.x))):
-            regressor.feature_names_in_ = np.array(data.x, dtype=object)
-        return regressor
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
     def __sklearn_is_fitted__(self) -> bool:
         return isinstance(getattr(self, "model_", None), TrainedModel)
 
     @property
     def _data(self) -> TableData:
+        check_is_fitted(self)
         return self.model_.run.data  # type: ignore[return-value]
 
     def _summaries(self, X: ArrayLike, statistics: Statistics, samples: int = 0, seed: int = 0) -> Summaries:
-        check_is_fitted(self)
-        asked = self._inputs(X).set_axis(list(self._data.x), axis=1)
+        names = list(self._data.x)
+        asked = self._inputs(X).set_axis(names, axis=1)
         known: Any = [] if self.context_ is None else self.context_
         observations, split = self.model_.split_of_arrays(known, known, asked)
         predictor, request = self.model_.predictor, Request(statistics, samples, seed=seed)
-        found = summarise(predictor, observations, predictor.routes(observations, [split]), request)
-        return {name: values[:, 0] if self.flat_ else values for name, values in found.items()}
+        return summarise(predictor, observations, predictor.routes(observations, [split]), request)
 
     def _inputs(self, X: Any, reset: bool = False) -> pd.DataFrame:
         X = to_pandas(X)
@@ -169,13 +113,13 @@ class NeuralProcessRegressor(RegressorMixin, BaseEstimator):
             return validate_data(self, X, reset=reset, skip_check_array=True).reset_index(drop=True)
         return pd.DataFrame(validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"))
 
-    def _outputs(self, y: Any) -> np.ndarray:
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        values = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
-        if np.isnan(values).all():
-            raise InputError("Input y contains NaN and nothing else")
-        return values.reshape(len(values), -1)
+    def _outputs(self, y: Any, reset: bool = False) -> np.ndarray:
+        """As [rows, outputs]."""
+        raise NotImplementedError
+
+    def _declared(self, outputs: list[str]) -> Declared | None:
+        """The kinds of the outputs, unless they are real numbers."""
+        return None
 
     @staticmethod
     def _seed(state: int | np.random.RandomState | None) -> int:

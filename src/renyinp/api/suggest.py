@@ -1,0 +1,128 @@
+"""`suggest`: what to measure next."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.schema import TableSchema
+from renyinp.data.table import TableData
+from renyinp.decisions.measurements import GOALS, MAX_COUNT, PATHS, Choice, most_informative, most_promising
+from renyinp.errors import InputError, check_range, notify, unknown
+from renyinp.metrics.scores import INTERVAL
+from renyinp.observations.candidates import candidates_in, read_candidates
+from renyinp.observations.declarations import by_output
+from renyinp.observations.frames import Table
+from renyinp.observations.observations import Observations
+from renyinp.observations.results import check_free
+from renyinp.observations.tables import Names
+from renyinp.prediction.answers import Request
+from renyinp.prediction.columns import level_statistics, result_columns
+from renyinp.prediction.jobs import job_at
+from renyinp.prediction.summaries import path_names, quantile_name
+from renyinp.report.choice import shown_series
+from renyinp.report.destinations import Destinations
+from renyinp.report.panels import Drawing, Places, draw_panels
+from renyinp.spreadsheets.spelling import Spelling
+from renyinp.trained import TrainedModel, as_model
+from renyinp.trained.files import file_of
+from renyinp.trained.tables import read_table_for
+from renyinp.training.loop import OnProgress, counting
+
+
+def suggest(
+    model: TrainedModel | str | PathLike[str],
+    table: Table,
+    *,
+    count: int = 1,
+    goal: str = "learn",
+    output: str | None = None,
+    candidates: Table | None = None,
+    task: Names | None = None,
+    x: Names = (),
+    y: Names = (),
+    out: str | PathLike[str] | None = None,
+    plot: str | PathLike[str] | None = None,
+    series: Names = (),
+    seed: int = 0,
+    device: str = "auto",
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    dates: str | None = None,
+    on_progress: OnProgress | None = None,
+) -> pd.DataFrame | Any:
+    """Choose the next measurements of each series, as a batch whose members don't repeat one another.
+
+    The result has their inputs, their `rank` within the series, what `predict` says there, and the `gain` that each
+    adds to those before it: the share of the error that it removes, or the expected improvement on the best value.
+
+    - `model`: What `fit` returned, the path of a model, or "pretrained".
+    - `table`: A frame or a path, with what has been measured so far.
+    - `count`: How many to choose for each series, up to 50.
+    - `goal`: "learn" leaves the least error at all the candidates. "max" and "min" look for the best value.
+    - `output`: The one that the goal is about. "learn" is about all of them unless this is given.
+    - `candidates`: A frame or a path with the inputs to choose among, for every series or for those that it names.
+      The default is the table's blank rows or, if it has none, 50 evenly spaced places.
+    - `task`, `x`, `y`: For "pretrained", the columns, as for `predict`.
+    - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
+    - `plot`, `series`, `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
+    """
+    check_range("count", count, 1, MAX_COUNT)
+    if goal not in GOALS:
+        raise unknown("goal", goal, GOALS)
+    files, model = Destinations(out, plot, table, candidates, file_of(model)), as_model(model, device)
+    parsed = read_table_for(model, table, task, x, y, spelling := Spelling(encoding, decimal, dates))
+    observations, schema = parsed.observations, parsed.observations.schema
+    outputs = _outputs_for(goal, output, schema)
+    trained = model.run.data if isinstance(model.run.data, TableData) else None
+    if candidates is None:
+        new, frame = candidates_in(parsed, trained, model.details.varying_inputs)
+    else:
+        new, frame = read_candidates(
+            candidates, parsed, replace(spelling, remembered=parsed.habits.over(model.details.habits))
+        )
+    job, columns = job_at(parsed, new), result_columns(schema, [*map(quantile_name, INTERVAL)], [])
+    check_free(frame, ["rank", "gain", *columns])
+    shown = None if plot is None else shown_series(job.names, series, len(schema.y), job.groups)
+
+    request = Request(level_statistics(schema), PATHS, seed=seed, on_progress=counting("suggest", on_progress))
+    found = job.answered(model.predictor, INTERVAL, request)
+    paths, parts = np.stack([found.pop(name)[:, outputs] for name in path_names(PATHS)]), []
+    for number, rows in enumerate(observations.by_series(np.arange(len(new.series)), new.series)):
+        if len(rows):
+            places, gains = _chosen(goal, paths[:, rows], observations, number, outputs[0], count)
+            parts.append(pd.DataFrame({"rank": np.arange(len(places)) + 1, "gain": gains}, rows[places]))
+    chosen = pd.concat(parts)
+    if len(short := np.flatnonzero(np.bincount(new.series, minlength=len(job.names)) < count)):
+        notify(f"there are fewer than {count} candidates for {observations.listed(short)}")
+    predicted = pd.DataFrame({name: column(found) for name, column in columns.items()})
+    result = pd.concat([frame.loc[chosen.index], chosen, predicted.loc[chosen.index]], axis=1).reset_index(drop=True)
+
+    def draw(path: Path, scratch: Path) -> None:
+        assert shown is not None
+        reach = Places(new.series, new.x[:, schema.along])
+        drawing = Drawing.of_curves(model.predictor, parsed, shown, None, INTERVAL, seed, reach)
+        draw_panels(path, scratch, drawing, shown, Places(*(part[chosen.index] for part in reach)))
+
+    files.write(result, draw)
+    return parsed.source.restored(result, same_rows=False)
+
+
+def _outputs_for(goal: str, output: str | None, schema: TableSchema) -> list[int]:
+    named = by_output({} if output is None else {output: True}, schema.y)
+    outputs = [at for at, is_named in enumerate(named) if is_named or output is None]
+    if goal != "learn" and len(outputs) > 1:
+        raise InputError(f"--goal {goal} is about one output; give --output with one of {', '.join(schema.y)}")
+    if goal != "learn" and schema.outputs[outputs[0]].kind == "category":
+        raise InputError(f"column {schema.y[outputs[0]]!r} is a category, which has no greatest or least level")
+    return outputs
+
+
+def _chosen(goal: str, paths: np.ndarray, observations: Observations, series: int, output: int, count: int) -> Choice:
+    if goal == "learn":
+        return most_informative(paths, count)
+    sign, known = 1 if goal == "max" else -1, observations.y[observations.series == series, output]
+    return most_promising(sign * paths[..., 0], np.fmax.reduce(sign * known, initial=-np.inf), count)

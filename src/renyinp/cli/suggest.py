@@ -1,0 +1,66 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import renyinp
+from renyinp.cli import options
+from renyinp.cli.console import progress_bar
+
+
+def command(
+    model: options.ModelPath,
+    table: options.TablePath,
+    count: Annotated[int, Option(metavar="N", help="How many measurements to choose for each series.")] = 1,
+    goal: Annotated[
+        str, Option(metavar="learn|max|min", help="Learn the whole course, or find the best value.")
+    ] = "learn",
+    output: Annotated[
+        str | None, Option(metavar="COL", help="Of several outputs, the one that the goal is about.")
+    ] = None,
+    candidates: Annotated[
+        Path | None, Option(metavar="FILE", help="The inputs to choose among. Default: the blank rows, or a grid.")
+    ] = None,
+    task: options.OwnTask = None,
+    x: options.OwnInput = None,
+    y: options.OwnOutputs = None,
+    out: options.OutTable = None,
+    plot: options.Panels = None,
+    series: options.Series = None,
+    seed: options.Seed = 0,
+    encoding: options.Encoding = "utf-8",
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+    device: options.Device = "auto",
+    plugin: options.Plugins = None,
+) -> None:
+    """Choose what to measure next.
+
+    For each series, writes a batch of places whose members don't repeat one another.
+    """
+    from renyinp.spreadsheets.writer import write_csv
+
+    with progress_bar() as show:
+        chosen = renyinp.suggest(
+            model,
+            table,
+            count=count,
+            goal=goal,
+            output=output,
+            candidates=candidates,
+            task=task,
+            x=x or (),
+            y=y or (),
+            out=out,
+            plot=plot,
+            series=series or (),
+            seed=seed,
+            device=device,
+            encoding=encoding,
+            decimal=decimal,
+            dates=dates,
+            on_progress=show,
+        )
+    if out is None:
+        write_csv(chosen, sys.stdout)

@@ -1,0 +1,1 @@
+"""Answers to act on: thresholds, anomalies, and what to measure next."""

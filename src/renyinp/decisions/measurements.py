@@ -1,0 +1,84 @@
+"""Which candidates to measure next, judged by coherent paths of what they may turn out to be."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+GOALS = ("learn", "max", "min")
+PATHS = 256
+MAX_COUNT = 50
+_JITTER = 1e-3
+"""Correlations come from a finite number of paths, and must not be trusted to more than this."""
+
+Losses = Callable[[list[int]], np.ndarray]
+"""Given those that are chosen: what would be left of the loss if each candidate were added to them."""
+
+
+class Choice(NamedTuple):
+    places: list[int]
+    """Among the candidates, with the most useful first."""
+    gains: np.ndarray
+    """What each adds to those before it."""
+
+
+def most_informative(paths: np.ndarray, count: int) -> Choice:
+    """Those that leave the least error at all the candidates. A gain is a share of today's error.
+
+    `paths` is [paths, candidates, outputs]. Their ranks give a correlation that a wild path can't upset, and a
+    measurement is taken to narrow the others as it would if they were Gaussian. Each output counts equally.
+    """
+    spreads = np.abs(paths - np.median(paths, 0)).mean(0)
+    weights = (spreads / spreads.sum(0).clip(1e-300)).T / paths.shape[-1]
+    scores = ndtri(rankdata(paths, axis=0) / (len(paths) + 1)).transpose(2, 1, 0)
+    scores -= scores.mean(-1, keepdims=True)
+    scores /= np.linalg.norm(scores, axis=-1, keepdims=True).clip(1e-12)
+    correlations = scores @ scores.transpose(0, 2, 1)
+
+    def losses(chosen: list[int]) -> np.ndarray:
+        total = np.zeros(paths.shape[1])
+        for correlation, weight in zip(correlations, weights, strict=True):
+            among = correlation[np.ix_(chosen, chosen)] + _JITTER * np.eye(len(chosen))
+            left = correlation - correlation[:, chosen] @ np.linalg.solve(among, correlation[chosen])
+            variances = left.diagonal().clip(0)
+            total += weight @ np.sqrt((variances[:, None] - left**2 / (variances + _JITTER)).clip(0))
+        return total
+
+    chosen = _greedily(losses, np.arange(paths.shape[1]), count, weights.sum()).places
+    # The first to be chosen is the middle, which is seldom right once it has company. So each gets another turn.
+    for _ in range(len(chosen) if len(chosen) > 1 else 0):
+        chosen = chosen[1:]
+        chosen.append(_best(losses(chosen), np.setdiff1d(np.arange(paths.shape[1]), chosen)))
+    return _greedily(losses, np.array(chosen), count, weights.sum())
+
+
+def most_promising(paths: np.ndarray, best_known: float, count: int) -> Choice:
+    """Those whose greatest value is expected to pass `best_known` by most. A gain is that expected improvement.
+
+    `paths` is [paths, candidates]. With nothing known, `best_known` is −∞, and a gain counts from the lowest mean.
+    """
+    start = best_known if np.isfinite(best_known) else paths.mean(0).min()
+
+    def losses(chosen: list[int]) -> np.ndarray:
+        highest = np.maximum(paths, paths[:, chosen].max(1, keepdims=True, initial=-np.inf))
+        # Where no path passes the best, the highest values still tell the candidates apart.
+        return -(highest.clip(min=start) - start).mean(0) - 1e-9 * (highest.mean(0) - start)
+
+    places, gains = _greedily(losses, np.arange(paths.shape[1]), count, 0)
+    return Choice(places, gains.clip(0))
+
+
+def _greedily(losses: Losses, allowed: np.ndarray, count: int, loss_before: float) -> Choice:
+    chosen: list[int] = []
+    left = [loss_before]
+    for _ in range(min(count, len(allowed))):
+        found = losses(chosen)
+        chosen.append(_best(found, np.setdiff1d(allowed, chosen)))
+        left.append(found[chosen[-1]])
+    return Choice(chosen, -np.diff(left))
+
+
+def _best(losses: np.ndarray, allowed: np.ndarray) -> int:
+    return int(allowed[losses[allowed].argmin()])

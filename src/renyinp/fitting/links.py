@@ -1,0 +1,67 @@
+"""The links of a table's outputs, and the units of their latent values."""
+
+import numpy as np
+import torch
+from scipy.special import ndtri
+
+from renyinp.data.bank import RaggedBank
+from renyinp.data.links import Link
+from renyinp.data.schema import Output
+from renyinp.data.units import Scale, Units
+from renyinp.distributions import Gaussian
+from renyinp.distributions.intervals import Intervals, interval_points
+from renyinp.observations.observations import Observations
+
+_EM_STEPS, _MOST_ROWS = 40, 20_000
+
+
+def links_of(observations: Observations) -> tuple[Link, ...]:
+    """None if every output is a real number that is known exactly."""
+    y = observations.y[observations.usable_rows]
+    return tuple(_link(output, values) for output, values in zip(observations.schema.output_kinds, y.T, strict=False))
+
+
+def _link(output: Output, values: np.ndarray) -> Link:
+    """The cuts give each level its share of the table under a standard normal latent value, and none a share of 0."""
+    if not output.levels:
+        return Link(kind=output.kind)
+    counts = (values[:, None] == np.array(output.numbers)).sum(0) + 0.5
+    if output.kind == "category":
+        cuts = -ndtri(counts / counts[::-1].cumsum()[::-1])[:-1]
+    else:
+        cuts = ndtri(counts.cumsum()[:-1] / counts.sum())
+    return Link(kind=output.kind, cuts=cuts.round(6).tolist(), values=output.numbers)
+
+
+def latent_values(observations: Observations, links: tuple[Link, ...]) -> np.ndarray:
+    """A typical value of each latent in each usable row, by which to scale it. A level needs no scale, and gets 0."""
+    rows = observations.usable_rows
+    y = observations.y[rows]
+    values = np.hstack([y, np.zeros((len(y), sum(link.latents - 1 for link in links)))])
+    for at, link in enumerate(links):
+        if link.kind == "count" and observations.schema.has_exposure:
+            exposure = observations.x[rows, -1]
+            values[:, at] = (y[:, at] + 0.25) / np.where(exposure > 0, exposure, np.nan)
+        elif link.kind != "real":
+            values[:, at] = y[:, at] + 0.25 if link.kind == "count" else 0
+    return values
+
+
+def with_standard_latents(units: Units, bank: RaggedBank) -> Scale:
+    """The scale of y under which the intervals of each warped latent are likeliest for a standard normal value.
+
+    Their limits alone would give a wrong mean and std where many are censored or 0. It is found by EM.
+    """
+    ends = bank.y[:: max(1, len(bank.y) // _MOST_ROWS)].double()
+    intervals = Intervals.of(interval_points(ends, *ends.chunk(2, -1)))
+    weights = intervals.mask / intervals.mask.sum(0).clamp(min=1)
+    mean, std = torch.zeros(2, ends.shape[1] // 2, dtype=torch.float64) + torch.tensor([[0], [1]])
+    for _ in range(_EM_STEPS):
+        within = intervals.truncated(Gaussian(mean, std))
+        mean = (weights * within.mean).sum(0)
+        std = (weights * ((within.mean - mean).square() + within.std.square())).sum(0).sqrt().clamp(min=0.01)
+    bends = [
+        bend and bend.replace(offset=bend.offset + bend.gain * shift, gain=bend.gain * factor)
+        for bend, shift, factor in zip(units.y.bends, mean.tolist(), std.tolist(), strict=False)
+    ]
+    return units.y.replace(bends=bends)

@@ -1,0 +1,64 @@
+"""Scores of values that are counts, levels or censored. Each takes one output's distribution."""
+
+import torch
+from torch import Tensor
+
+from renyinp.distributions import Predictive
+from renyinp.distributions.discrete import SUMMED_COUNTS, CountPredictive, LevelPredictive
+from renyinp.metrics.crps import by_quadrature, crps
+
+Limits = tuple[float, float]
+NO_LIMITS = -torch.inf, torch.inf
+
+
+def loss_of(predictive: Predictive, y: Tensor, limits: Limits = NO_LIMITS) -> Tensor:
+    """The CRPS, which for counts and grades is the ranked probability score, and for yes or no the Brier score.
+
+    A category has no order, and gets the Brier score that is summed over its levels.
+    With `limits`, it is the CRPS of the values as they are clipped to those, which a censored value has too.
+    """
+    if isinstance(predictive, LevelPredictive):
+        errors = predictive.probabilities - (predictive.levels == y).double()
+        return (errors.cumsum(-1) if predictive.is_ordered else errors).square().sum(-1, keepdim=True)
+    if limits != NO_LIMITS:
+        return by_quadrature(predictive, y.clamp(*limits), lambda z: predictive.restore(z).clamp(*limits))
+    if not isinstance(predictive, CountPredictive):
+        return crps(predictive, y)
+    counts = torch.arange(SUMMED_COUNTS).to(y).view(-1, *[1] * y.dim())
+    of_small = (predictive.small_counts_exceeded - (y > counts).double()).square().sum(0)
+    return of_small + crps(predictive.large_counts, y.clamp(min=SUMMED_COUNTS))
+
+
+def log_likelihood_of(predictive: Predictive, y: Tensor, sides: Tensor) -> Tensor:
+    """That of a censored value is the log probability of its side of the limit."""
+    exact = predictive.log_prob(y)
+    if not sides.any():
+        return exact
+    return predictive.log_below(y).where(sides < 0, predictive.log_above(y).where(sides > 0, exact))
+
+
+def log_tails(predictive: Predictive, y: Tensor, sides: Tensor) -> tuple[Tensor, Tensor]:
+    """The log probabilities of all that is less than each observation, and of all that is greater."""
+    below, above = predictive.log_below(y), predictive.log_above(y)
+    if not sides.any():
+        return below, above
+    never = torch.full_like(below, -torch.inf)
+    at_most, at_least = ((-tail.clamp(max=0).expm1()).log() for tail in (above, below))
+    return (
+        never.where(sides < 0, at_most.where(sides > 0, below)),
+        never.where(sides > 0, at_least.where(sides < 0, above)),
+    )
+
+
+def share_covered(below: Tensor, above: Tensor, width: float) -> Tensor:
+    """How much of an observation lies in the central interval, given the probabilities beyond it on each side.
+
+    A count or a censored value holds a stretch of probability, which an interval may hold only part of. Counted so,
+    an interval of a right distribution covers just its width (Czado, Gneiting and Held 2009).
+
+    >>> share_covered(torch.tensor([0.0, 0.5]), torch.tensor([0.5, 0.5]), width=0.9)
+    tensor([0.9000, 1.0000])
+    """
+    tail, own = (1 - width) / 2, 1 - below - above
+    inside = 1 - below.clamp(min=tail) - above.clamp(min=tail)
+    return (inside / own).clamp(0, 1).where(own > 1e-6, ((below >= tail) & (above >= tail)).to(own))

@@ -1,0 +1,99 @@
+"""The places where a series could be measured next."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.table import TableSummary
+from renyinp.errors import InputError, notify
+from renyinp.observations.conversion import values_of
+from renyinp.observations.frames import Table, UserFrame, open_frame
+from renyinp.observations.names import series_of
+from renyinp.observations.new_rows import NewRows, grid_rows, rows_at
+from renyinp.observations.results import frame_of, index_levels
+from renyinp.observations.tables import ParsedTable
+from renyinp.spreadsheets.cells import first_cell
+from renyinp.spreadsheets.spelling import Spelling
+
+GRID = 50
+MAX_A_SERIES, MAX_IN_ALL = 2000, 100_000
+
+
+class Candidates(NamedTuple):
+    rows: NewRows
+    frame: pd.DataFrame
+    """The same in the user's terms."""
+
+
+def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Collection[int]) -> Candidates:
+    """The table's blank rows or, if it has none, a grid without the places that have been measured."""
+    observations, along = table.observations, table.observations.schema.along
+    if len(blank := observations.order[np.isnan(observations.y).all(1)[observations.order]]):
+        notify("the candidates are the table's blank rows; for others, remove those or give --candidates")
+        rows = NewRows(observations.series[blank], observations.x[blank], blank)
+    else:
+        _check_size(GRID, GRID * len(observations.names))
+        rows = grid_rows(table, GRID, trained, varying, say_if_fewer=False)
+        if observations.schema.inputs[along].kind == "number" and not (observations.axis % 1).any():
+            rows.x[:, along] = rows.x[:, along].round()
+    measured = np.column_stack([observations.series, observations.x])[observations.known]
+    places = pd.DataFrame(np.vstack([measured, np.column_stack([rows.series, rows.x])]))
+    is_new = ~places.duplicated().to_numpy()[len(measured) :]
+    if not is_new.any():
+        raise InputError("every place has been measured already; add blank rows, or give --candidates")
+    rows = NewRows(*(part[is_new] for part in rows))
+    _check_size(np.bincount(rows.series).max(), len(rows.series))
+    return Candidates(rows, frame_of(table, rows).reset_index(drop=not index_levels(table)))
+
+
+def read_candidates(given: Table, table: ParsedTable, spelling: Spelling) -> Candidates:
+    """Without the series' columns, each row is a candidate for every series. An input that is left out is held."""
+    observations, schema = table.observations, table.observations.schema
+    source = open_frame(given, [schema.x[schema.along]], spelling.encoding)
+    if not source.has(schema.x[schema.along]) or not len(source.frame):
+        raise InputError(f"the candidates need at least one row, and the column {schema.x[schema.along]!r}")
+    named = [at for at, name in enumerate(schema.x) if source.has(name)]
+    columns = [source.column(schema.x[at]) for at in named]
+    own_schema = schema.replace(x=[schema.x[at] for at in named], kinds=[schema.inputs[at] for at in named])
+    values = values_of(columns, [], own_schema, spelling, source.separator).matrix
+    axis = values[:, named.index(schema.along)]
+    if np.isnan(axis).any():
+        raise InputError(f"in the candidates, {first_cell(source.column(schema.x[schema.along]), np.isnan(axis))}")
+
+    lines, series = _for_each_series(source, table)
+    lines, series = (part[np.lexsort([axis[lines], series])] for part in (lines, series))
+    places = axis[lines] - observations.origins[series]
+    rows = rows_at(observations, [places[own] for own in observations.by_series(np.arange(len(series)), series)])
+    frame = frame_of(table, rows).reset_index(drop=not index_levels(table))
+    for at, column, numbers in zip(named, columns, values.T, strict=True):
+        if at != schema.along:
+            rows.x[:, at] = numbers[lines]
+            name, is_number = table.source.column(schema.x[at]).name, schema.inputs[at].kind == "number"
+            frame[name] = numbers[lines] if is_number else column.iloc[lines].array
+    is_new = ~pd.DataFrame(np.column_stack([rows.series, rows.x])).duplicated().to_numpy()
+    return Candidates(NewRows(*(part[is_new] for part in rows)), frame[is_new].reset_index(drop=True))
+
+
+def _for_each_series(source: UserFrame, table: ParsedTable) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a row of the candidates and a series."""
+    observations, count = table.observations, len(source.frame)
+    columns = observations.schema.series_columns
+    if not any(map(source.has, columns)):
+        _check_size(count, count * len(observations.names))
+        return np.tile(np.arange(count), len(observations.names)), np.arange(len(observations.names)).repeat(count)
+    names, own = series_of([source.column(name) for name in columns], count)
+    if ((series := pd.Index(observations.names).get_indexer(pd.Index(names))[own]) < 0).any():
+        where = first_cell(source.column(columns[0]), series < 0)
+        raise InputError(f"in the candidates, {where}, which is no series of the table; add a row for it there")
+    _check_size(np.bincount(series).max(), count)
+    return np.arange(count), series
+
+
+def _check_size(most_of_a_series: int, in_all: int) -> None:
+    if most_of_a_series > MAX_A_SERIES or in_all > MAX_IN_ALL:
+        raise InputError(
+            f"there may be {MAX_A_SERIES:,} candidates for a series and {MAX_IN_ALL:,} in all, "
+            f"but there are {most_of_a_series:,} and {in_all:,}"
+        )

@@ -1,0 +1,66 @@
+"""A scikit-learn classifier."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from renyinp.errors import InputError
+from renyinp.fitting.settings import Settings
+from renyinp.observations.declarations import Declared
+from renyinp.prediction.columns import level_probabilities, level_statistics
+from renyinp.sklearn.base import SeriesEstimator
+
+
+class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
+    """Learns from many related series of classes, and predicts a new one given some of its points.
+
+    `fit(X, y, groups)`, `condition(X, y)` and the parameters are as for `NeuralProcessRegressor`. With `ordered`,
+    the classes are grades, which rise in their sorted order. The fitted `TrainedModel` is `model_`, and it knows each
+    class by its place in `classes_`.
+    """
+
+    def __init__(
+        self,
+        *,
+        ordered: bool = False,
+        model: Settings | None = None,
+        members: int | None = None,
+        alpha: float | str | None = None,
+        steps: int | None = None,
+        align: str | None = None,
+        training: Mapping[str, Any] | None = None,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.model, self.members, self.alpha, self.steps, self.align = model, members, alpha, steps, align
+        self.ordered, self.training, self.device, self.random_state = ordered, training, device, random_state
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """As [rows, classes]."""
+        found = self._summaries(X, level_statistics(self._data))
+        return level_probabilities(found, 0, self._data.outputs[0])
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The likeliest class of each row."""
+        likeliest = self.predict_proba(X).argmax(1)
+        return self.classes_[likeliest]
+
+    def _outputs(self, y: Any, reset: bool = False) -> np.ndarray:
+        labels = column_or_1d(y, warn=True)
+        if reset:
+            check_classification_targets(labels)
+            self.classes_ = np.unique(labels)
+            if len(self.classes_) < 2:
+                raise InputError("y has only one class, and a classifier needs at least two")
+        if not (is_known := np.isin(labels, self.classes_)).all():
+            raise InputError(f"y has {labels[~is_known][0]!r}, which is none of the classes of training")
+        return self.classes_.searchsorted(labels)[:, None]
+
+    def _declared(self, outputs: list[str]) -> Declared:
+        kind = "binary" if len(self.classes_) == 2 else "ordinal" if self.ordered else "category"
+        return Declared({outputs[0]: f"{kind}:{','.join(map(str, range(len(self.classes_))))}"})
