@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from renyinp import NeuralProcessRegressor, load, predict
+from renyinp import NeuralProcessClassifier, NeuralProcessRegressor, load, predict
 from renyinp.botorch import Surrogate
 
 TINY = {"model": narrow("gpnp", layers=1), "members": 1, "steps": 4, "training": {"validation_tasks": 4}}
@@ -30,7 +30,7 @@ def regressor():
 
 
 @pytest.mark.filterwarnings("ignore::renyinp.Notice")
-@parametrize_with_checks([NeuralProcessRegressor(**TINY)])
+@parametrize_with_checks([NeuralProcessRegressor(**TINY), NeuralProcessClassifier(**TINY)])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
@@ -47,6 +47,18 @@ def test_conditioning_gives_what_the_table_function_does(regressor, tmp_path):
         regressor.predict_quantiles(rows[["day"]], [0.95, 0.05]), expected[["kg_q0.95", "kg_q0.05"]], rtol=1e-5
     )
     assert regressor.sample_y(rows[["day"]], 3).shape == (8, 3) and (std < unknown / 3).all()
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_classifier_follows_the_series_that_it_is_conditioned_on(ordered):
+    table = lines_table(30, 5).assign(size=lambda rows: pd.cut(rows.kg, [0, 980, 1020, 2000], labels=list("abc")))
+    classifier = NeuralProcessClassifier(ordered=ordered, **TINY).fit(table[["day"]], table["size"], groups=table.id)
+    for label in "ac":
+        chances = classifier.condition(table[["day"]][:3], [label] * 3).predict_proba(table[["day"]][3:5])
+        assert chances.sum(1) == pytest.approx(1) and classifier.predict(table[["day"]][3:5]).tolist() == [label] * 2
+    with pytest.raises(ValueError, match="none of the classes"):
+        classifier.condition(table[["day"]][:1], ["z"])
 
 
 def test_a_pipeline_with_two_outputs():

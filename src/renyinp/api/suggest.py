@@ -10,7 +10,7 @@ import pandas as pd
 
 from renyinp.data.schema import TableSchema
 from renyinp.data.table import TableData
-from renyinp.decisions.measurements import GOALS, MAX_COUNT, PATHS, Choice, most_informative, most_promising
+from renyinp.decisions.measurements import FEW, GOALS, MAX_COUNT, PATHS, Choice, most_informative, most_promising
 from renyinp.errors import InputError, check_range, notify, unknown
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.candidates import candidates_in, read_candidates
@@ -88,7 +88,8 @@ def suggest(
     check_free(frame, ["rank", "gain", *columns])
     shown = None if plot is None else shown_series(job.names, series, len(schema.y), job.groups)
 
-    request = Request(level_statistics(schema), PATHS, seed=seed, on_progress=counting("suggest", on_progress))
+    counter = counting("suggest", on_progress)
+    request = Request(level_statistics(schema), PATHS, seed=seed, on_progress=counter, coarse_paths=count <= FEW)
     found = job.answered(model.predictor, INTERVAL, request)
     paths, parts = np.stack([found.pop(name)[:, outputs] for name in path_names(PATHS)]), []
     for number, rows in enumerate(observations.by_series(np.arange(len(new.series)), new.series)):

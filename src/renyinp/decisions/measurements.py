@@ -10,6 +10,9 @@ from scipy.stats import rankdata
 GOALS = ("learn", "max", "min")
 PATHS = 256
 MAX_COUNT = 50
+FEW = 8
+"""Up to this many lie so far apart that coarse paths tell how they are related."""
+_TURNS = 4
 _JITTER = 1e-3
 """Correlations come from a finite number of paths, and must not be trusted to more than this."""
 
@@ -47,10 +50,14 @@ def most_informative(paths: np.ndarray, count: int) -> Choice:
         return total
 
     chosen = _greedily(losses, np.arange(paths.shape[1]), count, weights.sum()).places
-    # The first to be chosen is the middle, which is seldom right once it has company. So each gets another turn.
-    for _ in range(len(chosen) if len(chosen) > 1 else 0):
-        chosen = chosen[1:]
-        chosen.append(_best(losses(chosen), np.setdiff1d(np.arange(paths.shape[1]), chosen)))
+    # The first to be chosen is the middle, which is seldom right once it has company. So each gets more turns.
+    for _ in range(_TURNS if len(chosen) > 1 else 0):
+        before = set(chosen)
+        for _ in range(len(chosen)):
+            chosen = chosen[1:]
+            chosen.append(_best(losses(chosen), np.setdiff1d(np.arange(paths.shape[1]), chosen)))
+        if set(chosen) == before:
+            break
     return _greedily(losses, np.array(chosen), count, weights.sum())
 
 

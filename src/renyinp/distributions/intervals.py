@@ -90,19 +90,16 @@ class _Scores(NamedTuple):
 
     @property
     def log_mass(self) -> Tensor:
-        below_high = _log_cdf(self.high)
-        return below_high + (-(_log_cdf(self.low) - below_high).expm1()).log()
+        below_low, below_high = _log_cdf(torch.stack([self.low, self.high]))
+        return below_high + (-(below_low - below_high).expm1()).log()
 
 
 def _log_cdf(score: Tensor) -> Tensor:
     """`torch.special.log_ndtr`, which has no batching rule, from parts that have one."""
-    far, near = -score.clamp(max=-5), score.clamp(min=-5)
-    # The continued fraction of Mills's ratio, which from 5 stds on is exact to nine digits.
-    fraction = far
-    for term in range(9, 0, -1):
-        fraction = far + term / fraction
-    in_the_tail = -far.square() / 2 - HALF_LOG_TAU - fraction.log()
-    return in_the_tail.where(score < -5, ((-(0.5**0.5) * near).erfc() / 2).log())
+    is_upper = score > 0
+    distance = score.where(is_upper, -score) * 0.5**0.5
+    beyond = (torch.special.erfcx(distance) / 2).log() - distance.square()
+    return (-beyond.exp()).log1p().where(is_upper, beyond)
 
 
 def holds_intervals(points: Points, latents: int) -> bool:

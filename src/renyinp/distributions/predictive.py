@@ -71,11 +71,11 @@ class Predictive:
 
     def log_below(self, y: Tensor) -> Tensor:
         """The log probability of a value strictly below each element of `y`. It is exact far into the tail."""
-        return self.components.map(Tensor.double).log_cdf(self._values(y))
+        return self.components.map(Tensor.double).log_cdf(self._values(y)).clamp(max=0)
 
     def log_above(self, y: Tensor) -> Tensor:
         """The log probability of a value strictly above each element of `y`. It is exact far into the tail."""
-        return self.components.map(Tensor.double).mirrored().log_cdf(-self._values(y))
+        return self.components.map(Tensor.double).mirrored().log_cdf(-self._values(y)).clamp(max=0)
 
     def has_mass_at(self, y: Tensor) -> Tensor:
         """Whether `log_prob` is a probability there, as at a count or a bound, and not a density."""

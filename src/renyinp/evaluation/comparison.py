@@ -81,7 +81,7 @@ def _named_for(output: Output, scores: dict[str, float], splits: pd.DataFrame) -
         named |= {"log_loss": -scores["ll"], "log_loss_se": scores["ll_se"]}
     if output.levels:
         bins = reliability(splits)
-        named["calibration_error"] = float((bins.share * (bins.predicted - bins.happened).abs()).sum())
+        named["calibration_error"] = float((bins.share * (bins.predicted - bins.happened).abs()).sum(min_count=1))
     return named
 
 

@@ -12,7 +12,7 @@ from renyinp.config import Training
 from renyinp.data.bank import RaggedBank, distinct_positions, first_points
 from renyinp.fitting.season import shared_frequency
 from renyinp.nn.pooled import KNOTS, LEARNED, PooledGP
-from renyinp.nn.pooled_kernel import Kernel
+from renyinp.nn.pooled_kernel import RANK, Kernel
 from renyinp.streams import generator, seeded_weights, uniform
 from renyinp.tasks import Points
 from renyinp.training.schedule import learning_rate
@@ -46,8 +46,13 @@ def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[Poo
     return gps
 
 
-def fit_gps(gps: Sequence[PooledGP], bank: RaggedBank, fold: Tensor, steps: int, seed: int) -> None:
-    """Fit GP number k to the series outside fold k. All stop at the step that is best on the folds left out."""
+def fit_gps(
+    gps: Sequence[PooledGP], bank: RaggedBank, fold: Tensor, steps: int, seed: int, strictness: Tensor | None = None
+) -> None:
+    """Fit GP number k to the series outside fold k. All stop at the step that is best on the folds left out.
+
+    `strictness` has, for each output, how much more its prior favours a straight line and a level of the series' own.
+    """
     values = {name: torch.stack([gp.get_buffer(name) for gp in gps]) for name, _ in gps[0].named_buffers()}
     held_out = fold == torch.arange(len(gps))[:, None]
     tasks, checked = _draw(bank, _CHECKED_TASKS, generator(seed, "validation"))
@@ -57,7 +62,8 @@ def fit_gps(gps: Sequence[PooledGP], bank: RaggedBank, fold: Tensor, steps: int,
 
     def loss(batch: Tensor, points: Points) -> Tensor:
         fits = (likelihoods(points) * ~held_out[:, batch]).mean(-1) / (~held_out).double().mean(-1)
-        return (penalty(values) / (~held_out).sum(-1) - fits).sum()
+        prior = penalty(values) if strictness is None else penalty(values) + _strict_penalty(values, strictness)
+        return (prior / (~held_out).sum(-1) - fits).sum()
 
     best, kept = -math.inf, {name: value.clone() for name, value in values.items()}
     for step in descend([values[name] for name in LEARNED], loss, bank, steps, seed):
@@ -73,6 +79,14 @@ def fit_gps(gps: Sequence[PooledGP], bank: RaggedBank, fold: Tensor, steps: int,
 def penalty(values: dict[str, Tensor]) -> Tensor:
     """A standard normal prior on the weights, so that a few series get a simple mean and covariance."""
     return (values["last"].square().sum((-2, -1)) + values["first"].square().sum((-2, -1))) / 2
+
+
+def _strict_penalty(values: dict[str, Tensor], strictness: Tensor) -> Tensor:
+    outputs = len(strictness)
+    heads = values["last"].square().sum(-2).unflatten(-1, (outputs, -1)).sum(-1)
+    basis = values["last_bias"].unflatten(-1, (outputs, -1))[..., -RANK:].square().sum(-1)
+    by_output = heads + values["slope"].square().sum(-2) / 3 + basis / 10
+    return ((strictness * by_output).sum(-1) + strictness.min() * values["first"].square().sum((-2, -1))) / 2
 
 
 def descend(

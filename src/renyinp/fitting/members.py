@@ -19,6 +19,8 @@ from renyinp.nn.pooled import PooledGP
 from renyinp.trained import TrainedModel
 from renyinp.trained.baseline import Baseline, baseline_units
 
+_MOST_STRICT, _ROWS_FOR_A_FREE_FIT = 30, 10_000
+
 
 @dataclass(frozen=True)
 class PooledGPs:
@@ -65,5 +67,15 @@ class PooledGPs:
                 gp.high.clamp_(min=bank.x.amax(0))
         else:
             gps = new_gps(count, bank, flexible, seed)
-        fit_gps(gps, bank, self.folds.numbers, self.steps, seed)
+        fit_gps(gps, bank, self.folds.numbers, self.steps, seed, self._strictness)
         return gps
+
+    @property
+    def _strictness(self) -> torch.Tensor | None:
+        """A count or a level says far less than a measurement, so on a small table it can't support a flexible GP."""
+        is_real = [link.kind == "real" for link in self.data.links]
+        if all(is_real):
+            return None
+        strictness = min(_MOST_STRICT, _ROWS_FOR_A_FREE_FIT / len(self.folds.observations.usable_rows))
+        found = torch.full((self.data.shape[1],), strictness, dtype=torch.float64)
+        return found.masked_fill(torch.tensor(is_real + [False] * (len(found) - len(is_real))), 0)

@@ -33,14 +33,14 @@ def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Col
     if len(blank := observations.order[np.isnan(observations.y).all(1)[observations.order]]):
         notify("the candidates are the table's blank rows; for others, remove those or give --candidates")
         rows = NewRows(observations.series[blank], observations.x[blank], blank)
+        is_new = _are_firsts(rows.series, rows.x)
     else:
         _check_size(GRID, GRID * len(observations.names))
         rows = grid_rows(table, GRID, trained, varying, say_if_fewer=False)
         if observations.schema.inputs[along].kind == "number" and not (observations.axis % 1).any():
             rows.x[:, along] = rows.x[:, along].round()
-    measured = np.column_stack([observations.series, observations.x])[observations.known]
-    places = pd.DataFrame(np.vstack([measured, np.column_stack([rows.series, rows.x])]))
-    is_new = ~places.duplicated().to_numpy()[len(measured) :]
+        series = np.append(observations.series[observations.known], rows.series)
+        is_new = _are_firsts(series, np.append(observations.axis[observations.known], rows.x[:, along]))[-len(rows.x) :]
     if not is_new.any():
         raise InputError("every place has been measured already; add blank rows, or give --candidates")
     rows = NewRows(*(part[is_new] for part in rows))
@@ -72,7 +72,7 @@ def read_candidates(given: Table, table: ParsedTable, spelling: Spelling) -> Can
             rows.x[:, at] = numbers[lines]
             name, is_number = table.source.column(schema.x[at]).name, schema.inputs[at].kind == "number"
             frame[name] = numbers[lines] if is_number else column.iloc[lines].array
-    is_new = ~pd.DataFrame(np.column_stack([rows.series, rows.x])).duplicated().to_numpy()
+    is_new = _are_firsts(rows.series, rows.x)
     return Candidates(NewRows(*(part[is_new] for part in rows)), frame[is_new].reset_index(drop=True))
 
 
@@ -89,6 +89,10 @@ def _for_each_series(source: UserFrame, table: ParsedTable) -> tuple[np.ndarray,
         raise InputError(f"in the candidates, {where}, which is no series of the table; add a row for it there")
     _check_size(np.bincount(series).max(), count)
     return np.arange(count), series
+
+
+def _are_firsts(series: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return ~pd.DataFrame(np.column_stack([series, places])).duplicated().to_numpy()
 
 
 def _check_size(most_of_a_series: int, in_all: int) -> None:

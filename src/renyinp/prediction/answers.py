@@ -42,6 +42,8 @@ class Request:
     """What shares out the forecaster's batches."""
     on_progress: Callable[[int, int], None] | None = None
     """It is told how many values are done, and of how many."""
+    coarse_paths: bool = False
+    """Whether the network feeds back only the first few points of each path, which is several times quicker."""
 
 
 def answers(predictor: Predictor, observations: Observations, routes: Routes, request: Request) -> Iterator[Answer]:
@@ -95,6 +97,10 @@ def _of_the_network(
         real, rows = batch.query.mask.numpy(), batch.real_rows
         paths = np.empty((0, len(rows) * width))
         if request.samples:
-            paths = predictor.paths(batch, request.samples, path_noise)[:, batch.query.mask].flatten(1).numpy()
+            paths = (
+                predictor.paths(batch, request.samples, path_noise, request.coarse_paths)[:, batch.query.mask]
+                .flatten(1)
+                .numpy()
+            )
         statistics = {name: values[real].ravel() for name, values in found.items()}
         yield Answer(rows.repeat(width), np.tile(np.arange(width), len(rows)), statistics, paths)

@@ -89,9 +89,9 @@ class Predictor:
         """In the network's units."""
         return self.mixed(lambda each: prior_particles(self.network, *self.standardised(each), particles, seed), batch)
 
-    def paths(self, batch: Batch, count: int, generator: torch.Generator) -> Tensor:
+    def paths(self, batch: Batch, count: int, generator: torch.Generator, coarse: bool = False) -> Tensor:
         """In the user's units, as [count, splits, queries, outputs]. A path keeps to one guess at a missing input."""
-        guesses, longest = self.completions(batch), self.data.sizes.max_context
+        guesses, longest = self.completions(batch), 0 if coarse else self.data.sizes.max_context
         units, latents = self.units, len(self.units.y.shift) if self.data.links else batch.context.y.shape[-1]
         paths = batch.query.x.new_empty(count, *batch.rows.shape, latents)
         as_context = units.as_context if units.links or batch.sides is not None else None
