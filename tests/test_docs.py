@@ -51,7 +51,11 @@ def test_links_lead_to_files_and_headings(page):
 
 @pytest.mark.parametrize(
     ("page", "files"),
-    [("guide.md", ["score.png", "forecast.png", "forecast.xlsx"]), ("forecasting.md", ["next.csv", "sea.safetensors"])],
+    [
+        ("guide.md", ["score.png", "forecast.png", "forecast.xlsx"]),
+        ("forecasting.md", ["next.csv", "sea.safetensors"]),
+        ("decisions.md", ["line.png", "ranked.csv", "next.png", "inputs.png"]),
+    ],
 )
 def test_the_guides_commands_run(command, tmp_path, monkeypatch, page, files):
     monkeypatch.chdir(tmp_path)

@@ -32,6 +32,8 @@ DRAWS = 4
 _LEAST, _MOST = math.log(0.05), math.log(3)
 _LEAST_SHARED = math.log(0.9)
 """A narrower stretch is kept apart from the shared one, so that the ensemble can deny it to an unfamiliar series."""
+_TRUST_IN_COUNTS = 0.5
+"""A small count says little of the stretch that it needs, and the whole of that made a small table over-cover."""
 _BISECTIONS = 9
 _LONG_CONTEXT = 64
 _RESAMPLES, _LEAST_SERIES = 40, 8
@@ -53,6 +55,8 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
     for output in np.intersect1d(values.output, with_intervals).tolist():
         own = values[values.output == output]
         shared, further = _log_stretches(own, np.random.default_rng(abs(seed)))
+        if observations.schema.outputs[output].kind == "count":
+            shared, further = _TRUST_IN_COUNTS * shared, _TRUST_IN_COUNTS * further
         if not ensemble.scales_noise:
             further = further.clip(min=_LEAST_SHARED - shared)
         ensemble.stretch[output] = math.exp(shared)

@@ -92,8 +92,9 @@ class PooledGP(nn.Module):
         """The log marginal likelihood of each task's values."""
         given = self._given(self.prior(points.x), points)
         if given.sites is None or given.intervals is None:
-            return self._log_evidence(given)
-        return self._log_evidence(given) + given.sites.log_correction(given.intervals)
+            return self._log_evidence(given.conditional)
+        # Sites are those of a Gaussian process, so a Student-t one can't be fitted to them.
+        return given.conditional.log_evidence + given.sites.log_correction(given.intervals)
 
     def posterior(self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool = False) -> Posterior:
         """With `rescale`, a series that doesn't fit gets its own scales. That reads values, so it can't be trained."""
@@ -177,10 +178,8 @@ class PooledGP(nn.Module):
         conditional = Conditional.of(covariance, noise, sites.values - prior.mean, intervals.mask)
         return _Given(conditional, sites.values, noise, intervals, sites)
 
-    def _log_evidence(self, state: _Given) -> Tensor:
-        """Of the values or sites. Sites are those of a Gaussian process, so a Student-t one can't be fitted to them."""
-        given = state.conditional
-        if not self.flexible or state.sites is not None:
+    def _log_evidence(self, given: Conditional) -> Tensor:
+        if not self.flexible:
             return given.log_evidence
         freedom, count = self.kernel.freedom, given.mask.sum(-1).double()
         constant = ((freedom + count) / 2).lgamma() - (freedom / 2).lgamma() - count / 2 * (math.pi * freedom).log()
@@ -198,7 +197,7 @@ class PooledGP(nn.Module):
         if not suspect.any():
             return None
         parts = self.covariance(known, known), state.noise_variance.sqrt(), state.values - known.mean
-        found = own_scales(*(part[suspect] for part in (*parts, given.mask, self._log_evidence(state))))
+        found = own_scales(*(part[suspect] for part in (*parts, given.mask, self._log_evidence(given))))
         if (found.noise == 1).all():
             return None
         return Scales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))
