@@ -3,7 +3,10 @@ VENV ?= .venv
 DEVICE ?= cuda
 BIN := $(VENV)/bin
 
-TABLE_TESTS := cells checkpoint commands formats frames_and_grids integrations outputs table_formats tables totals
+# Packages are installed uncompiled, so the few modules that are used must be allowed to keep their bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
+TABLE_TESTS := cells checkpoint commands formats frames_and_grids integrations output_cells outputs table_formats tables totals
 
 .PHONY: demo test test-lowest lint gpu results api pretrained pretrained-1
 

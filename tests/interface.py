@@ -27,7 +27,9 @@ def arguments(function):
 def of_class(path, kind):
     found = {path: arguments(kind.__init__) if "__init__" in vars(kind) else []}
     found |= {f"{path}.{field}": [] for field in getattr(kind, "_fields", ())}
-    for name, member in vars(kind).items():
+    # A method stays when it moves to one of our own base classes.
+    ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("renyinp.")]
+    for name, member in {name: member for base in ours for name, member in vars(base).items()}.items():
         function = getattr(member, "__func__", member)
         if name.startswith("_") or name.endswith("_request"):
             continue

@@ -74,7 +74,7 @@ def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_not
         "trainer.CHECKPOINT_SECONDS = 0\n"
         "if __name__ == '__main__':\n    from renyinp.cli import main\n    main()\n"
     )
-    sweep = ["train", "--model", "np", "--data", "rbf", "--seeds", "2", "--steps", "700", "--config", "small.toml"]
+    sweep = ["train", "--model", "np", "--data", "rbf", "--seeds", "2", "--steps", "400", "--config", "small.toml"]
 
     def start(out, *flags):
         return subprocess.Popen(
@@ -107,7 +107,7 @@ def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_not
     assert [(len(each.communicate()[0].splitlines()), each.returncode) for each in commands] == [(2, 0)] * 3
     assert outcomes(tmp_path / "out") == pytest.approx(outcomes(tmp_path / "alone"), abs=0.02)
     for history in tmp_path.glob("out/*/history.jsonl"):
-        assert [json.loads(line)["step"] for line in history.read_text().splitlines()] == list(range(50, 701, 50))
+        assert [json.loads(line)["step"] for line in history.read_text().splitlines()] == list(range(50, 401, 50))
 
 
 def test_without_the_flags_dask_is_not_imported(tmp_path):

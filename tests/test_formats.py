@@ -77,3 +77,13 @@ def test_a_stored_model_keeps_its_alignment_its_two_series_columns_and_its_table
     with pytest.warns(renyinp.Notice):
         filled = renyinp.predict(folder / "model.safetensors", folder / "new.csv")
     pd.testing.assert_frame_equal(filled.iloc[:, 7:], pd.read_csv(folder / "predicted.csv"), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+def test_a_stored_model_keeps_its_kinds_its_levels_and_its_exposure():
+    folder = VERSIONS[1] / "ward"
+    filled, expected = (
+        renyinp.predict(folder / "model.safetensors", folder / "new.csv"),
+        pd.read_csv(folder / "predicted.csv"),
+    )
+    pd.testing.assert_frame_equal(filled.filter(regex="_mean|_std|_p_"), expected, rtol=1e-3, atol=1e-4)

@@ -17,8 +17,8 @@ from renyinp.extend import Points
 from renyinp.fitting.description import describe
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.gp import fit_gps, new_gps
-from renyinp.fitting.members import with_output_warps
 from renyinp.fitting.season import shared_frequency
+from renyinp.fitting.warps import with_output_warps
 from renyinp.models import gpnp
 from renyinp.nn.pooled import PooledGP
 from renyinp.streams import generator

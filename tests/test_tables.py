@@ -171,7 +171,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         ("id,day,kg\n", "no rows"),
         ("id,day,weight\na,1,2\n", "unknown column 'kg'; choose from 'id', 'day', 'weight'"),
         ("id,day,kg,kg\na,1,2,3\n", "2 columns named 'kg'"),
-        ("title\nid,day,kg\na,1,2\n\na,2,<0.5\n", "column 'kg' has '<0.5' in line 5"),
+        ("title\nid,day,kg\na,1,2\n\na,2,~0.5\n", "column 'kg' has '~0.5' in line 5"),
         ("id,day,kg\na,03/04/2024,2\n", "'03/04/2024' in line 2, whose day or month may come first"),
         ("id,day,kg\na,1,inf\n", "not a number"),
         ("id,day,kg\na,1,1e999\n", "finite"),

@@ -7,6 +7,7 @@ from functools import cached_property
 import renyinp
 import renyinp.botorch
 import renyinp.extend
+from renyinp.sklearn.base import SeriesEstimator
 
 MODULES = {
     renyinp: "Everything for using the library.",
@@ -43,7 +44,8 @@ def prose(thing):
 
 
 def members(kind):
-    for name, member in vars(kind).items():
+    shared = vars(SeriesEstimator) if issubclass(kind, SeriesEstimator) else {}
+    for name, member in {**shared, **vars(kind)}.items():
         function = getattr(member, "__func__", member)
         if name.startswith("_") or name in INTERNAL or name.endswith("_request"):
             continue

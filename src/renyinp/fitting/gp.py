@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ from renyinp.training.schedule import learning_rate
 
 STEPS = 300
 _POINTS, _VALUES_A_STEP, _CHECKED_TASKS, _CHECKS = 24, 24, 256, 10
+_LEAST_STEPS_A_CHECK = 10
 _RATE = 0.05
 _NOISE_OF_INTERVALS = 0.5
 """Where a fit starts. Counts and levels are noisy, and say little of it in each step."""
@@ -65,11 +67,15 @@ def fit_gps(
         prior = penalty(values) if strictness is None else penalty(values) + _strict_penalty(values, strictness)
         return (prior / (~held_out).sum(-1) - fits).sum()
 
+    @torch.no_grad()
+    def held_out_likelihood(at: int) -> float:
+        own, points = {name: value[at] for name, value in values.items()}, checked.map(itemgetter(held_out[at, tasks]))
+        return functional_call(gps[0], own, (points,)).sum().item()
+
     best, kept = -math.inf, {name: value.clone() for name, value in values.items()}
     for step in descend([values[name] for name in LEARNED], loss, bank, steps, seed):
-        if step % max(1, steps // _CHECKS) == 0 or step == steps:
-            with torch.no_grad():
-                score = (likelihoods(checked) * held_out[:, tasks]).sum().item()
+        if step % max(_LEAST_STEPS_A_CHECK, steps // _CHECKS) == 0 or step == steps:
+            score = sum(held_out_likelihood(at) for at in range(len(gps)))
             if score > best:
                 best, kept = score, {name: value.detach().clone() for name, value in values.items()}
     for at, gp in enumerate(gps):
