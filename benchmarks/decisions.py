@@ -19,7 +19,7 @@ TABLES = ["battery.csv", "rr_lyrae.csv", "nycflights13/weather", "nlme/Remifenta
 FOR_SUGGESTIONS = TABLES[:3]
 MOST_ROWS, TYPO_SHARE, TOP_SHARE = 6000, 0.01, 0.02
 SUGGESTED, RANDOM, SUGGESTED_SERIES, DRAWS = 7, 10, 30, 5
-END_OF_LIFE, KNOWN_CYCLES = 0.9, (100, 300)
+LINES, KNOWN_CYCLES = (1.04, 1.045, 1.05, 1.055, 1.06), 30
 
 
 def first_series(table, most_rows):
@@ -63,24 +63,21 @@ def suggestion_scores(model, table, inputs, output, rng):
     return errors | {f"{count} random": at_random(count) for count in (SUGGESTED, RANDOM)}
 
 
-def end_of_life_scores(model, table, known):
-    """The cycle at which a cell first holds under 0.9 Ah, from its first cycles."""
-    ends = table[(table.capacity_ah < END_OF_LIFE) & (table.cycle > max(KNOWN_CYCLES))].groupby("series").cycle.min()
-    given = table[table.series.isin(ends.index) & (table.cycle <= known)]
-    future = pd.MultiIndex.from_product([ends.index, range(known + 10, 2400, 10)], names=["series", "cycle"]).to_frame(
-        index=False
-    )
-    found = renyinp.predict(model, pd.concat([given, future]), below=END_OF_LIFE)
-    crossed = found.set_index("cycle").groupby("series")[f"capacity_ah_crossed_below_{END_OF_LIFE}"]
-    low, middle, high = (
-        crossed.apply(lambda own, level=level: own.index[own >= level].min()).fillna(np.inf)
-        for level in (0.05, 0.5, 0.95)
-    )
-    errors = {
-        "median error": (middle - ends).abs().median(),
-        "that of the cells' median": (ends - ends.median()).abs().median(),
+def crossing_scores(model, table):
+    """Whether a cell has fallen below a line by each later cycle, for the cells that hadn't by their known ones."""
+    parts = []
+    for line in LINES:
+        has_crossed = (table.capacity_ah < line).groupby(table.series).cummax()
+        rows = table[~table.series.isin(table.series[has_crossed & (table.cycle <= KNOWN_CYCLES)])]
+        given = rows.assign(capacity_ah=rows.capacity_ah.where(rows.cycle <= KNOWN_CYCLES))
+        chances = renyinp.predict(model, given, below=line)[f"capacity_ah_crossed_below_{line}"]
+        parts.append(rows.assign(chance=chances, happened=has_crossed)[rows.cycle > KNOWN_CYCLES])
+    rows = pd.concat(parts)
+    rate = rows.groupby("cycle").happened.transform("mean")
+    errors = {"Brier score": rows.chance - rows.happened, "that of each cycle's true rate": rate - rows.happened}
+    return {"predicted": rows.chance.mean(), "happened": rows.happened.mean()} | {
+        name: (each**2).mean() for name, each in errors.items()
     }
-    return {"cells": len(ends), **errors, "90% covers": ends.between(low - 10, high).mean()}
 
 
 def main():
@@ -104,8 +101,8 @@ def main():
             options = {"task": "series", "x": x, "y": y}
             show(f"{name}, anomalies of pretrained", anomaly_scores("pretrained", tested, y, options, rng))
             show(f"{name}, suggestions", suggestion_scores(model, tested, x, y[0], rng))
-        for known in KNOWN_CYCLES if name == "battery.csv" else ():
-            show(f"{name}, end of life from {known} cycles", end_of_life_scores(model, tested, known))
+        if name == "battery.csv":
+            show(f"{name}, crossings", crossing_scores(model, tested))
 
 
 if __name__ == "__main__":

@@ -110,6 +110,8 @@ def test_a_limit_says_less_than_a_value_even_to_a_model_that_never_saw_one():
         renyinp.predict(model, row.assign(kg=[cell, None])).iloc[1] for cell in ("990", "<990", ">990")
     )
     assert below.kg_mean + 10 < exact.kg_mean < above.kg_mean - 10 and below.kg_std > 2 * exact.kg_std
+    with pytest.raises(InputError, match="fitted to no censored value"):
+        renyinp.evaluate(model, row.assign(kg=["<990", "1000"]))
     with pytest.raises(InputError, match=r"'990.0' in row 0 as a limit, but this model takes only exact values"):
         renyinp.predict("pretrained", lines_table(1).assign(kg=["<990", *range(7)]), x="day", y="kg")
 

@@ -73,6 +73,8 @@ def held_out_source(
             notify("the model was fitted to this very table, so it will look too good")
         if np.isnan(observations.x[observations.usable_rows]).any():
             raise InputError("evaluate and plot need every input; for a table with gaps, use score or predict --plot")
+        if observations.sides is not None and not own.links:
+            raise InputError("this model was fitted to no censored value, so for a table with some, use score")
         return own, source_of(observations, observations.usable_series, own, observations.x)
     if is_table(data) and not isinstance(data, str):
         raise InputError(f"this model was trained on {own.label}, not on a table; name a data set")

@@ -76,18 +76,17 @@ class Judge:
         # A portable model knows nothing of a series before its first values.
         if not self.predictor.network.portable:
             series, chain = self.observations.series, self._blank()
-            self._fill(
-                chain,
-                [Split(series[rows[0]], rows[:at], rows[at : at + 1]) for rows in spread for at in range(len(rows))],
-            )
+            steps = [(rows, at) for rows in spread for at in range(len(rows))]
+            self._fill(chain, [Split(series[rows[0]], rows[:at], rows[at : at + 1]) for rows, at in steps])
             chained = chain.of_rows
         found = np.full(len(known), np.nan)
         for rows in spread:
             number = self.observations.series[rows[0]]
             own, links = (each[~np.isnan(each)] for each in (of_rows[known[number]], chained[rows]))
             if len(own) and len(links):
-                whole = chi2.logsf(-2 * links.sum(), 2 * len(links))
-                found[number] = _of_the_least(min(_of_the_least(own.min(), len(own)), max(whole, links.sum())), 2)
+                # Far out, the chi-square's tail is rounded to 0, but it is never less than the product.
+                of_course = max(chi2.logsf(-2 * links.sum(), 2 * len(links)), links.sum())
+                found[number] = _of_the_least(min(_of_the_least(own.min(), len(own)), of_course), 2)
         return found
 
     def _leaving_out(self, series: int, rows: np.ndarray, is_suspect: np.ndarray) -> list[Split]:
@@ -113,15 +112,10 @@ class Judge:
         done, tell = 0, self.on_progress or (lambda done, total: None)
         tell(done, len(splits))
         for batch, target in with_targets(self.predictor, self.observations, splits):
-            parts, sides = (
-                parts_of(self.predictor.predictive(batch, None, self.seed)),
-                sides_at(self.observations, batch.rows),
-            )
-            columns = zip(parts, target.y.split(1, -1), sides.split(1, -1), strict=True)
-            found = (
-                torch.cat([log_tail_probability(*column) for column in columns], -1),
-                torch.cat([*map(_expected, parts)], -1),
-            )
+            parts = parts_of(self.predictor.predictive(batch, None, self.seed))
+            sides = sides_at(self.observations, batch.rows).split(1, -1)
+            probabilities = map(log_tail_probability, parts, target.y.split(1, -1), sides)
+            found = torch.cat([*probabilities], -1), torch.cat([*map(_expected, parts)], -1)
             for whole, values in zip(tails, found, strict=True):
                 whole[batch.real_rows] = values.where(target.mask, torch.nan)[batch.query.mask].numpy()
             tell(done := done + len(batch.places), len(splits))

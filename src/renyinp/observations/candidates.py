@@ -50,17 +50,26 @@ def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Col
 
 def read_candidates(given: Table, table: ParsedTable, spelling: Spelling) -> Candidates:
     """Without the series' columns, each row is a candidate for every series. An input that is left out is held."""
+    schema = table.observations.schema
+    try:
+        return _candidates_of(open_frame(given, [schema.x[schema.along]], spelling.encoding), table, spelling)
+    except InputError as error:
+        raise InputError(f"in the candidates, {error}") from None
+
+
+def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling) -> Candidates:
     observations, schema = table.observations, table.observations.schema
-    source = open_frame(given, [schema.x[schema.along]], spelling.encoding)
     if not source.has(schema.x[schema.along]) or not len(source.frame):
-        raise InputError(f"the candidates need at least one row, and the column {schema.x[schema.along]!r}")
+        raise InputError(f"there must be at least one row, and the column {schema.x[schema.along]!r}")
     named = [at for at, name in enumerate(schema.x) if source.has(name)]
     columns = [source.column(schema.x[at]) for at in named]
     own_schema = schema.replace(x=[schema.x[at] for at in named], kinds=[schema.inputs[at] for at in named])
     values = values_of(columns, [], own_schema, spelling, source.separator).matrix
     axis = values[:, named.index(schema.along)]
     if np.isnan(axis).any():
-        raise InputError(f"in the candidates, {first_cell(source.column(schema.x[schema.along]), np.isnan(axis))}")
+        raise InputError(
+            f"{first_cell(source.column(schema.x[schema.along]), np.isnan(axis))}, but every row needs one"
+        )
 
     lines, series = _for_each_series(source, table)
     lines, series = (part[np.lexsort([axis[lines], series])] for part in (lines, series))
@@ -86,7 +95,7 @@ def _for_each_series(source: UserFrame, table: ParsedTable) -> tuple[np.ndarray,
     names, own = series_of([source.column(name) for name in columns], count)
     if ((series := pd.Index(observations.names).get_indexer(pd.Index(names))[own]) < 0).any():
         where = first_cell(source.column(columns[0]), series < 0)
-        raise InputError(f"in the candidates, {where}, which is no series of the table; add a row for it there")
+        raise InputError(f"{where}, which is no series of the table; add a row for it there")
     _check_size(np.bincount(series).max(), count)
     return np.arange(count), series
 

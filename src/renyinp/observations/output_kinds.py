@@ -11,6 +11,7 @@ from renyinp.data.schema import Output
 from renyinp.errors import InputError, notify, unknown
 from renyinp.observations.columns import level_labels
 from renyinp.observations.levels import NO, YES, is_blank_level
+from renyinp.observations.names import note_near_twins
 from renyinp.spreadsheets.cells import first_cell, matches, tidy_name
 
 MAX_LEVELS = {"binary": 2, "ordinal": 50, "category": 20}
@@ -117,6 +118,7 @@ def _with_levels(column: pd.Series, kind: Kind, levels: list[str]) -> Output:
         where = first_cell(column, column.notna().to_numpy())
         allowed = "2" if kind == "binary" else f"from 2 to {MAX_LEVELS[kind]}"
         raise InputError(f"{where}, and is read as {kind}, but it has {len(levels):,} level(s) and must have {allowed}")
+    note_near_twins(labels, column, "levels")
     numbers = _numbers(labels)
     return Output(kind=kind, levels=tuple(levels), values=() if numbers is None else tuple(numbers.tolist()))
 
