@@ -65,13 +65,15 @@ def test_a_forecasts_crossing_counts_only_its_new_steps():
 
 def test_lines_of_grades_and_counts_on_the_command_line(command, tmp_path):
     ward_table(1).to_csv(tmp_path / "ward.csv", index=False)
-    lines = ["--above", "grade=Mild", "--below", "fits=1", "--above", "relapse=no"]
+    lines = ["--above", "grade=Mild", "--below", "fits=1", "--above", "relapse=no", "--no-crossed"]
     found = pd.read_csv(io.StringIO(command("predict", WARD, tmp_path / "ward.csv", *lines).out))
     np.testing.assert_allclose(
         found[["grade_p_above_mild", "relapse_p_above_no"]], found[["grade_p_severe", "relapse_mean"]]
     )
     for line, message in {
         "diet=veg": "no order",
+        "relapse=yes": "give --above relapse=no",
+        "kg=1,2": "repeat it",
         "grade=bad": "one of none, mild",
         "kg=x": "a plain number",
         "7": "whose",
@@ -132,6 +134,7 @@ def test_suggest_takes_blank_rows_a_grid_or_a_file(model, command, tmp_path):
     table = with_arms(2, 3)
     assert renyinp.suggest(model, beginning(table), goal="max").day.tolist() == [7, 7]
     assert renyinp.suggest(model, table[table.day > 4], goal="min").day.tolist() == [0, 0]
+    assert renyinp.suggest(model, beginning(table), horizon=2, goal="max").day.tolist() == [4, 4]
     table[table.day < 2].to_csv(tmp_path / "table.csv", index=False)
     (tmp_path / "options.csv").write_text("Day;ARM\n2,5;1\n6;1\n6;1\n")
     model.save(tmp_path / "model")

@@ -92,6 +92,8 @@ def test_a_count_grows_with_its_exposure_and_needs_one():
     table = later(series=1).assign(weeks=[4, 4, 4, 0, 2, 8], day=[0, 1, 2, 3, 3, 3])
     none, short, long = renyinp.predict(WARD, table).fits_mean[3:]
     assert none == pytest.approx(0, abs=1e-9) and 3 < long / short < 5
+    year = renyinp.predict(WARD, table.assign(weeks=[4, 4, 4, 8, 52, 520])).fits_mean[3:].to_numpy() / [8, 52, 520]
+    assert year == pytest.approx(year[0], rel=0.02)
     with pytest.raises(InputError, match="can't be predicted without its exposure"):
         renyinp.predict(WARD, table.assign(weeks=[4, 3, 4, 1, None, 8]))
 

@@ -27,7 +27,7 @@ def values(observations):
         [1, 0, None, 1],
         ["1", "0", "NA", "1.0"],
         ["yes", "no", "", " YES "],
-        ["Y", "no", "n/a", "yes"],
+        ["Y", "no", "None", "yes"],
         [True, False, None, True],
         ["TRUE", "FALSE", "-", "true"],
         ["positive", "negative", None, "Positive"],
@@ -70,6 +70,7 @@ def test_levels_and_their_order(cells, kind, levels, numbers):
 def test_small_whole_numbers_stay_real_with_a_suggestion():
     with pytest.warns(Notice, match="--kind y=count"):
         assert read([0, 3, 1, 7]).schema.output_kinds == ()
+    assert values(read(["None", "None", "None", "2.5", "30"])) == [-9, -9, -9, 2.5, 30]
     assert read([0, 1, 1], "real").schema.output_kinds == ()
 
 
@@ -95,8 +96,9 @@ def test_a_censored_count_knows_whether_it_may_equal_its_limit():
         ([0, 1, 0, 1, 2], {"kind": "binary"}, "'2' in row 4, but it is binary, with the levels '0', '1'"),
         (["yes", "no", "yes", "no", "maybe"], {"kind": "binary"}, "'maybe' in row 4"),
         (["low", "hihg"], {"kind": ["low", "high"]}, "'hihg' in row 1, but it is ordinal"),
-        (["a", "b", "c"], {"kind": "ordinal"}, "need an order; .* y=ordinal:a,b,c"),
+        (["a", "b", "c"], {"kind": "ordinal"}, "a, b, c. need an order; .* y=ordinal:LOW"),
         (["a", "b"], {"kind": "ordinal:a,b,A"}, "name one of them twice"),
+        (["yes", "no"] * 20 + ["yse"], {}, "'yse' in row 40, but it is binary"),
         (["a", "a"], {}, "has 1 level"),
         ([f"x{at}" for at in range(30)], {}, "30 level.* from 2 to 20"),
         (["1.5", "2.5", "high"], {}, "'high' in row 2, which is not a number"),

@@ -57,7 +57,7 @@ def anomalies(
 
     Each known value is predicted without itself, and without any value nearby that is clearly wrong. Its tail
     probability is the chance of one as far out, on either side. So among 1,000 sound rows, about one is below 0.001.
-    The result has the data frames `rows` and `series`. A file's rows are indexed by their `line`.
+    The result has the pandas frames `rows` and `series`. A file's rows are indexed by their `line`.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`. It may be the table that the model was fitted to.
@@ -94,6 +94,8 @@ def anomalies(
 
     def draw(path: Path, scratch: Path) -> None:
         worst = ranked[: max(1, _PANELS // observations.y.shape[1])]
+        if named is None and len(worst) < len(ranked):
+            notify(f"the plot shows the least probable {len(worst)} of {len(ranked):,} series; --series picks others")
         draw_anomalies(path, scratch, parsed, worst if named is None else named, tails)
 
     levels = (

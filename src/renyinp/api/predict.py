@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from renyinp.data.table import TableData
-from renyinp.decisions.thresholds import Lines, crossings, threshold_columns, threshold_statistics, thresholds_of
+from renyinp.decisions.thresholds import (
+    Lines,
+    crossings,
+    threshold_columns,
+    threshold_statistics,
+    thresholds_of,
+    warn_of_short_series,
+)
 from renyinp.errors import InputError
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.frames import Table
@@ -53,6 +60,7 @@ def predict(
     by: Names = (),
     above: Lines = None,
     below: Lines = None,
+    crossed: bool = True,
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
@@ -93,6 +101,7 @@ def predict(
     - `above`: A line, or a dict of one or several for each named output. It adds `{y}_p_above_{line}`, the probability
       of a value above it at each row, and `{y}_crossed_above_{line}`, that of one at or before the row.
     - `below`: The same for values below a line.
+    - `crossed`: Whether to add the `crossed` columns, whose sample paths take a network a second or two a series.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
     - `plot`: A .png, .pdf or .svg file to draw the series in.
     - `series`: The names of the series to draw. The default is the first 24.
@@ -124,7 +133,7 @@ def predict(
         job = job_at(parsed, grid_rows(parsed, grid, trained, model.details.varying_inputs))
     else:
         job = filling_job(parsed, files.typed_cells)
-    columns = result_columns(schema, *names) | threshold_columns(schema, lines)
+    columns = result_columns(schema, *names) | threshold_columns(schema, lines, crossed)
     _check_result(job.rows, list(columns), out)
     panels = (len(lines), job.groups, CROSSING_ROWS) if lines else (len(schema.y), job.groups, MAX_PANELS)
     shown = job.groups if plot is None else shown_series(job.names, series, *panels)
@@ -137,6 +146,8 @@ def predict(
     )
     found = job.answered(model.predictor, [*levels, *band] if plot else levels, request)
     if lines:
+        warn_of_short_series(model.predictor, parsed.observations)
+    if lines and crossed:
         found |= crossings(model.predictor, job, lines, found, request, past_counts=horizon is None)
     added = pd.DataFrame({name: column(found) for name, column in columns.items()}, job.rows.index)
     filled = pd.concat([job.rows, added], axis=1)

@@ -13,12 +13,14 @@ from renyinp.data.table import TableData
 from renyinp.decisions.measurements import FEW, GOALS, MAX_COUNT, PATHS, Choice, most_informative, most_promising
 from renyinp.errors import InputError, check_range, notify, unknown
 from renyinp.metrics.scores import INTERVAL
-from renyinp.observations.candidates import candidates_in, read_candidates
+from renyinp.observations.candidates import as_candidates, candidates_in, read_candidates
 from renyinp.observations.declarations import by_output
 from renyinp.observations.frames import Table
+from renyinp.observations.horizon import horizon_rows
 from renyinp.observations.observations import Observations
 from renyinp.observations.results import check_free
 from renyinp.observations.tables import Names
+from renyinp.observations.timetable import Timetable
 from renyinp.prediction.answers import Request
 from renyinp.prediction.columns import level_statistics, result_columns
 from renyinp.prediction.jobs import job_at
@@ -41,6 +43,8 @@ def suggest(
     goal: str = "learn",
     output: str | None = None,
     candidates: Table | None = None,
+    horizon: int | None = None,
+    step: str | float | None = None,
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
@@ -66,6 +70,7 @@ def suggest(
     - `output`: The one that the goal is about. "learn" is about all of them unless this is given.
     - `candidates`: A frame or a path with the inputs to choose among, for every series or for those that it names.
       The default is the table's blank rows or, if it has none, 50 evenly spaced places.
+    - `horizon`, `step`: Or choose among the next steps of each series, as `predict` would make them.
     - `task`, `x`, `y`: For "pretrained", the columns, as for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
     - `plot`, `series`, `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
@@ -73,12 +78,17 @@ def suggest(
     check_range("count", count, 1, MAX_COUNT)
     if goal not in GOALS:
         raise unknown("goal", goal, GOALS)
+    if (horizon is not None and candidates is not None) or (horizon is None and step is not None):
+        raise InputError("give either --candidates or --horizon, and --step only with --horizon")
     files, model = Destinations(out, plot, table, candidates, file_of(model)), as_model(model, device)
     parsed = read_table_for(model, table, task, x, y, spelling := Spelling(encoding, decimal, dates))
     observations, schema = parsed.observations, parsed.observations.schema
     outputs = _outputs_for(goal, output, schema)
     trained = model.run.data if isinstance(model.run.data, TableData) else None
-    if candidates is None:
+    if horizon is not None:
+        ahead = horizon_rows(parsed, Timetable(parsed, step), horizon, model.details.varying_inputs)
+        new, frame = as_candidates(parsed, ahead)
+    elif candidates is None:
         new, frame = candidates_in(parsed, trained, model.details.varying_inputs)
     else:
         new, frame = read_candidates(
@@ -99,6 +109,8 @@ def suggest(
     chosen = pd.concat(parts)
     if len(short := np.flatnonzero(np.bincount(new.series, minlength=len(job.names)) < count)):
         notify(f"there are fewer than {count} candidates for {observations.listed(short)}")
+    if len(hopeless := new.series[chosen.index[(chosen["rank"] == 1) & (chosen.gain <= 0)]]):
+        notify(f"no candidate is expected to gain anything in {observations.listed(hopeless)}")
     predicted = pd.DataFrame({name: column(found) for name, column in columns.items()})
     result = pd.concat([frame.loc[chosen.index], chosen, predicted.loc[chosen.index]], axis=1).reset_index(drop=True)
 

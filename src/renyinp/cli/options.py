@@ -110,3 +110,9 @@ OutTable = Annotated[
     Path | None, Option("--out", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. Default: stdout.")
 ]
 Panels = Annotated[Path | None, Option("--plot", metavar="FILE", help="A picture with a panel for each series.")]
+Step = Annotated[
+    str | None,
+    Option(
+        "--step", metavar="STEP", help="Such as month, business-day, '15 minutes' or 0.5. Default: the series' own."
+    ),
+]

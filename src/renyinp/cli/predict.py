@@ -23,10 +23,7 @@ def command(
     horizon: Annotated[
         int | None, Option(metavar="H", help="Predict the next H steps of each series, not the table's rows.")
     ] = None,
-    step: Annotated[
-        str | None,
-        Option(metavar="STEP", help="Such as month, business-day, '15 minutes' or 0.5. Default: the series' own."),
-    ] = None,
+    step: options.Step = None,
     total: Annotated[
         list[str] | None,
         Option(
@@ -41,6 +38,9 @@ def command(
         list[str] | None, Option(metavar="[COL=]V", help="Add the probability of being above V, and of having been.")
     ] = None,
     below: Annotated[list[str] | None, Option(metavar="[COL=]V", help="The same for being below V.")] = None,
+    crossed: Annotated[
+        bool, Option(help="With a line, add the probability of having crossed it, which is slow.")
+    ] = True,
     out: options.OutTable = None,
     plot: options.Panels = None,
     series: options.Series = None,
@@ -82,6 +82,7 @@ def command(
             by=by or (),
             above=_lines("--above", above),
             below=_lines("--below", below),
+            crossed=crossed,
             out=out,
             series=series or (),
             plot=plot,

@@ -22,6 +22,8 @@ def command(
     candidates: Annotated[
         Path | None, Option(metavar="FILE", help="The inputs to choose among. Default: the blank rows, or a grid.")
     ] = None,
+    horizon: Annotated[int | None, Option(metavar="H", help="Or choose among the next H steps of each series.")] = None,
+    step: options.Step = None,
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
@@ -49,6 +51,8 @@ def command(
             goal=goal,
             output=output,
             candidates=candidates,
+            horizon=horizon,
+            step=step,
             task=task,
             x=x or (),
             y=y or (),

@@ -81,7 +81,12 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
     @property
     def units(self) -> Units:
         levels = tuple(len(column.levels) for column in self.inputs)
-        encoding = Encoding(**dict(self.scaling.x), axis=self.along, levels=levels)
+        encoding = Encoding(
+            **dict(self.scaling.x),
+            axis=self.along,
+            levels=levels,
+            exposure_range=self.x_range[-1] if self.has_exposure else None,
+        )
         return self.scaling.replace(x=encoding)
 
     def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
@@ -91,9 +96,16 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
         margin, is_category = _MARGIN * (high - low), np.array([bool(column.levels) for column in self.inputs])
         warp = self.scaling.y.warp()
         floor, ceiling = (end[: len(self.y)].numpy() for end in (warp.floor, warp.ceiling))
+        is_outside, is_new = ((x < low - margin) | (x > high + margin)) & ~is_category, (x == UNSEEN) & is_category
+        # A rate holds for a longer exposure, but a shorter one has a noise that training never showed.
+        is_outside[:, -1] &= (not self.has_exposure) | ((x[:, -1] > 0) & (x[:, -1] < low[-1]))
+
+        def named(cells: np.ndarray) -> str:
+            return ", ".join(repr(self.x[at]) for at in np.flatnonzero(cells.any(0)))
+
         return {
-            "inputs outside the range of training": (((x < low - margin) | (x > high + margin)) & ~is_category).any(1),
-            "a category that training didn't have": ((x == UNSEEN) & is_category).any(1),
+            f"inputs outside the range of training, in {named(is_outside)}": is_outside.any(1),
+            f"a category that training didn't have, in {named(is_new)}": is_new.any(1),
             "outputs far from all those of training": ((y < least) | (y > most)).any(1),
             "outputs past the model's bounds": ((y < floor) | (y > ceiling)).any(1),
         }

@@ -76,8 +76,12 @@ class Encoding(Scale):
     axis: int
     levels: tuple[int, ...]
     """For each input, how many levels it has, or 0 for a number."""
+    exposure_range: tuple[float, float] | None = None
+    """A network reads the last input as if it lay in this range, so that beyond it a count is just proportional."""
 
     def standardise(self, values: Tensor) -> Tensor:
+        if self.exposure_range is not None:
+            values = torch.cat([values[..., :-1], values[..., -1:].clamp(*self.exposure_range)], -1)
         numbers = super().standardise(values)
         columns = [
             (values[..., at, None] == torch.arange(count)).double() - 1 / count if count else numbers[..., at, None]

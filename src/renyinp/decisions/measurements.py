@@ -73,8 +73,9 @@ def most_promising(paths: np.ndarray, best_known: float, count: int) -> Choice:
         # Where no path passes the best, the highest values still tell the candidates apart.
         return -(highest.clip(min=start) - start).mean(0) - 1e-9 * (highest.mean(0) - start)
 
-    places, gains = _greedily(losses, np.arange(paths.shape[1]), count, 0)
-    return Choice(places, gains.clip(0))
+    places = _greedily(losses, np.arange(paths.shape[1]), count, 0).places
+    improvements = (np.maximum.accumulate(paths[:, places], 1).clip(min=start) - start).mean(0)
+    return Choice(places, np.diff(improvements, prepend=0))
 
 
 def _greedily(losses: Losses, allowed: np.ndarray, count: int, loss_before: float) -> Choice:

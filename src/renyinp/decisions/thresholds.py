@@ -25,6 +25,7 @@ from renyinp.spreadsheets.numbers import to_numbers
 from renyinp.spreadsheets.spelling import Spelling
 
 MAX_THRESHOLDS = 20
+_FEW_VALUES = 10
 _PATHS, _NETWORK_PATHS, _MOST_FIRSTS = 1000, 200, 25_000_000
 
 Line = float | str
@@ -61,6 +62,7 @@ def thresholds_of(schema: TableSchema, above: Lines, below: Lines, spelling: Spe
         for at, lines in enumerate(by_output(given or {}, schema.y)):
             for line in [] if lines is None else np.atleast_1d(np.array(lines, object)):
                 value, text = _read(line, f"--{word} {schema.y[at]}", schema.outputs[at], spelling)
+                _check_reachable(schema.y[at], schema.outputs[at], side, word, value)
                 found.append(Threshold(at, side, value, f"{word}_{text}"))
     check_range("the number of lines", len(found), 0, MAX_THRESHOLDS)
     return list(dict.fromkeys(found))
@@ -70,6 +72,13 @@ def _read(line: Line, option: str, output: Output, spelling: Spelling) -> tuple[
     """The line as a number, and as it is named."""
     if output.kind == "category":
         raise InputError(f"{option}: a category has no order, and its result has each level's probability already")
+    if (
+        isinstance(line, str)
+        and "," in line
+        and not output.levels
+        and "," not in (spelling.decimal, spelling.remembered.decimal)
+    ):
+        raise InputError(f"{option} takes one plain number, not {line!r}; repeat it for several lines")
     cell = pd.Series([line], dtype=object, name=option)
     try:
         if output.is_numeric and output.kind != "binary":
@@ -86,6 +95,17 @@ def _read(line: Line, option: str, output: Output, spelling: Spelling) -> tuple[
     return float(value), text
 
 
+def _check_reachable(name: str, output: Output, side: int, word: str, value: float) -> None:
+    """A probability of 0 for "above the worst grade" would read as no risk of that grade."""
+    if output.levels and not (side * (np.array(output.numbers) - value) > 0).any():
+        end, before = output.levels[::-side][:2]
+        raise InputError(
+            f"no level of {name!r} is {word} {end!r}; for the probability of that one, give --{word} {name}={before}"
+        )
+    if output.kind == "count" and side == BELOW and value <= 0:
+        raise InputError(f"no count is below 0; for the probability of 0, give --below {name}=1")
+
+
 def threshold_statistics(thresholds: Sequence[Threshold]) -> Statistics:
     return {each.at_row: partial(_probability_past, each) for each in thresholds}
 
@@ -95,11 +115,21 @@ def _probability_past(threshold: Threshold, predictive: Predictive) -> Tensor:
     return (predictive.log_above(line) if threshold.side == ABOVE else predictive.log_below(line)).exp()
 
 
-def threshold_columns(schema: TableSchema, thresholds: Sequence[Threshold]) -> Columns:
+def warn_of_short_series(predictor: Predictor, observations: Observations) -> None:
+    short = np.flatnonzero(observations.known_counts < _FEW_VALUES)
+    if predictor.network.portable and len(short):
+        reason = (
+            f"from under {_FEW_VALUES} values, this model can only guess how far a series strays; a fitted one knows"
+        )
+        notify(f"don't trust small probabilities in {observations.listed(short)}: {reason}")
+
+
+def threshold_columns(schema: TableSchema, thresholds: Sequence[Threshold], crossed: bool) -> Columns:
     return {
         f"{schema.y[each.output]}_{kind}_{each.name}": partial(as_it_is, statistic, each.output)
         for each in thresholds
         for kind, statistic in (("p", each.at_row), ("crossed", each.by_then))
+        if crossed or kind == "p"
     }
 
 

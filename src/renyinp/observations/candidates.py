@@ -8,7 +8,7 @@ import pandas as pd
 
 from renyinp.data.table import TableSummary
 from renyinp.errors import InputError, notify
-from renyinp.observations.conversion import values_of
+from renyinp.observations.conversion import values_of, varies_within_series
 from renyinp.observations.frames import Table, UserFrame, open_frame
 from renyinp.observations.names import series_of
 from renyinp.observations.new_rows import NewRows, grid_rows, rows_at
@@ -35,6 +35,7 @@ def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Col
         rows = NewRows(observations.series[blank], observations.x[blank], blank)
         is_new = _are_firsts(rows.series, rows.x)
     else:
+        notify("the candidates are spread over the past and the future alike; --horizon or --candidates gives others")
         _check_size(GRID, GRID * len(observations.names))
         rows = grid_rows(table, GRID, trained, varying, say_if_fewer=False)
         if observations.schema.inputs[along].kind == "number" and not (observations.axis % 1).any():
@@ -43,7 +44,10 @@ def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Col
         is_new = _are_firsts(series, np.append(observations.axis[observations.known], rows.x[:, along]))[-len(rows.x) :]
     if not is_new.any():
         raise InputError("every place has been measured already; add blank rows, or give --candidates")
-    rows = NewRows(*(part[is_new] for part in rows))
+    return as_candidates(table, NewRows(*(part[is_new] for part in rows)))
+
+
+def as_candidates(table: ParsedTable, rows: NewRows) -> Candidates:
     _check_size(np.bincount(rows.series).max(), len(rows.series))
     return Candidates(rows, frame_of(table, rows).reset_index(drop=not index_levels(table)))
 
@@ -62,6 +66,9 @@ def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling) ->
     if not source.has(schema.x[schema.along]) or not len(source.frame):
         raise InputError(f"there must be at least one row, and the column {schema.x[schema.along]!r}")
     named = [at for at, name in enumerate(schema.x) if source.has(name)]
+    changing = np.flatnonzero(varies_within_series(observations.x, observations.series))
+    if held := [repr(schema.x[at]) for at in changing if at not in named]:
+        notify(f"the candidates have no {' or '.join(held)}, so they keep each series' last value")
     columns = [source.column(schema.x[at]) for at in named]
     own_schema = schema.replace(x=[schema.x[at] for at in named], kinds=[schema.inputs[at] for at in named])
     values = values_of(columns, [], own_schema, spelling, source.separator).matrix

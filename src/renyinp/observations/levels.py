@@ -1,5 +1,7 @@
 """From the cells of an output with levels to the numbers that stand for them, and back."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -9,13 +11,13 @@ from renyinp.errors import InputError
 from renyinp.observations.columns import level_labels
 from renyinp.spreadsheets.cells import MISSING, first_cell
 
-NO = ("0", "0,0", "0.00", "0,00", "no", "n", "false", "negative", "neg", "absent")
-YES = ("1", "1,0", "1.00", "1,00", "yes", "y", "true", "positive", "pos", "present")
+NO = ("0", "0,0", "0.00", "0,00", "no", "n", "false", "negative", "neg", "absent", "normal")
+YES = ("1", "1,0", "1.00", "1,00", "yes", "y", "true", "positive", "pos", "present", "abnormal")
 
 
-def is_blank_level(labels: pd.Series) -> pd.Series:
-    """`NA` is a missing value, but `none` is a level, as in none, mild and severe."""
-    return labels.isin(MISSING) & (labels != "none")
+def is_blank_level(labels: pd.Series, levels: Iterable[str]) -> pd.Series:
+    """`NA` is a missing value. `none` is a level, as in none, mild and severe, unless the `levels` are yes and no."""
+    return labels.isin(MISSING) & ((labels != "none") | (set(levels) <= {*NO, *YES, *MISSING}))
 
 
 def numbers_of_levels(column: pd.Series, output: Output) -> np.ndarray:
@@ -32,10 +34,11 @@ def numbers_of_levels(column: pd.Series, output: Output) -> np.ndarray:
     if output.values:
         as_numbers = pd.to_numeric(labels.str.replace(",", "."), errors="coerce").astype(float)
         numbers = numbers.fillna(as_numbers.map(dict(zip(output.values, output.numbers, strict=True))))
-    is_forbidden = np.append(numbers.isna() & ~is_blank_level(labels), False)[codes]
+    is_forbidden = np.append(numbers.isna() & ~is_blank_level(labels, known), False)[codes]
     if is_forbidden.any():
         levels = ", ".join(repr(level[:40]) for level in output.levels)
-        raise InputError(f"{first_cell(column, is_forbidden)}, but it is {output.kind}, with the levels {levels}")
+        cause = f"{first_cell(column, is_forbidden)}, but it is {output.kind}, with the levels {levels}"
+        raise InputError(f"{cause}; correct the cell, or give fit another --kind")
     return np.append(numbers, np.nan)[codes]
 
 

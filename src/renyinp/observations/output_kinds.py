@@ -12,10 +12,10 @@ from renyinp.errors import InputError, notify, unknown
 from renyinp.observations.columns import level_labels
 from renyinp.observations.levels import NO, YES, is_blank_level
 from renyinp.observations.names import note_near_twins
-from renyinp.spreadsheets.cells import first_cell, matches, tidy_name
+from renyinp.spreadsheets.cells import MISSING, first_cell, matches, tidy_name
 
 MAX_LEVELS = {"binary": 2, "ordinal": 50, "category": 20}
-_SMALL_COUNT, _SAMPLE = 10, 2000
+_SMALL_COUNT, _SAMPLE, _LEAST_ANSWERS = 10, 2000, 0.97
 _LIKE_A_QUANTITY = r"[-+<>=~≤≥($€£¥₹., ]*[0-9].*|[-+]?inf(?:inity)?"
 
 
@@ -34,10 +34,8 @@ def output_of(column: pd.Series, declared: str | Sequence[object] | None) -> Out
         column, kind or ("binary" if len(levels) == 2 else "ordinal" if order else "category"), levels
     )
     if output.kind == "ordinal" and not order and not output.values:
-        example = f"{column.name}=ordinal:{','.join(levels[:6])}"
-        raise InputError(
-            f"the grades of {column.name!r} need an order; list them from the lowest, as in --kind {example}"
-        )
+        advice = f"list them from the lowest, as in --kind {column.name}=ordinal:LOW,MIDDLE,HIGH"
+        raise InputError(f"the grades of {column.name!r} ({', '.join(levels[:10])}) need an order; {advice}")
     _note(column, output, was_declared=kind is not None)
     return output
 
@@ -79,12 +77,11 @@ def _holds_quantities(column: pd.Series) -> bool:
         return set(column.dropna().unique()[:3]) != {0, 1}
     filled = column.dropna()
     labels = level_labels(filled.iloc[:: max(1, len(filled) // _SAMPLE)])
-    labels = labels[~is_blank_level(labels)]
+    labels = labels[~labels.isin(MISSING)]
     if labels.isin([*NO, *YES]).all():
-        distinct = level_labels(pd.Series(filled.unique()))
-        distinct = distinct[~is_blank_level(distinct)]
-        if distinct.isin([*NO, *YES]).all():
-            return set(distinct) <= {"0"} or set(distinct) <= {"1"}
+        distinct = set(level_labels(pd.Series(filled.unique()))) - set(MISSING)
+        if distinct <= {*NO, *YES}:
+            return distinct <= {"0"} or distinct <= {"1"}
     return bool(matches(labels, _LIKE_A_QUANTITY).mean() >= 0.5)
 
 
@@ -93,10 +90,12 @@ def _levels_in(column: pd.Series, kind: Kind | None) -> list[str]:
     counts = column.value_counts().loc[lambda counts: counts > 0]
     cells = pd.DataFrame({"count": counts.to_numpy(), "label": level_labels(pd.Series(counts.index, dtype=object))})
     cells["spelling"] = [tidy_name(value) for value in counts.index]
-    cells = cells[~is_blank_level(cells.label)].sort_values(["count", "spelling"], ascending=[False, True])
+    cells = cells[~is_blank_level(cells.label, cells.label)].sort_values(["count", "spelling"], ascending=[False, True])
     cells = cells.drop_duplicates("label")
     is_answer = cells.label.isin([*NO, *YES])
-    if (is_answer.all() and kind in (None, "binary")) or (kind == "binary" and is_answer[:2].all()):
+    # A few other words among yes and no are typos, and are then reported with their line.
+    are_answers = cells["count"][is_answer].sum() >= _LEAST_ANSWERS * cells["count"].sum()
+    if (are_answers and kind in (None, "binary")) or (kind == "binary" and is_answer[:2].all()):
         sides = [cells.spelling[cells.label.isin(words)].tolist() for words in (NO, YES)]
         levels = [_plain(side[0]) if side else other for side, other in zip(sides, ("no", "yes"), strict=True)]
         return ["0", "1"] if {"0", "1"} & set(levels) else levels
@@ -126,7 +125,8 @@ def _with_levels(column: pd.Series, kind: Kind, levels: list[str]) -> Output:
 def _note(column: pd.Series, output: Output, was_declared: bool) -> None:
     name, levels = column.name, [repr(level[:40]) for level in output.levels]
     if output.kind == "binary":
-        other = "" if was_declared or not output.values else f"; for real numbers, give --kind {name}=real"
+        other = f"; --kind {name}=binary:{','.join(output.levels[::-1])} turns that round"
+        other = "" if was_declared else f"; for real numbers, give --kind {name}=real" if output.values else other
         notify(f"column {name!r} is binary, so {name}_mean is the probability of {levels[1]}, not {levels[0]}{other}")
     elif output.kind == "ordinal":
         notify(f"column {name!r} is ordinal, with the grades {' < '.join(levels)}")

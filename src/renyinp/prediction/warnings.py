@@ -64,7 +64,9 @@ def _warn_of_the_network(predictor: Predictor, observations: Observations, read:
 
 
 def note_missing_inputs(observations: Observations) -> None:
-    for name, gaps in zip(observations.schema.x, np.isnan(observations.x).T, strict=True):
+    # An exposure is never guessed.
+    names = observations.schema.x[: len(observations.schema.x) - observations.schema.has_exposure]
+    for name, gaps in zip(names, np.isnan(observations.x).T, strict=False):
         if gaps.any():
             where = f"{counted(int(gaps.sum()), 'row')} of {observations.listed(observations.series[gaps])}"
             notify(f"column {name!r} is missing in {where}, and is taken as unknown there")

@@ -22,8 +22,10 @@ def anomaly_lines(rows: pd.DataFrame, series: pd.DataFrame, top: int) -> list[st
 
 
 def _table(frame: pd.DataFrame) -> list[str]:
-    cells = frame.astype(object).map(
-        lambda cell: f"{cell:.4g}" if isinstance(cell, float) else printable(str(cell))[:30]
+    cells = (
+        frame.astype(object)
+        .where(frame.notna(), "")
+        .map(lambda cell: f"{cell:.4g}" if isinstance(cell, float) else printable(str(cell))[:30])
     )
     return (
         cells.rename(columns=lambda name: printable(str(name))).to_string(index=False).splitlines()

@@ -31,6 +31,8 @@ def draw_crossings(path: Path, scratch: Path, drawing: Drawing, shown: np.ndarra
                 values.axhline(line.value, color=PURPLE, linestyle="--", linewidth=1, label="the line")
             rows, x = drawing.rows_of(series)
             for statistic, colour, name in ((line.at_row, ORANGE, "at this row"), (line.by_then, GREEN, "by then")):
+                if statistic not in drawing.found:
+                    continue
                 chances.plot(
                     x, drawing.found[statistic][rows, line.output], color=colour, marker="." * (len(x) < 30), label=name
                 )

@@ -20,6 +20,10 @@ LIKE_A_NUMBER = rf"[<>~≤≥(]? ?[+-]?{_UNIT}? ?[+-]?[.,]?[0-9][0-9.,' ]*(?:e[+
 """Wider than what can be read, so that a column of such cells gets an error, and is not taken for a category."""
 
 
+class NotANumber(InputError):
+    pass
+
+
 class Numbers(NamedTuple):
     columns: list[np.ndarray]
     """In float64, with NaN for a missing value."""
@@ -131,8 +135,9 @@ def _parsed(cells: _Cells, decimal: str) -> np.ndarray:
     filled = is_filled(text)
     if (bad := filled & ~matches(text, _pattern(decimal))).any():
         has_other_mark = matches(text[bad], _pattern(_OTHER_MARK[decimal]))[0]
-        cause = f"but the table's decimal mark is {decimal!r}" if has_other_mark else "which is not a number"
-        raise InputError(f"{first_cell(column, bad)}, {cause}")
+        if has_other_mark:
+            raise InputError(f"{first_cell(column, bad)}, but the table's decimal mark is {decimal!r}")
+        raise NotANumber(f"{first_cell(column, bad)}, which is not a number")
     digits = text[filled].str.replace(f"[{_OTHER_MARK[decimal]} ']", "", regex=True).str.replace(",", ".")
     values = typed.copy()
     values[filled] = digits.to_numpy(object).astype(np.float64) / divisor

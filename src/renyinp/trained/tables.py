@@ -9,6 +9,7 @@ from renyinp.errors import InputError, counted, notify
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_known_table, read_new_table
 from renyinp.spreadsheets.cells import column_key
+from renyinp.spreadsheets.numbers import NotANumber
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.trained.model import TrainedModel
 
@@ -57,7 +58,10 @@ def _read_for_a_portable_model(
     takes_its_inputs = len(as_names(x)) == data.shape[0] or (model.forecaster is not None and as_names(x))
     if not takes_its_inputs or not as_names(y):
         raise InputError(f"this model needs {counted(data.shape[0], 'input column')} as --x, and one or more as --y")
-    parsed = read_new_table(table, named_columns(task, x, y), spelling)
+    try:
+        parsed = read_new_table(table, named_columns(task, x, y), spelling)
+    except NotANumber as error:
+        raise InputError(f"{error}; this model predicts only numbers, and fit can learn yes or no and grades") from None
     needed = parsed.observations.with_only_its_axis() if model.forecaster else parsed.observations
     schema = needed.schema
     for name, kind, values in zip(schema.x, schema.inputs, needed.x.T, strict=True):
