@@ -62,7 +62,7 @@ class Tempered(Objective):
     beta: float = 0.5
 
     def reduce(self, particles, scored, alpha):
-        log_weights = particles.log_likelihood(scored).sum(-1) + self.beta * particles.log_ratio
+        log_weights = particles.joint_log_likelihood(scored) + self.beta * particles.log_ratio
         return -renyi_bound(log_weights, alpha) / scored.present.sum(-1).clamp(min=1)
 
 

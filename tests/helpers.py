@@ -18,11 +18,12 @@ from renyinp.observations.tables import named_columns, read_new_table
 from renyinp.spreadsheets.spelling import Spelling
 
 ROOT = Path(__file__).parent.parent
-NARROW = {"width": 16, "latent": 4, "feed_forward": 16, "layers": 2, "levels": 2, "heads": 2}
+NARROW = {"width": 16, "latent": 4, "feed_forward": 16, "layers": 2, "levels": 2, "heads": 2, "waves": 3}
 
 
 def narrow(name, **changes):
     fields = ModelConfig.named(name).model_fields
+    changes = ({"extent": 8, "density": 2} if "extent" in fields else {}) | changes
     return {"name": name} | {key: value for key, value in NARROW.items() if key in fields} | changes
 
 

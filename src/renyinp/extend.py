@@ -4,7 +4,7 @@ from renyinp.data import DataConfig, TaskSource
 from renyinp.data.bank import BankSource, RaggedBank
 from renyinp.data.links import Link
 from renyinp.data.sizes import Sizes
-from renyinp.distributions import Factors, Gaussian, Mixture, NeuralProcess, Noise, Particles
+from renyinp.distributions import Factors, Gaussian, LowRankGaussian, Mixture, NeuralProcess, Noise, Particles
 from renyinp.distributions.intervals import interval_points
 from renyinp.models import ModelConfig
 from renyinp.objectives import Objective
@@ -16,6 +16,7 @@ __all__ = [
     "Factors",
     "Gaussian",
     "Link",
+    "LowRankGaussian",
     "Mixture",
     "ModelConfig",
     "NeuralProcess",

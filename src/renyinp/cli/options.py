@@ -8,9 +8,12 @@ from typer import Argument, Option
 
 from renyinp.errors import InputError
 
-MODELS = "rtnp (the default of train), gpnp (that of fit), np, anp, tnpd, banp, vnp or cnp"
+MODELS = "rtnp (the default of train), gpnp (that of fit), np, anp, tnpd, banp, vnp, cnp, convcnp, convgnp or convnp"
 OBJECTIVES = "renyi, elbo, ml, renyi-ml or pointwise"
-DATA = "rbf, matern, periodic, lotka-volterra, synthetic, mnist, emnist, svhn or celeba"
+DATA = (
+    "rbf, matern, periodic, eq, matern52, weakly-periodic, sawtooth, lotka-volterra, synthetic, "
+    "mnist, emnist, svhn or celeba"
+)
 
 
 def _run_plugins(paths: list[Path] | None) -> list[Path] | None:

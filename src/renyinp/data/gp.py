@@ -53,6 +53,10 @@ class GPData(DataConfig):
     def ranges(self) -> tuple[Range, Range, Range]:
         return self.length, self.scale, (1.0, 1.0)
 
+    @property
+    def most_targets(self) -> int:
+        return self.sizes.max_targets
+
     def correlation(self, distance: Tensor, drawn: Hyperparameters) -> Tensor:
         raise NotImplementedError
 
@@ -121,7 +125,8 @@ class GPSource(TaskSource):
         x = self._inputs(count, sizes.max_points, generator)
         points, drawn = self._functions(x, generator)
         available = torch.full((count,), sizes.max_points, device=generator.device)
-        return sizes.split(points, *sizes.draw(available, generator)), drawn
+        context, target = sizes.split(points, *sizes.draw(available, generator))
+        return Tasks(context, target.resized(self.data.most_targets)), drawn
 
     def whole(self, count: int, generator: torch.Generator) -> Tasks:
         sizes = self.data.sizes

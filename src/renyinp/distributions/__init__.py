@@ -1,6 +1,7 @@
 """What a model takes and returns: noise, weighted particles, and the mixture over them."""
 
 from renyinp.distributions.gaussian import Gaussian
+from renyinp.distributions.low_rank import LowRankGaussian
 from renyinp.distributions.mixture import Likelihood, Mixture
 from renyinp.distributions.noise import Noise
 from renyinp.distributions.particles import Factors, Latent, Particles
@@ -13,6 +14,7 @@ __all__ = [
     "Gaussian",
     "Latent",
     "Likelihood",
+    "LowRankGaussian",
     "Mixture",
     "NeuralProcess",
     "Noise",

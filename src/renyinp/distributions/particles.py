@@ -6,26 +6,42 @@ from typing import NamedTuple, Protocol
 from jaxtyping import Float
 from torch import Tensor
 
-from renyinp.distributions.intervals import log_likelihoods
+from renyinp.distributions.intervals import holds_intervals, log_likelihoods
+from renyinp.distributions.low_rank import LowRankGaussian
 from renyinp.distributions.mixture import Likelihood
 from renyinp.tasks import Points
+
+
+def marginals(likelihood: Likelihood | LowRankGaussian) -> Likelihood:
+    return likelihood.marginals if isinstance(likelihood, LowRankGaussian) else likelihood
+
+
+def dependence(likelihood: Likelihood | LowRankGaussian, points: Points) -> Tensor | float:
+    """What each task's joint log-likelihood has over the sum of its points'. Intervals are scored one by one."""
+    if not isinstance(likelihood, LowRankGaussian) or holds_intervals(points, likelihood.mean.shape[-1]):
+        return 0.0
+    return likelihood.dependence(points.y, points.mask)
 
 
 class Particles(NamedTuple):
     """For each latent draw: the likelihood of the query's outputs, and log prior − log proposal."""
 
-    likelihood: Likelihood
+    likelihood: Likelihood | LowRankGaussian
     """Of values shaped [particles, tasks, points, outputs]."""
     log_ratio: Float[Tensor, "particles tasks"]
 
     @classmethod
-    def from_prior(cls, likelihood: Likelihood) -> "Particles":
+    def from_prior(cls, likelihood: Likelihood | LowRankGaussian) -> "Particles":
         """Particles whose proposal is the prior, so that the ratio is 0."""
         return cls(likelihood, likelihood[0].new_zeros(likelihood[0].shape[-4:-2]))
 
     def log_likelihood(self, points: Points) -> Float[Tensor, "particles tasks points"]:
         """log p(y_n | x_n, z_k), summed over the observed outputs, and 0 at padding. y may be an interval."""
-        return log_likelihoods(self.likelihood, points).sum(-1)
+        return log_likelihoods(marginals(self.likelihood), points).sum(-1)
+
+    def joint_log_likelihood(self, points: Points) -> Float[Tensor, "particles tasks"]:
+        """log p(Y | X, z_k) of all a task's points. It is the sum of theirs, unless the likelihood is low-rank."""
+        return self.log_likelihood(points).sum(-1) + dependence(self.likelihood, points)
 
 
 class Latent(Protocol):

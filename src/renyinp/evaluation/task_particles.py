@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from renyinp.distributions import Likelihood, NeuralProcess
+from renyinp.distributions import Likelihood, LowRankGaussian, NeuralProcess
 from renyinp.distributions.mixture import points_from
+from renyinp.distributions.particles import marginals
 from renyinp.metrics.scores import marginal_ll
 from renyinp.prediction.batches import like_sized
 from renyinp.prediction.particles import PARTICLES
@@ -41,7 +42,7 @@ def predict_batches(
     split: DataSplit,
     *,
     with_context: bool = True,
-) -> Iterator[tuple[Likelihood, Tasks]]:
+) -> Iterator[tuple[Likelihood | LowRankGaussian, Tasks]]:
     """Prior particles at each batch's context and targets, or at its targets alone.
 
     The noise is drawn on the CPU, so that every device scores the same draws.
@@ -63,5 +64,5 @@ def validation_lls(network: NeuralProcess, tasks: Tasks) -> Tensor:
     scores = []
     for likelihood, batch in predict_batches(network, tasks, PARTICLES, 0, "validation", with_context=with_context):
         start = batch.context.slots if with_context else 0
-        scores.append(marginal_ll(points_from(likelihood, start), batch.target))
+        scores.append(marginal_ll(points_from(marginals(likelihood), start), batch.target))
     return torch.cat(scores).double()

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from renyinp.distributions import Likelihood, Predictive, Warp, WarpedPredictive
+from renyinp.distributions import Likelihood, LowRankGaussian, Predictive, Warp, WarpedPredictive
 from renyinp.distributions.intervals import Intervals, holds_intervals, log_likelihoods
+from renyinp.distributions.particles import dependence, marginals
 from renyinp.metrics.crps import crps
 from renyinp.tasks import Points, Tasks
 
@@ -67,8 +68,9 @@ def marginal_ll(likelihood: Likelihood, points: Points, warp: Warp | None = None
     return masked_mean(log_likelihood.logsumexp(0) - math.log(len(log_likelihood)), points.present, -math.inf)
 
 
-def joint_ll(likelihood: Likelihood, points: Points, warp: Warp | None = None) -> Tensor:
-    log_likelihood, count = _log_likelihood(likelihood, points, warp).sum(-1), points.present.sum(-1)
+def joint_ll(likelihood: Likelihood | LowRankGaussian, points: Points, warp: Warp | None = None) -> Tensor:
+    log_likelihood = _log_likelihood(marginals(likelihood), points, warp).sum(-1) + dependence(likelihood, points)
+    count = points.present.sum(-1)
     return ((log_likelihood.logsumexp(0) - math.log(len(log_likelihood))) / count).where(count > 0, torch.nan)
 
 
@@ -85,20 +87,21 @@ def errors_of(predictive: Predictive, y: Tensor) -> dict[str, Tensor]:
 
 
 def score_tasks(
-    likelihood: Likelihood, tasks: Tasks, warp: Warp | None = None, errors: Errors | None = None
+    likelihood: Likelihood | LowRankGaussian, tasks: Tasks, warp: Warp | None = None, errors: Errors | None = None
 ) -> TaskScores:
     """Score prior particles whose query was the context followed by the targets, in the units that `warp` restores.
 
     Where the tasks hold intervals, `errors` gives the scores that aren't log-likelihoods.
     """
     context, target = tasks
-    at_context = likelihood.map(lambda part: part[..., : context.slots, :])
-    at_target = likelihood.map(lambda part: part[..., context.slots :, :].contiguous())
+    at_context = marginals(likelihood).map(lambda part: part[..., : context.slots, :])
+    together = likelihood.map(lambda part: part[..., context.slots :, :].contiguous())
+    at_target = marginals(together)
     by_value = errors(at_target, target) if errors else _errors_of_real_values(at_target, target, warp)
     return TaskScores(
         target_ll=marginal_ll(at_target, target, warp),
         context_ll=marginal_ll(at_context, context, warp),
-        joint_ll=joint_ll(at_target, target, warp),
+        joint_ll=joint_ll(together, target, warp),
         **{name: masked_mean(each.flatten(1), mask.flatten(1), math.inf) for name, (each, mask) in by_value.items()},
     )
 

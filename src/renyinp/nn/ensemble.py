@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from renyinp.distributions import Gaussian, Likelihood, NeuralProcess, Particles
 from renyinp.distributions.intervals import as_values
 from renyinp.distributions.mixture import joined
+from renyinp.distributions.particles import marginals
 from renyinp.tasks import Points, Query
 
 SIZE_CLASSES = (1, 2, 4, 10)
@@ -59,7 +60,7 @@ class Ensemble(NeuralProcess):
         # Every member needs as many particles as the others, to have as much say.
         shares = noise[: len(noise) // count * count].chunk(count) if len(noise) >= count else [noise] * count
         parts = [network(context, query, share, guide) for network, share in zip(self.networks, shares, strict=True)]
-        likelihood = stretched(joined([part.likelihood for part in parts], -4), self._factor(context, query))
+        likelihood = stretched(joined([marginals(part.likelihood) for part in parts], -4), self._factor(context, query))
         return Particles(likelihood, torch.cat([part.log_ratio for part in parts]))
 
     def _factor(self, context: Points, query: Query) -> Tensor:

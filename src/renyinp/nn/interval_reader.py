@@ -5,6 +5,7 @@ from torch import Tensor
 
 from renyinp.distributions import Factors, Gaussian, Likelihood, NeuralProcess, Particles
 from renyinp.distributions.intervals import Intervals
+from renyinp.distributions.particles import marginals
 from renyinp.tasks import Points, Query
 
 _SHARED = (
@@ -34,7 +35,7 @@ class IntervalReader(NeuralProcess):
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
         particles = self.inner(_moments(context), query, noise, guide and _moments(guide))
-        return particles._replace(likelihood=_first_half(particles.likelihood))
+        return particles._replace(likelihood=_first_half(marginals(particles.likelihood)))
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         factors = self.inner.factors(_moments(context), query, guide and _moments(guide))

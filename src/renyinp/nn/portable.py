@@ -5,6 +5,7 @@ from torch import Tensor
 
 from renyinp.distributions import Factors, Likelihood, NeuralProcess, Particles
 from renyinp.distributions.mixture import joined
+from renyinp.distributions.particles import marginals
 from renyinp.tasks import Points, Query, moments
 
 
@@ -26,7 +27,7 @@ class Portable(NeuralProcess):
         answers = [self._one_output(at, context, query, guide) for at in range(context.y.shape[-1])]
         # Each output reads the noise from another place, so that their draws are not the same.
         parts = [factors.particles(noise.roll(at, -1)) for at, factors in enumerate(answers)]
-        likelihood = joined([part.likelihood for part in parts], -1)
+        likelihood = joined([marginals(part.likelihood) for part in parts], -1)
         return Particles(likelihood, torch.stack([part.log_ratio for part in parts]).sum(0))
 
     def _one_output(self, at: int, context: Points, query: Query, guide: Points | None) -> Factors:

@@ -61,7 +61,7 @@ class Objective(Named):
 
     def reduce(self, particles: Particles, scored: Points, alpha: Tensor) -> Float[Tensor, " tasks"]:
         """Each task's loss: minus the bound, for each scored point."""
-        log_weights = particles.log_likelihood(scored).sum(-1) + particles.log_ratio
+        log_weights = particles.joint_log_likelihood(scored) + particles.log_ratio
         return -renyi_bound(log_weights, alpha) / scored.present.sum(-1).clamp(min=1)
 
     def check(self, model: NeuralProcess, model_name: str) -> None:

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from renyinp.distributions import Likelihood, NeuralProcess
 from renyinp.distributions.mixture import joined, points_from
+from renyinp.distributions.particles import marginals
 from renyinp.errors import check_range
 from renyinp.streams import generator
 from renyinp.tasks import Points, Query
@@ -51,7 +52,7 @@ def run_network(network: NeuralProcess, context: Points, query: Query, noise: Te
         x, mask = torch.cat([context.x, x], 1), torch.cat([context.present, mask], 1)
     with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()):
         likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
-    return points_from(likelihood, skipped).map(Tensor.cpu)
+    return points_from(marginals(likelihood), skipped).map(Tensor.cpu)
 
 
 def query_chunks(network: NeuralProcess, slots: int, context: int) -> list[slice]:
