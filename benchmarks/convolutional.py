@@ -1,16 +1,16 @@
 """The three convolutional models beside those of `neuralprocesses`, at the same size and on the same tasks.
 
-    python benchmarks/convolutional.py runs/conv [--seconds 120] [--data eq] [--only convgnp]
+    python benchmarks/convolutional.py [--seconds 90] [--data eq] [--only convgnp]
 
 Both have the same grid, width and reach, the same batches, and the same optimiser and schedule. First their steps are
-timed in turn. Then each trains for as many steps as fit into `--seconds` of one core, and is scored on the same tasks.
+timed in turn. Then ours trains for about `--seconds` of one core, and theirs for as long as that took.
 The ConvNPs train by maximum likelihood, as Foong et al. advise. It needs `neuralprocesses`.
 """
 
 import argparse
+import tempfile
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -52,12 +52,14 @@ class Rival:
         self.source, self.generator, self.batches = run.data.source("train"), torch.Generator(), []
         self.generator.manual_seed(run.seed)
 
-    def step(self):
+    def step(self, share_done=0.0):
         if not self.batches:
             tasks = self.source.sample(4096, self.generator)
             rows = tasks.context.extent.argsort().view(-1, self.run.training.batch_size)
             self.batches = [tasks.select(each) for each in rows[torch.randperm(len(rows), generator=self.generator)]]
-        self.optimiser.param_groups[0]["lr"] = learning_rate(self.run.training, self.done)
+        self.optimiser.param_groups[0]["lr"] = learning_rate(
+            self.run.training, int(share_done * self.run.training.steps)
+        )
         self.optimiser.zero_grad()
         (-self.joint_lls(self.batches.pop(), PARTICLES).mean()).backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.run.training.clip_norm)
@@ -99,24 +101,26 @@ def compare(name, given):
     print(f"  a step: {1000 * ours:.1f} ms against {1000 * theirs:.1f}, or {theirs / ours:.2f} times", flush=True)
     if not given.seconds:
         return
-    run, other = (run_of(name, given.data, given.seed, int(given.seconds / each)) for each in (ours, theirs))
-    tasks, results, rival = held_out_tasks(run.data.source("test"), TEST_TASKS), [], Rival(other)
+    run = run_of(name, given.data, given.seed, int(given.seconds / ours))
+    tasks, results, rival = held_out_tasks(run.data.source("test"), TEST_TASKS), [], Rival(run)
     shifted = Tasks(*(points._replace(x=points.x + SHIFT) for points in tasks))
-    seconds = seconds_of(lambda: results.extend(renyinp.train(run, given.out, device="cpu")))
-    model = renyinp.load(results[0].folder, device="cpu")
+    with tempfile.TemporaryDirectory() as out:
+        seconds = seconds_of(lambda: results.extend(renyinp.train(run, out, device="cpu")))
+        model = renyinp.load(results[0].folder, device="cpu")
     plain, moved = (score(model, each, TEST_PARTICLES).joint_ll for each in (tasks, shifted))
     chained = renyinp.evaluate(model, tasks=TEST_TASKS, particles=PARTICLES, autoregressive=True).autoregressive_ll
     found = f"joint LL {plain:.4f}, shifted {moved:.4f}, autoregressive {chained:.4f}"
     print(f"  ours: {run.training.steps:,} steps in {seconds:.0f} s: {found}", flush=True)
-    seconds = seconds_of(rival.step, other.training.steps)
+    began = time.process_time()
+    while (spent := time.process_time() - began) < seconds:
+        rival.step(spent / seconds)
     found = f"joint LL {rival.joint_ll(tasks):.4f}, shifted {rival.joint_ll(shifted):.4f}"
-    print(f"  theirs: {other.training.steps:,} steps in {seconds:.0f} s: {found}", flush=True)
+    print(f"  theirs: {rival.done:,} steps in {seconds:.0f} s: {found}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("out", type=Path, help="a folder for our runs")
-    parser.add_argument("--seconds", type=float, default=120, help="of training for each; 0 only times a step")
+    parser.add_argument("--seconds", type=float, default=90, help="of training for each; 0 only times a step")
     parser.add_argument("--data", default="eq")
     parser.add_argument("--only", nargs="+", default=MODELS, choices=MODELS)
     parser.add_argument("--seed", type=int, default=0)

@@ -63,9 +63,14 @@ def tables(table, model, out):
         measure(f"`predict`, {rows:,} rows, {known}% known", "predict", model, write(table, rows, known), "--out", out)
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    table, model, out = (Path(scratch) / name for name in ("table.csv", "model.safetensors", "out.csv"))
-    if sys.argv[1:] == ["forecasts"]:
-        forecasts(table, out)
-    else:
-        tables(table, model, out)
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        table, model, out = (Path(scratch) / name for name in ("table.csv", "model.safetensors", "out.csv"))
+        if sys.argv[1:] == ["forecasts"]:
+            forecasts(table, out)
+        else:
+            tables(table, model, out)
+
+
+if __name__ == "__main__":
+    main()

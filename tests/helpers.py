@@ -137,3 +137,20 @@ def ward_table(series=40, points=6, seed=0):
             "load": np.where(load < limit, [f"<{each}" for each in limit], load.astype(str)),
         }
     )
+
+
+def weather(days=14, stations=30, seed=0, memory=0.0):
+    """Stations across the date line. A day is a level and a wave, plus the hill's lapse and each station's own bias."""
+    lon, lat, bias = np.random.default_rng(7).uniform([170, -20, -1], [190, -5, 1], (stations, 3)).T.round(3)
+    rng, state, parts = np.random.default_rng(seed), np.zeros(3), []
+    for day in range(days):
+        state = memory * state + (1 - memory**2) ** 0.5 * rng.normal(size=3)
+        wave = 2 * state[0] + 2 * state[1] * np.sin(lon / 4) + 2 * state[2] * np.cos(lat / 3)
+        temp = (20 + wave - hill(lon, lat) / 150 + bias + rng.normal(0, 0.2, stations)).round(2)
+        place = {"lon": (lon + 180) % 360 - 180, "lat": lat, "height": hill(lon, lat).round()}
+        parts.append(pd.DataFrame({"day": day + 1} | place | {"temp": temp}).round(3))
+    return pd.concat(parts, ignore_index=True)
+
+
+def hill(lon, lat):
+    return 500 + 500 * np.sin(np.radians(lon) * 50) * np.cos(lat)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from renyinp.api.demo import demo, elnino
     from renyinp.api.evaluate import evaluate
     from renyinp.api.fit import fit
+    from renyinp.api.load import load
     from renyinp.api.plot import plot
     from renyinp.api.predict import predict
     from renyinp.api.reproduce import reproduce
@@ -23,9 +24,10 @@ if TYPE_CHECKING:
     from renyinp.config import Run
     from renyinp.distributions import Predictive
     from renyinp.errors import InputError, Notice
+    from renyinp.fields.model import FieldModel
     from renyinp.objectives import renyi_bound
     from renyinp.sklearn import NeuralProcessClassifier, NeuralProcessRegressor
-    from renyinp.trained import TrainedModel, load
+    from renyinp.trained import TrainedModel
 
 # Each name is imported on first use, so that `renyinp --help` doesn't wait for torch.
 _HOMES = {
@@ -38,6 +40,7 @@ _HOMES = {
             "compare",
             "evaluate",
             "fit",
+            "load",
             "plot",
             "predict",
             "reproduce",
@@ -53,10 +56,12 @@ _HOMES = {
     "errors": ["InputError", "Notice"],
     "objectives": ["renyi_bound"],
     "sklearn": ["NeuralProcessClassifier", "NeuralProcessRegressor"],
-    "trained": ["TrainedModel", "load"],
+    "trained": ["TrainedModel"],
+    "fields.model": ["FieldModel"],
 }
 
 __all__ = [
+    "FieldModel",
     "InputError",
     "NeuralProcessClassifier",
     "NeuralProcessRegressor",

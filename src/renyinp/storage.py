@@ -39,6 +39,14 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
         return _header_of(file, path, kind)
 
 
+def holds(path: Path, kind: str) -> bool:
+    """Whether a sound header says that the file is of that kind."""
+    try:
+        return bool(read_header(path, kind))
+    except InputError:
+        return False
+
+
 def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """The header and the tensors, checked against their checksum."""
     with path.open("rb") as file:

@@ -7,8 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from renyinp.api.fields.anomalies import FieldJudge
+from renyinp.api.fields.opening import Model, Question, any_model, refuse
 from renyinp.decisions.anomalies import Judge, Tails
 from renyinp.errors import InputError, counted, notify
+from renyinp.fields.covariates import Covariates
+from renyinp.fields.inputs import named_parts
+from renyinp.fields.netcdf import Gridded
 from renyinp.observations.frames import Table
 from renyinp.observations.levels import as_given
 from renyinp.observations.observations import Observations
@@ -20,7 +25,7 @@ from renyinp.report.choice import shown_series
 from renyinp.report.decisions import draw_anomalies
 from renyinp.report.destinations import Destinations
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.trained import TrainedModel, as_model
+from renyinp.trained import TrainedModel
 from renyinp.trained.files import file_of
 from renyinp.trained.tables import read_table_for
 from renyinp.training.loop import OnProgress, counting
@@ -37,12 +42,15 @@ class Anomalies:
 
 
 def anomalies(
-    model: TrainedModel | str | PathLike[str],
+    model: Model,
     table: Table,
     *,
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    space: Names = (),
+    time: str | None = None,
+    covariates: Gridded | None = None,
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
@@ -61,24 +69,35 @@ def anomalies(
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`. It may be the table that the model was fitted to.
-    - `task`, `x`, `y`: For "pretrained", the columns, as for `predict`.
+    - `task`, `x`, `y`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `rows`.
     - `plot`: A .png, .pdf or .svg file for the least probable series.
     - `series`: The names of other series to draw.
     - `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
-    files, model = Destinations(out, plot, table, file_of(model)), as_model(model, device)
-    parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
+    files, model = Destinations(out, plot, table, covariates, file_of(model)), any_model(model, device)
+    question = Question(
+        model, table, named_parts(task, space, x, time, y), Spelling(encoding, decimal, dates), seed, on_progress
+    )
+    of_fields = FieldJudge(question, Covariates(covariates)) if question.is_about_fields() else None
+    if of_fields is None:
+        refuse("series", covariates=covariates)
+        assert isinstance(model, TrainedModel)
+        parsed = read_table_for(model, table, task, x, y, question.spelling)
+    else:
+        parsed = of_fields.parsed
     observations, given = parsed.observations, own_rows(parsed, files.typed_cells)
     if not len(observations.known):
         raise InputError("the table has no known value to judge")
     check_free(given, ["tail_probability", *(f"{name}_expected" for name in observations.schema.y)])
-    named = shown_series(observations.names, series, observations.y.shape[1]) if series else None
-    warn_of_inputs(model.predictor, observations)
-
-    judge = Judge(model.predictor, observations, seed, counting("anomalies", on_progress))
-    tails = judge.rows()
-    of_series = judge.series(tails)
+    named = shown_series(observations.names, series, observations.y.shape[1]) if series and not of_fields else None
+    if of_fields:
+        tails, of_series = of_fields.tails()
+    else:
+        assert isinstance(model, TrainedModel)
+        warn_of_inputs(model.predictor, observations)
+        judge = Judge(model.predictor, observations, seed, counting("anomalies", on_progress))
+        of_series = judge.series(tails := judge.rows())
     if len(unjudged := observations.known[np.isnan(tails.of_rows[observations.known])]):
         where = f"{counted(len(unjudged), 'row')} of {observations.listed(observations.series[unjudged])}"
         notify(f"this model needs two other values of a series to judge one, so it leaves out {where}")
@@ -93,10 +112,12 @@ def anomalies(
     result.rows.attrs[READ_COLUMNS] = [name for name in read if name in given] + list(rows.columns[given.shape[1] : -1])
 
     def draw(path: Path, scratch: Path) -> None:
+        if of_fields:
+            return of_fields.draw(path, scratch, tails, series)
         worst = ranked[: max(1, _PANELS // observations.y.shape[1])]
         if named is None and len(worst) < len(ranked):
             notify(f"the plot shows the least probable {len(worst)} of {len(ranked):,} series; --series picks others")
-        draw_anomalies(path, scratch, parsed, worst if named is None else named, tails)
+        return draw_anomalies(path, scratch, parsed, worst if named is None else named, tails)
 
     levels = (
         ["line"] if parsed.source.is_file and rows.index.name == "line" and "line" not in rows else index_levels(parsed)

@@ -58,6 +58,7 @@ def demo(
         overwrite=overwrite,
         on_progress=on_progress,
     )
+    assert isinstance(model, TrainedModel)
     blanks = later.assign(sst=later.sst.where(later.month <= KNOWN_MONTHS))
     filled = predict(model, blanks, quantiles=INTERVAL, seed=seed)
     for name, frame in {"history": history, "new": blanks, "predictions": filled}.items():

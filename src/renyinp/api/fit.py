@@ -5,11 +5,17 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+from renyinp.api.fields.fit import JOB, fit_to_fields
+from renyinp.api.fields.opening import refuse
 from renyinp.atomic import check_output_file
 from renyinp.data.schema import UNNAMED_SERIES
 from renyinp.data.units import Bounds
 from renyinp.devices import choose_device
 from renyinp.errors import InputError, unknown
+from renyinp.fields.covariates import Covariates
+from renyinp.fields.inputs import named_parts, open_new
+from renyinp.fields.model import FieldModel
+from renyinp.fields.netcdf import Gridded, is_gridded
 from renyinp.fitting.ensemble import fit_ensemble, plan_fit
 from renyinp.fitting.horizons import has_long_series, plan_horizon, tune_pretrained
 from renyinp.fitting.saving import fit_into, history_path, model_path, tune_into
@@ -27,11 +33,14 @@ _ALIGNMENTS = ("start", "none")
 
 
 def fit(
-    table: Table,
+    table: Table | Gridded,
     *,
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    space: Names = (),
+    time: str | None = None,
+    covariates: Gridded | None = None,
     out: str | PathLike[str] | None = None,
     categories: Names = (),
     kinds: Mapping[str, str | Sequence[object]] | None = None,
@@ -55,7 +64,7 @@ def fit(
     decimal: str | None = None,
     dates: str | None = None,
     on_progress: OnProgress | None = None,
-) -> TrainedModel:
+) -> TrainedModel | FieldModel:
     """Learn from many related series, and return the model. Its `held_out` has its scores beside three baselines.
 
     The series are dealt into five folds, and each network holds one out. The held-out series choose when to stop,
@@ -64,10 +73,17 @@ def fit(
     With a `horizon`, from "pretrained", or on long series with a regular step, it tunes the shipped forecaster.
     The model's `backtest` then has that part's scores on the table's last windows.
 
+    With `space`, a grid, or no `task`, it learns fields or a single experiment, and returns a `FieldModel`. That takes
+    none of the settings from `censored` to `training` but `bounds` and `steps`, which is 400.
+
     - `table`: A pandas, polars or Arrow frame, or a CSV, Excel or Parquet file. It has a row for each observation.
+      Or a DataArray, a Dataset or a NetCDF file, whose longitude, latitude and only variable need not be named.
     - `task`: The column that tells the series apart, or several that do so together.
     - `x`: The inputs: numbers, dates or categories. A series runs along the first that changes within it.
     - `y`: The outputs. A blank is a missing value, and a cell such as `<50` or `>750000` is censored.
+    - `space`: The two coordinates of a field. A longitude and a latitude are known by their names.
+    - `time`: In place of a `task`, a column of dates or numbers by which neighbouring fields inform each other.
+    - `covariates`: A grid that has those of `x` that the table lacks, such as height.
     - `out`: Where to save the model. With it, a fit that was stopped resumes, and one that finished changes nothing.
     - `categories`: The inputs whose numbers are only labels. A column of text is a category without this.
     - `kinds`: For each named output: "real", "count", "binary", "ordinal" or "category", or a list of its grades
@@ -102,15 +118,33 @@ def fit(
     path = None if out is None else model_path(out)
     if path is not None:
         for output in (path, history_path(path)):
-            check_output_file(output, table, file_of(start))
-    spelling, earlier = Spelling(encoding, decimal, dates), None if start is None else as_model(start, "cpu")
+            check_output_file(output, table, covariates, file_of(start))
+    spelling, is_alone = Spelling(encoding, decimal, dates), not as_names(task) and horizon is None and start is None
+    if is_alone or as_names(space) or time is not None or is_gridded(table):
+        refuse(JOB, censored=censored, exposure=exposure, align=align, horizon=horizon, **{"from": start})
+        refuse(
+            JOB, model=model, members=members, objective=objective, alpha=alpha, particles=particles, config=training
+        )
+        opened = open_new(table, named_parts(task, space, x, time, y), spelling, Covariates(covariates), categories)
+        return fit_to_fields(
+            opened,
+            path,
+            kinds=kinds or {},
+            bounds=bounds,
+            steps=steps,
+            seed=seed,
+            overwrite=overwrite,
+            on_progress=on_progress,
+        )
+    refuse("a fit with no --space", covariates=covariates)
+    earlier = None if start is None else as_model(start, "cpu")
     from_shipped = earlier is not None and earlier.columns is None and earlier.forecaster is not None
     declared = Declared({} if kinds is None else kinds, censored, exposure)
     if earlier is not None and not from_shipped:
         if declared != Declared():
             raise InputError("a fit that goes on from another keeps its kinds of output, its flags and its exposure")
         parsed = _read_as_before(earlier, table, task, x, y, align, spelling)
-    elif as_names(x) and as_names(y) and (as_names(task) or horizon is not None or from_shipped):
+    elif as_names(x) and as_names(y):
         named = named_columns(task, x, y).replace(align=align or "none")
         parsed = read_new_table(table, named, spelling, as_names(categories), declared)
     else:

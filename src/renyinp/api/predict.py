@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from renyinp.api.fields.opening import Model, Question, any_model, refuse
+from renyinp.api.fields.predict import Wanted, predict_fields
 from renyinp.data.table import TableData
 from renyinp.decisions.thresholds import (
     Lines,
@@ -19,6 +21,8 @@ from renyinp.decisions.thresholds import (
     warn_of_short_series,
 )
 from renyinp.errors import InputError
+from renyinp.fields.inputs import named_parts
+from renyinp.fields.netcdf import Gridded
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.frames import Table
 from renyinp.observations.new_rows import grid_rows
@@ -37,7 +41,7 @@ from renyinp.report.panels import Drawing, Places, draw_panels
 from renyinp.spreadsheets.limits import check_size
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.spreadsheets.writer import check_table_format
-from renyinp.trained import TrainedModel, as_model
+from renyinp.trained import TrainedModel
 from renyinp.trained.files import file_of
 from renyinp.trained.tables import read_table_for
 from renyinp.training.cluster import Cluster
@@ -45,12 +49,17 @@ from renyinp.training.loop import OnProgress, counting
 
 
 def predict(
-    model: TrainedModel | str | PathLike[str],
-    table: Table,
+    model: Model,
+    table: Table | Gridded,
     *,
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    space: Names = (),
+    time: str | None = None,
+    covariates: Gridded | None = None,
+    like: Table | Gridded | None = None,
+    resolution: float | None = None,
     quantiles: float | Sequence[float] = (0.05, 0.95),
     samples: int = 0,
     grid: int | None = None,
@@ -82,11 +91,19 @@ def predict(
     such as `{y}_q0.05` for each quantile. These describe a new observation, noise included.
     The mean of a binary output is a probability. An ordinal or a category gets `{y}_p_{level}` for each level.
 
+    A map is a long table or, if the data or `like` is a grid, a Dataset of those variables. For a DataArray it is
+    a DataArray, with a `statistic` dimension. It is lazy if either is backed by Dask.
+
     - `model`: What `fit` returned, the path of a model, or "pretrained".
-    - `table`: A frame or a path, as for `fit`. Leave an output blank where you want an answer.
+    - `table`: A frame or a path, or for fields a grid, as for `fit`. Leave an output blank where you want an answer.
     - `task`: For "pretrained", the column or columns that tell several series apart. A fitted model knows its own.
     - `x`: For "pretrained", the column of time, and then any further inputs, such as a price.
+      Or up to eight inputs of an experiment.
     - `y`: For "pretrained", the output columns.
+    - `space`, `time`: For "pretrained", as for `fit`. For a model of fields, this table's names for those columns.
+    - `covariates`: A grid that has the further inputs of a field, such as height.
+    - `like`: Make a map on the cells of this grid that aren't blank, or at the places in this table.
+    - `resolution`: Or on cells of this size, in the units of the coordinates.
     - `quantiles`: Levels between 0 and 1.
     - `samples`: How many sample paths to add, as `{y}_sample1` onwards. Each is coherent within a series.
     - `grid`: Predict this many evenly spaced rows for each series, in place of the table's.
@@ -102,14 +119,14 @@ def predict(
       of a value above it at each row, and `{y}_crossed_above_{line}`, that of one at or before the row.
     - `below`: The same for values below a line.
     - `crossed`: Whether to add the `crossed` columns, whose sample paths take a network a second or two a series.
-    - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
+    - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to, or .nc for a map.
     - `plot`: A .png, .pdf or .svg file to draw the series in.
     - `series`: The names of the series to draw. The default is the first 24.
     - `escape`: Whether text that a spreadsheet would run as a formula gets a leading apostrophe in CSV.
     - `particles`: The latent draws. The default is 3 for each network of an ensemble, and otherwise 50.
     - `seed`: The same seed gives the same result.
     - `device`: "auto", "cpu", "cuda" or "cuda:N". A model that is loaded already stays where it is.
-    - `workers`: Share the forecasts among this many local processes.
+    - `workers`: Share the forecasts, or a map's chunks, among this many local processes.
     - `scheduler`: Or among the workers of the Dask cluster at this address.
     - `encoding`: That of a text file, such as "cp1252".
     - `decimal`: "." or ",", for numbers such as 1.020. A fitted model remembers its own table's.
@@ -121,8 +138,24 @@ def predict(
     if sums is not None and (above is not None or below is not None):
         raise InputError("--above and --below are about single values; for a total, give --samples and count those")
     names = [name for name in statistics_for(levels) if name not in ("mean", "std")], path_names(samples)
-    files, model = Destinations(out, plot, table, file_of(model)), as_model(model, device)
-    parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
+    inputs, model = (table, like, covariates, file_of(model)), any_model(model, device)
+    question = Question(
+        model, table, named_parts(task, space, x, time, y), Spelling(encoding, decimal, dates), seed, on_progress
+    )
+    if question.is_about_fields(looks_ahead=horizon is not None or grid is not None):
+        refuse(
+            "fields or experiments; give blank rows, --like or --resolution",
+            grid=grid,
+            horizon=horizon,
+            particles=particles,
+        )
+        wanted = Wanted(levels.tolist(), samples, above, below, like, resolution, covariates, series, escape)
+        return predict_fields(
+            question, wanted, Destinations(out, plot, *inputs, maps=True), Cluster(workers, scheduler)
+        )
+    refuse("series; a map needs --space", like=like, resolution=resolution, covariates=covariates)
+    assert isinstance(model, TrainedModel)
+    files, parsed = Destinations(out, plot, *inputs), read_table_for(model, table, task, x, y, question.spelling)
     schema = parsed.observations.schema
     lines = thresholds_of(schema, above, below, Spelling(decimal=decimal, remembered=parsed.habits))
     trained = model.run.data if isinstance(model.run.data, TableData) and grid is not None else None

@@ -6,11 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from renyinp.api.fields.opening import Model, Question, any_model, refuse
+from renyinp.api.fields.score import score_fields
 from renyinp.atomic import check_output_file
 from renyinp.errors import InputError, check_range, notify
 from renyinp.evaluation.baselines import methods, methods_without_a_pool
 from renyinp.evaluation.comparison import summary, try_methods
 from renyinp.evaluation.importance import importances
+from renyinp.fields.covariates import Covariates
+from renyinp.fields.inputs import named_parts
+from renyinp.fields.netcdf import Gridded
 from renyinp.fitting.description import constant_outputs
 from renyinp.fitting.glitches import without_glitches
 from renyinp.fitting.scales import standardising
@@ -23,7 +28,7 @@ from renyinp.report.canvas import check_format
 from renyinp.report.comparison import CONSTANT
 from renyinp.report.scores import draw_comparison
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.trained import TrainedModel, as_model
+from renyinp.trained import TrainedModel
 from renyinp.trained.files import file_of
 from renyinp.trained.tables import read_table_for
 
@@ -32,12 +37,15 @@ MAX_SCORED_SERIES = 1000
 
 
 def score(
-    model: TrainedModel | str | PathLike[str],
-    table: Table,
+    model: Model,
+    table: Table | Gridded,
     *,
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    space: Names = (),
+    time: str | None = None,
+    covariates: Gridded | None = None,
     context: int = SCORED_CONTEXT,
     importance: bool = False,
     plot: str | PathLike[str] | None = None,
@@ -54,11 +62,14 @@ def score(
     errors such as `crps_se`, and the number of series as `tasks`. Counts and levels also get `log_loss`, and their
     `crps` again under its own name, `rps` or `brier`. Levels get a `calibration_error`.
 
+    Fields are scored beside kriging, apart for the `places` that are "new places" and those that are "stations".
+
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`, of series that the model hasn't seen.
     - `task`: For "pretrained", the column or columns that tell several series apart.
     - `x`: For "pretrained", the input column.
     - `y`: For "pretrained", the output columns.
+    - `space`, `time`, `covariates`: For fields, as for `predict`.
     - `context`: Each split leaves from 1 to this many points known, up to 100.
     - `importance`: Whether to add a row for the model with each `input` shuffled, with the `increase` of its CRPS.
     - `plot`: A .png, .pdf or .svg file for the calibration, and the error by the number of known points.
@@ -71,9 +82,15 @@ def score(
     check_range("context", context, 1, MAX_SCORED_CONTEXT)
     if plot is not None:
         check_format(Path(plot))
-        check_output_file(Path(plot), table, file_of(model))
-    model = as_model(model, device)
-    parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
+        check_output_file(Path(plot), table, covariates, file_of(model))
+    model = any_model(model, device)
+    question = Question(model, table, named_parts(task, space, x, time, y), Spelling(encoding, decimal, dates), seed)
+    if question.is_about_fields():
+        refuse("fields or experiments", context=context != SCORED_CONTEXT)
+        return score_fields(question, Covariates(covariates), importance, None if plot is None else Path(plot))
+    refuse("series", covariates=covariates)
+    assert isinstance(model, TrainedModel)
+    parsed = read_table_for(model, table, task, x, y, question.spelling)
     observations, predictor = without_glitches(parsed.observations), model.predictor
     splits = hiding(observations, _series_to_score(model, observations, seed), seed, context)
     warn_about(predictor, observations)

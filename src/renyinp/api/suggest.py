@@ -1,6 +1,8 @@
 """`suggest`: what to measure next."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,10 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from renyinp.data.schema import TableSchema
+from renyinp.api.fields.opening import Model, Question, any_model, refuse
+from renyinp.api.fields.suggest import Search, suggest_places
 from renyinp.data.table import TableData
 from renyinp.decisions.measurements import FEW, GOALS, MAX_COUNT, PATHS, Choice, most_informative, most_promising
 from renyinp.errors import InputError, check_range, notify, unknown
+from renyinp.fields.inputs import named_parts
+from renyinp.fields.netcdf import Gridded
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.candidates import as_candidates, candidates_in, read_candidates
 from renyinp.observations.declarations import by_output
@@ -29,15 +34,15 @@ from renyinp.report.choice import shown_series
 from renyinp.report.destinations import Destinations
 from renyinp.report.panels import Drawing, Places, draw_panels
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.trained import TrainedModel, as_model
+from renyinp.trained import TrainedModel
 from renyinp.trained.files import file_of
 from renyinp.trained.tables import read_table_for
 from renyinp.training.loop import OnProgress, counting
 
 
 def suggest(
-    model: TrainedModel | str | PathLike[str],
-    table: Table,
+    model: Model,
+    table: Table | Gridded,
     *,
     count: int = 1,
     goal: str = "learn",
@@ -48,6 +53,11 @@ def suggest(
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    space: Names = (),
+    time: str | None = None,
+    covariates: Gridded | None = None,
+    mask: Table | Gridded | None = None,
+    resolution: float | None = None,
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
@@ -63,6 +73,8 @@ def suggest(
     The result has their inputs, their `rank` within the series, what `predict` says there, and the `gain` that each
     adds to those before it: the share of the error that it removes, or the expected improvement on the best value.
 
+    For fields it places new sensors, one batch for them all, and a `gain` is a share of the map's variance.
+
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, with what has been measured so far.
     - `count`: How many to choose for each series, up to 50.
@@ -71,7 +83,10 @@ def suggest(
     - `candidates`: A frame or a path with the inputs to choose among, for every series or for those that it names.
       The default is the table's blank rows or, if it has none, 50 evenly spaced places.
     - `horizon`, `step`: Or choose among the next steps of each series, as `predict` would make them.
-    - `task`, `x`, `y`: For "pretrained", the columns, as for `predict`.
+    - `task`, `x`, `y`, `space`, `time`, `covariates`: As for `predict`.
+    - `mask`: For fields, a grid that is true or not 0 in the region to map, or a table of its places.
+      Sensors may go anywhere in it, unless there are `candidates`.
+    - `resolution`: Or the size of the cells of a box around the stations.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
     - `plot`, `series`, `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
@@ -80,10 +95,29 @@ def suggest(
         raise unknown("goal", goal, GOALS)
     if (horizon is not None and candidates is not None) or (horizon is None and step is not None):
         raise InputError("give either --candidates or --horizon, and --step only with --horizon")
-    files, model = Destinations(out, plot, table, candidates, file_of(model)), as_model(model, device)
-    parsed = read_table_for(model, table, task, x, y, spelling := Spelling(encoding, decimal, dates))
+    files, model = (
+        Destinations(out, plot, table, candidates, mask, covariates, file_of(model)),
+        any_model(model, device),
+    )
+    question = Question(
+        model,
+        table,
+        named_parts(task, space, x, time, y),
+        spelling := Spelling(encoding, decimal, dates),
+        seed,
+        on_progress,
+    )
+    if question.is_about_fields(looks_ahead=horizon is not None):
+        refuse("fields or experiments", horizon=horizon, series=series)
+        search = Search(count, goal, candidates, mask, resolution, covariates)
+        return suggest_places(question, search, partial(_outputs_for, goal, output), files)
+    refuse("series; a map needs --space", mask=mask, resolution=resolution, covariates=covariates)
+    assert isinstance(model, TrainedModel)
+    parsed = read_table_for(model, table, task, x, y, spelling)
     observations, schema = parsed.observations, parsed.observations.schema
-    outputs = _outputs_for(goal, output, schema)
+    outputs = _outputs_for(goal, output, schema.y)
+    if goal != "learn" and schema.outputs[outputs[0]].kind == "category":
+        raise InputError(f"column {schema.y[outputs[0]]!r} is a category, which has no greatest or least level")
     trained = model.run.data if isinstance(model.run.data, TableData) else None
     if horizon is not None:
         ahead = horizon_rows(parsed, Timetable(parsed, step), horizon, model.details.varying_inputs)
@@ -124,13 +158,11 @@ def suggest(
     return parsed.source.restored(result, same_rows=False)
 
 
-def _outputs_for(goal: str, output: str | None, schema: TableSchema) -> list[int]:
-    named = by_output({} if output is None else {output: True}, schema.y)
+def _outputs_for(goal: str, output: str | None, names: Sequence[str]) -> list[int]:
+    named = by_output({} if output is None else {output: True}, names)
     outputs = [at for at, is_named in enumerate(named) if is_named or output is None]
     if goal != "learn" and len(outputs) > 1:
-        raise InputError(f"--goal {goal} is about one output; give --output with one of {', '.join(schema.y)}")
-    if goal != "learn" and schema.outputs[outputs[0]].kind == "category":
-        raise InputError(f"column {schema.y[outputs[0]]!r} is a category, which has no greatest or least level")
+        raise InputError(f"--goal {goal} is about one output; give --output with one of {', '.join(names)}")
     return outputs
 
 

@@ -15,6 +15,9 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
+    space: options.Space = None,
+    time: options.Time = None,
+    covariates: options.Covariates = None,
     top: Annotated[int, Option(metavar="N", help="How many rows, and how many series, to print.")] = 10,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A table of all the rows, the least probable first.")
@@ -42,6 +45,9 @@ def command(
             task=task,
             x=x or (),
             y=y or (),
+            space=space or (),
+            time=time,
+            covariates=covariates,
             out=out,
             plot=plot,
             series=series or (),

@@ -19,6 +19,9 @@ def command(
     ] = None,
     x: Annotated[list[str] | None, Option("--x", metavar="COL", help="An input column. May be repeated.")] = None,
     y: Annotated[list[str] | None, Option("--y", metavar="COL", help="An output column. May be repeated.")] = None,
+    space: options.Space = None,
+    time: options.Time = None,
+    covariates: options.Covariates = None,
     category: Annotated[
         list[str] | None, Option(metavar="COL", help="An input whose numbers are only labels. May be repeated.")
     ] = None,
@@ -60,7 +63,7 @@ def command(
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Learn from a table of related series.
+    """Learn from related series, from fields over space, or from one experiment.
 
     Ends with the model's scores on held-out series, beside those of three baselines, or with a backtest.
     """
@@ -78,6 +81,9 @@ def command(
             task=task,
             x=x or (),
             y=y or (),
+            space=space or (),
+            time=time,
+            covariates=covariates,
             out=out,
             categories=category or (),
             kinds=_named("--kind", kind or [], y or []),
@@ -103,6 +109,11 @@ def command(
             on_progress=show,
         )
     show_path(model_path(out))
+    if isinstance(fitted, renyinp.FieldModel):
+        say("Scores on held-out values, which also tuned the model:")
+        for line in score_lines(fitted.held_out, fitted.description.constant_outputs):
+            say(line)
+        return
     if fitted.held_out is not None:
         say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
         for line in score_lines(fitted.held_out, fitted.details.constant_outputs):

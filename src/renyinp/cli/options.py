@@ -26,7 +26,8 @@ def _run_plugins(paths: list[Path] | None) -> list[Path] | None:
 
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file, a folder that holds one, or pretrained.")]
 TablePath = Annotated[
-    Path, Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file with a row for each observation.")
+    Path,
+    Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file with a row for each observation, or NetCDF."),
 ]
 ModelName = Annotated[str | None, Option("--model", metavar="NAME", help=f"{MODELS}.")]
 ObjectiveName = Annotated[
@@ -83,9 +84,24 @@ OwnTask = Annotated[
     list[str] | None, Option("--task", metavar="COL", help="For pretrained: tells several series apart.")
 ]
 OwnInput = Annotated[
-    list[str] | None, Option("--x", metavar="COL", help="For pretrained: the time, and then any further inputs.")
+    list[str] | None,
+    Option("--x", metavar="COL", help="For pretrained: the time and any further inputs, or an experiment's."),
 ]
 OwnOutputs = Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")]
+Space = Annotated[
+    list[str] | None, Option("--space", metavar="COL", help="A coordinate of a field, such as lon. Give it twice.")
+]
+Time = Annotated[
+    str | None, Option("--time", metavar="COL", help="Tells fields apart, and lets yesterday inform today.")
+]
+Covariates = Annotated[
+    Path | None,
+    Option("--covariates", metavar="FILE", help="A NetCDF grid of a field's further inputs, such as height."),
+]
+Resolution = Annotated[
+    float | None,
+    Option("--resolution", metavar="R", help="The size of a map's cells, in the units of its coordinates."),
+]
 Workers = Annotated[
     int | None, Option("--workers", metavar="N", help="Share the stacks among N local processes, at most one a GPU.")
 ]
@@ -103,14 +119,15 @@ Plugins = Annotated[
 ]
 Series = Annotated[list[str] | None, Option("--series", metavar="NAME", help="A series to draw. May be repeated.")]
 ForecastWorkers = Annotated[
-    int | None, Option("--workers", metavar="N", help="Share the forecasts among N local processes.")
+    int | None, Option("--workers", metavar="N", help="Share the work among N local processes.")
 ]
 ForecastScheduler = Annotated[
     str | None,
-    Option("--scheduler", metavar="ADDRESS", help="Share the forecasts among the workers of a Dask cluster."),
+    Option("--scheduler", metavar="ADDRESS", help="Share the work among the workers of a Dask cluster."),
 ]
 OutTable = Annotated[
-    Path | None, Option("--out", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file. Default: stdout.")
+    Path | None,
+    Option("--out", metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file; .nc for a map. Default: stdout."),
 ]
 Panels = Annotated[Path | None, Option("--plot", metavar="FILE", help="A picture with a panel for each series.")]
 Step = Annotated[

@@ -1,5 +1,6 @@
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -15,6 +16,13 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
+    space: options.Space = None,
+    time: options.Time = None,
+    covariates: options.Covariates = None,
+    like: Annotated[
+        Path | None, Option(metavar="GRID", help="Make a map on this NetCDF grid, or at this table's places.")
+    ] = None,
+    resolution: options.Resolution = None,
     quantiles: Annotated[list[str], Option(metavar="Q,Q", help="Levels between 0 and 1, with commas.")] = ["0.05,0.95"],  # noqa: B006
     samples: Annotated[int, Option(metavar="N", help="Add this many sample paths, a column each.")] = 0,
     grid: Annotated[
@@ -55,10 +63,11 @@ def command(
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Fill in the blanks of a table, or forecast its next steps.
+    """Fill in the blanks of a table, forecast its next steps, or make a map.
 
     In each series, the rows with a y are given to the model. Writes every row with its mean, std and quantiles.
     """
+    from renyinp.fields.netcdf import is_gridded
     from renyinp.spreadsheets.writer import write_csv
 
     given = ",".join(quantiles)
@@ -67,12 +76,17 @@ def command(
     except ValueError:
         raise InputError(f"quantiles must be numbers between 0 and 1, such as 0.05,0.95, not {given!r}") from None
     with progress_bar() as show:
-        filled = renyinp.predict(
+        filled: Any = renyinp.predict(
             model,
             table,
             task=task,
             x=x or (),
             y=y or (),
+            space=space or (),
+            time=time,
+            covariates=covariates,
+            like=like,
+            resolution=resolution,
             quantiles=levels,
             samples=samples,
             grid=grid,
@@ -98,6 +112,8 @@ def command(
             on_progress=show,
         )
     if out is None:
+        if is_gridded(filled):
+            filled = filled.to_dataframe().dropna(subset=list(filled)).reset_index()
         write_csv(filled, sys.stdout, escape=escape)
 
 

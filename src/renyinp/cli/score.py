@@ -14,6 +14,9 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
+    space: options.Space = None,
+    time: options.Time = None,
+    covariates: options.Covariates = None,
     context: Annotated[int, Option(metavar="N", help="The most points of a series that are left known.")] = 10,
     importance: Annotated[
         bool, Option("--importance", help="Also show how much each input matters, by shuffling it.")
@@ -39,6 +42,9 @@ def command(
         task=task,
         x=x or (),
         y=y or (),
+        space=space or (),
+        time=time,
+        covariates=covariates,
         context=context,
         importance=importance,
         plot=plot,

@@ -37,7 +37,7 @@ class Tails(NamedTuple):
     @property
     def of_rows(self) -> np.ndarray:
         """The log probability that any of a row's outputs is as far out as its farthest one is."""
-        return _of_the_least(np.fmin.reduce(self.log_probabilities, 1), (~np.isnan(self.log_probabilities)).sum(1))
+        return of_the_least(np.fmin.reduce(self.log_probabilities, 1), (~np.isnan(self.log_probabilities)).sum(1))
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Judge:
             if len(own) and len(links):
                 # Far out, the chi-square's tail is rounded to 0, but it is never less than the product.
                 of_course = max(chi2.logsf(-2 * links.sum(), 2 * len(links)), links.sum())
-                found[number] = _of_the_least(min(_of_the_least(own.min(), len(own)), of_course), 2)
+                found[number] = of_the_least(min(of_the_least(own.min(), len(own)), of_course), 2)
         return found
 
     def _leaving_out(self, series: int, rows: np.ndarray, is_suspect: np.ndarray) -> list[Split]:
@@ -142,7 +142,7 @@ def _expected(predictive: Predictive) -> Tensor:
     return predictive.quantile(0.5).double()
 
 
-def _of_the_least(log_least: np.ndarray, count: np.ndarray | int) -> np.ndarray:
+def of_the_least(log_least: np.ndarray, count: np.ndarray | int) -> np.ndarray:
     """The log probability that the least of `count` uniform values is so small (Šidák)."""
     with np.errstate(divide="ignore", invalid="ignore"):
         exact = np.log(-np.expm1(count * np.log1p(-np.exp(log_least))))

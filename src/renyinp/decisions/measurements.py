@@ -49,16 +49,20 @@ def most_informative(paths: np.ndarray, count: int) -> Choice:
             total += weight @ np.sqrt((variances[:, None] - left**2 / (variances + _JITTER)).clip(0))
         return total
 
-    chosen = _greedily(losses, np.arange(paths.shape[1]), count, weights.sum()).places
+    return best_batch(losses, paths.shape[1], count, weights.sum())
+
+
+def best_batch(losses: Losses, candidates: int, count: int, loss_before: float) -> Choice:
+    chosen = _greedily(losses, np.arange(candidates), count, loss_before).places
     # The first to be chosen is the middle, which is seldom right once it has company. So each gets more turns.
     for _ in range(_TURNS if len(chosen) > 1 else 0):
         before = set(chosen)
         for _ in range(len(chosen)):
             chosen = chosen[1:]
-            chosen.append(_best(losses(chosen), np.setdiff1d(np.arange(paths.shape[1]), chosen)))
+            chosen.append(_best(losses(chosen), np.setdiff1d(np.arange(candidates), chosen)))
         if set(chosen) == before:
             break
-    return _greedily(losses, np.array(chosen), count, weights.sum())
+    return _greedily(losses, np.array(chosen), count, loss_before)
 
 
 def most_promising(paths: np.ndarray, best_known: float, count: int) -> Choice:

@@ -48,7 +48,7 @@ def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: 
             and (stored.details.tuning or plan.horizon.was_asked_for)
             and stored.details.tuning != plan.horizon.tuning
         ):
-            raise _taken(path)
+            raise taken(path)
         plan = plan.with_data(stored.run.data)
         # A model that won among other candidates may not win among these.
         if len(plan.candidates) == 1 or stored.details.candidates == plan.details.candidates:
@@ -80,7 +80,7 @@ def tune_into(
             stored = load(path, device=device)
             if (stored.details.columns, stored.details.tuning) == (plan.table.observations.schema, plan.tuning):
                 return stored
-        raise _taken(path)
+        raise taken(path)
     model = tune_pretrained(plan, device, on_progress)
     model.save(path)
     return model
@@ -102,10 +102,10 @@ def _result_of(runs: Sequence[Run], path: Path, device: str) -> TrainedModel:
         stored = load(path, device=device)
         if _as_asked(stored.run) in map(_as_asked, runs):
             return stored
-    raise _taken(path)
+    raise taken(path)
 
 
-def _taken(path: Path) -> InputError:
+def taken(path: Path) -> InputError:
     return InputError(f"{path} exists, and is not the result of this fit; choose another name, or give --overwrite")
 
 

@@ -47,6 +47,7 @@ class UNet(nn.Module):
         kernel, halving = (5, 4) if inputs == 1 else (3, 2)
         widths = [max(1, width // 2), *[width] * (levels - 1)]
         pairs, self.outputs = list(pairwise(widths)), widths[0]
+        self.has_one_input = inputs == 1
         self.first = _Convolution(inputs, channels, widths[0], 5, gain=2**0.5)
         self.down = nn.ModuleList(_Convolution(inputs, *pair, halving, 2, gain=2**0.5) for pair in pairs)
         self.across = nn.ModuleList(_Convolution(inputs, width, width, kernel, gain=0.5) for _ in pairs)
@@ -54,7 +55,9 @@ class UNet(nn.Module):
 
     def forward(self, grid: Float[Tensor, "tasks channels rows columns"]) -> list[Tensor]:
         """The features at every level on the way up, with the finest first."""
-        skips = [self.first(grid).relu_()]
+        # With one input, the tasks become the rows of a single grid, which a CPU takes faster. No layer mixes rows.
+        order = (2, 1, 0, 3) if self.has_one_input else (0, 1, 2, 3)
+        skips = [self.first(grid.permute(order)).relu_()]
         for down in self.down:
             skips.append(down(skips[-1]).relu_())
         hidden, levels = skips.pop(), []
@@ -63,4 +66,4 @@ class UNet(nn.Module):
         for across, up in zip_longest(self.across[1:], self.up):
             levels.append(hidden if across is None else hidden + across(hidden).relu_())
             hidden = up(levels[-1]).add_(skips.pop()).relu_()
-        return [hidden, *reversed(levels)]
+        return [each.permute(order) for each in (hidden, *reversed(levels))]

@@ -10,6 +10,7 @@ import pandas as pd
 from renyinp.errors import counted
 from renyinp.evaluation.baselines import MODEL, OWN_GP
 from renyinp.evaluation.comparison import against
+from renyinp.fields.scores import KRIGING
 
 CONSTANT = "constant_outputs"
 """The key, in the `attrs` of scores, of the outputs on which a comparison means nothing."""
@@ -32,15 +33,19 @@ def score_lines(scores: pd.DataFrame, constant: Collection[str] = ()) -> list[st
     """A table for each output, the verdict, and then what any shuffled inputs show."""
     is_shuffled = scores.reindex(columns=["input"]).input.notna()
     compared, lines = scores[~is_shuffled], []
-    for output, rows in compared.groupby("output", sort=False):
-        forms = _forms(kind := _kind(rows))
-        lines.append(f"{output}{f' ({kind})' * (kind != 'real')}, over {counted(int(rows.tasks.iloc[0]), 'series')}")
+    places = compared.reindex(columns=["places"]).places.fillna("")
+    for (where, output), rows in compared.groupby([places, "output"], sort=False):
+        forms, count = _forms(kind := _kind(rows)), int(rows.tasks.iloc[0])
+        over = (
+            f"at {where!s}, over {counted(count, rows.unit.iloc[0])}" if where else f"over {counted(count, 'series')}"
+        )
+        lines.append(f"{output!s}{f' ({kind})' * (kind != 'real')}, {over}")
         lines.append(" " * 5 + "".join(f"{form.title:>20}" for form in forms))
         for _, row in rows.iterrows():
             lines.append((f"  {shown_name(row.method):<13}" + "".join(form.cell(row) for form in forms)).rstrip())
-    lines += _verdict(compared[~compared.output.isin(constant)])
+    lines += _verdict(compared[~compared.output.isin(constant) & (places == places.iloc[0])])
     for output, rows in scores[is_shuffled].groupby("output", sort=False):
-        lines.append(f"The rise in the {LOSS_NAMES[_kind(rows)]} of {output} when an input is shuffled:")
+        lines.append(f"The rise in the {LOSS_NAMES[_kind(rows)]} of {output!s} when an input is shuffled:")
         form = _Form("", "increase", partial(_significant, digits=3), partial(_significant, digits=2))
         for _, row in rows.sort_values("increase", ascending=False).iterrows():
             doubt = "" if row.increase > 2 * row.increase_se else "no clear effect"
@@ -85,11 +90,12 @@ def _verdict(scores: pd.DataFrame) -> list[str]:
         ratio, best = _against_the_best(rows)
         if ratio > 1:
             by = f"{ratio - 1:.1%}" if ratio >= 1.001 else "under 0.1%"
-            lines.append(f"The model loses to the {best} on {output}: its {LOSS_NAMES[_kind(rows)]} is higher by {by}.")
+            lines.append(f"The model loses to {best} on {output}: its {LOSS_NAMES[_kind(rows)]} is higher by {by}.")
     names = {LOSS_NAMES[_kind(rows)] for _, rows in scores.groupby("output")}
     (ratio, best), loss = _against_the_best(scores), names.pop() if len(names) == 1 else "loss"
-    return [*lines, f"The model's {loss} is {ratio:.2f} times that of the best baseline, the {best}. Lower is better."]
+    return [*lines, f"The model's {loss} is {ratio:.2f} times that of the best baseline, {best}. Lower is better."]
 
 
 def _against_the_best(scores: pd.DataFrame) -> tuple[float, str]:
-    return max((against(scores, MODEL, other), shown_name(other)) for other in scores.method.unique() if other != MODEL)
+    others = (other for other in scores.method.unique() if other != MODEL)
+    return max((against(scores, MODEL, other), "the " * (other != KRIGING) + shown_name(other)) for other in others)

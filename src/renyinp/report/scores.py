@@ -1,7 +1,9 @@
 """A model beside its baselines, as a picture."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -53,6 +55,29 @@ def draw_comparison(path: Path, splits: pd.DataFrame, schema: TableSchema, shuff
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             if shuffled is not None:
                 _draw_importances(row[3], shuffled[shuffled.output == name].sort_values("increase"), loss)
+        shared_legend(figure)
+
+
+def draw_field_comparison(
+    path: Path, tried: pd.DataFrame, outputs: Sequence[str], shuffled: pd.DataFrame | None
+) -> None:
+    """For each output: calibration, the CRPS by the number of stations, and any importances."""
+    columns = 2 if shuffled is None else 3
+    with canvas(path, 3.8 * columns, 0.6 + 2.9 * len(outputs)) as figure:
+        for row, name in zip(figure.subplots(len(outputs), columns, squeeze=False), outputs, strict=True):
+            loss = f"CRPS of {label(name, 20)}"
+            row[0].plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+            for colour, (method, rows) in zip(
+                PALETTE, tried[tried.output == name].groupby("method", sort=False), strict=False
+            ):
+                style = {"color": colour, "label": method, "marker": "o", "markersize": 3}
+                row[0].plot(WIDTHS, [rows[f"within_{width}"].mean() for width in WIDTHS], **style)
+                by_size = rows.groupby(np.log2(rows.context).round())[["context", "crps"]].mean()
+                row[1].plot(by_size.context, by_size.crps, **style)
+            row[0].set(title="Calibration", xlabel="interval", ylabel=f"share of {label(name, 20)} inside it")
+            row[1].set(title="Error", xlabel="known values", ylabel=loss, ylim=(0, None))
+            if shuffled is not None:
+                _draw_importances(row[2], shuffled[shuffled.output == name].sort_values("increase"), loss)
         shared_legend(figure)
 
 

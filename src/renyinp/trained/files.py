@@ -20,6 +20,8 @@ from renyinp.trained.details import FitDetails
 from renyinp.trained.model import BASELINE_PREFIX, FORECASTER_PREFIX, KIND, TrainedModel
 
 MODEL_FILE = "model.safetensors"
+FIELDS_KIND = "model of fields"
+_FOR_FIELDS = "only predict, score, suggest and anomalies can use it"
 PRETRAINED = "pretrained"
 SHIPPED = (PRETRAINED, "pretrained-1")
 WEIGHTS = Path(__file__).parent / "weights"
@@ -28,6 +30,8 @@ WEIGHTS = Path(__file__).parent / "weights"
 def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
     """Open a model file, a folder that holds exactly one, or a shipped model: "pretrained" or "pretrained-1"."""
     found = model_file(path)
+    if storage.holds(found, FIELDS_KIND):
+        raise InputError(f"{found} is a {FIELDS_KIND}; {_FOR_FIELDS}")
     header, tensors = storage.read(found, KIND)
     try:
         run = Run(**header["run"])
@@ -51,6 +55,8 @@ def shipped_forecaster() -> Forecaster:
 
 def as_model(model: TrainedModel | str | PathLike[str], device: str) -> TrainedModel:
     """The model at a path, on `device`. One that is loaded already stays where it is."""
+    if hasattr(model, "processes"):
+        raise InputError(f"this is a {FIELDS_KIND}; {_FOR_FIELDS}")
     return model if isinstance(model, TrainedModel) else load(model, device=device)
 
 
@@ -75,9 +81,9 @@ def model_file(given: str | PathLike[str]) -> Path:
     return found[0]
 
 
-def file_of(model: TrainedModel | str | PathLike[str] | None) -> Path | None:
+def file_of(model: object) -> Path | None:
     """The file that a command's model comes from, if any, which no output may replace."""
-    return None if model is None or isinstance(model, TrainedModel) else model_file(model)
+    return model_file(model) if isinstance(model, str | PathLike) else None
 
 
 def _forecaster(tensors: dict[str, Tensor]) -> Forecaster | None:

@@ -107,11 +107,11 @@ class TrainedModel:
         tensors = self.network.state_dict()
         if self.baseline is not None and self.held_out is not None:
             header["members"], header["folds"] = len(self.network.members()), len(self.baseline.gps)
-            header["held_out"] = _as_records(self.held_out)
+            header["held_out"] = as_records(self.held_out)
             tensors |= self.baseline.state_dict(prefix=BASELINE_PREFIX) | {"seen": self.seen}
             tensors |= {} if self.own_rows is None else {"own_rows": self.own_rows}
         if self.backtest is not None:
-            header["backtest"] = _as_records(self.backtest)
+            header["backtest"] = as_records(self.backtest)
         if self.forecaster is not None:
             tensors |= self.forecaster.state_dict(prefix=FORECASTER_PREFIX)
         if needs_details := self.columns is not None or self.forecaster is not None:
@@ -163,5 +163,5 @@ class TrainedModel:
         return ReferenceGP(self.baseline.gps[0], baseline_units(units, self.baseline.y_scale))  # type: ignore[arg-type]
 
 
-def _as_records(scores: pd.DataFrame) -> list[dict]:
+def as_records(scores: pd.DataFrame) -> list[dict]:
     return json.loads(scores.to_json(orient="records", double_precision=15))

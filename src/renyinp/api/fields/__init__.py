@@ -1,0 +1,1 @@
+"""What each verb does with fields, or with a single experiment."""

@@ -1,0 +1,88 @@
+"""Whether a job is about fields and, if so, its model and its data."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from renyinp.api.load import load
+from renyinp.errors import InputError, notify
+from renyinp.fields.covariates import Covariates
+from renyinp.fields.fitting import describe, fit_fields
+from renyinp.fields.inputs import Opened, Situation, habits_of, never_valid, open_for, open_new
+from renyinp.fields.model import FieldModel
+from renyinp.fields.netcdf import is_gridded
+from renyinp.fields.places import Columns
+from renyinp.observations.observations import Observations
+from renyinp.observations.tables import named_columns, read_new_table
+from renyinp.spreadsheets.spelling import Spelling
+from renyinp.trained import TrainedModel
+from renyinp.training.loop import OnProgress, counting
+
+MAX_PRETRAINED_INPUTS = 8
+
+Model = TrainedModel | FieldModel | str | PathLike[str]
+
+
+def any_model(model: Model, device: str) -> TrainedModel | FieldModel:
+    return model if isinstance(model, TrainedModel | FieldModel) else load(model, device=device)
+
+
+def refuse(job: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False and not (isinstance(value, tuple | list | dict) and not value):
+            raise InputError(f"--{name} is not for {job}")
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a user gave to any verb that uses a model."""
+
+    model: TrainedModel | FieldModel
+    data: Any
+    columns: Columns
+    spelling: Spelling
+    seed: int
+    on_progress: OnProgress | None = None
+
+    def is_about_fields(self, looks_ahead: bool = False) -> bool:
+        """ "pretrained" takes several inputs as an experiment's, unless the first is plainly a time."""
+        model, columns = self.model, self.columns
+        if isinstance(model, FieldModel):
+            return True
+        is_shipped, has_space = model.columns is None and model.forecaster, columns.space or is_gridded(self.data)
+        if not is_shipped and (has_space or columns.time):
+            raise InputError("this model is for series; for fields, use pretrained, or make one with fit --space")
+        if has_space or columns.time:
+            return True
+        if not is_shipped or looks_ahead or len(columns.x) < 2 or not columns.y:
+            return False
+        named = named_columns(columns.task, columns.x, columns.y)
+        return not _runs_along_a_time(read_new_table(self.data, named, self.spelling).observations)
+
+    def opened(self, covariates: Covariates, keep_lazy: bool = False) -> tuple[Situation, Opened]:
+        """No shipped weights could know a region or an experiment, so "pretrained" learns from the rows it is given."""
+        if isinstance(self.model, FieldModel):
+            opened = open_for(self.model, self.data, self.columns, self.spelling, covariates, keep_lazy)
+            return Situation.of(self.model, opened.survey), opened
+        if (count := len(self.columns.inputs)) > MAX_PRETRAINED_INPUTS:
+            raise InputError(f"pretrained takes up to {MAX_PRETRAINED_INPUTS} inputs, not {count}; use fit")
+        opened = open_new(self.data, self.columns, self.spelling, covariates)
+        description = describe(opened.survey, habits_of(opened), None, None, self.seed)
+        notify("with space or several inputs, pretrained learns from these rows alone; fit also says how well it does")
+        model = fit_fields(
+            opened.survey, description, never_valid(opened), counting("learn", self.on_progress), scored=False
+        )
+        return Situation(model, opened.survey, model.own_rows[:0]), opened
+
+
+def _runs_along_a_time(observations: Observations) -> bool:
+    """Dates do. So do whole numbers or years that never repeat within a series, and mostly rise by one step."""
+    if observations.schema.inputs[observations.schema.along].kind in ("date", "duration"):
+        return True
+    axis, series = observations.axis[observations.order], observations.series[observations.order]
+    steps = np.diff(axis)[np.diff(series) == 0]
+    if not len(steps) or steps.min() <= 0 or ((axis % 1).any() and axis.min() < 1000):
+        return False
+    return bool(np.isclose(steps, np.median(steps), rtol=0.02).mean() >= 0.8)

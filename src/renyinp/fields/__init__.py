@@ -1,0 +1,1 @@
+"""Fields over space, and experiments over several inputs: from scattered values to a map with its uncertainty."""

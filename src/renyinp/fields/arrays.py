@@ -1,0 +1,120 @@
+"""A user's DataArray, Dataset or NetCDF file, as a survey."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.schema import Column
+from renyinp.errors import InputError
+from renyinp.fields.covariates import Covariates
+from renyinp.fields.grids import axes_of, cells_of
+from renyinp.fields.netcdf import coordinates_in, longitude_and_latitude, named, variable, xarray
+from renyinp.fields.places import Columns
+from renyinp.fields.survey import Axes, Survey
+from renyinp.fields.tables import MAX_FIELDS
+from renyinp.spreadsheets.limits import MAX_CELLS
+
+
+class ArraySurvey(NamedTuple):
+    survey: Survey
+    cells: Axes
+    """Every block has a row for each."""
+    coordinates: np.ndarray
+    outputs: list[Any]
+    """The DataArrays, whose attributes the result takes."""
+
+
+def columns_of(dataset: Any, given: Columns) -> Columns:
+    """With what the user left out: the coordinates, the one variable on them, and what tells fields apart."""
+    space = tuple(str(variable(dataset, name).name) for name in given.space)
+    on_sphere = longitude_and_latitude(dataset, space or None)
+    if not (on_sphere or space):
+        raise InputError(f"name the two coordinates with --space; the grid has {', '.join(map(str, dataset.coords))}")
+    columns = given.replace(space=on_sphere or space, is_on_sphere=bool(on_sphere))
+    along = {dimension for each in coordinates_in(dataset, columns) for dimension in each.dims}
+    if not (outputs := given.y):
+        taken = [named(name, dataset.variables) for name in columns.inputs]
+        outputs = tuple(str(name) for name, each in dataset.items() if along <= set(each.dims) and name not in taken)
+        if len(outputs) != 1:
+            raise InputError(
+                f"name the variable to predict with --y; there are {', '.join(map(str, dataset)) or 'none'}"
+            )
+    for name in given.task:
+        variable(dataset, name)
+    first, timed = variable(dataset, outputs[0]), [each for name in given.time for each in variable(dataset, name).dims]
+    task = [str(each) for each in first.dims if each not in along and each not in timed and first.sizes[each] > 1]
+    kinds = [Column()] * (len(columns.inputs) - len(given.time))
+    kinds += [Column(kind="number" if variable(dataset, name).dtype.kind in "iuf" else "date") for name in given.time]
+    return columns.replace(task=task, y=outputs, kinds=kinds)
+
+
+def read_array_survey(dataset: Any, columns: Columns, covariates: Covariates, keep_lazy: bool) -> ArraySurvey:
+    """Every dimension that isn't one of space tells fields apart."""
+    if not columns.space or any(kind.levels for kind in columns.kinds):
+        raise InputError("this model has no --space, or has a category among its inputs, so give it a table")
+    is_only_one = len(columns.y) == len(dataset) == 1 and next(iter(dataset)) == "value"
+    outputs = [variable(dataset, "value" if is_only_one else name) for name in columns.y]
+    cells, coordinates = cells_of(dataset, columns, outputs[0].dims)
+    for each in outputs:
+        if (
+            each.dtype.kind not in "iuf"
+            or not set(cells.sizes) <= set(each.dims)
+            or set(each.dims) != set(outputs[0].dims)
+        ):
+            raise InputError(
+                f"{each.name!r} must be numbers along {', '.join(map(str, cells.sizes | outputs[0].sizes))}"
+            )
+    sizes = {name: size for name, size in outputs[0].sizes.items() if name not in cells.sizes}
+    is_lazy, count = keep_lazy and any(each.chunks for each in outputs), math.prod(sizes.values())
+    if not 0 < count <= MAX_FIELDS or (
+        not is_lazy and count * len(coordinates) * (len(columns.inputs) + len(outputs)) > MAX_CELLS
+    ):
+        raise InputError(
+            f"a grid may have from 1 to {MAX_FIELDS:,} fields, and {MAX_CELLS:,} numbers with its coordinates"
+        )
+
+    def flat(values: Any) -> Any:
+        if extra := set(values.dims) - set(outputs[0].dims):
+            raise InputError(f"{values.name!r} varies along {extra.pop()}, but {outputs[0].name!r} doesn't")
+        whole = values.variable.set_dims(sizes | cells.sizes)
+        return whole.data.reshape(count, len(coordinates)) if is_lazy else whole.to_numpy().reshape(count, -1)
+
+    further = [
+        flat(variable(dataset, name))
+        if named(name, dataset.variables) is not None or not covariates.has(name)
+        else np.broadcast_to(covariates.at(name, columns, coordinates), (count, len(coordinates)))
+        for name in columns.x
+    ]
+    times, runs = _times_and_runs(dataset, columns, sizes)
+    parts, blocks = [*further, *map(flat, outputs)], []
+    for at, time in enumerate(times):
+        own = [*coordinates.T, *(part[at] for part in parts)]
+        own[columns.covariates.stop : columns.covariates.stop] = [np.full(len(coordinates), time)] * len(columns.time)
+        block = np.stack([each.astype(float) for each in own], 1)
+        blocks.append(np.where(np.isfinite(block), block, np.nan))
+    has_values = np.array([is_lazy or np.isfinite(block[:, -len(outputs) :]).any() for block in blocks])
+    units = tuple(str(each.attrs.get("units", "")) for each in outputs)
+    survey = Survey(columns, axes_of(outputs[0], sizes), blocks, runs, times, has_values, units)
+    return ArraySurvey(survey, cells, coordinates, outputs)
+
+
+def _times_and_runs(dataset: Any, columns: Columns, sizes: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
+    """A date is its seconds from 1970, in its own calendar."""
+    count = math.prod(sizes.values())
+    if not columns.time:
+        return np.zeros(count), np.arange(count)
+    time = variable(dataset, columns.time[0])
+    if not set(time.dims) <= set(sizes) or (time.dtype.kind in "iuf") != (columns.kinds[-1].kind == "number"):
+        raise InputError(f"the time {time.name!r} must be one {columns.kinds[-1].kind} for each field")
+    values = time.variable.set_dims(sizes).to_numpy().ravel()
+    try:
+        if values.dtype.kind not in "iuf":
+            dates = xarray().CFTimeIndex(values) if values.dtype.kind == "O" else pd.DatetimeIndex(values).as_unit("us")
+            values = dates.asi8 / 1e6
+    except (TypeError, ValueError):
+        raise InputError(f"the time {time.name!r} must be dates or numbers") from None
+    others = [np.zeros(size, int) if name in time.dims else np.arange(size) for name, size in sizes.items()]
+    runs = np.ravel_multi_index(np.ix_(*others), tuple(sizes.values())).ravel() if sizes else np.zeros(1, int)
+    return values.astype(float), runs

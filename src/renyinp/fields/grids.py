@@ -1,0 +1,176 @@
+"""The cells of a map: those of a user's grid or table, or evenly spaced ones."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renyinp.data.schema import UNSEEN, TableSchema
+from renyinp.errors import InputError
+from renyinp.fields.netcdf import coordinates_in, named
+from renyinp.fields.places import Columns, check_coordinates, unwrapped
+from renyinp.fields.survey import Axes
+from renyinp.observations.conversion import values_of
+from renyinp.observations.frames import Table, open_frame
+from renyinp.spreadsheets.cells import first_cell
+from renyinp.spreadsheets.limits import MAX_ROWS
+from renyinp.spreadsheets.spelling import Spelling
+
+MAX_CELLS = MAX_ROWS
+_CF_UNITS = (
+    {"units": "degrees_east", "standard_name": "longitude"},
+    {"units": "degrees_north", "standard_name": "latitude"},
+)
+
+
+class Grid(NamedTuple):
+    axes: Axes
+    inputs: dict[str, np.ndarray]
+    """The coordinates, and any further inputs that came with them."""
+    is_wanted: np.ndarray
+
+    @classmethod
+    def of(cls, axes: Axes, columns: Columns, coordinates: np.ndarray) -> "Grid":
+        return cls(axes, dict(zip(columns.space, coordinates.T, strict=True)), np.isfinite(coordinates).all(1))
+
+    def coordinates(self, columns: Columns) -> np.ndarray:
+        return np.column_stack([np.empty((len(self.is_wanted), 0)), *(self.inputs[name] for name in columns.space)])
+
+
+def evenly_spaced(columns: Columns, places: np.ndarray, resolution: float | None, along_a_side: int = 45) -> Grid:
+    """Whole multiples of the resolution, over the smallest box that holds the places."""
+    if not columns.space:
+        raise InputError("a map needs a model with --space; for an experiment, give the rows to predict")
+    if resolution is not None and not 0 < resolution < math.inf:
+        raise InputError(
+            f"the resolution must be a positive number, in the units of the coordinates, not {resolution:g}"
+        )
+    places = places[:, :2].copy()
+    if columns.is_on_sphere:
+        places[:, 0] = unwrapped(places[:, 0], places[:, 0])
+    step = resolution or float(f"{np.ptp(places, axis=0).max() / along_a_side:.2g}") or 1.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        first, last = np.floor(places.min(0) / step + 1e-9), np.ceil(places.max(0) / step - 1e-9)
+        _check_size(np.prod(last - first + 1), "; give a coarser --resolution")
+    lines = [
+        np.array([float(f"{each:.12g}") for each in step * np.arange(low, high + 1)])
+        for low, high in zip(first, last, strict=True)
+    ]
+    if columns.is_on_sphere:
+        lines = [lines[0][lines[0] < lines[0][0] + 360], lines[1][np.abs(lines[1]) <= 90]]
+        lines[0] -= 360 * (lines[0][-1] > 360)
+    if not all(map(len, lines)) or (resolution is not None and resolution > np.ptp(places, axis=0).max()):
+        raise InputError(
+            f"a resolution of {step:g} is wider than the whole region; give it in the units of the coordinates"
+        )
+    coordinates = np.column_stack([each.ravel() for each in np.meshgrid(*lines)])
+    attributes = _CF_UNITS if columns.is_on_sphere else ({}, {})
+    axes = Axes(
+        {name: len(line) for name, line in zip(columns.space[::-1], lines[::-1], strict=True)},
+        {name: (name, line, each) for name, line, each in zip(columns.space, lines, attributes, strict=True)},
+        pd.DataFrame(coordinates, columns=list(columns.space), copy=False),
+    )
+    return Grid.of(axes, columns, coordinates)
+
+
+def like_dataset(dataset: Any, columns: Columns, is_mask: bool = False) -> Grid:
+    """A cell is left out if the output, or else the grid's only variable, is always blank there; or in a mask, 0."""
+    if not columns.space:
+        raise InputError("a map needs a model with --space; for an experiment, give the rows to predict")
+    along = {dimension for each in coordinates_in(dataset, columns) for dimension in each.dims}
+    taken = [each.name for each in coordinates_in(dataset, columns)]
+    variables = {name: each for name, each in dataset.items() if set(each.dims) >= along and name not in taken}
+    own = {name: each for name, each in variables.items() if all(named(other, [name]) is None for other in columns.x)}
+    shown = named("mask", variables) or named(columns.y[0], variables) or (next(iter(own)) if len(own) == 1 else None)
+    axes, coordinates = cells_of(dataset, columns, next(iter(variables.values())).dims if variables else ())
+    grid = Grid.of(axes, columns, coordinates)
+    for name in columns.x:
+        if (found := named(name, dataset.variables)) is not None and set(dataset[found].squeeze().dims) == along:
+            grid.inputs[name] = (
+                dataset[found].squeeze().variable.transpose(*axes.sizes).to_numpy().ravel().astype(float)
+            )
+    if shown is None:
+        if is_mask:
+            raise InputError(
+                f"a mask must have one variable, or one named mask, but it has {', '.join(map(str, dataset)) or 'none'}"
+            )
+        return grid
+    values = dataset[shown]
+    is_flag = is_mask or values.dtype.kind == "b" or named("mask", [shown]) is not None
+    is_valid = (values.notnull() & (values != 0) if is_flag else values.notnull()).any(set(values.dims) - along)
+    is_valid = is_valid.transpose(*axes.sizes).to_numpy().ravel()
+    if is_flag and not is_valid.any():
+        raise InputError("the mask has no valid cell; those to keep must be true, or any number but 0")
+    return grid._replace(is_wanted=grid.is_wanted & is_valid) if is_valid.any() else grid
+
+
+def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
+    """Its rows are the places. It needs the coordinates or, for an experiment, every input."""
+    needed = columns.space or columns.x
+    source = open_frame(table, list(needed), spelling.encoding)
+    names = [name for name in (*columns.space, *columns.x) if name in needed or source.has(name)]
+    cells, kinds = (
+        [source.column(name) for name in names],
+        [columns.kinds[columns.inputs.index(name)] for name in names],
+    )
+    if not len(source.frame):
+        raise InputError("the table of places has a header but no rows")
+    values = values_of(
+        cells, [], TableSchema(task=(), x=tuple(names), y=(), kinds=tuple(kinds)), spelling, source.separator
+    ).matrix
+    for column, kind, numbers in zip(cells, kinds, values.T, strict=True):
+        if (wrong := np.isnan(numbers) | (bool(kind.levels) & (numbers == UNSEEN))).any():
+            raise InputError(f"in the places, {first_cell(column, wrong)}, which the model can't use")
+    check_coordinates(columns, values)
+    inputs, frame = dict(zip(names, values.T, strict=True)), source.frame.reset_index(drop=True)
+    numbers = {
+        str(column.name): each
+        for column, kind, each in zip(cells, kinds, values.T, strict=True)
+        if kind.kind == "number"
+    }
+    axes = Axes(
+        {"place": len(frame)}, {name: ("place", each) for name, each in numbers.items()}, frame.assign(**numbers)
+    )
+    return Grid(axes, inputs, np.ones(len(frame), bool))
+
+
+def cells_of(dataset: Any, columns: Columns, order: Sequence[str]) -> tuple[Axes, np.ndarray]:
+    """The coordinates may each have a dimension, share two as on a curved grid, or share one as stations do."""
+    coordinates = coordinates_in(dataset, columns)
+    along = [dimension for each in coordinates[::-1] for dimension in each.dims]
+    sizes = {name: dataset.sizes[name] for name in (*order, *along) if name in along}
+    _check_size(math.prod(sizes.values()))
+    values = np.column_stack([each.variable.set_dims(sizes).to_numpy().ravel().astype(float) for each in coordinates])
+    check_coordinates(columns, values)
+    axes = axes_of(
+        dataset.set_coords([each.name for each in coordinates if each.name in dataset]), sizes, scalars=False
+    )
+    frame = pd.DataFrame(values, columns=[each.name for each in coordinates], copy=False)
+    return axes._replace(frame=frame), values
+
+
+def axes_of(array: Any, sizes: dict[str, int], scalars: bool = True) -> Axes:
+    """The coordinates of a DataArray or a Dataset that lie along some of its dimensions."""
+    coordinates = {
+        name: each.variable.copy(deep=False)
+        for name, each in array.coords.items()
+        if set(each.dims) <= set(sizes) and (scalars or each.ndim)
+    }
+    for each in coordinates.values():
+        # The result has no variable of bounds for them to name.
+        each.attrs, each.encoding = (
+            {key: value for key, value in part.items() if key != "bounds"} for part in (each.attrs, each.encoding)
+        )
+    labels = {
+        name: array[name].variable.set_dims(sizes).to_numpy().ravel()
+        for name in sizes
+        if scalars and (sizes[name] > 1 or len(sizes) == 1)
+    }
+    return Axes(sizes, coordinates, pd.DataFrame(labels, range(math.prod(sizes.values()) if scalars else 0)))
+
+
+def _check_size(cells: float, advice: str = "") -> None:
+    if not 0 < cells <= MAX_CELLS:
+        raise InputError(f"a map must have from 1 to {MAX_CELLS:,} cells, not {cells:,.0f}{advice}"[:300])

@@ -1,0 +1,51 @@
+"""All that is learned of one output: its climate, its kernels, and the network that corrects them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from renyinp.distributions import Gaussian
+from renyinp.fields.climate import Climate
+from renyinp.fields.correction import Correction
+from renyinp.fields.kernel import Kernel
+from renyinp.fields.places import Places
+from renyinp.fields.posterior import Draws, posterior
+
+
+class Answer(NamedTuple):
+    """In the output's own units."""
+
+    particles: Gaussian
+    """As [particles, places]."""
+    samples: Tensor
+    """As [samples, places]."""
+    scale: Tensor
+    """At each place, how many times more the known values around vary than those of training."""
+
+
+@dataclass(frozen=True)
+class Process:
+    shift: float
+    scale: float
+    climate: Climate
+    kernels: list[Kernel]
+    """A small single field leaves its kernel uncertain, so it has one from each fold. Any other has just one."""
+    correction: Correction
+
+    @torch.no_grad()
+    def answer(self, known: Places, values: Tensor, asked: Places, draws: Draws = Draws()) -> Answer:  # noqa: B008
+        """Each sample keeps to one kernel and one particle, so that it is as smooth as a real field."""
+        given, sites = self.climate.at(known), self.climate.at(asked)
+        samples, parts, scales = values.new_empty(draws.samples, len(asked.time)), [], []
+        for number, kernel in enumerate(self.kernels):
+            own = samples[number :: len(self.kernels)]
+            own_draws = Draws(len(own), draws.seed + number, draws.noise_seed + number)
+            found = posterior(kernel, given, (values - self.shift) / self.scale, sites, own_draws)
+            particles = self.correction(found).affine(self.shift, self.scale)
+            chosen = (torch.arange(len(own)) + number + 1) % len(particles.mean)
+            own.copy_(Gaussian(particles.mean[chosen], particles.std[chosen]).draw(found.errors.T))
+            parts.append(particles)
+            scales.append(found.scale)
+        return Answer(Gaussian(*map(torch.cat, zip(*parts, strict=True))), samples, torch.stack(scales).mean(0))
