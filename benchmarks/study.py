@@ -28,6 +28,8 @@ LATENT_ARMS = ("elbo", "renyi,default", "renyi,alpha=0", "ml")
 TNPD_ARMS = ("ml", "renyi-ml,default", "renyi-ml,alpha=0")
 # A VNP's step costs ten times an NP's.
 VNP_STEPS = 4000
+# The ConvNP learns in far fewer steps than the NP, and each costs twice as much or more.
+CONVNP_STEPS = 4000
 
 STAGES = [
     # 1. The NP on the three kernels, and TNP-D on data unlike its training data.
@@ -45,6 +47,8 @@ STAGES = [
     *(Stage("figure4", f"np,particles={count}") for count in (1, 50)),
     # 4. Whether long runs rank as the short ones do.
     *(Stage("table1", f"np,rbf,{arm}", budget="paper", seeds=1) for arm in ("elbo", "ml")),
+    # 5. The ConvNP, which the paper lacks.
+    *(Stage("convnp", f"convnp,{arm}", steps=CONVNP_STEPS) for arm in LATENT_ARMS[:3]),
 ]
 
 
@@ -61,12 +65,13 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path(__file__).parents[1] / "results")
     parser.add_argument("--parts", type=int, default=1, help="How many processes share the stages, one core each.")
     parser.add_argument("--part", type=int, default=0, help="Which of them this is, from 0.")
+    parser.add_argument("--only", default="", help="Only the stages whose runs' words have this text.")
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)
     records = arguments.out / "records"
     copy_records(arguments.results, records)
-    for stage in STAGES[arguments.part :: arguments.parts]:
+    for stage in [each for each in STAGES if arguments.only in each.only][arguments.part :: arguments.parts]:
         print(stage, flush=True)
         renyinp.reproduce(
             stage.experiment, arguments.out, budget=stage.budget, only=stage.only, steps=stage.steps, seeds=stage.seeds

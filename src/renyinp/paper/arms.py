@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from renyinp.paper.setting import Setting
 
-TITLES = {"np": "NP", "anp": "ANP", "banp": "BA-NP", "tnpd": "TNP-D", "vnp": "VNP"}
+TITLES = {"np": "NP", "anp": "ANP", "banp": "BA-NP", "tnpd": "TNP-D", "vnp": "VNP", "convnp": "ConvNP"}
 
 
 class Arm(NamedTuple):

@@ -7,11 +7,11 @@ from renyinp.paper.budget import Budget
 from renyinp.paper.figures import FIGURE_1, FIGURE_2, FIGURE_4, GALLERIES, figure_3
 from renyinp.paper.layout import Experiment
 from renyinp.paper.setting import Need
-from renyinp.paper.tables import EXTENSIONS, TABLES
+from renyinp.paper.tables import CONVNP, EXTENSIONS, TABLES
 
 
 def catalogue(budget: Budget) -> dict[str, Experiment]:
-    listed = (*TABLES, FIGURE_1, FIGURE_2, figure_3(budget.alphas), FIGURE_4, *GALLERIES, EXTENSIONS)
+    listed = (*TABLES, FIGURE_1, FIGURE_2, figure_3(budget.alphas), FIGURE_4, *GALLERIES, EXTENSIONS, CONVNP)
     return {experiment.name: experiment for experiment in listed}
 
 

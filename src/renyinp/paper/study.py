@@ -4,10 +4,17 @@ from typing import NamedTuple
 
 from renyinp.metrics.paired import Difference
 from renyinp.paper.arms import TITLES
-from renyinp.paper.claims import Claim
+from renyinp.paper.claims import CLAIMS, Claim
 from renyinp.paper.layout import Cell
 from renyinp.paper.ledger import Ledger
 from renyinp.paper.setting import Setting
+from renyinp.paper.tables import CONVNP
+
+_CONVNP_ROWS = CONVNP.blocks[0].rows
+BEYOND_THE_PAPER = Claim(
+    "Beyond the paper: it raises the ConvNP's", [(_CONVNP_ROWS[-1].cells[0], row.cells[0]) for row in _CONVNP_ROWS[:-1]]
+)
+STUDIED = (*CLAIMS, BEYOND_THE_PAPER)
 
 
 class Contrast(NamedTuple):

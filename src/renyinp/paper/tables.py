@@ -133,4 +133,12 @@ EXTENSIONS = Table(
     _blocks(_OPTIONS, ("target", "joint"), _SIX[:1], {}),
 )
 
+CONVNP = Table(
+    "convnp",
+    "The ConvNP",
+    "Test LL of the ConvNP, which the paper lacks, under the bound at α = 1 (elbo), 0 and 0.7.",
+    _HEADERS,
+    _blocks({"convnp": (ELBO, WEIGHTED, RENYI)}, ("target", "joint"), _SIX[:1], {}),
+)
+
 TABLES = (TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6, TABLE_7)

@@ -6,9 +6,8 @@ import pandas as pd
 
 from renyinp.errors import InputError
 from renyinp.paper.budget import STUDY
-from renyinp.paper.claims import CLAIMS
 from renyinp.paper.ledger import Ledger
-from renyinp.paper.study import Contrast, contrasts_of, weakest
+from renyinp.paper.study import STUDIED, Contrast, contrasts_of, weakest
 from renyinp.report.canvas import canvas
 from renyinp.report.runs import draw_differences
 from renyinp.report.tables import markdown_table
@@ -21,7 +20,7 @@ seeds. A claim held if all its comparisons so far did, and failed if any did. It
 
 
 def study_sections(ledger: Ledger) -> list[str]:
-    found = [(claim, contrasts_of(claim, ledger)) for claim in CLAIMS]
+    found = [(claim, contrasts_of(claim, ledger)) for claim in STUDIED]
     if not any(contrasts for _, contrasts in found):
         return []
     verdicts = [
@@ -53,7 +52,7 @@ def draw_study(path: Path, ledger: Ledger) -> None:
 
 
 def _all_contrasts(ledger: Ledger) -> list[Contrast]:
-    return list({_name(each): each for claim in CLAIMS for each in contrasts_of(claim, ledger)}.values())
+    return list({_name(each): each for claim in STUDIED for each in contrasts_of(claim, ledger)}.values())
 
 
 def _name(contrast: Contrast) -> str:
