@@ -54,6 +54,7 @@ def test_links_lead_to_files_and_headings(page):
     [
         ("guide.md", ["score.png", "forecast.png", "forecast.xlsx"]),
         ("forecasting.md", ["next.csv", "sea.safetensors"]),
+        ("maps.md", ["map.csv", "map.png", "sensors.png"]),
         ("decisions.md", ["line.png", "ranked.csv", "next.png", "inputs.png"]),
     ],
 )
@@ -61,6 +62,7 @@ def test_the_guides_commands_run(command, tmp_path, monkeypatch, page, files):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(TableData, "protocol", RunLength(steps=20))
     monkeypatch.setattr("renyinp.fitting.horizons.STEPS", 5)
+    monkeypatch.setattr("renyinp.fields.fitting.STEPS", 10)
     found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
     exec(found[0][1], {})
     lines = [shlex.split(code)[1:] for language, code in found if language == "sh"]

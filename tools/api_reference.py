@@ -25,6 +25,7 @@ INTERNAL = {
     "inputs",
     "rows_at_once",
     "array_schema",
+    "marginals",
 }
 
 

@@ -62,13 +62,14 @@ def draw_fields(
     stretch = 1 / max(0.3, math.cos(math.radians(every[:, 1].mean()))) if names.is_on_sphere else 1.0
     shape = stretch * (np.ptp(every[:, 1]) or 1) / (np.ptp(every[:, 0]) or 1)
     across = max(map(len, drawn))
-    with canvas(path, 4.9 * across, 0.4 + len(rows) * (0.75 + 3.5 * np.clip(shape, 0.35, 1.3)), scratch) as figure:
+    with canvas(path, 4.9 * across, 0.4 + len(rows) * (0.9 + 3.7 * np.clip(shape, 0.35, 1.3)), scratch) as figure:
+        figure.set_layout_engine("compressed")
         for panels, (picture, output) in zip(figure.subplots(len(rows), across, squeeze=False), rows, strict=True):
             stations = _stations(situation, picture.field, output)
             levels = np.append(picture.found[drawn[output][0]], stations[:, -1])
             shared = Normalize(*np.nanquantile(levels, [0.002, 0.998])) if np.isfinite(levels).any() else Normalize()
             for axes, at in zip(panels, drawn[output], strict=False):
-                title = f"{situation.survey.names[picture.field]}: " * bool(situation.survey.names[0])
+                title = f"{_title(situation, picture.field)}: " * bool(situation.survey.names[0])
                 axes.set(
                     title=label(f"{title}{names.y[output]} {columns[at].suffix}", 50), xlabel=label(names.space[0])
                 )
@@ -105,7 +106,10 @@ def _draw_map(
     style: dict = (
         {"cmap": "viridis", "norm": shared}
         if is_value
-        else {"cmap": "magma_r" if suffix == "std" else "Reds", "norm": Normalize(0, None if suffix == "std" else 1)}
+        else {
+            "cmap": "magma_r" if suffix == "std" else "Reds",
+            "norm": Normalize() if suffix == "std" else Normalize(0, 1),
+        }
     )
     is_placed = np.isfinite(picture.x[:, :2]).all(1)
     x, values = _as_drawn(names, picture.x[is_placed], every), picture.found[at, is_placed]
@@ -132,6 +136,11 @@ def _draw_map(
         paint: dict = filled if is_value else {"c": BLUE, "s": size / 3, "label": "stations"}
         drawn_at = _as_drawn(names, stations, every)
         axes.scatter(drawn_at[:, 0], drawn_at[:, 1], **paint)
+
+
+def _title(situation: Situation, field: int) -> str:
+    name, labels = situation.survey.names[field].removesuffix(" 00:00:00"), situation.survey.axes.frame.columns
+    return f"{labels[0]} {name}" if len(labels) == 1 else name
 
 
 def _as_drawn(names: Columns, x: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -165,5 +174,5 @@ def _draw_experiments(
             axes.set_xlabel(label(name))
             if kind.levels:
                 axes.set_xticks(range(len(kind.levels)), [label(level, 10) for level in kind.levels])
-        panels[0].set(ylabel=label(names.y[output]), title=label(situation.survey.names[picture.field]))
+        panels[0].set(ylabel=label(names.y[output]), title=label(_title(situation, picture.field)))
     shared_legend(figure)
