@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from helpers import narrow, noise_for, random_points, small_run
+from helpers import narrow, noise_for, random_points, small_run, write_images
 from torch.distributions import MultivariateNormal
 
 import renyinp
@@ -75,6 +75,15 @@ def test_a_trained_grid_grows_to_hold_wide_inputs_up_to_its_limit(name):
         network(Points(1e4 * x, x, real), Query(x, real[..., 0]), noise)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_tasks_taken_a_few_at_a_time_get_the_same_answer(name, monkeypatch):
+    network, context, target = built(name).eval(), random_points([0, 2, 5]), random_points([4, 4, 4], seed=1)
+    arguments = context, target.query, noise_for(network, 1, 4), target
+    whole = network(*arguments)
+    monkeypatch.setattr("renyinp.models.conv._CELLS_AT_ONCE", 32)
+    torch.testing.assert_close(network(*arguments), whole)
+
+
 def test_three_inputs_or_too_fine_a_grid_are_refused():
     with pytest.raises(InputError, match="one or two inputs"):
         built("convcnp", 3)
@@ -122,8 +131,6 @@ def test_the_gaussian_model_learns_how_targets_vary_together_and_draws_smooth_pa
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_stack_of_them_trains_on_images(name, tmp_path):
-    from helpers import write_images
-
     write_images(tmp_path)
     run = small_run(narrow(name, extent=3.5, density=4), "mnist", steps=2, validations=1, validation_tasks=2)
     with pytest.warns() as caught:

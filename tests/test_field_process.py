@@ -1,6 +1,7 @@
 """The mathematics of fields: geometry, kriging, patches, samples and sensors, each against a plain form."""
 
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,8 +15,9 @@ from renyinp.fields.interpolation import Interpolator, Neighbours, blended
 from renyinp.fields.kernel import Kernel
 from renyinp.fields.kriging import universal_kriging
 from renyinp.fields.matern import distances, matern, random_waves
-from renyinp.fields.places import Columns, Places
+from renyinp.fields.places import Columns, Places, Scales
 from renyinp.fields.posterior import Draws, posterior
+from renyinp.fields.sensors import least_variance
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
 
@@ -42,7 +44,7 @@ def climate_of(table, at):
 
 def test_distances_on_the_sphere_cross_the_date_line_and_shrink_towards_a_pole():
     points = Columns(space=("lon", "lat"), is_on_sphere=True).positions(
-        np.array([[179.5, 0], [-179.5, 0], [0, 60], [361 - 360, 60]])
+        np.array([[179.5, 0], [-179.5, 0], [0, 60], [1, 60]])
     )
     assert np.linalg.norm(points[::2] - points[1::2], axis=1) == pytest.approx([111.19, 55.6], abs=0.01)
 
@@ -81,7 +83,7 @@ def test_interpolation_has_no_jump_where_its_neighbours_change():
 @pytest.mark.parametrize("has_time", [False, True])
 def test_the_posterior_and_its_samples_match_the_textbook_formula(has_time):
     rng, stations = np.random.default_rng(0), scattered(15)
-    climate, kernel = climate_of(rng.normal(size=(8, 15)), stations), Kernel(2, 0, has_time)
+    climate, kernel = climate_of(rng.normal(size=(8, 15)), stations), Kernel(2, 0, has_time, Climate.none())
     known, values = climate.at(stations.select(slice(10))), torch.from_numpy(rng.normal(size=10))
     asked = climate.at(places([[0.1, 0.1], [0.15, 0.1], [0.9, -0.9], stations.position[12].tolist()], 0.5 * has_time))
     here, there = kernel(known), kernel(asked)
@@ -97,7 +99,7 @@ def test_the_posterior_and_its_samples_match_the_textbook_formula(has_time):
 
 
 def test_patches_match_the_whole_have_no_seam_and_ignore_what_else_is_asked(monkeypatch):
-    climate, kernel, at = Climate.none(), Kernel(2, 0, False), scattered(1100)
+    climate, kernel, at = Climate.none(), Kernel(2, 0, False, Climate.none()), scattered(1100)
     values = (3 * at.position).sin().prod(1) + 0.15 * torch.from_numpy(np.random.default_rng(1).normal(size=1100))
     line = places(torch.linspace(-1, 1, 1500)[:, None].repeat(1, 2))
     found, part = (
@@ -124,12 +126,7 @@ def test_kriging_extends_a_drift_and_is_calibrated_on_its_own_kind_of_field():
 
 
 def test_the_sensors_are_the_best_of_all_pairs():
-    from types import SimpleNamespace
-
-    from renyinp.fields.places import Scales
-    from renyinp.fields.sensors import least_variance
-
-    kernel, climate = Kernel(2, 0, False), Climate.none()
+    kernel, climate = Kernel(2, 0, False, Climate.none()), Climate.none()
     description = SimpleNamespace(
         columns=Columns(space=("a", "b")), scales=Scales(centre=(0, 0), radius=1, shift=(), scale=(), step=1)
     )

@@ -98,7 +98,7 @@ def test_fields_are_in_the_order_of_their_numbers_and_several_outputs_keep_their
 def test_new_sensors_go_where_there_are_none_and_stay_in_their_mask(tmp_path):
     table = weather(1, seed=1).query("lon > 0")
     chosen = renyinp.suggest(STORED, table, count=3, resolution=1, plot=tmp_path / "next.png")
-    assert chosen.lon.max() > 185 and list(chosen["rank"]) == [1, 2, 3] and 0 < chosen.gain.sum() < 1
+    assert chosen.lon.min() > 180 and list(chosen["rank"]) == [1, 2, 3] and 0 < chosen.gain.sum() < 1
     assert not chosen.duplicated(["lon", "lat"]).any()
     mask = pd.DataFrame({"lon": [171.0, 172, 173], "lat": -10.0})
     assert set(renyinp.suggest(STORED, table, count=2, mask=mask).lon) < set(mask.lon)

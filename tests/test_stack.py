@@ -126,7 +126,7 @@ def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up():
     torch.testing.assert_close(*ends, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize("model", ["np", "anp", "tnpd", "banp", "vnp", "cnp", "rtnp"])
+@pytest.mark.parametrize("model", ["np", "anp", "tnpd", "banp", "vnp", "cnp", "rtnp", "convgnp", "convnp"])
 def test_a_stacks_step_runs_without_reading_a_value(model):
     runs = small_run(model).sweep(seeds=2)
     on_meta = stack.Stack(runs, torch.device("meta"))

@@ -49,7 +49,9 @@ def evaluate(
     """
     if model == EXACT_GP:
         if data is None:
-            raise InputError("the exact GP needs data; choose from rbf, matern, periodic")
+            raise InputError(
+                "the exact GP needs data; choose from rbf, matern, periodic, eq, matern52, weakly-periodic"
+            )
         return exact_gp(DataConfig.parse(data), DEFAULT_TASKS if tasks is None else tasks, seed)
     trained = as_model(model, device)
     config, source = held_out_source(trained, data, data_dir)

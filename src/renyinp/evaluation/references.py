@@ -18,7 +18,9 @@ from renyinp.tasks import Points, Tasks
 def exact_gp(data: DataConfig, count: int, seed: int = 0) -> Scores:
     """The posterior of a GP that is told each test task's hyperparameters. No model can beat its target LL."""
     if not isinstance(data, GPData) or data.context_noise:
-        raise InputError("the exact GP needs clean GP tasks; choose from rbf, matern, periodic")
+        raise InputError(
+            "the exact GP needs clean GP tasks; choose from rbf, matern, periodic, eq, matern52, weakly-periodic"
+        )
     check_range("tasks", count, 2, MAX_TASKS)
     tasks, drawn = GPSource(data).sample_with_hyperparameters(count, generator(seed, "test"))
     scores = []

@@ -89,6 +89,11 @@ class Climate:
     def typical_log_spread(self) -> float:
         return float(self.means[:, 1].mean()) if len(self.stations) else 0.0
 
+    @property
+    def spacing(self) -> float:
+        """The usual distance from a station to its nearest few."""
+        return float(np.median(self._tree.query(self.stations.numpy(), [2, 3, 4])[0])) if len(self.stations) else 0.0
+
     def at(self, places: Places) -> Sites:
         if not len(self.stations):
             zeros = places.time.new_zeros(len(places.time), 2)

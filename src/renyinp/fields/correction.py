@@ -15,7 +15,6 @@ FOLDS = 5
 STEPS = 400
 _FIRST_STDS = (0.75, 0.95, 1.25)
 _WIDTH, _BATCH, _RATE, _CHECK_EVERY = 32, 512, 5e-3, 20
-_LEAST_VALUES = 500
 
 
 class Correction(nn.Module):
@@ -60,12 +59,12 @@ class Correction(nn.Module):
         first = raw.new_tensor(_FIRST_STDS).view(-1, *[1] * (raw.dim() - 1))
         return Gaussian(shift, first * log_stretch.exp())
 
+    def widen(self, surprises: Tensor) -> None:
+        """A few held-out errors can show that intervals are too narrow, but it would be rash to narrow them."""
+        self.stretch.fill_(max(1, float(surprises.square().mean().sqrt())))
+
     def learn(self, features: Tensor, surprises: Tensor, folds: Tensor, shares: Tensor, steps: int, seed: int) -> None:
         """`surprises` are the held-out errors in the GP's stds. The step that is best on the folds is kept."""
-        if len(surprises) < _LEAST_VALUES:
-            # So few can show that intervals are too narrow, but it would be rash to narrow them.
-            self.stretch.fill_(max(1, float(surprises.square().mean().sqrt())))
-            return
         self.stretch.fill_(max(0.1, float(surprises.abs().quantile(0.9)) / 1.645))
         self.ranges.copy_(features.quantile(features.new_tensor([0.002, 0.998]), 0))
         surprises, is_held_out = (surprises / self.stretch).clamp(-8, 8).float(), folds == torch.arange(FOLDS)[:, None]

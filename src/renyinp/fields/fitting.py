@@ -11,7 +11,7 @@ from renyinp.data.units import Bounds
 from renyinp.errors import InputError, check_range, counted, notify
 from renyinp.fields.correction import FOLDS
 from renyinp.fields.kriging import drift_directions
-from renyinp.fields.learning import STEPS, learn
+from renyinp.fields.learning import STEPS, Learner
 from renyinp.fields.model import Description, FieldModel
 from renyinp.fields.places import Scales
 from renyinp.fields.scores import Scorer, summary_by_places
@@ -96,7 +96,7 @@ def fit_fields(
         on_step(0)
         scorer = Scorer(name, description.bounds[at], directions) if scored else None
         known = Values.of(survey.blocks, at, columns, scales)
-        process, scores = learn(survey, known, scorer, description.steps, description.seed, on_step)
+        process, scores = Learner(survey, known, description.steps, description.seed).learn(scorer, on_step)
         processes.append(process)
         tried.append(scores)
     if scored and any(each.empty for each in tried):

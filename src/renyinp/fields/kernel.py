@@ -8,7 +8,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from renyinp.distributions.conditional import Conditional
-from renyinp.fields.climate import Sites
+from renyinp.fields.climate import Climate, Sites
 from renyinp.fields.matern import distances, matern
 
 FREEDOM = 8.0
@@ -83,13 +83,16 @@ class Kernel(nn.Module):
     removes its chance links between far places. At a new place, a last term stands for what the climate can't know.
     """
 
-    def __init__(self, axes: int, covariates: int, has_time: bool, typical_log_spread: float = 0.0) -> None:
+    def __init__(self, axes: int, covariates: int, has_time: bool, climate: Climate) -> None:
         super().__init__()
-        self.has_time, self.typical_log_spread = has_time, typical_log_spread
+        self.has_time, self.typical_log_spread = has_time, climate.typical_log_spread
         # Beside space a covariate starts by mattering little. In an experiment, the inputs share a length between them.
         by_covariate = 8.0 if axes else 2 * math.sqrt(covariates)
         lengths = [[each, *[by_covariate * each**0.5] * covariates] for each in _FIRST_LENGTHS.values()]
         self.first_lengths = torch.tensor(lengths, dtype=torch.float64).log()
+        self.least_lengths = torch.full_like(self.first_lengths, _LEAST_LENGTH)
+        # Held-out stations lie too far apart to show it, but what is unknown between stations varies about as they do.
+        self.least_lengths[list(_FIRST_LENGTHS).index("new"), 0] += climate.spacing / 2
         shapes = {
             "sizes": (len(_FIRST_SIZES),),
             "lengths": self.first_lengths.shape,
@@ -111,7 +114,7 @@ class Kernel(nn.Module):
             typical
             * ((1 + self.changes["evenness"]).sigmoid() * (sites.log_spread - self.typical_log_spread)).exp()[:, None]
         )
-        lengths = _LEAST_LENGTH + (self.first_lengths + self.changes["lengths"]).exp()
+        lengths = self.least_lengths + (self.first_lengths + self.changes["lengths"]).exp()
         clocks = [time * (_LEAST_DECAY + each.exp()) if self.has_time else None for each in self.changes["decays"]]
 
         def term(name: str, loadings: Tensor, smoothness: float) -> Term:

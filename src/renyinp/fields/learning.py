@@ -12,88 +12,100 @@ from renyinp.fields import correction
 from renyinp.fields.climate import Climate, Sites
 from renyinp.fields.correction import FOLDS, Correction
 from renyinp.fields.kernel import Kernel, log_evidence
-from renyinp.fields.posterior import posterior
+from renyinp.fields.posterior import Posterior, posterior
 from renyinp.fields.process import Process
 from renyinp.fields.scores import Scorer
 from renyinp.fields.survey import Survey, Values
-from renyinp.fields.trials import MOST_GIVEN, Dealer
+from renyinp.fields.trials import MOST_GIVEN, Dealer, Trial
 
 STEPS = 400
 _RATE, _LESSON = 0.1, 240
 _TRIALS, _SCORED_TRIALS = 400, 150
+_LEAST_FOR_A_NETWORK = 500
 _SMALL = MOST_GIVEN * FOLDS // (FOLDS - 1)
 """A single field of up to this many values is taken whole."""
 
 Lesson = tuple[Sites, Tensor]
 
 
-def learn(
-    survey: Survey, known: Values, scorer: Scorer | None, steps: int, seed: int, on_step: Callable[[float], None]
-) -> tuple[Process, pd.DataFrame]:
+class Learner:
     """The kernel is learned on fields and stations that its climate hasn't seen, and the network on its errors there.
 
-    That is what tells them how far to trust a climate. The final one is then learned from everything.
+    That is what tells them how far to trust a climate. The final one is learned from everything.
     """
-    shift = float(known.values.mean())
-    scale = float(known.values.std()) if known.values.min() < known.values.max() else max(abs(shift), 1.0) * 1e-3
-    dealer, values = Dealer(survey, known, seed), (known.values - shift) / scale
 
-    def climate_of(rows: np.ndarray | slice) -> Climate:
-        return Climate.learned(known.places.select(rows), values[rows], known.fields[rows])
+    def __init__(self, survey: Survey, known: Values, steps: int, seed: int) -> None:
+        self.columns, self.known, self.steps, self.seed = survey.columns, known, steps, seed
+        self.dealer, self.shift = Dealer(survey, known, seed), float(known.values.mean())
+        varies = known.values.min() < known.values.max()
+        self.scale = float(known.values.std()) if varies else max(abs(self.shift), 1.0) * 1e-3
+        self.values = (known.values - self.shift) / self.scale
+        self.is_small = len(self.dealer.fields) == 1 and len(self.values) <= _SMALL
+        *self.by_fold, self.climate = self._climates()
 
-    has_climate = bool(survey.columns.space) and len(dealer.fields) >= FOLDS
-    climates = [climate_of(dealer.for_the_climate(fold)) for fold in range(FOLDS)] if has_climate else []
-    has_climate = has_climate and all(len(each.stations) for each in climates)
-    climate = climate_of(slice(None)) if has_climate else Climate.none()
-    climates = climates if has_climate else [climate] * FOLDS
+    def learn(self, scorer: Scorer | None, on_step: Callable[[float], None]) -> tuple[Process, pd.DataFrame]:
+        """With a `scorer`, the frame has the scores of each held-out value."""
+        kernels = self._kernels(on_step)
+        count = min(FOLDS * math.ceil(min(_TRIALS, self.steps) / FOLDS), max(FOLDS, len(self.values) // 20))
+        trials = list(self.dealer.trials(FOLDS if self.is_small else count))
+        with torch.no_grad():
+            found = [
+                posterior(kernels[fold % len(kernels)], *self._lesson(fold, given), self._lesson(fold, hidden)[0])
+                for fold, given, hidden in trials
+            ]
+        network, scores = self._network(trials, found).requires_grad_(False), [pd.DataFrame()]
+        for trial, gp in zip(trials[:_SCORED_TRIALS], found, strict=False):
+            if scorer is not None:
+                particles = network(gp, trial.fold).affine(self.shift, self.scale)
+                is_new = ~self.by_fold[trial.fold].is_station(self.known.places.position[trial.hidden])
+                scores.append(scorer.scores(self.known, trial, particles, is_new, len(self.dealer.fields) < FOLDS))
+        return Process(self.shift, self.scale, self.climate, kernels, network), pd.concat(scores)
 
-    def lesson(fold: int, rows: np.ndarray) -> Lesson:
-        return climates[fold].at(known.places.select(rows)), values[rows]
+    def _climates(self) -> list[Climate]:
+        """One without each fold, and then the whole; or none at all, if any fold leaves too little."""
+        if self.columns.space and len(self.dealer.fields) >= FOLDS:
+            parts: list[np.ndarray | slice] = [*map(self.dealer.for_the_climate, range(FOLDS)), slice(None)]
+            found = [
+                Climate.learned(self.known.places.select(rows), self.values[rows], self.known.fields[rows])
+                for rows in parts
+            ]
+            if all(len(each.stations) for each in found):
+                return found
+        return [Climate.none()] * (FOLDS + 1)
 
-    def new_kernel() -> Kernel:
-        widths = known.places.position.shape[1], known.places.covariates.shape[1]
-        return Kernel(*widths, bool(survey.columns.time), climate.typical_log_spread)
+    def _lesson(self, fold: int, rows: np.ndarray) -> Lesson:
+        return self.by_fold[fold].at(self.known.places.select(rows)), self.values[rows]
 
-    is_small = len(dealer.fields) == 1 and len(values) <= _SMALL
-    if is_small:
+    def _kernels(self, on_step: Callable[[float], None]) -> list[Kernel]:
+        position, covariates, _ = self.known.places
+        settings = position.shape[1], covariates.shape[1], bool(self.columns.time), self.climate
+        if not self.is_small:
+            folds = (step % FOLDS for step in range(self.steps))
+            lessons = [self._lesson(fold, self.dealer.lesson(fold, _LESSON)) for fold in folds]
+            return [_trained(Kernel(*settings), lessons, len(self.values), on_step)]
         kernels = []
         for fold in range(FOLDS):
-            whole = lesson(fold, np.flatnonzero(dealer.station_fold != fold))
-            kernels.append(_trained(new_kernel(), [whole] * math.ceil(steps / 4), len(values)))
+            whole = self._lesson(fold, np.flatnonzero(self.dealer.station_fold != fold))
+            kernels.append(_trained(Kernel(*settings), [whole] * math.ceil(self.steps / 4), len(self.values)))
             on_step((fold + 1) / FOLDS)
-    else:
-        lessons = [lesson(step % FOLDS, dealer.lesson(step % FOLDS, _LESSON)) for step in range(steps)]
-        kernels = [_trained(new_kernel(), lessons, len(values), on_step)]
+        return kernels
 
-    most = math.ceil(_TRIALS * min(1, steps / STEPS) / FOLDS) * FOLDS
-    trials = list(dealer.trials(FOLDS if is_small else min(most, max(FOLDS, len(values) // 20))))
-    with torch.no_grad():
-        found = [
-            posterior(kernels[fold % len(kernels)], *lesson(fold, given), lesson(fold, hidden)[0])
-            for fold, given, hidden in trials
-        ]
-    network = Correction(seed)
-    if trials:
-        sizes = torch.tensor([len(each.hidden) for each in trials])
-        surprises = [(values[each.hidden] - gp.mean) / gp.std for each, gp in zip(trials, found, strict=True)]
-        folds = torch.tensor([each.fold for each in trials]).repeat_interleave(sizes)
-        features, shares = torch.cat([gp.features for gp in found]), (1 / sizes.double()).repeat_interleave(sizes)
-        network_steps = (
-            min(steps, correction.STEPS)
-            if len(np.unique(np.concatenate([each.hidden for each in trials]))) >= 500
-            else 0
+    def _network(self, trials: list[Trial], found: list[Posterior]) -> Correction:
+        network = Correction(self.seed)
+        if not trials:
+            return network
+        hidden, sizes = (
+            np.concatenate([each.hidden for each in trials]),
+            torch.tensor([len(each.hidden) for each in trials]),
         )
-        network.learn(features, torch.cat(surprises), folds, shares, network_steps, seed)
-
-    scores = []
-    for trial, gp in list(zip(trials, found, strict=True))[: _SCORED_TRIALS if scorer else 0]:
-        assert scorer is not None
-        sites, _ = lesson(trial.fold, trial.hidden)
-        with torch.no_grad():
-            particles = network(gp, trial.fold).affine(shift, scale)
-        is_new = ~climates[trial.fold].is_station(sites.places.position)
-        scores.append(scorer.scores(known, trial, particles, is_new, is_alone=len(dealer.fields) < FOLDS))
-    return Process(shift, scale, climate, kernels, network), pd.concat(scores) if scores else pd.DataFrame()
+        mean, std, features = (torch.cat([getattr(gp, name) for gp in found]) for name in ("mean", "std", "features"))
+        surprises, folds = (self.values[hidden] - mean) / std, torch.tensor([each.fold for each in trials])
+        if len(np.unique(hidden)) < _LEAST_FOR_A_NETWORK:
+            network.widen(surprises)
+        else:
+            shares, steps = (1 / sizes.double()).repeat_interleave(sizes), min(self.steps, correction.STEPS)
+            network.learn(features, surprises, folds.repeat_interleave(sizes), shares, steps, self.seed)
+        return network
 
 
 def _trained(

@@ -83,7 +83,7 @@ def read_field_model(path: Path) -> FieldModel:
     sizes = len(description.scales.centre), len(description.scales.shift), bool(description.columns.time)
     for at, output in enumerate(header["outputs"]):
         climate, correction = Climate(**under(f"{at}.climate.")), Correction()
-        kernels = [Kernel(*sizes, climate.typical_log_spread) for _ in range(output["kernels"])]
+        kernels = [Kernel(*sizes, climate) for _ in range(output["kernels"])]
         torch.nn.ModuleList(kernels).load_state_dict(under(f"{at}.kernels."))
         correction.load_state_dict(under(f"{at}.correction."))
         processes.append(Process(output["shift"], output["scale"], climate, kernels, correction))

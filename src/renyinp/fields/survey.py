@@ -1,6 +1,7 @@
 """The type that tables and grids both become: some fields, each a block of rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Survey:
     units: tuple[str, ...] = ()
     """Those of the outputs, where a grid states them."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         frame = self.axes.frame.astype(str)
         return [" / ".join(row) for row in frame.to_numpy().tolist()]
@@ -51,10 +52,16 @@ class Survey:
         """The field itself and, with a time, the nearest ones that have values."""
         if not self.columns.time:
             return [field]
-        others = np.flatnonzero((self.runs == self.runs[field]) & self.has_values)
-        others, now = others[np.argsort(self.times[others])], self.times[field]
-        later = [] if past_only else others[self.times[others] > now][:NEIGHBOURS_IN_TIME]
-        return [field, *others[self.times[others] < now][-NEIGHBOURS_IN_TIME:], *later]
+        others, times = self._in_time.get(self.runs[field], (np.empty(0, int), np.empty(0)))
+        before, after = (times.searchsorted(self.times[field], side) for side in ("left", "right"))
+        later = others[after : after + NEIGHBOURS_IN_TIME * (not past_only)]
+        return [field, *others[max(0, before - NEIGHBOURS_IN_TIME) : before], *later]
+
+    @cached_property
+    def _in_time(self) -> dict[Any, tuple[np.ndarray, np.ndarray]]:
+        """For each run, its fields that have values, and their times."""
+        fields = pd.DataFrame({"run": self.runs, "time": self.times})[self.has_values].sort_values("time")
+        return {run: (own.index.to_numpy(), own.time.to_numpy()) for run, own in fields.groupby("run")}
 
     def rows(self) -> np.ndarray:
         return np.concatenate([np.asarray(block) for block in self.blocks])

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from operator import itemgetter
 from typing import Annotated, Any, ClassVar
 
 import torch
@@ -9,6 +10,7 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from renyinp.distributions import Factors, Gaussian, LowRankGaussian, NeuralProcess, Noise, Particles
+from renyinp.distributions.mixture import joined
 from renyinp.errors import InputError
 from renyinp.models.config import TABLE_FLOOR, Floor, ModelConfig, Width
 from renyinp.nn.heads import softplus_gaussian
@@ -19,6 +21,7 @@ from renyinp.tasks import Points, Query
 
 _FOR_IMAGES = {"extent": 2.4, "density": 13.0, "levels": 4}
 _DENSITIES = {1: 32.0, 2: 6.0}
+_CELLS_AT_ONCE = 2**16
 _COARSE_LEVEL = 2
 """The ConvNP's latent grid has a cell for every 2² along each input, which makes each particle cheap."""
 
@@ -107,13 +110,24 @@ class _Convolutional(NeuralProcess):
         lattice = self.lattice(context, query)
         return self.head(lattice.read(self.unet(lattice.spread(context))[0], query))
 
-    def rows_at_once(self, context: int) -> int:
-        """Every task has a whole grid, however few its points, so a call takes few tasks."""
-        return min(super().rows_at_once(context), 1024)
+    def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
+        """Every task has a whole grid, however few its points. So outside training they go a few at a time."""
+        size = max(1, _CELLS_AT_ONCE // (self.window.side ** query.x.shape[-1] * math.ceil(len(noise) / 4)))
+        if self.training or len(query.x) <= size:
+            return self.particles(context, query, noise, guide)
+        parts, noise = [], noise.expand(-1, len(query.x), -1, -1)
+        for rows in (slice(start, start + size) for start in range(0, len(query.x), size)):
+            some, asked = itemgetter(rows), Query(query.x[rows], query.mask[rows])
+            parts.append(self.particles(context.map(some), asked, noise[:, rows], guide and guide.map(some)))
+        likelihoods: list[Any] = [part.likelihood for part in parts]
+        return Particles(joined(likelihoods, -3), torch.cat([part.log_ratio for part in parts], 1))
+
+    def particles(self, context: Points, query: Query, noise: Tensor, guide: Points | None) -> Particles:
+        raise NotImplementedError
 
 
 class ConvConditional(_Convolutional):
-    def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
+    def particles(self, context: Points, query: Query, noise: Tensor, guide: Points | None) -> Particles:
         return Particles.from_prior(softplus_gaussian(self.raw_answer(context, query), self.min_std))
 
 
@@ -133,7 +147,7 @@ class ConvGaussian(_Convolutional):
         directions = torch.stack([turn.cos(), turn.sin()]) if inputs == 2 else torch.ones(1, config.waves)
         self.frequencies = nn.Parameter(directions * place ** (1 / inputs) * 4 / config.extent)
 
-    def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
+    def particles(self, context: Points, query: Query, noise: Tensor, guide: Points | None) -> Particles:
         raw = self.raw_answer(context, query)
         mean, spread = softplus_gaussian(raw[..., : 2 * self.outputs], self.min_std)
         real, imaginary = raw[..., 2 * self.outputs :].unflatten(-1, (2, self.outputs, -1)).unbind(-3)
@@ -155,7 +169,7 @@ class ConvLatent(_Convolutional):
         self.to_latent = nn.Conv2d(config.width, 2 * config.latent, 1)
         self.decoder = UNet(inputs, config.latent, config.width, config.levels - self.level)
 
-    def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
+    def particles(self, context: Points, query: Query, noise: Tensor, guide: Points | None) -> Particles:
         factors = self.factors(context, query, guide)
         assert isinstance(factors.prior, Gaussian)
         # A grid that has grown takes the noise again, one place further on each time, so that no part repeats.
