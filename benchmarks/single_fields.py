@@ -30,10 +30,13 @@ def ours(model, known, asked, output, **columns):
     return scores_of(*(found[f"{output}_{each}"] for each in ("mean", "q0.05", "q0.95")), asked[output])
 
 
-def matern_gp(known, asked, x, y):
-    """scikit-learn's, with a length for each standardised input."""
-    here, there = ((each[x] - known[x].mean()) / known[x].std() for each in (known, asked))
-    kernel = ConstantKernel() * Matern(np.ones(len(x)), nu=2.5) + WhiteKernel(0.1)
+def matern_gp(known, asked, x, y, one_scale=False):
+    """scikit-learn's, with a length for each standardised input, or one for them all."""
+    here, there = (
+        (each[x] - known[x].mean()) / (known[x].std().mean() if one_scale else known[x].std())
+        for each in (known, asked)
+    )
+    kernel = ConstantKernel() * Matern(np.ones(1 if one_scale else len(x)), nu=2.5) + WhiteKernel(0.1)
     gp = GaussianProcessRegressor(kernel, normalize_y=True, n_restarts_optimizer=2, random_state=0)
     mean, std = gp.fit(here, known[y]).predict(there, return_std=True)
     return scores_of(mean, mean - 1.645 * std, mean + 1.645 * std, asked[y])
@@ -55,6 +58,7 @@ def quakes():
                 "fit --space": ours(renyinp.fit(parts[0], space=x, y="depth"), *parts, "depth"),
                 "pretrained --x": ours("pretrained", *parts, "depth", x=x, y="depth"),
                 "Matérn GP": matern_gp(*parts, x, "depth"),
+                "Matérn GP of one scale": matern_gp(*parts, x, "depth", one_scale=True),
             }
         )
     show(trials)

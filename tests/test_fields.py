@@ -7,6 +7,7 @@ from helpers import ROOT, weather
 
 import renyinp
 from renyinp import InputError, Notice
+from renyinp.fields.survey import Values
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 
@@ -34,7 +35,7 @@ def test_the_commands_go_from_stations_to_a_map_that_beats_kriging(command, tmp_
     table, model, picture = tmp_path / "t.csv", tmp_path / "m.safetensors", tmp_path / "map.png"
     weather().to_csv(table, index=False)
     fitted = command("fit", table, *FLAGS, "--x", "height", "--steps", 50, "--out", model)
-    assert fitted.status == 0 and "temp, at new places, over 14 fields" in fitted.err and "loses" not in fitted.err
+    assert fitted.status == 0 and "temp, at new places, over" in fitted.err and "loses" not in fitted.err
     scores = renyinp.load(model).held_out.set_index(["places", "method"]).crps
     assert scores["stations", "model"] < scores["new places", "model"] < 0.9 * scores["new places", "kriging"]
     before = model.stat().st_mtime_ns
@@ -57,6 +58,45 @@ def test_a_stored_model_predicts_as_it_did_and_its_intervals_hold():
     assert (found.temp_mean - found.truth).std() < 0.35
     expected = pd.read_csv(STORED.with_name("predictions.csv"))
     pd.testing.assert_frame_equal(renyinp.predict(STORED, today()), expected, rtol=1e-4)
+
+
+def test_a_field_of_training_gets_no_narrower_intervals_than_a_new_one():
+    table = weather(8)
+    model = renyinp.fit(table, **COLUMNS, steps=20)
+    (process,), known = (
+        model.processes,
+        Values.of(
+            [table[:30][["lon", "lat", "temp"]].to_numpy()], 0, model.description.columns, model.description.scales
+        ),
+    )
+    sites = process.climate.at(known.places)
+    _, forgotten = process.climate.unseen(sites, (known.values - process.shift) / process.scale, sites)
+    others = table[30:].pivot(index="day", columns=["lon", "lat"], values="temp").sort_index(axis=1).to_numpy()
+    np.testing.assert_allclose(forgotten.usual * process.scale + process.shift, others.mean(0))
+    np.testing.assert_allclose(
+        forgotten.patterns @ forgotten.patterns.T * process.scale**2, np.cov(others.T), atol=1e-8
+    )
+    old, new = (renyinp.predict(model, each, resolution=5).temp_std.mean() for each in (table, weather(8, seed=1)))
+    assert old == pytest.approx(new, rel=0.2)
+
+
+def test_fill_values_are_left_out_of_a_fit_and_a_typo_in_an_experiment_is_found():
+    table = weather(2)
+    with pytest.warns(Notice, match="left out 1 value of 'temp' far from all others, such as -999"):
+        model = renyinp.fit(table.assign(temp=table.temp.mask(table.index == 3, -999)), **COLUMNS, steps=3)
+    assert model.held_out.rmse.max() < 10
+    runs = design()
+    runs.loc[5, "gain_pct"] *= 30
+    found = renyinp.anomalies("pretrained", runs, x=["heat", "minutes"], y="gain_pct").rows
+    assert found.index[0] == 5 and found.tail_probability.iloc[0] < 1e-10
+
+
+def test_a_replicated_design_of_few_settings_is_fitted():
+    wool, tension = np.repeat([["a", "a", "b", "b"], ["low", "high"] * 2], 4, axis=1)
+    breaks = 20 + 10 * (wool == "a") + 5 * (tension == "low") + np.random.default_rng(0).normal(size=16)
+    table = pd.DataFrame({"wool": wool, "tension": tension, "breaks": breaks})
+    best = renyinp.suggest(renyinp.fit(table, x=["wool", "tension"], y="breaks", steps=60), table, goal="min")
+    assert (best.wool[0], best.tension[0]) == ("b", "high")
 
 
 def test_a_map_crosses_the_date_line_whichever_way_longitudes_are_written():
@@ -112,6 +152,8 @@ def test_score_and_anomalies_take_fields(command, tmp_path):
     table.loc[40, "temp"] += 5
     found = renyinp.anomalies(STORED, table, plot=tmp_path / "odd.png")
     assert found.rows.index[0] == 40 and found.rows.tail_probability.iloc[1] > 1e-4 and found.series.day[0] == 2
+    in_fahrenheit = table.assign(temp=table.temp.where(table.day != 5, 1.8 * table.temp + 32))[60:]
+    assert renyinp.anomalies(STORED, in_fahrenheit).series.query("tail_probability < 1e-3").day.tolist() == [5]
     assert "only predict, score, suggest and anomalies" in command("evaluate", STORED).err
 
 
@@ -190,12 +232,14 @@ def test_coordinates_that_are_swapped_against_training_are_refused():
     model = renyinp.fit(table, space=["lon", "lat"], y="temp", steps=4)
     with pytest.raises(InputError, match="among them if 'lon' and 'lat' are swapped"):
         renyinp.predict(model, table.rename(columns={"lon": "lat", "lat": "lon"}))
+    with pytest.raises(InputError, match="if the sign of 'lon' is changed"):
+        renyinp.predict(model, table.assign(lon=-table.lon))
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: rows.assign(temp=rows.temp.mask(rows.index == 2, -999)), "fill values such as -999"),
+        (lambda rows: rows.assign(temp=rows.temp.mask(rows.index == 2, -99)), "fill values such as -999"),
         (lambda rows: rows.assign(temp=rows.temp * 1.8 + 32), "other units"),
         (lambda rows: rows.assign(lat=rows.lat + 40), "far outside the region of training"),
         (lambda rows: rows.assign(temp=np.nan), "no value is known in field '1'"),

@@ -120,6 +120,8 @@ def test_stations_and_a_grid_of_heights_make_a_map_on_that_grid():
     found = renyinp.predict(model, table[-30:], like=region, covariates=heights())
     assert found.temp_mean.dims == ("day", "latitude", "longitude") and found.day == 7
     assert xr.corr(found.temp_mean.diff("latitude"), region.diff("latitude")) < -0.9
+    with pytest.raises(InputError, match=r"on the grid where the stations have .* units of training"):
+        renyinp.predict(model, weather(1), resolution=1, covariates=heights() / 0.3048)
 
 
 def test_a_curved_grid_and_a_mask_choose_the_cells(tmp_path):

@@ -110,7 +110,7 @@ def command(
         )
     show_path(model_path(out))
     if isinstance(fitted, renyinp.FieldModel):
-        say("Scores on held-out values, which also tuned the model:")
+        say("Scores on held-out values, given most of the others in their field. They also tuned the model:")
         for line in score_lines(fitted.held_out, fitted.description.constant_outputs):
             say(line)
         return

@@ -16,7 +16,9 @@ from renyinp.fields.places import Places
 MAX_PATTERNS = 64
 LEAST_FIELDS, _LEAST_SHARE, _LEAST_STATIONS = 4, 0.1, 6
 _AT_ONCE = 8192
-_PRIOR_FIELDS = 3
+_COMPARED, _OWN_MISFIT = 500, 0.4
+"""Values are of a field of training if it misses them by under this share of what the next nearest does."""
+_PRIOR_FIELDS = 0.3
 """A station's variance is drawn towards the usual one as if by this many more fields."""
 
 
@@ -48,11 +50,13 @@ class Climate:
     doubts: Float[Tensor, "stations 2"]
     settings: Float[Tensor, "2 3"]
     """Those of the interpolators of `means` and of `patterns`."""
+    strengths: Float[Tensor, "fields patterns"]
+    """A field of training is the usual values, plus the patterns times its strengths."""
     _latest: dict[bytes, tuple[Tensor, ...]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def none(cls) -> "Climate":
-        return cls(*torch.zeros(5, 0, 0, dtype=torch.float64))
+        return cls(*torch.zeros(6, 0, 0, dtype=torch.float64))
 
     @classmethod
     def learned(cls, places: Places, values: Tensor, fields: np.ndarray) -> "Climate":
@@ -74,16 +78,17 @@ class Climate:
         usual = _usual_values(table)
         squares = (table - usual[:, None]).square().nansum(1)
         typical = (squares.sum() / (seen - 1).sum()).clamp(min=1e-12)
-        variance = (squares + _PRIOR_FIELDS * typical * 0.1) / (seen - 1 + _PRIOR_FIELDS * 0.1)
+        variance = (squares + _PRIOR_FIELDS * typical) / (seen - 1 + _PRIOR_FIELDS)
         anomalies, unknown = _completed(table - usual[:, None], stations, tree)
         usual, anomalies = usual + anomalies.mean(1), anomalies - anomalies.mean(1, keepdim=True)
-        left, strengths, _ = torch.linalg.svd(anomalies / (table.shape[1] - 1) ** 0.5, full_matrices=False)
-        patterns = (left * strengths)[:, :MAX_PATTERNS].contiguous()
+        left, sizes, right = torch.linalg.svd(anomalies / (table.shape[1] - 1) ** 0.5, full_matrices=False)
+        patterns = (left * sizes)[:, :MAX_PATTERNS].contiguous()
 
         means = torch.column_stack([usual, variance.log() / 2, _means_by(station, places.covariates)])
         settings = [Interpolator.best_for(tree, each) for each in (_without_covariates(means), patterns)]
+        strengths = right[:MAX_PATTERNS].T * (table.shape[1] - 1) ** 0.5
         doubts = torch.column_stack([unknown / seen, unknown])
-        return cls(stations, means, patterns, doubts, torch.tensor(settings, dtype=torch.float64))
+        return cls(stations, means, patterns, doubts, torch.tensor(settings, dtype=torch.float64), strengths)
 
     @property
     def typical_log_spread(self) -> float:
@@ -108,6 +113,33 @@ class Climate:
             self._latest[key] = found
         means, patterns, doubts = found
         return Sites(places, means[:, 0], places.covariates - means[:, 2:], means[:, 1], patterns, doubts)
+
+    def unseen(self, known: Sites, values: Tensor, asked: Sites) -> tuple[Sites, Sites]:
+        """The sites under a climate that has forgotten those fields of training which are among the values.
+
+        The patterns explain their own fields perfectly, which would make any interval there far too narrow.
+        """
+        if not len(self.stations) or not len(asked.usual):
+            return known, asked
+        is_kept, times = torch.ones(len(self.strengths), dtype=torch.bool), known.places.time
+        at_a_station = self.is_station(known.places.position)
+        for time in sorted(times.unique().tolist(), key=lambda time: abs(time - float(asked.places.time[0]))):
+            rows = (at_a_station & (times == time)).nonzero()[:, 0]
+            rows = rows[:: max(1, len(rows) // _COMPARED)]
+            misfits = ((values - known.usual)[rows] - self.strengths @ known.patterns[rows].T).square().sum(-1)
+            (best, second), (field, _) = misfits.topk(2, largest=False)
+            if best < _OWN_MISFIT * second and is_kept.sum() > LEAST_FIELDS:
+                is_kept[field] = False
+        if is_kept.all():
+            return known, asked
+        kept = self.strengths[is_kept]
+        variances, directions = torch.linalg.eigh(kept.T.cov())
+        root = directions * variances.clamp(min=0).sqrt() @ directions.T
+        known, asked = (
+            each._replace(usual=each.usual + each.patterns @ kept.mean(0), patterns=each.patterns @ root)
+            for each in (known, asked)
+        )
+        return known, asked
 
     def is_station(self, position: Tensor) -> Tensor:
         return self._nearest(position)[1] if len(self.stations) else torch.zeros(len(position), dtype=torch.bool)

@@ -14,6 +14,7 @@ from renyinp.streams import generator, normal
 FOLDS = 5
 STEPS = 400
 _FIRST_STDS = (0.75, 0.95, 1.25)
+_WILDEST = 8
 _WIDTH, _BATCH, _RATE, _CHECK_EVERY = 32, 512, 5e-3, 20
 
 
@@ -61,13 +62,16 @@ class Correction(nn.Module):
 
     def widen(self, surprises: Tensor) -> None:
         """A few held-out errors can show that intervals are too narrow, but it would be rash to narrow them."""
-        self.stretch.fill_(max(1, float(surprises.square().mean().sqrt())))
+        self.stretch.fill_(max(1, float(surprises.clamp(-_WILDEST, _WILDEST).square().mean().sqrt())))
 
     def learn(self, features: Tensor, surprises: Tensor, folds: Tensor, shares: Tensor, steps: int, seed: int) -> None:
         """`surprises` are the held-out errors in the GP's stds. The step that is best on the folds is kept."""
         self.stretch.fill_(max(0.1, float(surprises.abs().quantile(0.9)) / 1.645))
         self.ranges.copy_(features.quantile(features.new_tensor([0.002, 0.998]), 0))
-        surprises, is_held_out = (surprises / self.stretch).clamp(-8, 8).float(), folds == torch.arange(FOLDS)[:, None]
+        surprises, is_held_out = (
+            (surprises / self.stretch).clamp(-_WILDEST, _WILDEST).float(),
+            folds == torch.arange(FOLDS)[:, None],
+        )
 
         def bounds(rows: Tensor | slice) -> Tensor:
             return renyi_bound(self._particles(self._raw(features[rows])).log_prob(surprises[rows]), 0)

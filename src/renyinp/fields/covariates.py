@@ -10,6 +10,8 @@ from renyinp.fields.netcdf import Gridded, as_dataset, coordinates_in, named, va
 from renyinp.fields.places import Columns, unwrapped
 from renyinp.spreadsheets.limits import check_size
 
+_LEAST_COMPARED = 3
+
 
 class Covariates:
     """Each is taken from the first of some grids that has it."""
@@ -17,12 +19,39 @@ class Covariates:
     def __init__(self, *grids: Gridded | None) -> None:
         self.datasets = [as_dataset(grid) for grid in grids if grid is not None]
 
+    @property
+    def names(self) -> str:
+        return ", ".join(repr(str(name)[:40]) for each in self.datasets for name in list(each)[:10])
+
+    def completed(self, name: str, columns: Columns, x: np.ndarray) -> np.ndarray:
+        """The stations' own values where they have them. A grid that is far from those must have other units."""
+        own, gridded = x[:, columns.inputs.index(name)], self.at(name, columns, x)
+        both = np.isfinite(own) & np.isfinite(gridded)
+        if both.sum() >= _LEAST_COMPARED:
+            ours, theirs = own[both], gridded[both]
+            if np.median(np.abs(ours - theirs)) > max(min(ours.std(), theirs.std()), np.abs(ours).mean() / 4):
+                found = f"{np.median(theirs):.4g} on the grid where the stations have {np.median(ours):.4g}"
+                raise InputError(f"{name!r} is about {found}; give both in the units of training")
+        return np.where(np.isnan(own), gridded, own)
+
+    def is_regular(self, name: str, columns: Columns) -> bool:
+        dataset = self._with(name)
+        along = [each.dims for each in coordinates_in(dataset, columns)] if columns.space else []
+        return (
+            [*map(len, along)] == [1, 1]
+            and {*along[0], *along[1]} == set(variable(dataset, name).squeeze().dims)
+            and along[0] != along[1]
+        )
+
+    def _with(self, name: str) -> Any:
+        return next(each for each in self.datasets if named(name, each.variables) is not None)
+
     def has(self, name: str) -> bool:
         return any(named(name, each.variables) is not None for each in self.datasets)
 
     def at(self, name: str, columns: Columns, x: np.ndarray) -> np.ndarray:
         """Bilinear, or from the nearest cell beside a blank one. It is NaN over half a cell outside the grid."""
-        dataset = next(each for each in self.datasets if named(name, each.variables) is not None)
+        dataset = self._with(name)
         if not columns.space or (columns.kinds and columns.kinds[columns.inputs.index(name)].levels):
             raise InputError(f"{name!r} can come from a grid only if it is a number, and the model has --space")
         axes, values = _regular(variable(dataset, name).squeeze(), coordinates_in(dataset, columns))

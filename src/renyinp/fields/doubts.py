@@ -1,53 +1,71 @@
 """Where the answers of a model of fields can't be trusted."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from renyinp.errors import InputError, notify
-from renyinp.fields.inputs import Situation
+from renyinp.fields.situation import FAR, Situation
 
 _SAMPLE = 2000
-_FAR, _NEAR = 1.0, 0.25
+_NEAR = 0.25
 """In spreads of the places of training."""
 _BEYOND = 0.1
 """As a share of an input's range in training."""
-_MISFIT = 3.0
+_PEAKS, _MISFIT = 0.05, 3.0
 
 
 def check_places(situation: Situation, asked: np.ndarray) -> None:
     """`asked` has the coordinates and further inputs. A lazy survey is not read."""
     model, survey, columns = situation.model, situation.survey, situation.survey.columns
     asked = _some(asked[np.isfinite(asked).all(1)])
-    stations = asked[:0] if survey.is_lazy else _some(situation.stations())[:, : asked.shape[1]]
+    stations = (
+        asked[:0]
+        if survey.is_lazy
+        else _some(Situation(model, survey, model.own_rows[:0]).stations())[:, : asked.shape[1]]
+    )
     if not survey.is_lazy and not len(situation.own_rows):
         if not survey.has_values.any() and not len(model.processes[0].climate.stations):
             raise InputError(f"there is no valid value of {' or '.join(map(repr, columns.y))} to predict from")
-        if len(
-            empty := np.flatnonzero(
-                [not survey.has_values[survey.informing(at)].any() for at in range(len(survey.blocks))]
-            )
-        ):
+        is_informed = np.array([survey.has_values[survey.informing(at)].any() for at in range(len(survey.blocks))])
+        if len(empty := np.flatnonzero(~is_informed)):
             notify(f"no value is known in {listed(situation, empty)}, so that gets what was usual in training")
-    if columns.space:
-        tree, radius = KDTree(columns.positions(model.outline)), model.description.scales.radius
-        for what, x in (("stations", stations), ("places to predict", asked)):
-            distance, swapped = (tree.query(columns.positions(each))[0] / radius for each in (x, x[:, 1::-1]))
-            if len(x) and np.median(distance) > _FAR and np.median(swapped) < _NEAR:
-                names = " and ".join(map(repr, columns.space))
-                raise InputError(f"the {what} lie far from those of training, but among them if {names} are swapped")
-            if (is_far := distance > _FAR).any():
-                example = ", ".join(f"{each:g}" for each in x[distance.argmax(), :2])
-                notify(f"{_share(is_far)} of the {what} lie far outside the region of training, such as ({example})")
+    for what, x in (
+        ("stations" if columns.space else "known rows", stations),
+        ("places to predict" if columns.space else "rows to predict", asked),
+    ):
+        if len(x):
+            _check_region(situation, what, x)
+            _check_covariates(situation, what, x)
+
+
+def _check_region(situation: Situation, what: str, x: np.ndarray) -> None:
+    if not situation.survey.columns.space:
+        return
+    (first, second), distance = map(repr, situation.survey.columns.space), situation.remoteness(x)
+    mistakes = {
+        f"{first} and {second} are swapped": x[:, 1::-1],
+        f"the sign of {first} is changed": x[:, :2] * [-1, 1],
+        f"the sign of {second} is changed": x[:, :2] * [1, -1],
+    }
+    for mistake, mended in mistakes.items() if np.median(distance) > FAR else ():
+        if np.median(situation.remoteness(mended)) < _NEAR:
+            raise InputError(f"the {what} lie far from those of training, but among them if {mistake}")
+    if (is_far := distance > FAR).any():
+        example = ", ".join(f"{each:g}" for each in x[distance.argmax(), :2])
+        notify(f"{_share(is_far)} of the {what} lie far outside the region of training, such as ({example})")
+
+
+def _check_covariates(situation: Situation, what: str, x: np.ndarray) -> None:
+    """A few peaks of a map always stand above the highest station, and get no note unless they are far above it."""
+    columns = situation.survey.columns
     for at in range(columns.covariates.start, columns.covariates.stop):
-        low, high, values = (
-            model.outline[:, at].min(),
-            model.outline[:, at].max(),
-            np.append(stations[:, at], asked[:, at]),
-        )
-        margin = _BEYOND * (high - low)
-        if (is_beyond := (values < low - margin) | (values > high + margin)).any():
-            span = f", {low:g} to {high:g}" if columns.kinds[at].kind == "number" else ""
-            notify(f"in {_share(is_beyond)} of the rows, {columns.inputs[at]!r} is outside its range in training{span}")
+        low, high = situation.model.outline[:, at].min(), situation.model.outline[:, at].max()
+        beyond = np.maximum(low - x[:, at], x[:, at] - high) / (high - low or 1e-300)
+        if (beyond > _BEYOND).mean() > _PEAKS * bool(columns.space) or beyond.max() > 1:
+            span = f" of {low:g} to {high:g}, as far as {x[beyond.argmax(), at]:g}" * (
+                columns.kinds[at].kind == "number"
+            )
+            found = f"{_share(beyond > _BEYOND)} of the {what} have {columns.inputs[at]!r}"
+            notify(f"{found} outside its range in training{span}; check its units, since answers there are guesses")
 
 
 def check_scales(situation: Situation, found: list[np.ndarray]) -> None:

@@ -13,7 +13,7 @@ from renyinp.fields.correction import FOLDS
 from renyinp.fields.kriging import drift_directions
 from renyinp.fields.learning import STEPS, Learner
 from renyinp.fields.model import Description, FieldModel
-from renyinp.fields.places import Scales
+from renyinp.fields.places import Columns, Scales
 from renyinp.fields.scores import Scorer, summary_by_places
 from renyinp.fields.survey import Survey, Values, known_rows
 from renyinp.fitting.bounds import checked_bounds
@@ -39,19 +39,13 @@ def describe(
     constant = []
     for name, values in zip(columns.y, y.T, strict=True):
         known = is_complete & ~np.isnan(values)
-        where = x[known][:, : len(columns.space) or None]
-        if (places := len(pd.DataFrame(where).drop_duplicates())) < LEAST_PLACES:
-            found = (
-                f"{name!r} has values at {counted(places, 'different place')}"
-                if places
-                else f"{name!r} has no valid value"
-            )
-            raise InputError(f"{found} with all the inputs, and a fit needs {LEAST_PLACES}")
+        _check_enough(name, x[known], columns)
         if np.ptp(values[known]) == 0:
             notify(f"{name!r} never changes, so there is nothing to learn of it")
             constant.append(name)
     x = x[is_complete & np.isfinite(y).any(1)]
-    if len(survey.blocks) == 1 and 2 * len(pd.DataFrame(x).drop_duplicates()) <= len(x):
+    is_a_design = not columns.space and len(columns.x) > 1 and not any(kind.kind == "date" for kind in columns.kinds)
+    if len(survey.blocks) == 1 and not is_a_design and 2 * len(pd.DataFrame(x).drop_duplicates()) <= len(x):
         notify("most rows repeat the inputs of others; if they are several series or days, give --task")
     if columns.space and 1 < survey.has_values.sum() < FOLDS + 1:
         notify(f"with under {FOLDS + 1} fields, the model can't learn each place's usual value")
@@ -68,6 +62,14 @@ def describe(
         seed=seed,
         steps=steps,
     )
+
+
+def _check_enough(name: str, x: np.ndarray, columns: Columns) -> None:
+    """The replicates of an experiment count, but a field needs different places."""
+    count, noun = (len(np.unique(x[:, :2], axis=0)), "different place") if columns.space else (len(x), "row")
+    if count < LEAST_PLACES:
+        found = f"has values in {counted(count, noun)}" if count else "has no valid value"
+        raise InputError(f"{name!r} {found} with all the inputs, and a fit needs {LEAST_PLACES}")
 
 
 def digests_of(survey: Survey) -> list[str]:

@@ -1,19 +1,17 @@
 """Opening whatever a user gives for fields, and matching it with a model."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from renyinp.errors import InputError, counted, notify
+from renyinp.errors import InputError, notify
 from renyinp.fields.arrays import ArraySurvey, columns_of, read_array_survey
 from renyinp.fields.covariates import Covariates
-from renyinp.fields.grids import Grid
 from renyinp.fields.model import FieldModel
 from renyinp.fields.netcdf import as_dataset, is_gridded
 from renyinp.fields.places import Columns, as_longitude_and_latitude
-from renyinp.fields.survey import Survey
 from renyinp.fields.tables import TableSurvey, read_table_survey
 from renyinp.observations.tables import Names, as_names
 from renyinp.spreadsheets.cells import column_key
@@ -92,78 +90,17 @@ def open_for(
         return read_table_survey(data, columns, replace(spelling, remembered=description.habits), covariates)
     opened = read_array_survey(as_dataset(data), columns, covariates, keep_lazy)
     for name, trained, found in zip(columns.y, description.units, opened.survey.units, strict=False):
-        if trained and found and column_key(trained) != column_key(found):
+        if trained and found and _unit(trained) != _unit(found):
             raise InputError(
                 f"the model has {name!r} in {trained[:40]!r}, not {found[:40]!r}; convert it, or correct its units"
             )
     return opened
 
 
-@dataclass(frozen=True)
-class Situation:
-    """A model, and the fields that it is asked about."""
-
-    model: FieldModel
-    survey: Survey
-    own_rows: np.ndarray
-    """The model's rows that count as the field's own."""
-
-    @classmethod
-    def of(cls, model: FieldModel, survey: Survey) -> "Situation":
-        """A model of a single field keeps its rows, unless it is given other fields, or new values at its stations."""
-        own, inputs = model.own_rows, len(survey.columns.inputs)
-        if len(own) and len(survey.blocks) > 1:
-            own = own[:0]
-        if len(own):
-            rows = survey.rows()
-            rows = rows[np.isfinite(rows[:, inputs:]).any(1) & np.isfinite(rows[:, :inputs]).all(1)]
-            fresh = rows[~_are_among(np.nan_to_num(rows, nan=1e300), np.nan_to_num(own, nan=1e300))]
-            if survey.columns.space and 2 * _are_among(fresh[:, :2], own[:, :2]).sum() > len(fresh):
-                notify("these are new values at the model's own places, so they are taken as another field")
-                own = own[:0]
-            elif len(fresh):
-                notify(f"the model's own {len(own):,} rows and {counted(len(fresh), 'new one')} are taken together")
-        return cls(model, survey, own)
-
-    def known(self, field: int) -> list[Any]:
-        return [self.own_rows, *(self.survey.blocks[each] for each in self.survey.informing(field))]
-
-    def stations(self) -> np.ndarray:
-        """The inputs of the rows that have a value, in any field."""
-        rows, inputs = np.vstack([self.own_rows, self.survey.rows()]), len(self.survey.columns.inputs)
-        return rows[np.isfinite(rows[:, inputs:]).any(1) & np.isfinite(rows[:, :inputs]).all(1), :inputs]
-
-    def without_blanks(self, grid: Grid, of_the_same_cells: bool = True) -> Grid:
-        """Without the cells that never had a value in training or, on another grid, that lie nearest to one."""
-        model, columns = self.model, self.survey.columns
-        if not len(model.blanks):
-            return grid
-        asked = columns.positions(np.nan_to_num(grid.coordinates(columns)))
-        to_blank = KDTree(columns.positions(model.blanks)).query(asked)[0]
-        stations = model.processes[0].climate.stations.numpy() * model.description.scales.radius
-        valid = stations + model.description.scales.centre if len(stations) else columns.positions(model.outline)
-        limit = 1e-5 * model.description.scales.radius if of_the_same_cells else KDTree(valid).query(asked)[0]
-        if (is_blank := grid.is_wanted & (to_blank < limit)).any():
-            notify(f"{counted(int(is_blank.sum()), 'cell')} with no value in training stay blank; --like picks others")
-        return grid._replace(is_wanted=grid.is_wanted & ~is_blank)
-
-    def inputs_at(self, grid: Grid, covariates: Covariates) -> np.ndarray:
-        """The coordinates and further inputs of the cells, with NaN for those that aren't wanted."""
-        columns, parts = self.survey.columns, []
-        for name in (*columns.space, *columns.x):
-            if name not in grid.inputs and not covariates.has(name):
-                raise InputError(
-                    f"a map needs {name!r} at every cell; give a grid that has it as --like or --covariates"
-                )
-            parts.append(
-                grid.inputs[name] if name in grid.inputs else covariates.at(name, columns, grid.coordinates(columns))
-            )
-        x = np.where(grid.is_wanted[:, None], np.column_stack(parts), np.nan)
-        if np.isnan(x).any(1).all():
-            raise InputError("the grid has no valid cell")
-        return x
-
-
-def _are_among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    known = {row.tobytes() for row in others + 0.0}
-    return np.array([row.tobytes() in known for row in rows + 0.0], bool)
+def _unit(spelt: str) -> str:
+    """
+    >>> _unit("degrees_Celsius") == _unit("°C") != _unit("kelvin") == _unit("K")
+    True
+    """
+    short = re.sub(r"degrees?|deg|°|[\s_]", "", spelt.lower())
+    return short[0] if short in ("celsius", "kelvin", "fahrenheit") else short

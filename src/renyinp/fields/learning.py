@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from renyinp.errors import notify
 from renyinp.fields import correction
 from renyinp.fields.climate import Climate, Sites
 from renyinp.fields.correction import FOLDS, Correction
@@ -16,14 +17,13 @@ from renyinp.fields.posterior import Posterior, posterior
 from renyinp.fields.process import Process
 from renyinp.fields.scores import Scorer
 from renyinp.fields.survey import Survey, Values
-from renyinp.fields.trials import MOST_GIVEN, Dealer, Trial
+from renyinp.fields.trials import MOST_IN_A_TRIAL, Dealer, Trial
 
 STEPS = 400
 _RATE, _LESSON = 0.1, 240
-_TRIALS, _SCORED_TRIALS = 400, 150
+_TRIALS, _SCORED_TRIALS = 400, 75
 _LEAST_FOR_A_NETWORK = 500
-_SMALL = MOST_GIVEN * FOLDS // (FOLDS - 1)
-"""A single field of up to this many values is taken whole."""
+_WILD = 10
 
 Lesson = tuple[Sites, Tensor]
 
@@ -40,7 +40,7 @@ class Learner:
         varies = known.values.min() < known.values.max()
         self.scale = float(known.values.std()) if varies else max(abs(self.shift), 1.0) * 1e-3
         self.values = (known.values - self.shift) / self.scale
-        self.is_small = len(self.dealer.fields) == 1 and len(self.values) <= _SMALL
+        self.is_small = len(self.dealer.fields) == 1 and len(self.values) <= MOST_IN_A_TRIAL
         *self.by_fold, self.climate = self._climates()
 
     def learn(self, scorer: Scorer | None, on_step: Callable[[float], None]) -> tuple[Process, pd.DataFrame]:
@@ -51,11 +51,11 @@ class Learner:
         with torch.no_grad():
             found = [
                 posterior(kernels[fold % len(kernels)], *self._lesson(fold, given), self._lesson(fold, hidden)[0])
-                for fold, given, hidden in trials
+                for fold, given, hidden, _ in trials
             ]
         network, scores = self._network(trials, found).requires_grad_(False), [pd.DataFrame()]
-        for trial, gp in zip(trials[:_SCORED_TRIALS], found, strict=False):
-            if scorer is not None:
+        for trial, gp in zip(trials[: 2 * _SCORED_TRIALS], found, strict=False):
+            if scorer is not None and trial.is_dense:
                 particles = network(gp, trial.fold).affine(self.shift, self.scale)
                 is_new = ~self.by_fold[trial.fold].is_station(self.known.places.position[trial.hidden])
                 scores.append(scorer.scores(self.known, trial, particles, is_new, len(self.dealer.fields) < FOLDS))
@@ -100,6 +100,9 @@ class Learner:
         )
         mean, std, features = (torch.cat([getattr(gp, name) for gp in found]) for name in ("mean", "std", "features"))
         surprises, folds = (self.values[hidden] - mean) / std, torch.tensor([each.fold for each in trials])
+        if surprises.abs().max() > _WILD and self.is_small:
+            worst = float(self.known.values[hidden[surprises.abs().argmax()]])
+            notify(f"the value {worst:g} is far from what the others predict; if it is a typo, it spoils every answer")
         if len(np.unique(hidden)) < _LEAST_FOR_A_NETWORK:
             network.widen(surprises)
         else:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from renyinp.fields.inputs import Situation
 from renyinp.fields.model import FieldModel
 from renyinp.fields.posterior import Draws
 from renyinp.fields.process import Answer
 from renyinp.fields.scores import predictive_of
+from renyinp.fields.situation import Situation
 from renyinp.fields.survey import Values
 from renyinp.prediction.answers import Statistics
 from renyinp.streams import stream_seed

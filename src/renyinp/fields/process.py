@@ -37,12 +37,13 @@ class Process:
     @torch.no_grad()
     def answer(self, known: Places, values: Tensor, asked: Places, draws: Draws = Draws()) -> Answer:  # noqa: B008
         """Each sample keeps to one kernel and one particle, so that it is as smooth as a real field."""
-        given, sites = self.climate.at(known), self.climate.at(asked)
+        values = (values - self.shift) / self.scale
+        given, sites = self.climate.unseen(self.climate.at(known), values, self.climate.at(asked))
         samples, parts, scales = values.new_empty(draws.samples, len(asked.time)), [], []
         for number, kernel in enumerate(self.kernels):
             own = samples[number :: len(self.kernels)]
             own_draws = Draws(len(own), draws.seed + number, draws.noise_seed + number)
-            found = posterior(kernel, given, (values - self.shift) / self.scale, sites, own_draws)
+            found = posterior(kernel, given, values, sites, own_draws)
             particles = self.correction(found).affine(self.shift, self.scale)
             chosen = (torch.arange(len(own)) + number + 1) % len(particles.mean)
             own.copy_(Gaussian(particles.mean[chosen], particles.std[chosen]).draw(found.errors.T))

@@ -17,7 +17,8 @@ from renyinp.fields.trials import MOST_GIVEN, Trial
 from renyinp.metrics.scores import NOMINAL, covered, errors_of
 
 KRIGING, CONSTANT = "kriging", "plain mean"
-NEW, KNOWN = "new places", "stations"
+NEW, KNOWN, NEW_RUNS = "new places", "stations", "new rows"
+_ENOUGH_NEW = 0.1
 
 
 def predictive_of(particles: Gaussian, bounds: Bounds) -> Predictive:
@@ -48,7 +49,7 @@ class Scorer(NamedTuple):
         methods = {MODEL: particles} | {name: each.map(torch.atleast_2d) for name, each in baselines.items()}
         labels = {
             "series": trial.hidden if is_alone else field,
-            "places": np.where(is_new, NEW, KNOWN),
+            "places": np.where(is_new, NEW if asked.position.shape[1] else NEW_RUNS, KNOWN),
             "context": len(own),
             "unit": "value" if is_alone else "field",
         }
@@ -68,7 +69,9 @@ def by_value(predictive: Predictive, truth: Tensor) -> dict[str, np.ndarray]:
 
 
 def summary_by_places(tried: pd.DataFrame, outputs: tuple[str, ...]) -> pd.DataFrame:
-    """New places come first, since the verdict is about them."""
+    """New places come first, since the verdict is about them. A stray few count with the stations."""
+    if (tried.places != KNOWN).mean() < _ENOUGH_NEW:
+        tried = tried.assign(places=KNOWN)
     parts = [
         summary(rows, outputs).assign(places=places, unit=rows.unit.iloc[0]) for places, rows in tried.groupby("places")
     ]

@@ -1,6 +1,6 @@
 """The type that tables and grids both become: some fields, each a block of rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,7 +9,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from renyinp.errors import counted, notify
 from renyinp.fields.places import Columns, Places, Scales
+from renyinp.fitting.glitches import are_glitches
 
 NEIGHBOURS_IN_TIME = 2
 """To either side."""
@@ -62,6 +64,21 @@ class Survey:
         """For each run, its fields that have values, and their times."""
         fields = pd.DataFrame({"run": self.runs, "time": self.times})[self.has_values].sort_values("time")
         return {run: (own.index.to_numpy(), own.time.to_numpy()) for run, own in fields.groupby("run")}
+
+    def without_glitches(self, earlier: np.ndarray | None = None) -> "Survey":
+        """Values such as −999 are blanked, with a notice. Some `earlier` rows may help to tell them."""
+        if self.is_lazy:
+            return self
+        rows, found = self.rows(), False
+        every = rows if earlier is None else np.vstack([rows, earlier])
+        for at, name in enumerate(self.columns.y, len(self.columns.inputs)):
+            if np.isnan(values := every[:, at]).all():
+                continue
+            if (wild := are_glitches(values, np.zeros(len(values), bool))[: len(rows)]).any():
+                some = f"{counted(int(wild.sum()), 'value')} of {name!r} far from all others"
+                notify(f"left out {some}, such as {rows[wild, at][0]:g}")
+                rows[wild, at], found = np.nan, True
+        return replace(self, blocks=np.split(rows, np.cumsum([*map(len, self.blocks)])[:-1])) if found else self
 
     def rows(self) -> np.ndarray:
         return np.concatenate([np.asarray(block) for block in self.blocks])

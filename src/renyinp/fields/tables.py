@@ -39,6 +39,10 @@ def read_table_survey(
     if not is_new and columns.task and not any(map(source.has, columns.task)):
         notify(f"there is no column {columns.task[0]!r}, so the table is one field; --task names another")
         columns = columns.replace(task=())
+    if not is_new and (absent := [name for name in columns.space if not source.has(name)]):
+        raise InputError(
+            f"the table has no column {absent[0]!r}; if its coordinates have other names, give --space twice"
+        )
     gridded = [name for name in columns.x if not source.has(name) and covariates.has(name)]
     own = [at for at, name in enumerate(columns.inputs) if name not in gridded]
     schema = named_columns(columns.task, [columns.inputs[at] for at in own], columns.y)
@@ -56,8 +60,10 @@ def read_table_survey(
     x[:, own] = observations.x
     _check_cells(parsed, columns, x)
     check_coordinates(columns, x)
-    for name in gridded:
-        x[:, columns.inputs.index(name)] = covariates.at(name, columns, x)
+    for name in filter(covariates.has, columns.x):
+        # A grid that is only the template of a map need not suit interpolation.
+        if name in gridded or covariates.is_regular(name, columns):
+            x[:, columns.inputs.index(name)] = covariates.completed(name, columns, x)
     if (left_out := np.isnan(x).any(1)).any():
         names = " or ".join(repr(name) for name, lacks in zip(columns.inputs, np.isnan(x).any(0), strict=True) if lacks)
         notify(f"{counted(int(left_out.sum()), 'row')} with no {names} can be neither used nor predicted")

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import torch
+from scipy.stats import f
 
 from renyinp.decisions.anomalies import SUSPECT, log_tail_probability
 from renyinp.evaluation.baselines import MODEL
 from renyinp.fields.correction import FOLDS
-from renyinp.fields.inputs import Situation
+from renyinp.fields.kernel import FREEDOM
 from renyinp.fields.kriging import drift_directions
+from renyinp.fields.patches import WHOLE
 from renyinp.fields.places import Places
 from renyinp.fields.scores import Scorer, by_value, predictive_of
+from renyinp.fields.situation import Situation
 from renyinp.fields.survey import Values, known_rows
 from renyinp.fields.trials import MOST_GIVEN, Dealer, Trial
 
@@ -62,8 +65,9 @@ def _trials(situation: Situation, output: int, seed: int) -> tuple[Values, list[
             parts = np.array_split(new, 1 if len(own) <= MOST_GIVEN else -(-len(new) // 50))
             return known, [Trial(0, np.flatnonzero(is_own), part) for part in parts[:: -(-len(parts) // _TRIALS)]]
     known = Values.of(survey.blocks, output, survey.columns, scales)
-    count = FOLDS * max(1, min(_TRIALS // FOLDS, 2 * len(survey.blocks) - 1))
-    return known, list(Dealer(survey, known, seed).trials(count)) if len(known.values) else []
+    count = FOLDS * min(2 * _TRIALS // FOLDS, 2 * len(survey.blocks) - 1)
+    trials = Dealer(survey, known, seed).trials(count) if len(known.values) else ()
+    return known, [trial for trial in trials if trial.is_dense]
 
 
 def _shuffled(
@@ -83,12 +87,12 @@ def _shuffled(
             )
 
 
-def left_out(situation: Situation, field: int, output: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of a field: the value that is expected without it, and its log tail probability.
+def left_out(situation: Situation, field: int, output: int, block: np.ndarray, seed: int) -> tuple[np.ndarray, float]:
+    """For each row of a field's block, the value expected without it and its log tail probability; and the field's.
 
     A tenth of the places are left out at a time. Any that are suspect then leave every context, and it is done again.
     """
-    model, columns, block = situation.model, situation.survey.columns, situation.survey.blocks[field]
+    model, columns, scale = situation.model, situation.survey.columns, 0.0
     rows, y = np.vstack([block, *situation.known(field)]), len(columns.inputs) + output
     rows = rows[:, [*range(len(columns.inputs)), y]]
     is_valid = np.isfinite(rows).all(1)
@@ -103,6 +107,7 @@ def left_out(situation: Situation, field: int, output: int, seed: int) -> tuple[
             hidden, given = part == number, (part != number) & ~is_suspect
             answer = model.processes[output].answer(places.select(given), values[given], places.select(hidden))
             predictive, truth = predictive_of(answer.particles, model.description.bounds[output]), values[hidden, None]
+            scale = float(answer.scale.median())
             expected[hidden] = predictive.quantile(0.5)[:, 0]
             tails[hidden] = log_tail_probability(predictive, truth, torch.zeros_like(truth, dtype=torch.int8))[:, 0]
         if ((found := tails < np.log(SUSPECT)) == is_suspect).all():
@@ -110,4 +115,6 @@ def left_out(situation: Situation, field: int, output: int, seed: int) -> tuple[
         is_suspect = found
     results = np.full((2, len(block)), np.nan)
     results[:, is_valid[: len(block)]] = expected[own], tails[own]
-    return results[0], results[1]
+    # Under the Student-t process, the mean square of a field's whitened values has an F distribution.
+    count = max(1, min(len(distinct), WHOLE))
+    return results, float(f.logsf(((FREEDOM + count) * scale**2 - FREEDOM) / count, count, FREEDOM))

@@ -10,6 +10,7 @@ from renyinp.fields.correction import FOLDS
 from renyinp.fields.survey import Survey, Values
 
 MOST_GIVEN, MOST_HIDDEN, _LEAST_GIVEN = 300, 120, 5
+MOST_IN_A_TRIAL = MOST_GIVEN * FOLDS // (FOLDS - 1)
 
 
 class Trial(NamedTuple):
@@ -18,6 +19,8 @@ class Trial(NamedTuple):
     fold: int
     given: np.ndarray
     hidden: np.ndarray
+    is_dense: bool = True
+    """Whether most of the field's stations are given. Only these are scored: with few, kriging is an easy rival."""
 
 
 class Dealer:
@@ -26,7 +29,11 @@ class Dealer:
     def __init__(self, survey: Survey, known: Values, seed: int) -> None:
         self.survey, self.known, self.rng = survey, known, np.random.default_rng(abs(seed))
         self.station, self.fields = station_numbers(known.places), np.unique(known.fields)
-        self.station_fold = (self.rng.permutation(self.station.max() + 1) % FOLDS)[self.station]
+        # A small design has too few settings to spare one, so there the replicates are dealt out.
+        dealt = (
+            self.station if survey.columns.space or self.station.max() >= 3 * FOLDS else np.arange(len(self.station))
+        )
+        self.station_fold = (self.rng.permutation(dealt.max() + 1) % FOLDS)[dealt]
         self.field_fold = self.fields.searchsorted(known.fields) * FOLDS // len(self.fields)
 
     def fields_of(self, fold: int) -> np.ndarray:
@@ -46,22 +53,21 @@ class Dealer:
     def trials(self, count: int) -> Iterator[Trial]:
         """The fold's own stations are never given, so they are as new as any place with no data."""
         for number in range(count):
-            fold = number % FOLDS
-            fields = self.fields_of(fold)
-            field = fields[number // FOLDS % len(fields)] if count >= len(self.fields) else self.rng.choice(fields)
+            (turn, fold), is_alone = divmod(number, FOLDS), len(self.fields) == 1
+            fields, is_dense = self.fields_of(fold), is_alone or turn % 2 == 0
+            field = fields[turn // 2 % len(fields)] if count >= 2 * len(self.fields) else self.rng.choice(fields)
             rows = self.known.of_field(field)
-            most = (MOST_GIVEN * FOLDS) // (FOLDS - 1)
-            is_alone = len(self.fields) == 1
-            rows = self.rng.permutation(self._neighbourhood(rows, most, whole=is_alone))
+            rows = self.rng.permutation(self._neighbourhood(rows, MOST_IN_A_TRIAL, whole=is_alone))
             new, usual = rows[self.station_fold[rows] == fold], rows[self.station_fold[rows] != fold]
             size = min(len(usual), MOST_GIVEN)
             if not is_alone and size > _LEAST_GIVEN:
-                size = round(np.exp(self.rng.uniform(np.log(max(_LEAST_GIVEN, size / 30)), np.log(size))))
+                least, most = (0.7 * size, 0.95 * size) if is_dense else (max(_LEAST_GIVEN, size / 30), size)
+                size = int(np.exp(self.rng.uniform(np.log(least), np.log(most))))
             hidden = np.append(new[: MOST_HIDDEN // 2 * (1 + is_alone)], usual[size:][: MOST_HIDDEN // 2])
             if len(hidden) and size >= 2:
                 # In half of the trials, a station that is missing today was measured before.
-                remembered = usual[: size + number // FOLDS % 2 * MOST_HIDDEN // 2]
-                yield Trial(fold, np.append(usual[:size], self._past(field, remembered)), hidden)
+                remembered = usual[: size + self.rng.integers(2) * MOST_HIDDEN // 2]
+                yield Trial(fold, np.append(usual[:size], self._past(field, remembered)), hidden, is_dense)
 
     def _neighbourhood(self, rows: np.ndarray, least: int, whole: bool = False) -> np.ndarray:
         """The rows nearest to one of them: the `least` if the `whole` is to be used, and otherwise up to all."""

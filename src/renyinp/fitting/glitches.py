@@ -18,15 +18,19 @@ def without_glitches(observations: Observations) -> Observations:
         kind = observations.schema.outputs[output]
         if np.isnan(values).all() or kind.levels or (kind.kind == "count" and observations.schema.has_exposure):
             continue
-        low, high = np.nanquantile(values, [0.05, 0.95])
-        distance = abs(values - (low + high) / 2)
-        wild = (high > low) & (distance > _GLITCH_SPANS * (high - low)) & ~observations.is_censored[:, output]
-        if wild.any() and not _ends_a_tail(distance, wild):
+        if (wild := are_glitches(values, observations.is_censored[:, output])).any():
             names = observations.listed(observations.series[wild])
             message = f"left out {counted(int(wild.sum()), 'value')} far from all others, in {names}"
             notify(f"{message}: {observations.first_output(output, wild)}")
             values[wild] = np.nan
     return replace(observations, y=y)
+
+
+def are_glitches(values: np.ndarray, is_censored: np.ndarray) -> np.ndarray:
+    low, high = np.nanquantile(values, [0.05, 0.95])
+    distance = abs(values - (low + high) / 2)
+    wild = (high > low) & (distance > _GLITCH_SPANS * (high - low)) & ~is_censored
+    return wild & (wild.any() and not _ends_a_tail(distance, wild))
 
 
 def _ends_a_tail(distance: np.ndarray, wild: np.ndarray) -> bool:

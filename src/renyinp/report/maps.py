@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import Collection
-from matplotlib.colors import Normalize
+from matplotlib.colors import CenteredNorm, Normalize
 from matplotlib.figure import Figure
 
-from renyinp.fields.inputs import Situation
 from renyinp.fields.maps import Column
 from renyinp.fields.places import Columns, unwrapped
+from renyinp.fields.situation import Situation
 from renyinp.observations.tables import Names
 from renyinp.report.canvas import BLUE, RED, canvas, label, shared_legend
 from renyinp.report.choice import shown_series
 
 MAX_ROWS = 4
+EXCESS, _SUGGESTED = "given less expected", "suggested"
 _MOST_PANELS_A_ROW, _MOST_DRAWN_STATIONS = 4, 2000
 
 
@@ -41,7 +42,7 @@ def draw_fields(
     situation: Situation,
     pictures: Sequence[Picture],
     columns: Sequence[Column],
-    marked: str = "suggested",
+    marked: str = _SUGGESTED,
 ) -> None:
     """A row for each field and output, with the mean, the std, and any probabilities and samples that fit."""
     names = situation.survey.columns
@@ -57,7 +58,8 @@ def draw_fields(
         )[:_MOST_PANELS_A_ROW]
         for output in range(len(names.y))
     ]
-    every = np.vstack([picture.x[:, :2] for picture in pictures])
+    every = np.vstack([picture.x[np.isfinite(picture.found[0]), :2] for picture in pictures] + [pictures[0].x[:0, :2]])
+    every = every if len(every) else pictures[0].x[:, :2]
     every = _as_drawn(names, every[np.isfinite(every).all(1)], every)
     stretch = 1 / max(0.3, math.cos(math.radians(every[:, 1].mean()))) if names.is_on_sphere else 1.0
     shape = stretch * (np.ptp(every[:, 1]) or 1) / (np.ptp(every[:, 0]) or 1)
@@ -74,18 +76,12 @@ def draw_fields(
                     title=label(f"{title}{names.y[output]} {columns[at].suffix}", 50), xlabel=label(names.space[0])
                 )
                 axes.set_aspect(stretch if 0.2 < shape < 5 else "auto")
-                _draw_map(axes, names, every, picture, at, columns[at].suffix, stations, shared)
+                drawing = _draw_map(axes, names, every, picture, at, columns[at].suffix, stations, shared)
+                units = (situation.survey.units or situation.model.description.units or [""] * len(names.y))[output]
+                figure.colorbar(drawing, ax=axes, label="" if columns[at].suffix.startswith("p_") else label(units))
                 if picture.marks is not None and len(picture.marks):
-                    marks = _as_drawn(names, picture.marks, every)
-                    axes.scatter(
-                        marks[:, 0],
-                        marks[:, 1],
-                        s=170,
-                        marker="*",
-                        facecolors="white",
-                        edgecolors="black",
-                        label=marked,
-                    )
+                    _draw_marks(axes, _as_drawn(names, picture.marks, every), marked)
+                _crop(axes, every)
             panels[0].set_ylabel(label(names.space[1]))
             for axes in panels[len(drawn[output]) :]:
                 axes.remove()
@@ -101,16 +97,14 @@ def _draw_map(
     suffix: str,
     stations: np.ndarray,
     shared: Normalize,
-) -> None:
-    is_value = suffix != "std" and not suffix.startswith("p_")
-    style: dict = (
-        {"cmap": "viridis", "norm": shared}
-        if is_value
-        else {
-            "cmap": "magma_r" if suffix == "std" else "Reds",
-            "norm": Normalize() if suffix == "std" else Normalize(0, 1),
-        }
-    )
+) -> Collection:
+    styles: dict[str, dict] = {
+        "std": {"cmap": "magma_r", "norm": Normalize()},
+        "p": {"cmap": "Reds", "norm": Normalize(0, 1)},
+        EXCESS: {"cmap": "coolwarm", "norm": CenteredNorm()},
+    }
+    kind = suffix.partition("_")[0]
+    is_value, style = kind not in styles, styles.get(kind, {"cmap": "viridis", "norm": shared})
     is_placed = np.isfinite(picture.x[:, :2]).all(1)
     x, values = _as_drawn(names, picture.x[is_placed], every), picture.found[at, is_placed]
     (along, column), (up, row) = (np.unique(each, return_inverse=True) for each in x.T)
@@ -129,13 +123,28 @@ def _draw_map(
             rasterized=True,
             **style,
         )
-    axes.figure.colorbar(drawn, ax=axes, shrink=0.85)
-    if 0 < len(stations) <= _MOST_DRAWN_STATIONS:
+    if 0 < len(stations) <= _MOST_DRAWN_STATIONS and kind != EXCESS:
         size = np.clip(3000 / len(stations), 2, 22)
         filled = {"c": stations[:, -1], "s": size, "edgecolors": "white", "linewidths": size / 40, **style}
         paint: dict = filled if is_value else {"c": BLUE, "s": size / 3, "label": "stations"}
         drawn_at = _as_drawn(names, stations, every)
         axes.scatter(drawn_at[:, 0], drawn_at[:, 1], **paint)
+    return drawn
+
+
+def _draw_marks(axes: Axes, marks: np.ndarray, name: str) -> None:
+    """Suggestions show their ranks. Any other mark is a ring, which hides nothing."""
+    fill = "white" if name == _SUGGESTED else "none"
+    axes.scatter(marks[:, 0], marks[:, 1], s=150, facecolors=fill, edgecolors="black", label=name)
+    for rank, (along, up) in enumerate(marks if name == _SUGGESTED else (), 1):
+        axes.text(along, up, str(rank), ha="center", va="center", fontsize=7)
+
+
+def _crop(axes: Axes, answered: np.ndarray) -> None:
+    """To the places that have an answer, since a mask may leave out most of its grid."""
+    low, high = answered.min(0) - 0.1 * np.ptp(answered, axis=0), answered.max(0) + 0.1 * np.ptp(answered, axis=0)
+    if (low < high).all():
+        axes.set(xlim=np.clip(axes.get_xlim(), low[0], high[0]), ylim=np.clip(axes.get_ylim(), low[1], high[1]))
 
 
 def _title(situation: Situation, field: int) -> str:
@@ -171,6 +180,13 @@ def _draw_experiments(
             axes.errorbar(
                 picture.x[is_new, at], middle, spread, fmt="s", color=BLUE, markersize=3, elinewidth=0.6, label=text
             )
+            for rank, place in enumerate(
+                zip(picture.x[is_new, at], middle, strict=True)
+                if picture.marks is not None and spread is not None
+                else (),
+                1,
+            ):
+                axes.annotate(str(rank), place, (3, 3), textcoords="offset points")
             axes.set_xlabel(label(name))
             if kind.levels:
                 axes.set_xticks(range(len(kind.levels)), [label(level, 10) for level in kind.levels])

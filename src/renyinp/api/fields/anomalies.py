@@ -13,7 +13,7 @@ from renyinp.fields.netcdf import is_gridded
 from renyinp.fields.tables import TableSurvey
 from renyinp.fields.testing import left_out
 from renyinp.observations.tables import Names
-from renyinp.report.maps import MAX_ROWS, Picture, draw_fields, shown_fields
+from renyinp.report.maps import EXCESS, MAX_ROWS, Picture, draw_fields, shown_fields
 from renyinp.training.loop import counting
 
 
@@ -23,22 +23,23 @@ class FieldJudge:
             raise InputError("anomalies ranks the rows of a table, so give the grid as one, as to_dataframe makes it")
         self.situation, opened = question.opened(covariates)
         assert isinstance(opened, TableSurvey)
-        self.parsed, self.rows, self.question = opened.parsed, opened.rows, question
+        self.parsed, self.rows, self.blocks, self.question = opened.parsed, opened.rows, opened.survey.blocks, question
 
     def tails(self) -> tuple[Tails, np.ndarray]:
-        """Those of the values, and of each series by its worst row."""
+        """Those of the values, and of each series by its worst row, or its worst field as a whole."""
         observations, counter = self.parsed.observations, counting("anomalies", self.question.on_progress)
         tails = Tails(*np.full((2, *observations.y.shape), np.nan))
+        as_a_whole = np.zeros(len(observations.names))
         for field, rows in enumerate(self.rows):
             if counter:
                 counter(field, len(self.rows))
             for at in range(observations.y.shape[1]):
-                tails.expected[rows, at], tails.log_probabilities[rows, at] = left_out(
-                    self.situation, field, at, self.question.seed
-                )
+                found, own = left_out(self.situation, field, at, self.blocks[field], self.question.seed)
+                tails.expected[rows, at], tails.log_probabilities[rows, at] = found
+                np.minimum.at(as_a_whole, observations.series[rows[0]], own)
         least, of_rows = np.full(len(observations.names), np.nan), tails.of_rows
         np.fmin.at(least, observations.series, of_rows)
-        return tails, of_the_least(least, observations.known_counts)
+        return tails, of_the_least(np.minimum(of_the_least(least, observations.known_counts), as_a_whole), 2)
 
     def draw(self, path: Path, scratch: Path, tails: Tails, series: Names) -> None:
         survey, of_rows = self.situation.survey, np.nan_to_num(tails.of_rows)
@@ -46,6 +47,10 @@ class FieldJudge:
         pictures = []
         for field in shown_fields(self.situation, series) if series else worst:
             rows, x = self.rows[field], survey.blocks[field][:, : survey.columns.covariates.stop]
-            pictures.append(Picture(field, x, tails.expected[rows].T, x[of_rows[rows] < np.log(SUSPECT)]))
-        columns = [Column(at, "", "expected when left out") for at in range(len(survey.columns.y))]
+            given = self.parsed.observations.y[rows]
+            found = np.hstack([tails.expected[rows], given - tails.expected[rows]]).T
+            pictures.append(Picture(field, x, found, x[of_rows[rows] < np.log(SUSPECT)]))
+        columns = [
+            Column(at, "", name) for name in ("expected when left out", EXCESS) for at in range(len(survey.columns.y))
+        ]
         draw_fields(path, scratch, self.situation, pictures, columns, f"rarer than {SUSPECT:g}")

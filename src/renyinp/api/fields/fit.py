@@ -30,7 +30,7 @@ def fit_to_fields(
     on_progress: OnProgress | None,
 ) -> FieldModel:
     """This is so quick that a stopped one simply starts again."""
-    survey, columns = opened.survey, opened.survey.columns
+    survey, columns = opened.survey.without_glitches(), opened.survey.columns
     outputs = survey.rows()[:, len(columns.inputs) :].T
     for name, kind, values in zip(columns.y, by_output(kinds, columns.y), outputs, strict=True):
         is_binary = kind is None and set(np.unique(values[np.isfinite(values)])) == {0, 1}

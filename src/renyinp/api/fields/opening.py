@@ -10,10 +10,11 @@ from renyinp.api.load import load
 from renyinp.errors import InputError, notify
 from renyinp.fields.covariates import Covariates
 from renyinp.fields.fitting import describe, fit_fields
-from renyinp.fields.inputs import Opened, Situation, habits_of, never_valid, open_for, open_new
+from renyinp.fields.inputs import Opened, habits_of, never_valid, open_for, open_new
 from renyinp.fields.model import FieldModel
 from renyinp.fields.netcdf import is_gridded
 from renyinp.fields.places import Columns
+from renyinp.fields.situation import Situation
 from renyinp.observations.observations import Observations
 from renyinp.observations.tables import named_columns, read_new_table
 from renyinp.spreadsheets.spelling import Spelling
@@ -47,7 +48,7 @@ class Question:
     on_progress: OnProgress | None = None
 
     def is_about_fields(self, looks_ahead: bool = False) -> bool:
-        """ "pretrained" takes several inputs as an experiment's, unless the first is plainly a time."""
+        """The shipped model takes several inputs as an experiment's, unless the first is plainly a time."""
         model, columns = self.model, self.columns
         if isinstance(model, FieldModel):
             return True
@@ -69,20 +70,18 @@ class Question:
         if (count := len(self.columns.inputs)) > MAX_PRETRAINED_INPUTS:
             raise InputError(f"pretrained takes up to {MAX_PRETRAINED_INPUTS} inputs, not {count}; use fit")
         opened = open_new(self.data, self.columns, self.spelling, covariates)
-        description = describe(opened.survey, habits_of(opened), None, None, self.seed)
+        description = describe(survey := opened.survey.without_glitches(), habits_of(opened), None, None, self.seed)
         notify("with space or several inputs, pretrained learns from these rows alone; fit also says how well it does")
-        model = fit_fields(
-            opened.survey, description, never_valid(opened), counting("learn", self.on_progress), scored=False
-        )
-        return Situation(model, opened.survey, model.own_rows[:0]), opened
+        model = fit_fields(survey, description, never_valid(opened), counting("learn", self.on_progress), scored=False)
+        return Situation(model, survey, model.own_rows[:0]), opened
 
 
 def _runs_along_a_time(observations: Observations) -> bool:
-    """Dates do. So do whole numbers or years that never repeat within a series, and mostly rise by one step."""
+    """Dates do. So do numbers that never repeat within a series, and mostly rise by 1, or years in even steps."""
     if observations.schema.inputs[observations.schema.along].kind in ("date", "duration"):
         return True
     axis, series = observations.axis[observations.order], observations.series[observations.order]
     steps = np.diff(axis)[np.diff(series) == 0]
-    if not len(steps) or steps.min() <= 0 or ((axis % 1).any() and axis.min() < 1000):
+    if not len(steps) or steps.min() <= 0 or not (np.median(steps) == 1 or 1500 < axis.min() <= axis.max() < 2500):
         return False
     return bool(np.isclose(steps, np.median(steps), rtol=0.02).mean() >= 0.8)

@@ -16,10 +16,11 @@ from renyinp.fields.arrays import ArraySurvey
 from renyinp.fields.covariates import Covariates
 from renyinp.fields.doubts import check_places, check_scales
 from renyinp.fields.grids import Grid, evenly_spaced, like_dataset, like_table
-from renyinp.fields.inputs import Opened, Situation
+from renyinp.fields.inputs import Opened
 from renyinp.fields.maps import Column, Mapper
 from renyinp.fields.netcdf import as_dataset, has_dask, is_gridded, xarray
 from renyinp.fields.results import Maps, names_of
+from renyinp.fields.situation import Situation
 from renyinp.fields.tables import TableSurvey
 from renyinp.observations.results import check_free, index_levels, own_rows
 from renyinp.observations.tables import Names
@@ -116,12 +117,8 @@ def _grid(question: Question, wanted: Wanted, like: Any, situation: Situation, o
             wanted.like, columns, replace(question.spelling, remembered=situation.model.description.habits)
         )
     if wanted.resolution is not None:
-        region = (
-            situation.model.outline
-            if situation.survey.is_lazy
-            else np.vstack([situation.model.outline[:, :2], situation.stations()[:, :2]])
-        )
-        return situation.without_blanks(evenly_spaced(columns, region, wanted.resolution), of_the_same_cells=False)
+        box = evenly_spaced(columns, situation.region(), wanted.resolution)
+        return situation.without_blanks(box, of_the_same_cells=False)
     if isinstance(opened, ArraySurvey):
         return situation.without_blanks(Grid.of(opened.cells, columns, opened.coordinates))
     return None
@@ -147,12 +144,15 @@ def _filled(
     places = [
         block[order, : survey.columns.covariates.stop] for block, order in zip(survey.blocks, orders, strict=True)
     ]
-    check_places(situation, np.concatenate(places))
+    rows = survey.rows()
+    check_places(
+        situation, rows[np.isnan(rows[:, len(survey.columns.inputs) :]).any(1), : survey.columns.covariates.stop]
+    )
     found = mapper.eagerly(situation, places, cluster, counting("predict", question.on_progress))
     check_scales(situation, found)
     values = np.empty((len(given), len(names)))
-    for rows, order, each in zip(opened.rows, orders, found, strict=True):
-        values[rows[order]] = each[:-1].T
+    for own, order, each in zip(opened.rows, orders, found, strict=True):
+        values[own[order]] = each[:-1].T
     filled = pd.concat([given, pd.DataFrame(values, given.index, names)], axis=1)
 
     def draw(path: Path, scratch: Path) -> None:

@@ -17,12 +17,13 @@ from renyinp.fields.arrays import ArraySurvey
 from renyinp.fields.covariates import Covariates
 from renyinp.fields.doubts import check_places, listed
 from renyinp.fields.grids import Grid, evenly_spaced, like_dataset, like_table
-from renyinp.fields.inputs import Opened, Situation
+from renyinp.fields.inputs import Opened
 from renyinp.fields.maps import answer_of
 from renyinp.fields.netcdf import as_dataset, is_gridded
 from renyinp.fields.posterior import Draws
 from renyinp.fields.results import names_of
 from renyinp.fields.sensors import evenly_thinned, least_variance
+from renyinp.fields.situation import Situation
 from renyinp.fields.survey import Axes
 from renyinp.fields.tables import TableSurvey
 from renyinp.metrics.scores import INTERVAL
@@ -99,7 +100,7 @@ def suggest_places(
 
 
 def _region(question: Question, search: Search, mask: Any, situation: Situation, opened: Opened) -> Grid:
-    columns, outline = situation.survey.columns, situation.model.outline
+    columns = situation.survey.columns
     if not columns.space:
         refuse("an experiment, which has no map", mask=search.mask, resolution=search.resolution)
         return _runs_within(situation)
@@ -113,7 +114,7 @@ def _region(question: Question, search: Search, mask: Any, situation: Situation,
     if isinstance(opened, ArraySurvey) and search.resolution is None and len(opened.cells.sizes) == 2:
         return situation.without_blanks(Grid.of(opened.cells, columns, opened.coordinates))
     notify("sensors may go anywhere in the box around the stations; --mask or --candidates keeps them to a region")
-    box = evenly_spaced(columns, np.vstack([outline[:, :2], situation.stations()[:, :2]]), search.resolution)
+    box = evenly_spaced(columns, situation.region(), search.resolution)
     return situation.without_blanks(box, of_the_same_cells=False)
 
 
