@@ -69,7 +69,9 @@ class Covariates:
         found = interpolate(asked)
         found[np.isnan(found)] = interpolate(asked[np.isnan(found)], method="nearest")
         if np.isnan(found).all():
-            raise InputError(f"the grid of {name!r} covers none of the places; are their coordinates swapped?")
+            raise InputError(
+                f"the grid of {name!r} covers none of the places; check the order and the signs of their coordinates"
+            )
         return found
 
 

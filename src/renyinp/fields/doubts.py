@@ -49,7 +49,8 @@ def _check_region(situation: Situation, what: str, x: np.ndarray) -> None:
     for mistake, mended in mistakes.items() if np.median(distance) > FAR else ():
         if np.median(situation.remoteness(mended)) < _NEAR:
             raise InputError(f"the {what} lie far from those of training, but among them if {mistake}")
-    if (is_far := distance > FAR).any():
+    # The corners of a map are often a little far from every station.
+    if (is_far := distance > FAR).mean() > _PEAKS or distance.max() > 2 * FAR:
         example = ", ".join(f"{each:g}" for each in x[distance.argmax(), :2])
         notify(f"{_share(is_far)} of the {what} lie far outside the region of training, such as ({example})")
 

@@ -50,7 +50,6 @@ class Scorer(NamedTuple):
         labels = {
             "series": trial.hidden if is_alone else field,
             "places": np.where(is_new, NEW if asked.position.shape[1] else NEW_RUNS, KNOWN),
-            "context": len(own),
             "unit": "value" if is_alone else "field",
         }
         return pd.concat(

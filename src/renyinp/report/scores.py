@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -61,7 +60,7 @@ def draw_comparison(path: Path, splits: pd.DataFrame, schema: TableSchema, shuff
 def draw_field_comparison(
     path: Path, tried: pd.DataFrame, outputs: Sequence[str], shuffled: pd.DataFrame | None
 ) -> None:
-    """For each output: calibration, the CRPS by the number of stations, and any importances."""
+    """For each output: calibration, the CRPS, and any importances."""
     columns = 2 if shuffled is None else 3
     with canvas(path, 3.8 * columns, 0.6 + 2.9 * len(outputs)) as figure:
         for row, name in zip(figure.subplots(len(outputs), columns, squeeze=False), outputs, strict=True):
@@ -72,10 +71,9 @@ def draw_field_comparison(
             ):
                 style = {"color": colour, "label": method, "marker": "o", "markersize": 3}
                 row[0].plot(WIDTHS, [rows[f"within_{width}"].mean() for width in WIDTHS], **style)
-                by_size = rows.groupby(np.log2(rows.context).round())[["context", "crps"]].mean()
-                row[1].plot(by_size.context, by_size.crps, **style)
+                row[1].bar(method, rows.groupby("series").crps.mean().mean(), color=colour)
             row[0].set(title="Calibration", xlabel="interval", ylabel=f"share of {label(name, 20)} inside it")
-            row[1].set(title="Error", xlabel="known values", ylabel=loss, ylim=(0, None))
+            row[1].set(title="Error", ylabel=loss)
             if shuffled is not None:
                 _draw_importances(row[2], shuffled[shuffled.output == name].sort_values("increase"), loss)
         shared_legend(figure)
