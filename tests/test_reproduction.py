@@ -40,7 +40,9 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
     assert not out.exists() and all(each.steps == 2 and each.seconds > 0 for each in planned)
 
     text = reproduce("all", out, **options).report.read_text()
-    expected = [f"Table {n}" for n in (1, 2, 4, 5, 6, 7)] + [f"Figure {n}" for n in range(1, 8)] + ["Extensions"]
+    expected = (
+        [f"Table {n}" for n in (1, 2, 4, 5, 6, 7)] + [f"Figure {n}" for n in range(1, 8)] + ["Extensions", "The ConvNP"]
+    )
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == expected
     assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 7
     assert {record.run for record in read_records(out / "records")} == {each.run for each in planned}
@@ -84,7 +86,9 @@ def test_the_paper_budget_is_the_papers_protocol_and_shares_runs(tmp_path):
 
 
 def test_every_row_of_the_paper_has_its_figures():
-    for table in (each for each in catalogue(SMOKE).values() if isinstance(each, Table) and each.name != "extensions"):
+    for table in (
+        each for each in catalogue(SMOKE).values() if isinstance(each, Table) and each.name.startswith("table")
+    ):
         rows = [row for block in table.blocks for row in block.rows if row.label != "renyi-ml, α = 0"]
         assert all(cell.printed for row in rows for cell in row.cells)
     assert (RENYI.printed, NP_TARGET.rows[-1].printed_rank) == ((0.33, 0.01), 1.7)

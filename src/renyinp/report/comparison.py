@@ -33,7 +33,7 @@ def score_lines(scores: pd.DataFrame, constant: Collection[str] = ()) -> list[st
     """A table for each output, the verdict, and then what any shuffled inputs show."""
     is_shuffled = scores.reindex(columns=["input"]).input.notna()
     compared, lines = scores[~is_shuffled], []
-    places = compared.reindex(columns=["places"]).places.fillna("")
+    places = compared.places if "places" in compared else pd.Series("", compared.index)
     for (where, output), rows in compared.groupby([places, "output"], sort=False):
         forms, count = _forms(kind := _kind(rows)), int(rows.tasks.iloc[0])
         over = (

@@ -47,7 +47,7 @@ def draw_study(path: Path, ledger: Ledger) -> None:
     with canvas(path, 8, 1.1 + 0.27 * len(contrasts)) as figure:
         axes = figure.add_subplot()
         draw_differences(axes, [_name(each) for each in contrasts], rows)
-        axes.set_xlabel("difference in target LL, with its paired 95% interval; above 0 favours the first")
+        axes.set_xlabel("the first's target LL less the second's, with its 95% interval")
         figure.suptitle("Does the Rényi objective help? Short runs, paired by seed")
 
 
