@@ -1,12 +1,14 @@
 import runpy
 from typing import NamedTuple
 
+import jaxtyping
 import pytest
 import torch
 from helpers import ROOT
 from hypothesis import settings
 
 from renyinp import cli
+from renyinp.fitting import members
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -18,7 +20,12 @@ torch.set_num_threads(1)
 runpy.run_path(str(ROOT / "examples" / "own_parts.py"), run_name="own_parts")
 
 
+# These fit the same layers many times over, whose shapes the other tests check.
+UNCHECKED = {f"test_{name}" for name in ("commands", "context", "docs", "hard_tables", "integrations", "stack")}
+
+
 def pytest_runtest_setup(item):
+    jaxtyping.config.update("jaxtyping_disable", item.path.stem in UNCHECKED)
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
 
@@ -29,6 +36,13 @@ def _own_cache(tmp_path_factory):
         patch.setenv("RENYINP_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
+
+
+@pytest.fixture
+def untrained_baseline(monkeypatch):
+    """For tests that never look at the baseline, whose GPs take a fifth of a fit."""
+    fit_gps = members.fit_gps
+    monkeypatch.setattr(members, "fit_gps", lambda gps, *rest: gps[0].flexible and fit_gps(gps, *rest))
 
 
 class Outcome(NamedTuple):

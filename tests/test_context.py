@@ -15,7 +15,7 @@ from renyinp.prediction.batches import like_sized
 from renyinp.prediction.context import chosen_rows
 
 QUICK = {"task": "id", "members": 1, "steps": 60, "training": {"validation_tasks": 32}}
-pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
+pytestmark = [pytest.mark.filterwarnings("ignore::renyinp.Notice"), pytest.mark.usefixtures("untrained_baseline")]
 
 
 def lines(count, noise, seed):

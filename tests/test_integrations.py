@@ -19,6 +19,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from renyinp import NeuralProcessClassifier, NeuralProcessRegressor, load, predict
 from renyinp.botorch import Surrogate
 
+pytestmark = pytest.mark.usefixtures("untrained_baseline")
+
 TINY = {"model": narrow("gpnp", layers=1), "members": 1, "steps": 4, "training": {"validation_tasks": 4}}
 KNOWN = torch.tensor([[0.0], [1.0]]).double(), torch.tensor([[1020.0], [1023.0]]).double()
 

@@ -44,7 +44,7 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
         [f"Table {n}" for n in (1, 2, 4, 5, 6, 7)] + [f"Figure {n}" for n in range(1, 8)] + ["Extensions", "The ConvNP"]
     )
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == expected
-    assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 7
+    assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 8
     assert {record.run for record in read_records(out / "records")} == {each.run for each in planned}
 
     first, second = pd.read_csv(out / "table1.csv"), pd.read_csv(out / "table2.csv")

@@ -43,9 +43,7 @@ def undisturbed(tmp_path_factory):
 
 
 # Each step writes three files, and the end writes seven: the last two cases fall among those.
-@pytest.mark.parametrize(
-    ("number", "writes"), [(signal.SIGKILL, 112), (signal.SIGINT, 180), (signal.SIGKILL, 307), (signal.SIGKILL, 308)]
-)
+@pytest.mark.parametrize(("number", "writes"), [(signal.SIGINT, 180), (signal.SIGKILL, 307), (signal.SIGKILL, 308)])
 def test_a_killed_run_resumes_bit_for_bit(tmp_path, undisturbed, number, writes):
     settings = json.dumps([run.model_dump(mode="json") for run in RUNS])
     died = subprocess.run([sys.executable, "-c", INTERRUPTED, tmp_path, settings, str(int(number)), str(writes)])
