@@ -111,7 +111,9 @@ def test_an_ordinary_series_keeps_the_noise_of_training_whatever_its_neighbours(
     assert alone.y_std.max() < 0.4
 
 
-def test_a_network_that_cannot_widen_says_not_to_trust_it():
+def test_a_network_that_cannot_widen_says_not_to_trust_it(monkeypatch):
+    # Here the baseline's GP is the judge, so it must be trained.
+    monkeypatch.undo()
     fitted = fit(lines(40, 0.2, 0), x="x", y="y", **QUICK | {"model": "rtnp", "steps": 40})
     with pytest.warns(Notice, match="scatters .* don't trust the intervals"):
         predict(fitted, lines(1, 4, 1))
