@@ -10,7 +10,7 @@ from renyinp.data.schema import Column
 from renyinp.errors import InputError
 from renyinp.fields.covariates import Covariates
 from renyinp.fields.grids import axes_of, cells_of
-from renyinp.fields.netcdf import coordinates_in, longitude_and_latitude, named, variable, xarray
+from renyinp.fields.netcdf import UNNAMED, coordinates_in, longitude_and_latitude, named, variable, xarray
 from renyinp.fields.places import Columns
 from renyinp.fields.survey import Axes, Survey
 from renyinp.fields.tables import MAX_FIELDS
@@ -54,8 +54,8 @@ def read_array_survey(dataset: Any, columns: Columns, covariates: Covariates, ke
     """Every dimension that isn't one of space tells fields apart."""
     if not columns.space or any(kind.levels for kind in columns.kinds):
         raise InputError("this model has no --space, or has a category among its inputs, so give it a table")
-    is_only_one = len(columns.y) == len(dataset) == 1 and next(iter(dataset)) == "value"
-    outputs = [variable(dataset, "value" if is_only_one else name) for name in columns.y]
+    is_only_one = len(columns.y) == len(dataset) == 1 and next(iter(dataset)) == UNNAMED
+    outputs = [variable(dataset, UNNAMED if is_only_one else name) for name in columns.y]
     cells, coordinates = cells_of(dataset, columns, outputs[0].dims)
     for each in outputs:
         if (

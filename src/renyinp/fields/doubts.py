@@ -17,11 +17,7 @@ def check_places(situation: Situation, asked: np.ndarray) -> None:
     """`asked` has the coordinates and further inputs. A lazy survey is not read."""
     model, survey, columns = situation.model, situation.survey, situation.survey.columns
     asked = _some(asked[np.isfinite(asked).all(1)])
-    stations = (
-        asked[:0]
-        if survey.is_lazy
-        else _some(Situation(model, survey, model.own_rows[:0]).stations())[:, : asked.shape[1]]
-    )
+    stations = asked[:0] if survey.is_lazy else _some(survey.measured_rows())[:, : asked.shape[1]]
     if not survey.is_lazy and not len(situation.own_rows):
         if not survey.has_values.any() and not len(model.processes[0].climate.stations):
             raise InputError(f"there is no valid value of {' or '.join(map(repr, columns.y))} to predict from")

@@ -103,8 +103,7 @@ def fit_fields(
         tried.append(scores)
     if scored and any(each.empty for each in tried):
         raise InputError("the fields have too few values each to learn from; most need three or more")
-    rows = survey.rows()
-    rows = rows[np.isfinite(rows[:, len(columns.inputs) :]).any(1) & np.isfinite(rows[:, : len(columns.inputs)]).all(1)]
+    rows = survey.measured_rows()
     return FieldModel(
         description,
         processes,

@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from renyinp.config import Training
 from renyinp.errors import notify
 from renyinp.fields import correction
 from renyinp.fields.climate import Climate, Sites
@@ -18,6 +19,7 @@ from renyinp.fields.process import Process
 from renyinp.fields.scores import Scorer
 from renyinp.fields.survey import Survey, Values
 from renyinp.fields.trials import MOST_IN_A_TRIAL, Dealer, Trial
+from renyinp.training.schedule import learning_rate
 
 STEPS = 400
 _RATE, _LESSON = 0.1, 240
@@ -115,9 +117,10 @@ def _trained(
     kernel: Kernel, lessons: Sequence[Lesson], count: int, on_step: Callable[[float], None] | None = None
 ) -> Kernel:
     """By the evidence of a lesson at each step. The prior weighs against all `count` values."""
+    schedule = Training(steps=len(lessons), learning_rate=_RATE)
     optimiser = torch.optim.Adam(kernel.parameters(), _RATE, betas=(0.8, 0.95))
     for step, (sites, values) in enumerate(lessons):
-        optimiser.param_groups[0]["lr"] = _RATE * (1 + math.cos(math.pi * step / len(lessons))) / 2
+        optimiser.param_groups[0]["lr"] = learning_rate(schedule, step)
         optimiser.zero_grad()
         with torch.enable_grad():
             loss = -log_evidence(kernel(sites).given(values)) / len(values) - kernel.log_prior() / count

@@ -26,12 +26,11 @@ class Situation:
     @classmethod
     def of(cls, model: FieldModel, survey: Survey) -> "Situation":
         """A model of a single field keeps its rows, unless it is given other fields, or new values at its stations."""
-        own, inputs, survey = model.own_rows, len(survey.columns.inputs), survey.without_glitches(model.own_rows)
+        own, survey = model.own_rows, survey.without_glitches(model.own_rows)
         if len(own) and len(survey.blocks) > 1:
             own = own[:0]
         if len(own):
-            rows = survey.rows()
-            rows = rows[np.isfinite(rows[:, inputs:]).any(1) & np.isfinite(rows[:, :inputs]).all(1)]
+            rows = survey.measured_rows()
             fresh = rows[~_are_among(np.nan_to_num(rows, nan=1e300), np.nan_to_num(own, nan=1e300))]
             if survey.columns.space and 2 * _are_among(fresh[:, :2], own[:, :2]).sum() > len(fresh):
                 notify("these are new values at the model's own places, so they are taken as another field")
@@ -45,8 +44,7 @@ class Situation:
 
     def stations(self) -> np.ndarray:
         """The inputs of the rows that have a value, in any field."""
-        rows, inputs = np.vstack([self.own_rows, self.survey.rows()]), len(self.survey.columns.inputs)
-        return rows[np.isfinite(rows[:, inputs:]).any(1) & np.isfinite(rows[:, :inputs]).all(1), :inputs]
+        return np.vstack([self.own_rows, self.survey.measured_rows()])[:, : len(self.survey.columns.inputs)]
 
     def remoteness(self, x: np.ndarray) -> np.ndarray:
         """How far each place is from those of training, in spreads of those."""

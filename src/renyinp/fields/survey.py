@@ -83,6 +83,11 @@ class Survey:
     def rows(self) -> np.ndarray:
         return np.concatenate([np.asarray(block) for block in self.blocks])
 
+    def measured_rows(self) -> np.ndarray:
+        """Those that have every input, and at least one output."""
+        rows, inputs = self.rows(), len(self.columns.inputs)
+        return rows[np.isfinite(rows[:, inputs:]).any(1) & np.isfinite(rows[:, :inputs]).all(1)]
+
 
 class Values(NamedTuple):
     """The known values of one output, in all the fields of a survey."""

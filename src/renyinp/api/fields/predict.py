@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -99,12 +100,13 @@ def predict_fields(question: Question, wanted: Wanted, files: Destinations, clus
         pictures = [Picture(at, grid.coordinates(survey.columns), np.asarray(found[at])) for at in shown]
         draw_fields(path, scratch, situation, pictures, mapper.columns)
 
+    frame = cache(maps.frame)
     if files.is_netcdf:
         files.write_dataset(maps.dataset(), draw)
     else:
-        files.write(maps.frame() if files.out else pd.DataFrame(), draw, wanted.escape)
+        files.write(frame() if files.out else pd.DataFrame(), draw, wanted.escape)
     if isinstance(opened, TableSurvey) and like is None:
-        return opened.parsed.source.restored(maps.frame(), same_rows=False)
+        return opened.parsed.source.restored(frame(), same_rows=False)
     return maps.data_array() if isinstance(question.data, xarray().DataArray) else maps.dataset()
 
 
