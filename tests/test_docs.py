@@ -13,6 +13,8 @@ from renyinp.data.config import RunLength
 from renyinp.data.table import TableData
 from renyinp.extend import DataConfig
 
+pytestmark = pytest.mark.usefixtures("untrained_baseline")
+
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
