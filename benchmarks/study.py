@@ -26,15 +26,17 @@ class Stage(NamedTuple):
 
 LATENT_ARMS = ("elbo", "renyi,default", "renyi,alpha=0", "ml")
 TNPD_ARMS = ("ml", "renyi-ml,default", "renyi-ml,alpha=0")
-# A VNP's step costs ten times an NP's.
-VNP_STEPS = 4000
+# The paper trains on a third as many Lotka-Volterra tasks as GP tasks, so this is the same fifth of its protocol.
+LOTKA_VOLTERRA_STEPS = 6000
+# A VNP's step costs twelve times an NP's.
+VNP_STEPS = 1000
 # The ConvNP learns in far fewer steps than the NP, and each costs twice as much or more.
 CONVNP_STEPS = 4000
 
 STAGES = [
     # 1. The NP on the three kernels, and TNP-D on data unlike its training data.
     *(Stage("table1", f"np,{kernel},{arm}") for kernel in ("rbf", "matern", "periodic") for arm in LATENT_ARMS),
-    *(Stage("table2", f"lotka-volterra,{arm}") for arm in TNPD_ARMS),
+    *(Stage("table2", f"lotka-volterra,{arm}", steps=LOTKA_VOLTERRA_STEPS) for arm in TNPD_ARMS),
     # 2. The other models on RBF.
     *(Stage("table1", f"anp,rbf,{arm}") for arm in LATENT_ARMS),
     *(Stage("table1", f"banp,rbf,{arm}") for arm in ("elbo", "renyi-ml", "renyi", "ml")),
