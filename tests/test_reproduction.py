@@ -186,3 +186,22 @@ def test_a_claim_of_the_study_is_as_good_as_its_weakest_comparison(ml, verdict, 
         f"{CLAIMS[0].text} | {verdict} | NP on RBF: renyi against " in study and f"{CLAIMS[1].text} | not run" in study
     )
     assert f"{CLAIMS[0].text} | untested" in paper and (tmp_path / "study.png").exists()
+
+
+def test_only_data_unlike_the_training_data_decide_the_claim_about_them():
+    (claim,) = (each for each in CLAIMS if "unlike the training data" in each.text)
+    tested = [(cell.setting.data, cell.trial.name) for cell, _ in claim.pairs]
+    assert tested == [("lotka-volterra", "hare-lynx"), ("emnist", "test")]
+
+
+def test_short_and_long_runs_are_ranked_among_the_objectives_that_have_both(tmp_path):
+    def ranks():
+        return re.findall(r"^\| NP on RBF: (\w+) \|.*100,000 steps \| (\d) \| (\d) \|$", results_page([tmp_path]), re.M)
+
+    short = (RENYI, [0.1, 0.2]), (ELBO, [-0.2, -0.1]), (ML, [0.2, 0.4]), (WEIGHTED, [0.9, 0.8])
+    for record in [*records(RENYI, [0.33]), *(each for cell, values in short for each in records(cell, values, STUDY))]:
+        record.save(tmp_path)
+    assert ranks() == []
+    for record in records(ELBO, [0.2]) + records(ML, [0.3]):
+        record.save(tmp_path)
+    assert ranks() == [("elbo", "3", "3"), ("ml", "1", "2"), ("renyi", "2", "1")]

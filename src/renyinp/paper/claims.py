@@ -11,6 +11,7 @@ from renyinp.paper.budget import PAPER
 from renyinp.paper.figures import FIGURE_4
 from renyinp.paper.layout import Cell, Table
 from renyinp.paper.ledger import Ledger
+from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.paper.tables import TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6
 
 TOLERANCE = 0.04
@@ -48,18 +49,24 @@ def _of_model(model: str) -> list[tuple[Cell, Cell]]:
     return _wins(TABLE_1, lambda cell: cell.setting.model == model)
 
 
-_TNPD_ROWS = next(block.rows for block in TABLE_1.blocks if block.labels == ("TNP-D", "target"))
+def _against_noise(table: Table) -> list[tuple[Cell, Cell]]:
+    """The Rényi TNP-D against the same network, with its noise, at α = 0."""
+    *_, control, favoured = next(block.rows for block in table.blocks if block.labels == ("TNP-D", "target"))
+    return list(zip(favoured.cells, control.cells, strict=True))
+
+
+def _is_shifted(cell: Cell) -> bool:
+    return cell.trial == HARE_LYNX or (cell.setting.data, cell.trial) == ("emnist", TEST)
+
+
 CLAIMS = (
     Claim("The Rényi objective raises the NP's target LL (Table 1)", _of_model("np")),
     Claim("It raises the ANP's", _of_model("anp")),
     Claim("It raises the BA-NP's", _of_model("banp")),
     Claim("It raises the VNP's", _of_model("vnp")),
-    Claim("It raises the TNP-D's", _of_model("tnpd")),
-    Claim(
-        "TNP-D gains from α, not only from its noise",
-        list(zip(_TNPD_ROWS[2].cells, _TNPD_ROWS[1].cells, strict=True)),
-    ),
-    Claim("It helps on data unlike the training data (Table 2)", _wins(TABLE_2)),
+    Claim("It raises the TNP-D's", _of_model("tnpd") + _wins(TABLE_2, lambda cell: not _is_shifted(cell))),
+    Claim("TNP-D gains from α, not only from its noise", _against_noise(TABLE_1) + _against_noise(TABLE_2)),
+    Claim("It helps on data unlike the training data (Table 2)", _wins(TABLE_2, _is_shifted)),
     Claim("It helps with a noisy context (Table 4)", _wins(TABLE_4)),
     Claim("Annealing α beats the usual objective (Table 5)", _wins(TABLE_5)),
     Claim("It beats separate prior and posterior encoders (Table 6)", _wins(TABLE_6)),

@@ -6,9 +6,9 @@ from renyinp.metrics.paired import Difference
 from renyinp.paper.arms import TITLES
 from renyinp.paper.claims import CLAIMS, Claim
 from renyinp.paper.layout import Cell
-from renyinp.paper.ledger import Ledger
+from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.setting import Setting
-from renyinp.paper.tables import CONVNP
+from renyinp.paper.tables import CONVNP, TABLE_1
 
 _CONVNP_ROWS = CONVNP.blocks[0].rows
 BEYOND_THE_PAPER = Claim(
@@ -46,6 +46,35 @@ def weakest(contrasts: list[Contrast]) -> Contrast:
     """The one that decides the claim: it holds only if all do, and fails if any does."""
     order = {"failed": 0, "too close to call": 1, "held": 2}
     return min(contrasts, key=lambda each: (order[each.difference.verdict], each.difference.mean))
+
+
+class Lengths(NamedTuple):
+    """A setting that has both short and long runs, with its rank among its model's others that have. 1 is the best."""
+
+    subject: str
+    arm: str
+    short: Estimate
+    long: Estimate
+    short_rank: int
+    long_rank: int
+
+
+def at_both_lengths(study: Ledger, paper: Ledger) -> list[Lengths]:
+    """Table 1's target LLs, wherever two or more objectives ran both in the study and at the paper's protocol."""
+    found = []
+    for block in TABLE_1.blocks:
+        for cells in zip(*(row.cells for row in block.rows), strict=True):
+            both = [
+                (cell, short, long)
+                for cell in cells
+                if cell.score == "target_ll" and (short := study.estimate(cell)) and (long := paper.estimate(cell))
+                if long.full and short.by_seed and long.by_seed
+            ]
+            for cell, short, long in both if len(both) > 1 else []:
+                short_rank = 1 + sum(other.mean > short.mean for _, other, _ in both)
+                long_rank = 1 + sum(other.mean > long.mean for _, _, other in both)
+                found.append(Lengths(_subject(cell, study), _arm(cell.setting), short, long, short_rank, long_rank))
+    return found
 
 
 def _subject(cell: Cell, ledger: Ledger) -> str:

@@ -54,7 +54,7 @@ def evidence(records: Sequence[RunRecord]) -> str:
     sections = [
         _OPENING,
         tables.markdown_table(["Claim", "Verdict", "Evidence"], verdicts),
-        *study_sections(study),
+        *study_sections(study, paper),
         _RUNS,
         tables.markdown_table(headers, (row for ledger in ledgers for row in _runs(ledger))),
         *_left_out(records, ledgers),

@@ -68,11 +68,11 @@ def draw_runs(path: Path, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
             )
 
 
-def draw_differences(axes: Axes, names: list[str], rows: pd.DataFrame) -> None:
+def draw_differences(axes: Axes, names: list[str], rows: pd.DataFrame, colours: str | list[str] = BLUE) -> None:
     """A row for each name, from the columns `difference`, `low` and `high`."""
     places = range(len(names))
     axes.axvline(0, color=GREY, linewidth=1)
-    axes.hlines(places, rows.low, rows.high, color=BLUE)
-    axes.scatter(rows.difference, places, color=BLUE, zorder=3)
+    axes.hlines(places, rows.low, rows.high, color=colours)
+    axes.scatter(rows.difference, places, color=colours, zorder=3)
     axes.set_yticks(places, names)
     axes.set_ylim(max(1, len(names)) - 0.5, -0.5)
