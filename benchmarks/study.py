@@ -32,12 +32,15 @@ LOTKA_VOLTERRA_STEPS = 6000
 VNP_STEPS = 1000
 # The ConvNP learns in far fewer steps than the NP, and each costs twice as much or more.
 CONVNP_STEPS = 4000
+# The ANP and 50 particles cost two to three times the NP. Their full-length runs replace these in the results.
+FIRST_LOOK_STEPS = 4000
 
 STAGES = [
     # 1. The NP on the three kernels, and TNP-D on data unlike its training data.
     *(Stage("table1", f"np,{kernel},{arm}") for kernel in ("rbf", "matern", "periodic") for arm in LATENT_ARMS),
     *(Stage("table2", f"lotka-volterra,{arm}", steps=LOTKA_VOLTERRA_STEPS) for arm in TNPD_ARMS),
     # 2. The other models on RBF.
+    *(Stage("table1", f"anp,rbf,{arm}", steps=FIRST_LOOK_STEPS) for arm in LATENT_ARMS[:2]),
     *(Stage("table1", f"anp,rbf,{arm}") for arm in LATENT_ARMS),
     *(Stage("table1", f"banp,rbf,{arm}") for arm in ("elbo", "renyi-ml", "renyi", "ml")),
     *(Stage("table1", f"tnpd,rbf,{arm}") for arm in TNPD_ARMS),
@@ -46,7 +49,11 @@ STAGES = [
     *(Stage("table4", f"np,rbf,{arm}") for arm in ("elbo", "renyi,alpha=0.7", "renyi,alpha=0")),
     Stage("table5", "np,rbf,alpha=anneal"),
     Stage("table6", "np,rbf,elbo"),
-    *(Stage("figure4", f"np,particles={count}") for count in (1, 50)),
+    *(
+        Stage("figure4", f"np,particles={count}", steps=steps)
+        for steps in (FIRST_LOOK_STEPS, None)
+        for count in (1, 50)
+    ),
     # 4. Whether long runs rank as the short ones do.
     *(Stage("table1", f"np,rbf,{arm}", budget="paper", seeds=1) for arm in ("elbo", "ml")),
     # 5. The ConvNP, which the paper lacks.
