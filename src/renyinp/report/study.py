@@ -23,7 +23,7 @@ seeds. A claim held if all its comparisons so far did, and failed if any did. It
 
 _LENGTHS = "Do short runs rank as long ones do? These have run both in the study and at the paper's protocol."
 _COLOURS = {"held": BLUE, "too close to call": GREY, "failed": RED}
-_TICKS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+_TICKS = (0.03, 0.1, 0.3, 1, 3, 10)
 
 
 def study_sections(study: Ledger, paper: Ledger) -> list[str]:
@@ -73,7 +73,7 @@ def draw_study(path: Path, ledger: Ledger) -> None:
 
 def _stretch_near_zero(axes: Axes) -> None:
     """Gains run from thousandths on the GPs to whole nats on Hare-Lynx."""
-    axes.set_xscale("asinh", linear_width=_TICKS[1])
+    axes.set_xscale("asinh", linear_width=_TICKS[0])
     axes.xaxis.set_major_locator(FixedLocator([0, *(sign * tick for tick in _TICKS for sign in (1, -1))]))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.minorticks_off()
