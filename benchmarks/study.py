@@ -28,7 +28,7 @@ LATENT_ARMS = ("elbo", "renyi,default", "renyi,alpha=0", "ml")
 TNPD_ARMS = ("ml", "renyi-ml,default", "renyi-ml,alpha=0")
 # The paper trains on a third as many Lotka-Volterra tasks as GP tasks, so this is the same fifth of its protocol.
 LOTKA_VOLTERRA_STEPS = 6000
-# A VNP's step costs twelve times an NP's.
+# A VNP's step costs over ten times an NP's.
 VNP_STEPS = 1000
 # The ConvNP learns in far fewer steps than the NP, and each costs twice as much or more.
 CONVNP_STEPS = 4000
