@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import scipy.stats
+
 from renyinp.metrics.paired import Difference
 from renyinp.paper.arms import TITLES
 from renyinp.paper.claims import CLAIMS, Claim
@@ -70,9 +72,10 @@ def at_both_lengths(study: Ledger, paper: Ledger) -> list[Lengths]:
                 if cell.score == "target_ll" and (short := study.estimate(cell)) and (long := paper.estimate(cell))
                 if long.full and short.by_seed and long.by_seed
             ]
-            for cell, short, long in both if len(both) > 1 else []:
-                short_rank = 1 + sum(other.mean > short.mean for _, other, _ in both)
-                long_rank = 1 + sum(other.mean > long.mean for _, _, other in both)
+            if len(both) < 2:
+                continue
+            ranks = scipy.stats.rankdata([(-short.mean, -long.mean) for _, short, long in both], "min", axis=0)
+            for (cell, short, long), (short_rank, long_rank) in zip(both, ranks.astype(int).tolist(), strict=True):
                 found.append(Lengths(_subject(cell, study), _arm(cell.setting), short, long, short_rank, long_rank))
     return found
 
