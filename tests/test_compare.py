@@ -1,16 +1,20 @@
 """Comparing runs, and the statistic that it shares with `reproduce` and `tune`."""
 
 import json
+import re
+import shutil
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from helpers import small_run
+from helpers import small_run, write_images
 from PIL import Image
 
 import renyinp
 from renyinp import InputError, Notice
+from renyinp.api.results import results_page
 from renyinp.evaluation.groups import labels_of, references_of, settings_of
 from renyinp.metrics.paired import paired
 
@@ -55,9 +59,12 @@ def test_a_saved_score_belongs_to_its_task(tmp_path):
         assert saved == pytest.approx(result.load().predict(x, y, asked).log_prob(truth).mean().item(), abs=1e-4)
 
 
-def test_one_shared_seed_is_paired_over_tasks_and_none_is_not_paired(folder):
+def test_one_shared_seed_is_paired_over_tasks_and_none_is_not_paired(folder, tmp_path):
     (first, second, _), (other, *_) = (sorted(folder.glob(f"np-rbf-{name}-*")) for name in ("renyi", "elbo"))
-    assert renyinp.compare([other, first], tasks=20).groups.paired_over[1] == "tasks"
+    with pytest.warns(Notice, match="over the 1 seed that both have"):
+        found = renyinp.compare([other, first, second], tasks=20, plot=tmp_path / "runs.svg")
+    assert found.groups.paired_over[1] == "tasks"
+    assert "alpha=0.7*" in (drawn := (tmp_path / "runs.svg").read_text()) and "the luck of training" in drawn
     with pytest.warns(Notice, match="no seed in common"):
         assert renyinp.compare([other, second], tasks=20).groups.difference.isna().all()
 
@@ -88,4 +95,42 @@ def test_the_command_prints_draws_and_names_what_diverged(command, folder, tmp_p
 def test_results_takes_the_folders_of_train(command, folder, monkeypatch):
     monkeypatch.setattr("renyinp.api.results.DEFAULT_TASKS", 20)
     mean = renyinp.compare(folder, tasks=20).groups.target_ll[0]
-    assert f"| objective=elbo, alpha=1 | 3 seeds, 60 steps, shortened | {mean:.3f} ±" in command("results", folder).out
+    page = command("results", folder).out
+    assert f"| np | RBF | objective=elbo, alpha=1 | 3 seeds, 60 steps, shortened | {mean:.3f} ±" in page
+    assert "untested" not in page
+    monkeypatch.setattr("renyinp.api.results._scored", pytest.fail)
+    assert "compare --plot draws any runs" in command("results", folder, "--plot", folder / "study.png").err
+
+
+@pytest.mark.parametrize("read", [lambda folders: renyinp.compare(folders, tasks=2), results_page])
+def test_a_run_that_was_trained_again_to_another_result_is_not_dropped_in_silence(read, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("renyinp.api.results.DEFAULT_TASKS", 2)
+    original = min(folder.glob("np-*"))
+    copy = shutil.copytree(original, tmp_path / original.name)
+    with warnings.catch_warnings(action="error", category=Notice):
+        read([original, copy])
+    outcome = json.loads((copy / "run.json").read_text())
+    (copy / "run.json").write_text(json.dumps(outcome | {"validation_ll": 0.5}))
+    with pytest.warns(Notice, match=f"left out 1 run in {re.escape(str(tmp_path))}.* with other results"):
+        read([original, copy])
+
+
+def test_a_heading_says_which_data_were_tested(folder, tmp_path):
+    renyinp.train(small_run(data={"name": "rbf", "context_noise": 0.3}), tmp_path / "noisy")
+    assert renyinp.compare(tmp_path / "noisy", tasks=2).groups.data[0] == "RBF, context_noise=0.3"
+    with pytest.warns(Notice, match="rbf has its default settings here"):
+        assert renyinp.compare(tmp_path / "noisy", "rbf", tasks=2).groups.data[0] == "RBF"
+    with pytest.warns(Notice, match="is alone on RBF, context_noise=0.3"):
+        renyinp.compare([folder, tmp_path / "noisy"], tasks=2)
+
+    write_images(tmp_path / "data")
+    renyinp.train(small_run(data="mnist"), tmp_path / "digits", data_dir=tmp_path / "data")
+    assert renyinp.compare(tmp_path / "digits", "mnist", tasks=2, data_dir=tmp_path / "data").groups.data[0] == (
+        "MNIST sample"
+    )
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        series = renyinp.evaluate(tmp_path / "digits", data_dir=tmp_path / "data").tasks
+        assert not any("splits of only" in str(each.message) for each in caught)
+    with pytest.warns(Notice, match=f"splits of only {series} series"):
+        noisy = {"name": "mnist", "context_noise": 0.1}
+        renyinp.evaluate(tmp_path / "digits", noisy, tasks=series + 1, data_dir=tmp_path / "data")

@@ -58,7 +58,9 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
     assert reproduce("all", out, dry_run=True, **options).pending == []
     again = reproduce("table6", out, on_progress=pytest.fail, **options | {"only": "np,rbf,default"})
     assert again.report.read_text() == text
-    assert f"Left out above: {len(planned)} records" in results_page([out])
+    page = results_page([out])
+    assert "decide none of the paper's claims" in page
+    assert page.count(" 2 steps, shortened") == len({each.run.replace(seed=0) for each in planned})
     shutil.rmtree(tmp_path / "data/emnist")
     reproduce("table2", out, **options | {"only": "emnist"})
     pd.testing.assert_frame_equal(pd.read_csv(out / "table2.csv"), second)

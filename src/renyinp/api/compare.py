@@ -14,9 +14,17 @@ from renyinp.atomic import check_output_file
 from renyinp.config import Run
 from renyinp.data import DataConfig
 from renyinp.data.table import TableData
-from renyinp.errors import InputError, notify
+from renyinp.errors import InputError, counted, notify
 from renyinp.evaluation.groups import labels_of, references_of, settings_of
-from renyinp.evaluation.scores import Data, data_for, default_task_count, held_out_tasks, scores_by_task
+from renyinp.evaluation.scores import (
+    Data,
+    changed_settings,
+    data_for,
+    default_task_count,
+    held_out_tasks,
+    notify_of_default_settings,
+    scores_by_task,
+)
 from renyinp.metrics.paired import paired
 from renyinp.metrics.scores import TaskScores
 from renyinp.prediction.particles import PARTICLES
@@ -70,14 +78,17 @@ def compare(
             check_output_file(Path(path))
     listed = [Path(folders)] if isinstance(folders, str | PathLike) else [Path(folder) for folder in folders]
     where = None if data_dir is None else Path(data_dir)
-    sets = _by_test_data(finished_runs(listed), data, listed)
+    sets = _by_test_data(finished_runs(listed), data, listed, where)
     # Naming the groups can fail, so it comes before the work.
     named = {config: _named(groups, against) for config, groups in sets.items()}
 
     parts = []
-    for title, (config, groups) in zip(_titles(list(sets)), named.items(), strict=True):
-        count = default_task_count(config.located(where), where) if tasks is None else tasks
-        drawn = held_out_tasks(config.located(where).source("test", where), count, seed)
+    for config, groups in named.items():
+        title = _title(config)
+        if len(groups) == 1 < len(named):
+            notify(f"{groups[0].label!r} is alone on {title}, so it has no difference; --data tests all on one set")
+        count = default_task_count(config, where) if tasks is None else tasks
+        drawn = held_out_tasks(config.source("test", where), count, seed)
         scores = {
             group.label: _scores(group.results, config, drawn, particles, seed, device, where) for group in groups
         }
@@ -103,7 +114,7 @@ class _Group:
 
 
 def _by_test_data(
-    results: list[Result], data: Data | None, folders: list[Path]
+    results: list[Result], data: Data | None, folders: list[Path], data_dir: Path | None
 ) -> dict[DataConfig, list[list[Result]]]:
     if not results:
         raise InputError(f"there is no finished run in {', '.join(map(str, folders))}; give the --out folder of train")
@@ -111,7 +122,10 @@ def _by_test_data(
     for result in results:
         if isinstance(result.run.data, TableData):
             raise InputError(f"{result.folder} is a part of a fit to a table; check such a model with score")
-        sets[result.run.data if data is None else DataConfig.parse(data)][result.run.replace(seed=0)].append(result)
+        tested_on = result.run.data if data is None else DataConfig.parse(data)
+        sets[tested_on.located(data_dir)][result.run.replace(seed=0)].append(result)
+    for own in dict.fromkeys(result.run.data for result in results):
+        notify_of_default_settings(own, data)
     return {config: list(groups.values()) for config, groups in sets.items()}
 
 
@@ -125,15 +139,8 @@ def _named(groups: list[list[Result]], against: str | None) -> list[_Group]:
     ]
 
 
-def _titles(configs: list[DataConfig]) -> list[str]:
-    """Two sets of one name, such as a clean and a noisy one, also get their settings."""
-    titles = [config.title for config in configs]
-    return [
-        ", ".join([title, *(f"{key}={value}" for key, value in config.model_dump(exclude_defaults=True).items())])
-        if titles.count(title) > 1
-        else title
-        for title, config in zip(titles, configs, strict=True)
-    ]
+def _title(data: DataConfig) -> str:
+    return ", ".join([data.title, *(f"{key}={value}" for key, value in changed_settings(data).items())])
 
 
 def _scores(
@@ -172,6 +179,11 @@ def _difference(group: _Group, own: pd.DataFrame, reference: pd.DataFrame) -> di
     if by_seed.empty:
         notify(f"{group.label!r} and {group.reference!r} have no seed in common, so they can't be paired")
         return _NO_DIFFERENCE
+    if len(by_seed) < max(own.seed.nunique(), reference.seed.nunique()):
+        notify(
+            f"the difference between {group.label!r} and {group.reference!r} is over the "
+            f"{counted(len(by_seed), 'seed')} that both have, so it is not that between their means"
+        )
     found = paired((by_seed if len(by_seed) > 1 else by_task).tolist())
     over = "seeds" if len(by_seed) > 1 else "tasks"
     return {"difference": found.mean, "low": found.low, "high": found.high, "p": found.p, "paired_over": over}

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from renyinp.data import DataConfig, TaskSource
+from renyinp.data.bank import functions_in
 from renyinp.data.images import ImageData
 from renyinp.data.table import TableData
-from renyinp.errors import InputError, notify
+from renyinp.errors import InputError, counted, notify
 from renyinp.evaluation.references import exact_gp
 from renyinp.evaluation.scores import (
     DEFAULT_TASKS,
@@ -16,6 +17,7 @@ from renyinp.evaluation.scores import (
     data_for,
     default_task_count,
     held_out_tasks,
+    notify_of_default_settings,
     score,
     with_autoregressive_ll,
 )
@@ -44,7 +46,7 @@ def evaluate(
 
     A model that was fitted to a table takes a table as `data`, and is scored on random gaps and
     forecasts in it. The model "exact-gp" is the posterior of a GP that is told each task's
-    hyperparameters. By default there are 3,000 tasks, or the whole test set if that is smaller.
+    hyperparameters. By default there are 3,000 tasks, or the data's `test_tasks` if those are fewer.
     `autoregressive` adds `autoregressive_ll`, which costs a pass of the network for each target.
     """
     if model == EXACT_GP:
@@ -58,6 +60,11 @@ def evaluate(
     if tasks is None:
         tasks = default_task_count(config, None if data_dir is None else Path(data_dir))
     drawn = held_out_tasks(source, tasks, seed)
+    if (functions := functions_in(source)) and functions < tasks:
+        notify(
+            f"the {tasks:,} test tasks are splits of only {counted(functions, 'series')}, so the standard errors say "
+            "how exactly those are scored, and not how the score would change with others"
+        )
     scores = score(trained, drawn, particles, seed)
     return with_autoregressive_ll(scores, trained, drawn, particles, seed) if autoregressive else scores
 
@@ -83,6 +90,6 @@ def held_out_source(
     config = data_for(model, data, data_dir)  # type: ignore[arg-type]
     if isinstance(config, ImageData) and config.sample:
         notify(f"using the {config.title} in these files, not the official {config.official_title}")
-    if config.name == own.name and isinstance(data, str) and own.model_dump(exclude_defaults=True).keys() - {"sample"}:
-        notify(f"{data} has its default settings here; name no data to keep those of training")
+    if not isinstance(own, TableData):
+        notify_of_default_settings(own, data)  # type: ignore[arg-type]
     return config, config.source("test", None if data_dir is None else Path(data_dir))

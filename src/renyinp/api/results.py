@@ -13,9 +13,9 @@ from renyinp.paper.record import RECORDS_FOLDER, RunRecord, read_records
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.report.evidence import evidence
-from renyinp.report.study import draw_study
+from renyinp.report.study import NO_STUDY, draw_study
 from renyinp.training import Result
-from renyinp.training.finished import finished_runs
+from renyinp.training.finished import each_once, finished_runs
 from renyinp.training.folder import OUTCOME_FILE
 
 
@@ -23,22 +23,25 @@ def results_page(
     folders: Sequence[Path], plot: Path | None = None, device: str = "auto", data_dir: Path | None = None
 ) -> str:
     """Markdown on the paper's claims, from folders of records, of `reproduce` or of `train`. `plot` draws the study."""
-    records = [record for folder in folders for record in _records_in(folder, device, data_dir)]
+    found = [(folder, ended) for folder in folders for ended in _runs_in(folder)]
     # Where two folders hold the same run, the record with more trials counts.
-    records = list({record.run: record for record in sorted(records, key=lambda record: len(record.trials))}.values())
+    runs = each_once(sorted(found, key=lambda pair: -len(pair[1].trials) if isinstance(pair[1], RunRecord) else 0))
+    if plot is not None and all(isinstance(each, Result) and _budget_of(each) is not STUDY for each in runs):
+        raise InputError(NO_STUDY)
+    records = [each if isinstance(each, RunRecord) else _scored(each, device, data_dir) for each in runs]
     if plot is not None:
         draw_study(plot, Ledger(records, STUDY, any_steps=True))
     return evidence(records)
 
 
-def _records_in(folder: Path, device: str, data_dir: Path | None) -> list[RunRecord]:
+def _runs_in(folder: Path) -> Sequence[RunRecord | Result]:
     home = folder / RECORDS_FOLDER if (folder / RECORDS_FOLDER).is_dir() else folder
     if any(path.name != OUTCOME_FILE for path in home.glob("*.json")):
         return read_records(home)
     results = [result for result in finished_runs([folder]) if not isinstance(result.run.data, TableData)]
     if not results:
         raise InputError(f"{folder} holds no records of runs, and no finished run of train")
-    return [_scored(result, device, data_dir) for result in results]
+    return results
 
 
 def _scored(result: Result, device: str, data_dir: Path | None) -> RunRecord:

@@ -14,7 +14,7 @@ def command(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Outputs of train, tune or reproduce.")],
     data: Annotated[str | None, Option(metavar="NAME", help="Test all on this, and not each on its own data.")] = None,
     against: Annotated[str | None, Option(metavar="SETTING", help=_AGAINST)] = None,
-    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000, or all if fewer.")] = None,
+    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000 at most.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of learning curves and differences.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="A table with each run's scores on each task.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each group.")] = False,

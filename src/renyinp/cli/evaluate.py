@@ -14,7 +14,7 @@ def command(
         str, Argument(metavar="MODEL", help="A model file, a folder that holds one, pretrained or exact-gp.")
     ],
     data: options.OtherData = None,
-    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000, or all if fewer.")] = None,
+    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000 at most.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     autoregressive: Annotated[bool, Option("--autoregressive", help="Add the joint LL by the chain rule.")] = False,
     particles: options.TestParticles = 50,

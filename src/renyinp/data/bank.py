@@ -95,6 +95,14 @@ class BankSource(TaskSource):
         return self.sizes.split(self.bank.points(functions, positions), context, targets), functions
 
 
+def functions_in(source: TaskSource) -> int | None:
+    """How many functions a source splits into tasks, under any wrappers. None if it makes fresh ones."""
+    if isinstance(source, BankSource):
+        return len(source.bank.lengths)
+    wrapped = getattr(source, "source", None)
+    return functions_in(wrapped) if isinstance(wrapped, TaskSource) else None
+
+
 def first_points(bank: Bank, functions: Tensor, positions: Tensor, counts: Tensor) -> Points:
     """The points at `positions`, of which only each task's first `counts` are real."""
     x, y, mask = bank.points(functions, positions)

@@ -14,7 +14,7 @@ from renyinp.data import DataConfig, TaskSource
 from renyinp.data.table import TableData
 from renyinp.data.units import Units
 from renyinp.distributions import Likelihood, Warp
-from renyinp.errors import InputError, check_range
+from renyinp.errors import InputError, check_range, notify
 from renyinp.evaluation.autoregressive import autoregressive_lls
 from renyinp.evaluation.by_kind import scores_by_output
 from renyinp.evaluation.task_particles import batch_places, predict_batches
@@ -44,6 +44,17 @@ def data_for(model: TrainedModel, data: Data | None, data_dir: str | PathLike[st
     if chosen.links != own.links:
         raise InputError(f"the outputs of {chosen.name} are of other kinds than those of {own.name}")
     return chosen.located(None if data_dir is None else Path(data_dir))
+
+
+def notify_of_default_settings(own: DataConfig, data: Data | None) -> None:
+    """Naming the data that a model was trained on drops any settings that they had."""
+    if isinstance(data, str) and DataConfig.parse(data).name == own.name and changed_settings(own):
+        notify(f"{data} has its default settings here; name no data to keep those of training")
+
+
+def changed_settings(data: DataConfig) -> dict[str, Any]:
+    """Those that a user chose. Which files were found is none of them."""
+    return data.model_dump(exclude_defaults=True, exclude={"sample"})
 
 
 def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:

@@ -93,7 +93,7 @@ def judge(claim: Claim, ledgers: Sequence[Ledger]) -> Verdict:
     tallies = [
         _tally(name, found, len(claim.pairs)) for name, found in (("Full", full), ("Shortened", shortened)) if found
     ]
-    return Verdict(claim.text, outcome, " ".join(tallies) or "No runs.")
+    return Verdict(claim.text, outcome, " ".join(tallies) or "No runs at this protocol.")
 
 
 def judge_figures(ledger: Ledger) -> list[Verdict]:

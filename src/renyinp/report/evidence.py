@@ -39,6 +39,12 @@ Only runs of the paper's protocol decide a claim. A figure holds if ours is with
 the paper's std. A gain holds if every decided comparison has p < {SIGNIFICANCE} in its favour. The claims that fail on
 their mathematics are in [the method](method.md#corrections-to-the-paper)."""
 
+_SEE_THE_STUDY = "Shorter runs give each gain a verdict of its own, in [the study](#the-study)."
+_NO_EVIDENCE = """# Results
+
+These runs decide none of the paper's claims, since they have other settings or use sample data. Scores are the
+mean ± std over seeds. `renyinp compare` gives the paired differences between runs in the folders of `train`."""
+
 _RUNS = f"""## Every run
 
 Mean ± std over seeds. Runs of the quick budget have {QUICK.summary}.
@@ -49,15 +55,20 @@ run's training, on a machine that may have had other work."""
 def evidence(records: Sequence[RunRecord]) -> str:
     ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, STUDY, QUICK)]
     paper, study, quick = ledgers
+    used = {record.run for ledger in ledgers for record in ledger.used(catalogue(ledger.budget).values())}
+    others = [record for record in records if record.run not in used]
+    if not used:
+        return f"{_NO_EVIDENCE}\n\n{_by_settings(others)}\n"
+    studied = study_sections(study, paper)
     verdicts = [*judge_figures(paper), *(judge(claim, [paper, quick]) for claim in CLAIMS)]
     headers = ["Model", "Test data", "Objective", "Budget", "Runs", *_SCORES.values(), "Seconds", "Hardware"]
     sections = [
-        _OPENING,
+        f"{_OPENING}\n{_SEE_THE_STUDY}" if studied else _OPENING,
         tables.markdown_table(["Claim", "Verdict", "Evidence"], verdicts),
-        *study_sections(study, paper),
+        *studied,
         _RUNS,
         tables.markdown_table(headers, (row for ledger in ledgers for row in _runs(ledger))),
-        *_left_out(records, ledgers),
+        *_left_out(others),
         f"## Comparisons\n\n{tables.LEGEND} Rows and columns with nothing to compare are left out.",
     ]
     for ledger in (paper, quick):
@@ -68,28 +79,26 @@ def evidence(records: Sequence[RunRecord]) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def _left_out(records: Sequence[RunRecord], ledgers: Sequence[Ledger]) -> list[str]:
+def _left_out(records: Sequence[RunRecord]) -> list[str]:
     """The runs that are no evidence on the paper still get their scores."""
-    used = {record.run for ledger in ledgers for record in ledger.used(catalogue(ledger.budget).values())}
-    groups: dict[Run, list[RunRecord]] = defaultdict(list)
-    for record in records:
-        if record.run not in used:
-            groups[record.run.replace(seed=0)].append(record)
-    if not groups:
+    if not records:
         return []
-    rows = []
-    for name, group in zip(labels_of([settings_of(run) for run in groups]), groups.values(), strict=True):
-        estimates = [Estimate.of(group, score, TEST.name, full=False) for score in _SCORES]
-        rows.append(
-            [name.replace("|", "\\|"), tables.describe_budget(estimates[0]), *map(tables.mean_and_std, estimates)]
-        )
     reason = (
         "runs of other settings, runs on sample data, and runs that a longer one replaces are no evidence on the paper"
     )
-    return [
-        f"Left out above: {counted(len(records) - len(used), 'record')}, since {reason}.",
-        tables.markdown_table(["Settings that differ", "Runs", *_SCORES.values()], rows),
-    ]
+    return [f"Left out above: {counted(len(records), 'record')}, since {reason}.", _by_settings(records)]
+
+
+def _by_settings(records: Sequence[RunRecord]) -> str:
+    groups: dict[Run, list[RunRecord]] = defaultdict(list)
+    for record in records:
+        groups[record.run.replace(seed=0)].append(record)
+    rows = []
+    for name, (run, group) in zip(labels_of([settings_of(run) for run in groups]), groups.items(), strict=True):
+        estimates = [Estimate.of(group, score, TEST.name, full=False) for score in _SCORES]
+        names = (text.replace("|", "\\|") for text in (run.model.name, run.data.title, name))
+        rows.append([*names, tables.describe_budget(estimates[0]), *map(tables.mean_and_std, estimates)])
+    return tables.markdown_table(["Model", "Data", "Settings that differ", "Runs", *_SCORES.values()], rows)
 
 
 def _runs(ledger: Ledger) -> list[list[str]]:

@@ -13,6 +13,7 @@ from renyinp.errors import counted
 from renyinp.report.canvas import BLUE, GREY, PALETTE, canvas, label
 
 _LINES = ("-", "--", ":", "-.")
+_ONE_SEED = "* With one seed in common, the interval is over tasks, and leaves out the luck of training."
 
 
 def comparison_lines(groups: pd.DataFrame) -> list[str]:
@@ -26,7 +27,7 @@ def comparison_lines(groups: pd.DataFrame) -> list[str]:
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     lines.append("Scores are the mean ± std over seeds. A higher LL is better, and a lower CRPS.")
     if (groups.paired_over == "tasks").any():
-        lines.append("* With one seed in common, the interval is over tasks, and leaves out the luck of training.")
+        lines.append(_ONE_SEED)
     return lines
 
 
@@ -47,10 +48,12 @@ def draw_runs(path: Path, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
     """For each set of test tasks: the learning curves, and beside them the paired differences."""
     sets = list(groups.groupby("data", sort=False))
     heights = [max(3.2, 0.3 * len(rows)) for _, rows in sets]
+    styles = dict(zip(groups.setting.unique(), cycle(product(_LINES, PALETTE)), strict=False))
     with canvas(path, 12, sum(heights)) as figure:
         grid = figure.subplots(len(sets), 2, squeeze=False, height_ratios=heights, width_ratios=(3, 2))
         for (learning, differences), (data, rows) in zip(grid, sets, strict=True):
-            for setting, (line, colour) in zip(rows.setting, cycle(product(_LINES, PALETTE)), strict=False):
+            for setting in rows.setting:
+                line, colour = styles[setting]
                 by_step = curves[(curves.data == data) & (curves.setting == setting)].groupby("step").validation_ll
                 learning.fill_between(
                     by_step.min().index, by_step.min(), by_step.max(), color=colour, alpha=0.2, linewidth=0
@@ -59,13 +62,17 @@ def draw_runs(path: Path, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
             learning.set(title="Learning: mean and range over seeds", xlabel="step", ylabel="validation LL")
             learning.legend(frameon=False)
             compared = rows.dropna(subset="difference")
-            draw_differences(differences, [label(name, 50) for name in compared.setting], compared)
+            over_tasks = (compared.paired_over == "tasks").tolist()
+            names = [label(name, 50) + "*" * weak for name, weak in zip(compared.setting, over_tasks, strict=True)]
+            draw_differences(differences, names, compared, [GREY if weak else BLUE for weak in over_tasks])
             references = set(compared.against)
             other = label(references.pop(), 40) if len(references) == 1 else "each one's reference"
             differences.set(
-                title=f"{label(str(data))}: paired differences, with 95% intervals",
+                title=f"{label(str(data))}\nPaired differences, with 95% intervals",
                 xlabel=f"test LL minus that of {other}",
             )
+        if (groups.paired_over == "tasks").any():
+            figure.supxlabel(_ONE_SEED, fontsize="medium")
 
 
 def draw_differences(axes: Axes, names: list[str], rows: pd.DataFrame, colours: str | list[str] = BLUE) -> None:

@@ -21,6 +21,7 @@ These verdicts are at [the study's budget](reproduce.md#the-study): {STUDY.summa
 They say nothing certain of the paper's longer runs. A difference is in target LL, with its paired 95% interval over
 seeds. A claim held if all its comparisons so far did, and failed if any did. Its row shows the one that decides."""
 
+NO_STUDY = "these folders have no comparison of the study budget to draw; compare --plot draws any runs"
 _LENGTHS = "Do short runs rank as long ones do? These have run both in the study and at the paper's protocol."
 _COLOURS = {"held": BLUE, "too close to call": GREY, "failed": RED}
 _TICKS = (0.03, 0.1, 0.3, 1, 3, 10)
@@ -54,7 +55,7 @@ def draw_study(path: Path, ledger: Ledger) -> None:
     for contrast in _all_contrasts(ledger):
         by_other[contrast.other].append(contrast)
     if not by_other:
-        raise InputError("the picture shows the comparisons of the study budget, but these folders have none")
+        raise InputError(NO_STUDY)
     heights = [len(contrasts) for contrasts in by_other.values()]
     with canvas(path, 9, 1.1 + 0.3 * len(heights) + 0.21 * sum(heights)) as figure:
         panels = figure.subplots(len(heights), squeeze=False, sharex=True, height_ratios=heights)[:, 0]

@@ -1,8 +1,10 @@
 """Finding the runs that have ended, anywhere under some folders."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from renyinp.config import Run
 from renyinp.errors import InputError, counted, notify
@@ -10,18 +12,45 @@ from renyinp.training.folder import HISTORY_FILE, OUTCOME_FILE
 from renyinp.training.trainer import Result
 
 
+class Ended(Protocol):
+    """A run's result, or its record."""
+
+    @property
+    def run(self) -> Run: ...
+
+    @property
+    def validation_ll(self) -> float | None: ...
+
+
+AnyEnded = TypeVar("AnyEnded", bound=Ended)
+
+
 def finished_runs(folders: Iterable[Path]) -> list[Result]:
     """Each run once. A folder may be one run's own, or hold any number."""
-    found: dict[Run, Result] = {}
+    found: list[Result] = []
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"there is no folder {folder}")
-        for path in sorted(folder.rglob(OUTCOME_FILE)):
-            result = _result_at(path)
-            found.setdefault(result.run, result)
+        found += map(_result_at, sorted(folder.rglob(OUTCOME_FILE)))
         if unfinished := [path for path in folder.rglob(HISTORY_FILE) if not path.with_name(OUTCOME_FILE).exists()]:
             notify(f"left out {counted(len(unfinished), 'unfinished run')} in {folder}")
-    return list(found.values())
+    return each_once((result.folder.parent, result) for result in found)
+
+
+def each_once(found: Iterable[tuple[Path, AnyEnded]]) -> list[AnyEnded]:
+    """The first of each run, from pairs of a folder and a run in it. Only a copy is left out in silence."""
+    kept: dict[Run, tuple[Path, AnyEnded]] = {}
+    rivals: Counter[tuple[Path, Path]] = Counter()
+    for folder, ended in found:
+        first_folder, first = kept.setdefault(ended.run, (folder, ended))
+        if ended is not first and ended.validation_ll != first.validation_ll:
+            rivals[folder, first_folder] += 1
+    for (folder, first_folder), count in rivals.items():
+        notify(
+            f"left out {counted(count, 'run')} in {folder}, since {first_folder} has the same settings and seeds with "
+            "other results; to compare two versions of your code, make their difference a setting"
+        )
+    return [ended for _, ended in kept.values()]
 
 
 def history_of(result: Result) -> list[dict]:
