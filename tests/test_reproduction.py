@@ -190,6 +190,14 @@ def test_a_claim_of_the_study_is_as_good_as_its_weakest_comparison(ml, verdict, 
     assert f"{CLAIMS[0].text} | untested" in paper and (tmp_path / "study.png").exists()
 
 
+def test_a_tie_of_the_paper_is_compared_but_decides_no_claim(tmp_path):
+    elbo, *_, renyi = (row.cells[2] for row in NP_TARGET.rows)
+    for record in records(renyi, [0.1, 0.11, 0.12], STUDY) + records(elbo, [0.3, 0.3, 0.3], STUDY):
+        record.save(tmp_path)
+    page = results_page([tmp_path])
+    assert "| failed | NP on Periodic: renyi against elbo | -0.190" in page and f"{CLAIMS[0].text} | not run" in page
+
+
 def test_only_data_unlike_the_training_data_decide_the_claim_about_them():
     (claim,) = (each for each in CLAIMS if "unlike the training data" in each.text)
     tested = [(cell.setting.data, cell.trial.name) for cell, _ in claim.pairs]

@@ -17,6 +17,17 @@ BEYOND_THE_PAPER = Claim(
     "Beyond the paper: it raises the ConvNP's", [(_CONVNP_ROWS[-1].cells[0], row.cells[0]) for row in _CONVNP_ROWS[:-1]]
 )
 STUDIED = (*CLAIMS, BEYOND_THE_PAPER)
+ALL_OF_TABLE_1 = Claim(
+    "It raises every target LL of Table 1",
+    [
+        (favoured, other)
+        for block in TABLE_1.blocks
+        for row in block.rows[:-1]
+        for favoured, other in zip(block.rows[-1].cells, row.cells, strict=True)
+        if favoured.score == "target_ll"
+    ],
+)
+"""The paper prints some ties and losses. Those comparisons are shown too, and decide none of its claims."""
 
 
 class Contrast(NamedTuple):

@@ -10,7 +10,7 @@ from matplotlib.ticker import FixedLocator
 from renyinp.errors import InputError
 from renyinp.paper.budget import STUDY
 from renyinp.paper.ledger import Ledger
-from renyinp.paper.study import STUDIED, Contrast, at_both_lengths, contrasts_of, weakest
+from renyinp.paper.study import ALL_OF_TABLE_1, STUDIED, Contrast, at_both_lengths, contrasts_of, weakest
 from renyinp.report.canvas import BLUE, GREY, RED, canvas, shared_legend
 from renyinp.report.runs import draw_differences
 from renyinp.report.tables import describe_budget, markdown_table, mean_and_std
@@ -19,7 +19,8 @@ _OPENING = f"""## The study
 
 These verdicts are at [the study's budget](reproduce.md#the-study): {STUDY.summary}.
 They say nothing certain of the paper's longer runs. A difference is in target LL, with its paired 95% interval over
-seeds. A claim held if all its comparisons so far did, and failed if any did. Its row shows the one that decides."""
+seeds. A claim held if all its comparisons so far did, and failed if any did. Its row shows the one that decides.
+The second table also has the comparisons of Table 1 in which the paper claims no gain."""
 
 NO_STUDY = "these folders have no comparison of the study budget to draw; compare --plot draws any runs"
 _LENGTHS = "Do short runs rank as long ones do? These have run both in the study and at the paper's protocol."
@@ -29,7 +30,7 @@ _TICKS = (0.03, 0.1, 0.3, 1, 3, 10)
 
 def study_sections(study: Ledger, paper: Ledger) -> list[str]:
     found = [(claim, contrasts_of(claim, study)) for claim in STUDIED]
-    if not any(contrasts for _, contrasts in found):
+    if not _all_contrasts(study):
         return []
     verdicts = [
         [
@@ -95,7 +96,8 @@ def _lengths(study: Ledger, paper: Ledger) -> list[str]:
 
 
 def _all_contrasts(ledger: Ledger) -> list[Contrast]:
-    return list({_name(each): each for claim in STUDIED for each in contrasts_of(claim, ledger)}.values())
+    contrasts = (each for claim in (ALL_OF_TABLE_1, *STUDIED) for each in contrasts_of(claim, ledger))
+    return list({_name(each): each for each in contrasts}.values())
 
 
 def _name(contrast: Contrast) -> str:
