@@ -40,7 +40,7 @@ STAGES = [
     *(Stage("table1", f"np,{kernel},{arm}") for kernel in ("rbf", "matern", "periodic") for arm in LATENT_ARMS),
     *(Stage("table2", f"lotka-volterra,{arm}", steps=LOTKA_VOLTERRA_STEPS) for arm in TNPD_ARMS),
     # 2. The other models on RBF.
-    *(Stage("table1", f"anp,rbf,{arm}", steps=FIRST_LOOK_STEPS) for arm in LATENT_ARMS[:2]),
+    *(Stage("table1", f"anp,rbf,{arm}", steps=FIRST_LOOK_STEPS) for arm in LATENT_ARMS[:3]),
     *(Stage("table1", f"anp,rbf,{arm}") for arm in LATENT_ARMS),
     *(Stage("table1", f"banp,rbf,{arm}") for arm in ("elbo", "renyi-ml", "renyi", "ml")),
     *(Stage("table1", f"tnpd,rbf,{arm}") for arm in TNPD_ARMS),
