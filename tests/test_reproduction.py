@@ -190,6 +190,12 @@ def test_a_claim_of_the_study_is_as_good_as_its_weakest_comparison(ml, verdict, 
     assert f"{CLAIMS[0].text} | untested" in paper and (tmp_path / "study.png").exists()
 
 
+def test_runs_that_are_no_evidence_are_counted_beside_those_that_are(tmp_path):
+    for record in records(RENYI, [0.33]) + records(ELBO, [0.1, 0.2], SMOKE):
+        record.save(tmp_path)
+    assert "Left out above: 2 records" in results_page([tmp_path])
+
+
 def test_a_tie_of_the_paper_is_compared_but_decides_no_claim(tmp_path):
     elbo, *_, renyi = (row.cells[2] for row in NP_TARGET.rows)
     for record in records(renyi, [0.1, 0.11, 0.12], STUDY) + records(elbo, [0.3, 0.3, 0.3], STUDY):

@@ -33,15 +33,23 @@ class Verdict(NamedTuple):
     evidence: str
 
 
-def _wins(table: Table, keep: Callable[[Cell], bool] = lambda cell: True) -> list[tuple[Cell, Cell]]:
-    """The target LLs in which the paper prints its own objective above another."""
+def target_pairs(table: Table) -> list[tuple[Cell, Cell]]:
+    """Each target LL of the paper's objective, beside that of each other row of its block."""
     return [
         (favoured, other)
         for block in table.blocks
         for row in block.rows[:-1]
         for favoured, other in zip(block.rows[-1].cells, row.cells, strict=True)
-        if favoured.score == "target_ll" and keep(favoured)
-        if favoured.printed and other.printed and favoured.printed.mean > other.printed.mean
+        if favoured.score == "target_ll"
+    ]
+
+
+def _wins(table: Table, keep: Callable[[Cell], bool] = lambda cell: True) -> list[tuple[Cell, Cell]]:
+    """The target LLs in which the paper prints its own objective above another."""
+    return [
+        (favoured, other)
+        for favoured, other in target_pairs(table)
+        if keep(favoured) and favoured.printed and other.printed and favoured.printed.mean > other.printed.mean
     ]
 
 

@@ -6,7 +6,7 @@ import scipy.stats
 
 from renyinp.metrics.paired import Difference
 from renyinp.paper.arms import TITLES
-from renyinp.paper.claims import CLAIMS, Claim
+from renyinp.paper.claims import CLAIMS, Claim, target_pairs
 from renyinp.paper.layout import Cell
 from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.setting import Setting
@@ -17,16 +17,7 @@ BEYOND_THE_PAPER = Claim(
     "Beyond the paper: it raises the ConvNP's", [(_CONVNP_ROWS[-1].cells[0], row.cells[0]) for row in _CONVNP_ROWS[:-1]]
 )
 STUDIED = (*CLAIMS, BEYOND_THE_PAPER)
-ALL_OF_TABLE_1 = Claim(
-    "It raises every target LL of Table 1",
-    [
-        (favoured, other)
-        for block in TABLE_1.blocks
-        for row in block.rows[:-1]
-        for favoured, other in zip(block.rows[-1].cells, row.cells, strict=True)
-        if favoured.score == "target_ll"
-    ],
-)
+ALL_OF_TABLE_1 = Claim("It raises every target LL of Table 1", target_pairs(TABLE_1))
 """The paper prints some ties and losses. Those comparisons are shown too, and decide none of its claims."""
 
 
