@@ -1,5 +1,6 @@
 """What each released format version wrote still opens, and predicts the same. Never change these files."""
 
+import filecmp
 import json
 import shutil
 
@@ -87,3 +88,30 @@ def test_a_stored_model_keeps_its_kinds_its_levels_and_its_exposure():
         pd.read_csv(folder / "predicted.csv"),
     )
     pd.testing.assert_frame_equal(filled.filter(regex="_mean|_std|_p_"), expected, rtol=1e-3, atol=1e-4)
+
+
+FITS = [
+    pytest.param(path.parent, id="-".join(path.parts[-3:-1]))
+    for path in sorted(ROOT.glob("tests/formats/*/*/calls.json"))
+]
+"""Each has a table, the arguments of its fit, the model, and the calls that gave its release's answers."""
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@pytest.mark.parametrize("folder", FITS)
+def test_a_stored_fit_gives_its_answers_also_after_it_is_saved_again(folder, tmp_path):
+    renyinp.load(folder / "model.safetensors").save(tmp_path / "model.safetensors")
+    for name, (verb, table, options) in json.loads((folder / "calls.json").read_text())["answers"].items():
+        expected = pd.read_csv(folder / f"{name}.csv").filter(regex="_mean|_std|_p_")
+        for place in (folder, tmp_path):
+            found = getattr(renyinp, verb)(place / "model.safetensors", folder / table, **options)
+            pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@pytest.mark.parametrize("folder", FITS)
+def test_a_stored_fit_is_known_as_finished(folder, tmp_path):
+    path = shutil.copy(folder / "model.safetensors", tmp_path)
+    arguments = json.loads((folder / "calls.json").read_text())["fit"]
+    renyinp.fit(folder / "history.csv", **arguments, out=path, device="cpu", on_progress=pytest.fail)
+    assert filecmp.cmp(path, folder / "model.safetensors", shallow=False)

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT
 from interface import interface
 
-RELEASED = json.loads((ROOT / "tests/formats/1/interface.json").read_text("utf-8"))
+RELEASES = sorted(ROOT.glob("tests/formats/*/interface.json"))
 
 
 def breaks(released, current):
@@ -26,10 +26,12 @@ def breaks(released, current):
     return found
 
 
-def test_every_released_name_argument_setting_and_flag_is_still_there():
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.parent.name)
+def test_every_released_name_argument_setting_and_flag_is_still_there(release):
+    released = json.loads(release.read_text("utf-8"))
     current = interface()
-    assert RELEASED.keys() - current.keys() == set()
-    assert {path: found for path, released in RELEASED.items() if (found := breaks(released, current[path]))} == {}
+    assert released.keys() - current.keys() == set()
+    assert {path: found for path, each in released.items() if (found := breaks(each, current[path]))} == {}
 
 
 @pytest.mark.parametrize(
