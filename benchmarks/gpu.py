@@ -19,6 +19,7 @@ import torch
 
 import renyinp
 from renyinp.devices import choose_device, describe_hardware
+from renyinp.trained import as_model
 
 ROOT = Path(__file__).parents[1]
 STACK = 15
@@ -38,7 +39,11 @@ def check_tables(device: str, steps: int) -> bool:
         took = time.perf_counter() - began
         crps.append(renyinp.score(models[-1], later, device=where).set_index("method").crps["model"])
         print(f"fit on {where}: {took:.0f} s, with a CRPS of {crps[-1]:.4f}")
-    is_sound = abs(crps[1] / crps[0] - 1) < 0.1
+    moved = as_model(models[1], "cpu")
+    places = [next(each.network.parameters()).device.type for each in (moved, models[1])]
+    print("the fitted model is compared on {} and on {}".format(*places))
+    is_sound = places == ["cpu", choose_device(device).type]
+    is_sound &= abs(crps[1] / crps[0] - 1) < 0.1
     for name, model, columns in (
         ("the fitted model", models[1], {}),
         ("pretrained", "pretrained", {"task": "year", "x": "month", "y": "sst"}),
@@ -57,6 +62,11 @@ def time_training(device: str, stack: int, steps: int) -> bool:
         against = f"{PAPER_MS / found.ms:.1f} times the paper's speed (the aim is {AIMS[stack]})"
         print(f"{model}: {found.ms:.2f} ms a step and run, {against}", flush=True)
     return True
+
+
+def gpu_test_files() -> list[str]:
+    """Other tests import the extras, and pytest runs nothing if it can't collect every file that it is given."""
+    return [str(path) for path in sorted(ROOT.glob("tests/test_*.py")) if "pytest.mark.gpu" in path.read_text("utf-8")]
 
 
 def run_part(title: str, command: list[str], limit: int) -> tuple[bool, str]:
@@ -87,11 +97,11 @@ def main() -> int:
             return not check_tables(given.device, 10 if is_rehearsal else 100)
         return not time_training(given.device, 1 if given.part == "alone" else STACK, 1 if is_rehearsal else 128)
 
-    tests = ["-k", "plain_adam and cpu"] if is_rehearsal else ["-m", "gpu"]
+    tests = [*gpu_test_files(), *(["-k", "plain_adam and cpu"] if is_rehearsal else ["-m", "gpu"])]
     itself = [sys.executable, str(Path(__file__).resolve()), "--device", given.device, "--part"]
     # The limits, in seconds, add up to less than nine minutes.
     parts = [
-        ("The GPU tests", [sys.executable, "-m", "pytest", "-q", "--tb=short", "-o", "addopts=", *tests, "tests"], 130),
+        ("The GPU tests", [sys.executable, "-m", "pytest", "-q", "--tb=short", "-o", "addopts=", *tests], 130),
         ("fit and predict, against the CPU's", [*itself, "tables"], 160),
         ("Training one run", [*itself, "alone"], 100),
         (f"Training a stack of {STACK}", [*itself, "stack"], 130),

@@ -168,3 +168,28 @@ def test_spaces_that_look_alike_make_one_series_and_letter_case_is_pointed_out()
 def test_several_columns_name_a_series_together():
     table = pd.DataFrame({"store": ["a / b", "a", "a", "a"], "item": ["c", "b / c", "d", "d"], "day": 1, "kg": 1})
     np.testing.assert_array_equal(observations_in(table, task=["store", "item"]).series, [2, 0, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [2024030923, 2024030924],
+        ["2024030923", "2024031000"],
+        [202403092300.0, 202403100000],
+        [20240309230000, 20240310000000],
+    ],
+)
+def test_hours_that_are_typed_as_one_number_are_dates(cells):
+    assert moments(cells) == ["2024-03-09T23:00", "2024-03-10"]
+    assert inputs(cells, dates="none").schema.inputs[0].kind == "number"
+
+
+def test_a_spreadsheets_serial_numbers_are_dates_if_their_name_or_their_steps_say_so():
+    hours, months = (45360 + np.arange(23, 31) / 24).round(4), [45292, 45323, 45352, 45383, 45413, 45444]
+    with pytest.warns(Notice, match="read as a spreadsheet's dates"):
+        assert moments(hours)[:3] == ["2024-03-09T23:00", "2024-03-10", "2024-03-10T01:00"]
+        assert moments(months)[:2] == ["2024-01-01", "2024-02-01"]
+        named = observations_in(pd.DataFrame({"id": "a", "Order Date": ["45360"], "y": 1}), "id", "order date", "y")
+    assert named.axis[0] == pd.Timestamp("2024-03-09").timestamp()
+    for mileage in (45360 + np.arange(20), 45360 + 2.5 * np.arange(20)):
+        assert inputs(mileage).schema.inputs[0].kind == "number"

@@ -56,7 +56,7 @@ def test_a_damaged_file_gets_a_clear_error(saved, harm):
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
     storage.write(saved[1], "model", {}, {"weight": torch.ones(1)}, storage.FORMAT_VERSION + 1)
-    with pytest.raises(InputError, match=r"version 3.*upgrade"):
+    with pytest.raises(InputError, match=r"newer than.*upgrade"):
         load(saved[1])
 
 

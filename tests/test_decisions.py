@@ -126,7 +126,7 @@ def test_a_batch_that_learns_is_spread_out_and_one_that_climbs_tries_each_peak()
     places, gains = most_informative(smooth_paths()[..., None], 3)
     assert sorted(places) == pytest.approx([6, 20, 34], abs=2) and (gains > 0.1).all() and gains.sum() < 1
     peaks = smooth_paths(3 * np.sin(np.linspace(0, 2 * np.pi, 41)) ** 2)
-    places, gains = most_promising(peaks, best_known=3, count=2)
+    places, gains = most_promising(peaks, best_known=3, count=2, is_measured=np.zeros(peaks.shape[1], bool))
     assert sorted(places) == pytest.approx([10, 30], abs=1) and gains[0] == pytest.approx(stats.norm.pdf(0), abs=0.04)
 
 

@@ -1,8 +1,13 @@
 """From a table of stations, or the runs of an experiment, to maps and decisions."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
+import scipy.linalg
+import scipy.stats
 from helpers import ROOT, weather
 
 import renyinp
@@ -60,17 +65,15 @@ def test_a_stored_model_predicts_as_it_did_and_its_intervals_hold():
     pd.testing.assert_frame_equal(renyinp.predict(STORED, today()), expected, rtol=1e-4)
 
 
-def test_a_field_of_training_gets_no_narrower_intervals_than_a_new_one():
+@pytest.mark.parametrize("stations", [30, 12])
+def test_a_field_of_training_gets_no_narrower_intervals_than_a_new_one(stations):
     table = weather(8)
     model = renyinp.fit(table, **COLUMNS, steps=20)
-    (process,), known = (
-        model.processes,
-        Values.of(
-            [table[:30][["lon", "lat", "temp"]].to_numpy()], 0, model.description.columns, model.description.scales
-        ),
-    )
-    sites = process.climate.at(known.places)
-    _, forgotten = process.climate.unseen(sites, (known.values - process.shift) / process.scale, sites)
+    first = table[:30][["lon", "lat", "temp"]].to_numpy()
+    places = Values.of([first], 0, model.description.columns, model.description.scales).places
+    process = model.process_for(0, [first[:stations]])
+    forgotten = process.climate.without(process.forgotten, process.climate.at(places))
+    assert model.process_for(0, [first[:stations] + np.array([0, 0, 0.5])]).forgotten is None
     others = table[30:].pivot(index="day", columns=["lon", "lat"], values="temp").sort_index(axis=1).to_numpy()
     np.testing.assert_allclose(forgotten.usual * process.scale + process.shift, others.mean(0))
     np.testing.assert_allclose(
@@ -239,7 +242,8 @@ def test_coordinates_that_are_swapped_against_training_are_refused():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: rows.assign(temp=rows.temp.mask(rows.index == 2, -99)), "fill values such as -999"),
+        (lambda rows: rows.assign(temp=rows.temp.mask(rows.index == 2, -99)), "left out 1 value of 'temp'"),
+        (lambda rows: rows.assign(temp=rows.temp / 1000), "if that is another unit, convert it"),
         (lambda rows: rows.assign(temp=rows.temp * 1.8 + 32), "other units"),
         (lambda rows: rows.assign(lat=rows.lat + 40), "far outside the region of training"),
         (lambda rows: rows.assign(temp=np.nan), "no value is known in field '1'"),
@@ -248,3 +252,34 @@ def test_coordinates_that_are_swapped_against_training_are_refused():
 def test_doubtful_input_gets_a_note(change, message):
     with pytest.warns(Notice, match=message):
         renyinp.predict(STORED, change(today()))
+
+
+def test_a_saved_model_holds_only_the_mean_and_the_covariance_of_its_fields(tmp_path):
+    """Fields that are mixed by a rotation have the same of both, so the file can't tell which it was given."""
+    table = weather(8)
+    fields = table.temp.to_numpy().reshape(8, 30)
+    apart = scipy.linalg.null_space(np.ones((1, 8)))
+    rotation = apart @ scipy.stats.ortho_group.rvs(7, random_state=0) @ apart.T + 1 / 8
+    climates = []
+    for values in (fields, rotation @ fields):
+        renyinp.fit(table.assign(temp=values.ravel()), **COLUMNS, steps=1).save(tmp_path / "m.safetensors")
+        tensors = safetensors.numpy.load_file(tmp_path / "m.safetensors")
+        assert tensors["own_rows"].size == 0
+        climates.append({name: np.abs(each) for name, each in tensors.items() if ".climate." in name})
+    for name, each in climates[0].items():
+        np.testing.assert_allclose(each, climates[1][name], atol=1e-6)
+
+
+def test_an_old_model_says_that_it_holds_its_fields_until_it_is_saved_again(tmp_path):
+    with pytest.warns(Notice, match="its training data can be rebuilt"):
+        model = renyinp.load(STORED)
+    with warnings.catch_warnings(action="error"):
+        model.save(tmp_path / "m.safetensors")
+        renyinp.load(tmp_path / "m.safetensors")
+    assert "0.climate.strengths" not in safetensors.numpy.load_file(tmp_path / "m.safetensors")
+
+
+@pytest.mark.parametrize("name", ["experiment/model.safetensors", "regressor.safetensors"])
+def test_saving_a_model_that_keeps_its_rows_says_so(name, tmp_path):
+    with pytest.warns(Notice, match=r"holds \d+ rows of your table"):
+        renyinp.load(ROOT / "tests/formats/2" / name).save(tmp_path / "m.safetensors")

@@ -13,8 +13,8 @@ from renyinp.forecasting.histories import Histories, History
 from renyinp.forecasting.learning import learn, losses_of
 from renyinp.forecasting.network import Forecaster
 from renyinp.forecasting.paths import at_scores
-from renyinp.forecasting.seasons import periods_in
-from renyinp.observations.lattice import DAYS_A_YEAR
+from renyinp.forecasting.seasons import periods_beside, periods_in
+from renyinp.observations.steps import DAYS_A_YEAR
 from renyinp.streams import seeded_weights
 
 
@@ -78,6 +78,11 @@ def test_a_date_keeps_its_place_in_leap_years():
 def test_noise_and_wandering_seldom_pass_for_a_season():
     noise = np.random.default_rng(0).normal(size=(60, 120))
     assert sum(bool(periods_in(y)) for y in [*noise, *noise.cumsum(1)]) < 25
+
+
+def test_noise_and_wandering_never_displace_the_calendars_season():
+    noise = np.random.default_rng(0).normal(size=(100, 120))
+    assert {periods_beside(y, (12.0,)) for y in [*noise, *noise.cumsum(1)]} == {(12.0,)}
 
 
 def test_a_mixture_at_normal_scores_gives_its_quantiles():

@@ -10,7 +10,7 @@ import torch
 from helpers import dated, shops
 from PIL import Image
 
-from renyinp import InputError, Notice, load, predict
+from renyinp import InputError, Notice, backtest, elnino, load, predict
 
 COLUMNS = {"x": "date", "y": "y"}
 
@@ -79,13 +79,6 @@ def test_a_price_and_a_holiday_come_from_the_blank_rows(model):
     for lacking in (table[:210], table.assign(price=table.price.where(table.index != 205))):
         with pytest.raises(InputError, match="'price' changes over time, so the forecast needs it at each step"):
             predict(model, lacking, **columns)
-
-
-@pytest.mark.parametrize("step", ["15min", "h", "D", "B", "W-WED", "4W", "MS", "ME", "QS", "QE", "YS", "YE"])
-@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
-def test_each_series_goes_on_by_its_own_step(model, step, zone):
-    table = dated(np.arange(40.0) % 3, step, start="2020-02-20", zone=zone)
-    assert predict(model, table[:25], **COLUMNS, horizon=15).date.tolist() == table.date[25:].tolist()
 
 
 def test_a_step_can_be_given_and_an_irregular_series_needs_one(model):
@@ -176,22 +169,6 @@ def test_the_command_draws_the_chosen_series_and_polars_comes_back(command, mode
     assert "unknown series 's9'" in command(*arguments, "--plot", tmp_path / "other.png", "--series", "s9").err
 
 
-@pytest.mark.parametrize(("row", "value"), [(65, 1000), (65, -9999), (20, 1e4)])
-def test_a_typo_is_named_and_does_little_harm(model, row, value):
-    table = shops(1)
-    clean = predict(model, table, **COLUMNS, horizon=12)
-    with pytest.warns(Notice, match=f"ignores 1 value far from all others.* in row {row}"):
-        found = predict(model, table.assign(y=table.y.where(table.index != row, value)), **COLUMNS, horizon=12)
-    assert (found.y_mean - clean.y_mean).abs().max() < 5 and (found.y_std / clean.y_std).max() < 1.6
-
-
-def test_a_shop_that_is_shut_on_sundays_gets_no_forecast_for_one(model):
-    table = dated(np.arange(70.0) % 7, "D", start="2024-01-01")
-    found = predict(model, table[table.date.dt.day_of_week < 6], **COLUMNS, horizon=7)
-    assert found.date.dt.day_of_week.tolist() == [0, 1, 2, 3, 4, 5, 0]
-    assert found.y_mean.tolist() == pytest.approx([0, 1, 2, 3, 4, 5, 0], abs=0.1)
-
-
 def test_what_could_mislead_a_planner_is_named(model):
     table, flagged = shops(2), dated([*range(30), np.nan]).assign(sale=[0] * 30 + [1])
     for rows, options, message in (
@@ -205,7 +182,51 @@ def test_what_could_mislead_a_planner_is_named(model):
     for rows, options, message in (
         (table[:66], {"step": "day", "total": "month"}, "a total adds up a series' own steps"),
         (table[:131], {"task": "shop", "total": ["horizon", "series"]}, "their horizons cover other times"),
-        (flagged.assign(sale=np.arange(31) % 2), {"x": ["sale", "date"]}, "give the time as the first --x"),
     ):
         with pytest.raises(InputError, match=message):
             predict(model, rows, **COLUMNS | options, horizon=1)
+
+
+def test_a_tide_and_a_cycle_of_years_are_found_with_dates_as_with_numbers(model):
+    rng = np.random.default_rng(0)
+    for step, period, length, horizon, allowed in (("h", 12.42, 720, 48, 0.08), ("YS", 11, 90, 22, 0.2)):
+        expected = 20 + 5 * np.sin(2 * np.pi * np.arange(length + horizon) / period)
+        table = dated(expected[:length] + rng.normal(0, 0.2, length), step, start="1900-01-01")
+        with_dates, with_numbers = (
+            predict(model, rows, **COLUMNS, horizon=horizon).y_mean for rows in (table, table.assign(date=table.index))
+        )
+        assert np.sqrt(np.mean((with_dates - expected[length:]) ** 2)) < allowed
+        np.testing.assert_allclose(with_dates, with_numbers, atol=0.02)
+
+
+def test_the_level_of_a_series_that_is_far_from_0_changes_little():
+    sea = elnino().assign(date=lambda rows: pd.to_datetime(rows[["year", "month"]].assign(day=1)))
+    celsius, *others = (
+        backtest("pretrained", sea.assign(y=sea.sst + level), **COLUMNS, horizon=12).scores.quantile_loss[0]
+        for level in (0, 273.15, 3e9, -3e9)
+    )
+    assert others == pytest.approx([celsius] * 3, rel=0.03) and others == pytest.approx([others[0]] * 3, rel=1e-3)
+
+
+def test_a_fall_towards_0_is_named_and_passes_it_if_it_may(command, model, tmp_path):
+    table = dated(np.arange(310, 10, -10))
+    with pytest.warns(Notice, match="stops at 0; if it can go lower, give --bounds :"):
+        assert predict(model, table, **COLUMNS, horizon=12)["y_q0.05"].min() == 0
+    with pytest.warns(Notice, match="stops at 0"):
+        predict(model, shops(1), **COLUMNS, horizon=2, below=0)
+    table.to_csv(tmp_path / "balance.csv", index=False)
+    flags = ["--x", "date", "--y", "y", "--horizon", 12, "--below", 0]
+    for bounds, last in ((":", -100), ("-50:", -50)):
+        done = command("predict", "pretrained", tmp_path / "balance.csv", *flags, f"--bounds={bounds}")
+        found = pd.read_csv(io.StringIO(done.out)).iloc[-1]
+        assert done.err == "" and found.y_p_below_0 > 0.95 and found.y_mean == pytest.approx(last, abs=10)
+
+
+def test_whole_numbered_times_come_back_whole(command, model, tmp_path):
+    table = pd.DataFrame({"week": np.arange(1, 21), "y": np.arange(20.0) % 3})
+    assert predict(model, table, x="week", y="y", horizon=2).week.dtype == np.int64
+    assert predict(model, pl.from_pandas(table), x="week", y="y", horizon=2)["week"].dtype == pl.Int64
+    assert predict(model, table, x="week", y="y", horizon=2, step=0.5).week.tolist() == [20.5, 21]
+    table.to_csv(tmp_path / "weeks.csv", index=False)
+    done = command("predict", "pretrained", tmp_path / "weeks.csv", "--x", "week", "--y", "y", "--horizon", 1)
+    assert done.out.splitlines()[1].startswith("21,")

@@ -10,9 +10,8 @@ from helpers import ROOT, lines_table
 
 import renyinp
 from renyinp.paper.record import read_record
-from renyinp.storage import FORMAT_VERSION
 
-VERSIONS = [ROOT / "tests/formats" / str(version) for version in range(1, FORMAT_VERSION + 1)]
+VERSIONS = [ROOT / "tests/formats" / str(version) for version in (1, 2)]
 MODELS = [
     pytest.param(folder / name, expected, id=f"{folder.name}-{name}")
     for folder in VERSIONS
@@ -115,3 +114,7 @@ def test_a_stored_fit_is_known_as_finished(folder, tmp_path):
     arguments = json.loads((folder / "calls.json").read_text())["fit"]
     renyinp.fit(folder / "history.csv", **arguments, out=path, device="cpu", on_progress=pytest.fail)
     assert filecmp.cmp(path, folder / "model.safetensors", shallow=False)
+
+
+def test_the_newest_format_has_a_stored_fit():
+    assert list(ROOT.glob(f"tests/formats/{renyinp.storage.FORMAT_VERSION}/*/calls.json"))

@@ -156,3 +156,12 @@ def test_the_regressor_aligns_as_fit_does():
     expected = fit(table, **COLUMNS, **TINY, align="start").predict(new.day[:3], new.kg[:3], new.day).mean[:, 0]
     found = regressor.condition(new[["day"]][:3], new.kg[:3]).predict(new[["day"]])
     np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
+def test_each_row_of_a_lazy_frame_gets_its_own_answer_though_their_order_changes_each_time(model):
+    frame, seeds = pl.from_pandas(dated(1)), iter(range(9))
+    lazy = frame.lazy().map_batches(
+        lambda rows: rows.sample(fraction=1, shuffle=True, seed=next(seeds)), slice_pushdown=False
+    )
+    found = predict(model, lazy).collect().sort("id", "day")
+    np.testing.assert_allclose(found["kg_mean"], predict(model, frame)["kg_mean"])

@@ -159,3 +159,27 @@ def test_groups_that_had_no_name_take_any_column_later():
     np.testing.assert_allclose(
         predict(model, table, task="id").kg_mean[:8], predict(model, table[:8]).kg_mean, rtol=1e-6
     )
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+def test_features_may_be_called_y_or_series_and_be_months_as_numbers():
+    table = lines_table()
+    months = pd.DataFrame({"y": 202301 + table.day + 94 * (table.day > 5) + 6 * (table.day <= 5), "series": 1.0})
+    regressor = NeuralProcessRegressor(**TINY).fit(months, table.kg.to_numpy(), groups=table.id.to_numpy())
+    found = regressor.condition(months[:8], table.kg[:8]).predict(months[:8])
+    expected = predict(regressor.model_, months[:8].assign(series_="a", y_=table.kg[:8]))
+    np.testing.assert_allclose(found, expected.y__mean)
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+def test_grades_keep_the_order_of_an_ordered_categorical():
+    table, names = lines_table(), ["low", "medium", "high"]
+    grades = pd.qcut(table.kg, 3, labels=names)
+    by_name, by_number = (
+        NeuralProcessClassifier(**TINY, ordered=True)
+        .fit(table[["day"]], y, groups=table.id)
+        .condition(table[["day"]][:3], y[:3])
+        for y in (grades, grades.cat.codes)
+    )
+    assert by_name.classes_.tolist() == names
+    np.testing.assert_allclose(by_name.predict_proba(table[["day"]][:8]), by_number.predict_proba(table[["day"]][:8]))

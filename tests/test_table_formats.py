@@ -214,3 +214,30 @@ def test_a_formula_that_was_never_calculated_is_pointed_out(model, tmp_path):
     )
     with pytest.warns(Notice, match="formulas with no stored result"):
         predict(model, tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz"])
+def test_a_compressed_table_is_read_unless_it_is_damaged_or_too_large(tmp_path, monkeypatch, suffix):
+    lines_table(40).to_csv(path := tmp_path / f"sales.csv.{suffix}", index=False)
+    assert observations_in(path).fingerprint() == observations_in(lines_table(40)).fingerprint()
+    whole = path.read_bytes()
+    monkeypatch.setattr("renyinp.spreadsheets.reader.MAX_BYTES", len(whole))
+    with pytest.raises(InputError, match="unpacks to over the limit"):
+        observations_in(path)
+    path.write_bytes(whole[:40])
+    with pytest.raises(InputError, match="is damaged"):
+        observations_in(path)
+
+
+@pytest.mark.parametrize(("limit", "size"), [("MAX_ROWS", 96), ("MAX_CELLS", 3 * 96)])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_file_one_past_a_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch, limit, size, ending):
+    (tmp_path / "t.csv").write_bytes(
+        f"A title{ending}{lines_table().to_csv(index=False, lineterminator=ending)}".encode()
+    )
+    monkeypatch.setattr(limits, limit, size)
+    assert len(observations_in(tmp_path / "t.csv").x) == 96
+    monkeypatch.setattr(limits, limit, size - 1)
+    monkeypatch.setattr("renyinp.spreadsheets.reader._frame_of", lambda *_: pytest.fail("it was parsed"))
+    with pytest.raises(InputError, match="over the limit"):
+        observations_in(tmp_path / "t.csv")

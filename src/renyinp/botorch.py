@@ -48,7 +48,12 @@ class Surrogate(Model):
     """
 
     def __init__(
-        self, model: TrainedModel | str | PathLike[str], train_X: ArrayLike, train_Y: ArrayLike, seed: int = 0
+        self,
+        model: TrainedModel | str | PathLike[str],
+        train_X: ArrayLike,
+        train_Y: ArrayLike,
+        seed: int = 0,
+        keep_outliers: bool = False,
     ) -> None:
         super().__init__()
         self.trained, self.seed = as_model(getattr(model, "model_", model), "auto"), seed
@@ -64,6 +69,7 @@ class Surrogate(Model):
         observations, _ = read_arrays(train_X, train_Y, [], schema, Spelling(remembered=self.trained.details.habits))
         if schema.align == "start" and not len(observations.x):
             raise InputError("this model measures time from a series' first row, so it needs at least one point")
+        observations = self.trained.screening(keep_outliers).screened(observations)
         warn_about(predictor, observations)
         known = next(predictor.batches(observations, [Split(0, observations.known, observations.known[:0])]))
         if known.context.x.isnan().any():

@@ -54,6 +54,7 @@ def anomalies(
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
+    keep_outliers: bool = False,
     seed: int = 0,
     device: str = "auto",
     encoding: str = "utf-8",
@@ -73,11 +74,18 @@ def anomalies(
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `rows`.
     - `plot`: A .png, .pdf or .svg file for the least probable series.
     - `series`: The names of other series to draw.
+    - `keep_outliers`: Whether codes and likely typos help to predict the others at first. They are ranked either way.
     - `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
     files, model = Destinations(out, plot, table, covariates, file_of(model)), any_model(model, device)
     question = Question(
-        model, table, named_parts(task, space, x, time, y), Spelling(encoding, decimal, dates), seed, on_progress
+        model,
+        table,
+        named_parts(task, space, x, time, y),
+        Spelling(encoding, decimal, dates),
+        seed,
+        on_progress,
+        keep_outliers,
     )
     of_fields = FieldJudge(question, Covariates(covariates)) if question.is_about_fields() else None
     if of_fields is None:
@@ -97,7 +105,7 @@ def anomalies(
         assert isinstance(model, TrainedModel)
         warn_of_inputs(model.predictor, observations)
         judge = Judge(model.predictor, observations, seed, counting("anomalies", on_progress))
-        of_series = judge.series(tails := judge.rows())
+        of_series = judge.series(tails := judge.rows(model.screening(keep_outliers).typos(observations)))
     if len(unjudged := observations.known[np.isnan(tails.of_rows[observations.known])]):
         where = f"{counted(len(unjudged), 'row')} of {observations.listed(observations.series[unjudged])}"
         notify(f"this model needs two other values of a series to judge one, so it leaves out {where}")

@@ -41,6 +41,7 @@ def backtest(
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
+    keep_outliers: bool = False,
     seed: int = 0,
     device: str = "auto",
     workers: int | None = None,
@@ -64,6 +65,7 @@ def backtest(
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `forecasts`.
     - `plot`: A .png, .pdf or .svg file for the scores by lead, and the forecasts of some series.
     - `series`: The names of the series to draw.
+    - `keep_outliers`: As for `predict`. Without it, no forecast is scored against such a value.
     - `seed`, `device`, `workers`, `scheduler`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
     files = Destinations(out, plot, table, file_of(model))
@@ -72,12 +74,13 @@ def backtest(
     parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
     if parsed.observations.sides is not None or any(output.levels for output in parsed.observations.schema.outputs):
         raise InputError("a backtest needs exact numbers or counts; for levels and censored values, use score")
-    observations, hidden = parsed.observations, rolling_windows(Timetable(parsed), horizon, windows)
+    observations, hidden = parsed.observations, rolling_windows(Timetable(parsed.observations), horizon, windows)
     if plot is not None:
         tested = np.unique([window.split.series for window in hidden])
         shown = shown_series(observations.names, series, observations.y.shape[1], tested, _PANELS)
 
-    found = scored(honest_forecasts(model, observations, hidden, request, on_progress), observations.names)
+    forecasts = honest_forecasts(model, observations, hidden, model.screening(keep_outliers), request, on_progress)
+    found = scored(forecasts, observations.names)
     result = replace(found, forecasts=_in_the_users_terms(parsed, found.forecasts))
     files.write(result.forecasts, lambda path, scratch: draw_backtest(path, scratch, parsed, shown, found))
     return result

@@ -57,6 +57,7 @@ def fit(
     particles: int | None = None,
     steps: int | None = None,
     training: Mapping[str, Any] | None = None,
+    keep_outliers: bool = False,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -104,6 +105,7 @@ def fit(
     - `steps`: How long to train. The default is 400, and 10 more for each series, up to 2,000.
       The forecaster's default is 600.
     - `training`: Other training settings, as in a `Run`.
+    - `keep_outliers`: Whether to learn from codes such as −999, and from values that look like typos.
     - `seed`: The same seed gives the same model.
     - `device`: "auto", "cpu", "cuda" or "cuda:N".
     - `overwrite`: Whether to replace a model at `out` that came from other data or settings.
@@ -132,6 +134,7 @@ def fit(
             kinds=kinds or {},
             bounds=bounds,
             steps=steps,
+            keep_outliers=keep_outliers,
             seed=seed,
             overwrite=overwrite,
             on_progress=on_progress,
@@ -146,12 +149,25 @@ def fit(
         parsed = _read_as_before(earlier, table, task, x, y, align, spelling)
     elif as_names(x) and as_names(y):
         named = named_columns(task, x, y).replace(align=align or "none")
-        parsed = read_new_table(table, named, spelling, as_names(categories), declared)
+        parsed = read_new_table(
+            table, named, spelling, as_names(categories), declared, horizon is not None or from_shipped
+        )
     else:
         raise InputError("name the table's columns with --task, --x and --y")
 
     settings = FitSettings(
-        bounds, earlier, model, members, objective, alpha, particles, steps, training or {}, seed, horizon
+        bounds,
+        earlier,
+        model,
+        members,
+        objective,
+        alpha,
+        particles,
+        steps,
+        training or {},
+        seed,
+        horizon,
+        keep_outliers,
     )
     are_plain = not parsed.observations.schema.output_kinds
     if settings.tunes_only_the_forecaster():

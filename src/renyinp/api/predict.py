@@ -1,6 +1,6 @@
 """`predict`: from a table with blanks to a table, a file and a picture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,23 +12,28 @@ import pandas as pd
 from renyinp.api.fields.opening import Model, Question, any_model, refuse
 from renyinp.api.fields.predict import Wanted, predict_fields
 from renyinp.data.table import TableData
+from renyinp.data.units import Bounds
 from renyinp.decisions.thresholds import (
     Lines,
     crossings,
     threshold_columns,
     threshold_statistics,
     thresholds_of,
+    warn_of_floors,
     warn_of_short_series,
 )
 from renyinp.errors import InputError
 from renyinp.fields.inputs import named_parts
 from renyinp.fields.netcdf import Gridded
+from renyinp.fitting.bounds import within_bounds
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.frames import Table
+from renyinp.observations.horizon import ends_of, known_until
 from renyinp.observations.new_rows import grid_rows
-from renyinp.observations.results import check_free, index_levels
+from renyinp.observations.results import check_free, index_levels, own_rows
 from renyinp.observations.sums import Sums
 from renyinp.observations.tables import Names
+from renyinp.observations.timetable import Timetable
 from renyinp.prediction.answers import Request
 from renyinp.prediction.columns import level_statistics, result_columns
 from renyinp.prediction.jobs import filling_job, horizon_job, job_at
@@ -65,15 +70,18 @@ def predict(
     grid: int | None = None,
     horizon: int | None = None,
     step: str | float | None = None,
+    origin: object = None,
     total: Names = (),
     by: Names = (),
     above: Lines = None,
     below: Lines = None,
     crossed: bool = True,
+    bounds: Mapping[str, Bounds] | Bounds | None = None,
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
     escape: bool = True,
+    keep_outliers: bool = False,
     particles: int | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -110,8 +118,9 @@ def predict(
       Dates fall on the series' own step.
     - `horizon`: Predict this many steps after each series' last known value, in place of the table's rows.
       An input that changes over time is taken from rows at those steps whose outputs are blank.
-    - `step`: That of the horizon, such as "month", "business-day" or "15 minutes", or a number.
+    - `step`: That of the horizon, such as "month", "business-day" or "15 minutes", pandas' name for one, or a number.
       The default is each series' own.
+    - `origin`: Forecast the steps after this time, for every series, from the values up to it.
     - `total`: Add the horizon up over each "day", "week", "month", "quarter" or "year", with its known values,
       or over the whole "horizon"; over all "series"; or, as a pair, over both.
     - `by`: Add the series up within the groups that these columns name.
@@ -119,13 +128,16 @@ def predict(
       of a value above it at each row, and `{y}_crossed_above_{line}`, that of one at or before the row.
     - `below`: The same for values below a line.
     - `crossed`: Whether to add the `crossed` columns, whose sample paths take a network a second or two a series.
+    - `bounds`: For "pretrained" or a tuned forecaster, as for `fit`. With (None, None), a series that has never been
+      negative may be forecast below 0.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to, or .nc for a map.
     - `plot`: A .png, .pdf or .svg file to draw the series in.
     - `series`: The names of the series to draw. The default is the first 24.
     - `escape`: Whether text that a spreadsheet would run as a formula gets a leading apostrophe in CSV.
+    - `keep_outliers`: Whether to take codes such as −999, and values that look like typos, as real.
     - `particles`: The latent draws. The default is 3 for each network of an ensemble, and otherwise 50.
     - `seed`: The same seed gives the same result.
-    - `device`: "auto", "cpu", "cuda" or "cuda:N". A model that is loaded already stays where it is.
+    - `device`: "auto", "cpu", "cuda" or "cuda:N". With "auto", a model that is loaded already stays where it is.
     - `workers`: Share the forecasts, or a map's chunks, among this many local processes.
     - `scheduler`: Or among the workers of the Dask cluster at this address.
     - `encoding`: That of a text file, such as "cp1252".
@@ -134,38 +146,52 @@ def predict(
     - `on_progress`: A function that is told how many values are done.
     """
     sums, levels = Sums.of(total, by), np.atleast_1d(np.asarray(quantiles, float))
-    _check_options(grid, horizon, step, sums, series, plot)
+    _check_options(grid, horizon, step, origin, sums, series, plot)
     if sums is not None and (above is not None or below is not None):
         raise InputError("--above and --below are about single values; for a total, give --samples and count those")
     names = [name for name in statistics_for(levels) if name not in ("mean", "std")], path_names(samples)
     inputs, model = (table, like, covariates, file_of(model)), any_model(model, device)
     question = Question(
-        model, table, named_parts(task, space, x, time, y), Spelling(encoding, decimal, dates), seed, on_progress
+        model,
+        table,
+        named_parts(task, space, x, time, y),
+        Spelling(encoding, decimal, dates),
+        seed,
+        on_progress,
+        keep_outliers,
     )
-    if question.is_about_fields(looks_ahead=horizon is not None or grid is not None):
+    if question.is_about_fields(horizon is not None or grid is not None, asks_for_other_inputs=like is not None):
         refuse(
             "fields or experiments; give blank rows, --like or --resolution",
             grid=grid,
             horizon=horizon,
             particles=particles,
         )
+        refuse("fields or experiments; give it to fit", bounds=bounds)
         wanted = Wanted(levels.tolist(), samples, above, below, like, resolution, covariates, series, escape)
         return predict_fields(
             question, wanted, Destinations(out, plot, *inputs, maps=True), Cluster(workers, scheduler)
         )
     refuse("series; a map needs --space", like=like, resolution=resolution, covariates=covariates)
     assert isinstance(model, TrainedModel)
-    files, parsed = Destinations(out, plot, *inputs), read_table_for(model, table, task, x, y, question.spelling)
+    files = Destinations(out, plot, *inputs)
+    given = read_table_for(model, table, task, x, y, question.spelling)
+    ends = ends_of(given, origin, replace(question.spelling, remembered=model.details.habits))
+    known = given.observations if origin is None else known_until(given.observations, ends)
+    parsed = replace(given, observations=model.screening(keep_outliers).screened(known))
     schema = parsed.observations.schema
+    predictor = within_bounds(model.predictor, parsed.observations, bounds)
     lines = thresholds_of(schema, above, below, Spelling(decimal=decimal, remembered=parsed.habits))
     trained = model.run.data if isinstance(model.run.data, TableData) and grid is not None else None
 
     if horizon is not None:
-        job = horizon_job(parsed, horizon, step, sums, model.details.varying_inputs)
+        job = horizon_job(
+            parsed, Timetable(parsed.observations, step, ends), horizon, sums, model.details.varying_inputs
+        )
     elif grid is not None:
         job = job_at(parsed, grid_rows(parsed, grid, trained, model.details.varying_inputs))
     else:
-        job = filling_job(parsed, files.typed_cells)
+        job = filling_job(parsed, own_rows(given, files.typed_cells))
     columns = result_columns(schema, *names) | threshold_columns(schema, lines, crossed)
     _check_result(job.rows, list(columns), out)
     panels = (len(lines), job.groups, CROSSING_ROWS) if lines else (len(schema.y), job.groups, MAX_PANELS)
@@ -177,11 +203,12 @@ def predict(
     request = Request(
         level_statistics(schema) | threshold_statistics(lines), samples, particles, seed, sharing, counter
     )
-    found = job.answered(model.predictor, [*levels, *band] if plot else levels, request)
+    found = job.answered(predictor, [*levels, *band] if plot else levels, request)
     if lines:
-        warn_of_short_series(model.predictor, parsed.observations)
+        warn_of_short_series(predictor, parsed.observations)
+        warn_of_floors(predictor, parsed.observations, lines)
     if lines and crossed:
-        found |= crossings(model.predictor, job, lines, found, request, past_counts=horizon is None)
+        found |= crossings(predictor, job, lines, found, request, past_counts=horizon is None)
     added = pd.DataFrame({name: column(found) for name, column in columns.items()}, job.rows.index)
     filled = pd.concat([job.rows, added], axis=1)
 
@@ -194,7 +221,7 @@ def predict(
             return draw_crossings(path, scratch, Drawing(parsed, places, found, band, paths), shown, lines)
         if horizon is not None and job.new is not None:
             return draw_forecasts(path, scratch, parsed, shown, job.new, found, band)
-        curves = Drawing.of_curves(model.predictor, parsed, shown, trained, band, seed)
+        curves = Drawing.of_curves(predictor, parsed, shown, trained, band, seed)
         return draw_panels(path, scratch, replace(curves, paths=paths, path_places=places), shown)
 
     levels_read = [] if sums or out is None else index_levels(parsed)
@@ -203,12 +230,12 @@ def predict(
 
 
 def _check_options(
-    grid: int | None, horizon: int | None, step: object, sums: Sums | None, series: Names, plot: object
+    grid: int | None, horizon: int | None, step: object, origin: object, sums: Sums | None, series: Names, plot: object
 ) -> None:
     if grid is not None and horizon is not None:
         raise InputError("give either --grid or --horizon, not both")
-    if horizon is None and (step is not None or sums is not None):
-        raise InputError("--step, --total and --by describe a forecast, so they need --horizon")
+    if horizon is None and (step is not None or origin is not None or sums is not None):
+        raise InputError("--step, --origin, --total and --by describe a forecast, so they need --horizon")
     if series and plot is None:
         raise InputError("--series picks the panels of a picture, so it needs --plot")
 

@@ -17,7 +17,6 @@ from renyinp.fields.covariates import Covariates
 from renyinp.fields.inputs import named_parts
 from renyinp.fields.netcdf import Gridded
 from renyinp.fitting.description import constant_outputs
-from renyinp.fitting.glitches import without_glitches
 from renyinp.fitting.scales import standardising
 from renyinp.observations.frames import Table
 from renyinp.observations.observations import Observations
@@ -49,6 +48,7 @@ def score(
     context: int = SCORED_CONTEXT,
     importance: bool = False,
     plot: str | PathLike[str] | None = None,
+    keep_outliers: bool = False,
     seed: int = 0,
     device: str = "auto",
     encoding: str = "utf-8",
@@ -73,6 +73,7 @@ def score(
     - `context`: Each split leaves from 1 to this many points known, up to 100.
     - `importance`: Whether to add a row for the model with each `input` shuffled, with the `increase` of its CRPS.
     - `plot`: A .png, .pdf or .svg file for the calibration, and the error by the number of known points.
+    - `keep_outliers`: As for `predict`.
     - `seed`: The same seed hides the same points.
     - `device`: "auto", "cpu", "cuda" or "cuda:N".
     - `encoding`: That of a text file, such as "cp1252".
@@ -84,14 +85,22 @@ def score(
         check_format(Path(plot))
         check_output_file(Path(plot), table, covariates, file_of(model))
     model = any_model(model, device)
-    question = Question(model, table, named_parts(task, space, x, time, y), Spelling(encoding, decimal, dates), seed)
+    question = Question(
+        model,
+        table,
+        named_parts(task, space, x, time, y),
+        Spelling(encoding, decimal, dates),
+        seed,
+        keep_outliers=keep_outliers,
+    )
     if question.is_about_fields():
         refuse("fields or experiments", context=context != SCORED_CONTEXT)
         return score_fields(question, Covariates(covariates), importance, None if plot is None else Path(plot))
     refuse("series", covariates=covariates)
     assert isinstance(model, TrainedModel)
     parsed = read_table_for(model, table, task, x, y, question.spelling)
-    observations, predictor = without_glitches(parsed.observations), model.predictor
+    observations = model.screening(keep_outliers).screened(parsed.observations)
+    predictor = model.predictor
     splits = hiding(observations, _series_to_score(model, observations, seed), seed, context)
     warn_about(predictor, observations)
     constant = constant_outputs(observations)

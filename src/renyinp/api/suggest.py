@@ -13,7 +13,16 @@ import pandas as pd
 from renyinp.api.fields.opening import Model, Question, any_model, refuse
 from renyinp.api.fields.suggest import Search, suggest_places
 from renyinp.data.table import TableData
-from renyinp.decisions.measurements import FEW, GOALS, MAX_COUNT, PATHS, Choice, most_informative, most_promising
+from renyinp.decisions.measurements import (
+    FEW,
+    GOALS,
+    MAX_COUNT,
+    NOTHING_TO_GAIN,
+    PATHS,
+    Choice,
+    most_informative,
+    most_promising,
+)
 from renyinp.errors import InputError, check_range, notify, unknown
 from renyinp.fields.inputs import named_parts
 from renyinp.fields.netcdf import Gridded
@@ -21,8 +30,9 @@ from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.candidates import as_candidates, candidates_in, read_candidates
 from renyinp.observations.declarations import by_output
 from renyinp.observations.frames import Table
-from renyinp.observations.horizon import horizon_rows
+from renyinp.observations.horizon import ends_of, horizon_rows
 from renyinp.observations.observations import Observations
+from renyinp.observations.replicates import are_among
 from renyinp.observations.results import check_free
 from renyinp.observations.tables import Names
 from renyinp.observations.timetable import Timetable
@@ -61,6 +71,7 @@ def suggest(
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
     series: Names = (),
+    keep_outliers: bool = False,
     seed: int = 0,
     device: str = "auto",
     encoding: str = "utf-8",
@@ -88,7 +99,8 @@ def suggest(
       Sensors may go anywhere in it, unless there are `candidates`.
     - `resolution`: Or the size of the cells of a box around the stations.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
-    - `plot`, `series`, `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
+    - `plot`, `series`, `keep_outliers`, `seed`, `device`: As for `predict`.
+    - `encoding`, `decimal`, `dates`, `on_progress`: The same.
     """
     check_range("count", count, 1, MAX_COUNT)
     if goal not in GOALS:
@@ -106,27 +118,33 @@ def suggest(
         spelling := Spelling(encoding, decimal, dates),
         seed,
         on_progress,
+        keep_outliers,
     )
-    if question.is_about_fields(looks_ahead=horizon is not None):
+    if question.is_about_fields(looks_ahead=horizon is not None, asks_for_other_inputs=True):
         refuse("fields or experiments", horizon=horizon, series=series)
         search = Search(count, goal, candidates, mask, resolution, covariates)
         return suggest_places(question, search, partial(_outputs_for, goal, output), files)
     refuse("series; a map needs --space", mask=mask, resolution=resolution, covariates=covariates)
     assert isinstance(model, TrainedModel)
     parsed = read_table_for(model, table, task, x, y, spelling)
+    ends = ends_of(parsed, None, spelling)
+    parsed = replace(parsed, observations=model.screening(keep_outliers).screened(parsed.observations))
     observations, schema = parsed.observations, parsed.observations.schema
     outputs = _outputs_for(goal, output, schema.y)
     if goal != "learn" and schema.outputs[outputs[0]].kind == "category":
         raise InputError(f"column {schema.y[outputs[0]]!r} is a category, which has no greatest or least level")
     trained = model.run.data if isinstance(model.run.data, TableData) else None
     if horizon is not None:
-        ahead = horizon_rows(parsed, Timetable(parsed, step), horizon, model.details.varying_inputs)
+        ahead = horizon_rows(Timetable(observations, step, ends), horizon, model.details.varying_inputs)
         new, frame = as_candidates(parsed, ahead)
     elif candidates is None:
         new, frame = candidates_in(parsed, trained, model.details.varying_inputs)
     else:
         new, frame = read_candidates(
-            candidates, parsed, replace(spelling, remembered=parsed.habits.over(model.details.habits))
+            candidates,
+            parsed,
+            replace(spelling, remembered=parsed.habits.over(model.details.habits)),
+            model.details.varying_inputs,
         )
     job, columns = job_at(parsed, new), result_columns(schema, [*map(quantile_name, INTERVAL)], [])
     check_free(frame, ["rank", "gain", *columns])
@@ -138,11 +156,15 @@ def suggest(
     paths, parts = np.stack([found.pop(name)[:, outputs] for name in path_names(PATHS)]), []
     for number, rows in enumerate(observations.by_series(np.arange(len(new.series)), new.series)):
         if len(rows):
-            places, gains = _chosen(goal, paths[:, rows], observations, number, outputs[0], count)
-            parts.append(pd.DataFrame({"rank": np.arange(len(places)) + 1, "gain": gains}, rows[places]))
+            places, gains = _chosen(goal, paths[:, rows], new.x[rows], observations, number, outputs[0], count)
+            parts.append(pd.DataFrame({"rank": np.arange(len(places)) + 1, "gain": gains}, rows[np.array(places, int)]))
     chosen = pd.concat(parts)
-    if len(short := np.flatnonzero(np.bincount(new.series, minlength=len(job.names)) < count)):
-        notify(f"there are fewer than {count} candidates for {observations.listed(short)}")
+    if chosen.empty:
+        raise InputError(NOTHING_TO_GAIN)
+    if len(short := np.flatnonzero(np.bincount(new.series[chosen.index], minlength=len(job.names)) < count)):
+        notify(
+            f"there are fewer than {count} candidates that are new or worth repeating for {observations.listed(short)}"
+        )
     if len(hopeless := new.series[chosen.index[(chosen["rank"] == 1) & (chosen.gain <= 0)]]):
         notify(f"no candidate is expected to gain anything in {observations.listed(hopeless)}")
     predicted = pd.DataFrame({name: column(found) for name, column in columns.items()})
@@ -166,8 +188,18 @@ def _outputs_for(goal: str, output: str | None, names: Sequence[str]) -> list[in
     return outputs
 
 
-def _chosen(goal: str, paths: np.ndarray, observations: Observations, series: int, output: int, count: int) -> Choice:
+def _chosen(
+    goal: str,
+    paths: np.ndarray,
+    candidates: np.ndarray,
+    observations: Observations,
+    series: int,
+    output: int,
+    count: int,
+) -> Choice:
     if goal == "learn":
         return most_informative(paths, count)
-    sign, known = 1 if goal == "max" else -1, observations.y[observations.series == series, output]
-    return most_promising(sign * paths[..., 0], np.fmax.reduce(sign * known, initial=-np.inf), count)
+    sign = 1 if goal == "max" else -1
+    known = (observations.series == series) & ~np.isnan(observations.y[:, output])
+    best = np.max(sign * observations.y[known, output], initial=-np.inf)
+    return most_promising(sign * paths[..., 0], best, count, are_among(candidates, observations.x[known]))

@@ -6,6 +6,7 @@ from typer import Option
 import renyinp
 from renyinp.atomic import check_output_file
 from renyinp.cli import options
+from renyinp.cli.bounds import bounds_by_output
 from renyinp.cli.console import progress_bar, say, show_path
 from renyinp.cli.settings import overruled, read_settings, run_flags
 from renyinp.errors import InputError, counted
@@ -57,6 +58,7 @@ def command(
     seed: options.FirstSeed = None,
     config: options.Config = None,
     overwrite: options.Overwrite = False,
+    keep_outliers: options.KeepOutliers = False,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     dates: options.Dates = None,
@@ -89,7 +91,7 @@ def command(
             kinds=_named("--kind", kind or [], y or []),
             censored=_named("--censored", censored or [], y or []) or None,
             exposure=exposure,
-            bounds=_by_output(bounds or [], y or []),
+            bounds=bounds_by_output(bounds or [], y or []),
             align=align,
             horizon=horizon,
             start=start,
@@ -103,6 +105,7 @@ def command(
             seed=settings.get("seed", 0),
             device=device,
             overwrite=overwrite,
+            keep_outliers=keep_outliers,
             encoding=encoding,
             decimal=decimal,
             dates=dates,
@@ -144,26 +147,3 @@ def _named(option: str, values: list[str], outputs: list[str]) -> dict[str, str]
         if found.setdefault(name or outputs[0], value) != value:
             raise InputError(f"{option} was given twice for {name or outputs[0]!r}")
     return found
-
-
-def _by_output(bounds: list[str], outputs: list[str]) -> dict[str, tuple[float | None, float | None]]:
-    """Bounds with no name are those of every output that has none of its own.
-
-    >>> _by_output(["0:", "share=0,1"], ["conc", "share"])
-    {'conc': (0.0, None), 'share': (0.0, 1.0)}
-    """
-    named: dict[str, tuple[float | None, float | None]] = {}
-    unnamed: dict[str, tuple[float | None, float | None]] = {}
-    for given in bounds:
-        name, _, ends = given.rpartition("=")
-        try:
-            low, high = (float(end) if end.strip() else None for end in ends.split(":" if ":" in ends else ","))
-        except ValueError:
-            raise InputError(f"bounds are written as 0:1, 0: or COL=0:100, not {given!r}") from None
-        if not name and not outputs:
-            raise InputError(f"without --y, bounds need their output, as in COL={ends}")
-        chosen = named if name else unnamed
-        for output in [name] if name else outputs:
-            if chosen.setdefault(output, (low, high)) != (low, high):
-                raise InputError(f"{output!r} was given two pairs of bounds; write both ends together, as in 0:1")
-    return unnamed | named

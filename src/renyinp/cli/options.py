@@ -67,6 +67,9 @@ DataDir = Annotated[
 ]
 Config = Annotated[Path | None, Option("--config", metavar="FILE", help="A TOML file of settings; flags overrule it.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a model that was fitted with other data or settings.")]
+KeepOutliers = Annotated[
+    bool, Option("--keep-outliers", help="Take codes such as -999, and values that look like typos, as real.")
+]
 Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="The table's encoding, such as cp1252.")]
 Decimal = Annotated[
     str | None,

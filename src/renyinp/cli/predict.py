@@ -6,6 +6,7 @@ from typer import Option
 
 import renyinp
 from renyinp.cli import options
+from renyinp.cli.bounds import bounds_by_output
 from renyinp.cli.console import progress_bar
 from renyinp.errors import InputError
 
@@ -32,6 +33,9 @@ def command(
         int | None, Option(metavar="H", help="Predict the next H steps of each series, not the table's rows.")
     ] = None,
     step: options.Step = None,
+    origin: Annotated[
+        str | None, Option(metavar="TIME", help="Forecast every series from this time. Default: its last value.")
+    ] = None,
     total: Annotated[
         list[str] | None,
         Option(
@@ -49,6 +53,10 @@ def command(
     crossed: Annotated[
         bool, Option(help="With a line, add the probability of having crossed it, which is slow.")
     ] = True,
+    bounds: Annotated[
+        list[str] | None,
+        Option(metavar="[COL=]LOW:HIGH", help="For pretrained: an output's range. With : alone, it may turn negative."),
+    ] = None,
     out: options.OutTable = None,
     plot: options.Panels = None,
     series: options.Series = None,
@@ -57,6 +65,7 @@ def command(
     seed: options.Seed = 0,
     workers: options.ForecastWorkers = None,
     scheduler: options.ForecastScheduler = None,
+    keep_outliers: options.KeepOutliers = False,
     encoding: options.Encoding = "utf-8",
     decimal: options.Decimal = None,
     dates: options.Dates = None,
@@ -92,11 +101,13 @@ def command(
             grid=grid,
             horizon=horizon,
             step=step,
+            origin=origin,
             total=total or (),
             by=by or (),
             above=_lines("--above", above),
             below=_lines("--below", below),
             crossed=crossed,
+            bounds=bounds_by_output(bounds or [], y or []) or None,
             out=out,
             series=series or (),
             plot=plot,
@@ -104,6 +115,7 @@ def command(
             particles=particles,
             seed=seed,
             device=device,
+            keep_outliers=keep_outliers,
             encoding=encoding,
             decimal=decimal,
             dates=dates,

@@ -47,10 +47,10 @@ class Judge:
     seed: int
     on_progress: Callable[[int, int], None] | None = None
 
-    def rows(self) -> Tails:
-        """The worst rows are set aside, and their series are judged again without them."""
+    def rows(self, is_typo: np.ndarray) -> Tails:
+        """Typos are set aside from the start. So then are the worst rows, and their series are judged again."""
         observations = self.observations
-        tails, is_suspect = self._blank(), np.zeros(len(observations.y), bool)
+        tails, is_suspect = self._blank(), np.any(is_typo, axis=1)
         known = observations.by_series(observations.known)
         pending = [series for series, rows in enumerate(known) if len(rows)]
         for _ in range(_ROUNDS):

@@ -12,7 +12,10 @@ PATHS = 256
 MAX_COUNT = 50
 FEW = 8
 """Up to this many lie so far apart that coarse paths tell how they are related."""
+NOTHING_TO_GAIN = "every candidate has been measured, and none is expected to beat the best if repeated; give others"
 _TURNS = 4
+_WORTH_REPEATING = 0.05
+"""The least chance that a run which has been made beats the best known value and the rest of its batch."""
 _JITTER = 1e-3
 """Correlations come from a finite number of paths, and must not be trusted to more than this."""
 
@@ -65,17 +68,21 @@ def best_batch(losses: Losses, candidates: int, count: int, loss_before: float) 
     return _greedily(losses, np.array(chosen), count, loss_before)
 
 
-def most_promising(paths: np.ndarray, best_known: float, count: int) -> Choice:
+def most_promising(paths: np.ndarray, best_known: float, count: int, is_measured: np.ndarray) -> Choice:
     """Those whose greatest value is expected to pass `best_known` by most. A gain is that expected improvement.
 
     `paths` is [paths, candidates]. With nothing known, `best_known` is −∞, and a gain counts from the lowest mean.
+    A candidate that `is_measured` already is chosen only if it has a fair chance, so there may be fewer than `count`.
     """
     start = best_known if np.isfinite(best_known) else paths.mean(0).min()
 
     def losses(chosen: list[int]) -> np.ndarray:
-        highest = np.maximum(paths, paths[:, chosen].max(1, keepdims=True, initial=-np.inf))
+        so_far = paths[:, chosen].max(1, keepdims=True, initial=-np.inf)
+        highest = np.maximum(paths, so_far)
+        is_futile = is_measured & ((paths > so_far.clip(min=start)).mean(0) < _WORTH_REPEATING)
         # Where no path passes the best, the highest values still tell the candidates apart.
-        return -(highest.clip(min=start) - start).mean(0) - 1e-9 * (highest.mean(0) - start)
+        gains = (highest.clip(min=start) - start).mean(0) + 1e-9 * (highest.mean(0) + 1e-3 * paths.mean(0) - start)
+        return np.where(is_futile, np.inf, -gains)
 
     places = _greedily(losses, np.arange(paths.shape[1]), count, 0).places
     improvements = (np.maximum.accumulate(paths[:, places], 1).clip(min=start) - start).mean(0)
@@ -87,8 +94,10 @@ def _greedily(losses: Losses, allowed: np.ndarray, count: int, loss_before: floa
     left = [loss_before]
     for _ in range(min(count, len(allowed))):
         found = losses(chosen)
-        chosen.append(_best(found, np.setdiff1d(allowed, chosen)))
-        left.append(found[chosen[-1]])
+        if np.isinf(found[best := _best(found, np.setdiff1d(allowed, chosen))]):
+            break
+        chosen.append(best)
+        left.append(found[best])
     return Choice(chosen, -np.diff(left))
 
 

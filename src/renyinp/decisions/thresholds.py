@@ -18,6 +18,7 @@ from renyinp.observations.levels import numbers_of_levels
 from renyinp.observations.observations import Observations
 from renyinp.prediction.answers import Request, Statistics, many_paths
 from renyinp.prediction.columns import Columns, as_it_is
+from renyinp.prediction.forecast_warnings import note_floor
 from renyinp.prediction.jobs import Job
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.summaries import Summaries
@@ -122,6 +123,16 @@ def warn_of_short_series(predictor: Predictor, observations: Observations) -> No
             f"from under {_FEW_VALUES} values, this model can only guess how far a series strays; a fitted one knows"
         )
         notify(f"don't trust small probabilities in {observations.listed(short)}: {reason}")
+
+
+def warn_of_floors(predictor: Predictor, observations: Observations, thresholds: Sequence[Threshold]) -> None:
+    """Under the forecaster's floor, a chance of exactly 0 is an assumption and no finding."""
+    for line in thresholds:
+        is_under_the_floor = line.value < 0 or (line.value == 0 and line.side == BELOW)
+        if is_under_the_floor and predictor.forecasting and predictor.forecasting.assumes_a_floor(line.output):
+            values = observations.y[:, line.output]
+            has_been_negative = np.isin(observations.series, observations.series[values < 0])
+            note_floor(observations, line.output, np.flatnonzero((values >= 0) & ~has_been_negative))
 
 
 def threshold_columns(schema: TableSchema, thresholds: Sequence[Threshold], crossed: bool) -> Columns:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from renyinp.evaluation.baselines import MODEL
 from renyinp.evaluation.comparison import summary, try_methods
-from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.axes import varies_within_series
 from renyinp.observations.observations import Observations
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.splits import Split

@@ -8,11 +8,13 @@ import pandas as pd
 
 from renyinp.data.schema import Column
 from renyinp.errors import InputError
+from renyinp.fields.conventions import masked
+from renyinp.fields.coordinates import coordinates_in, longitude_and_latitude, refuse_rotated
 from renyinp.fields.covariates import Covariates
 from renyinp.fields.grids import axes_of, cells_of
-from renyinp.fields.netcdf import UNNAMED, coordinates_in, longitude_and_latitude, named, variable, xarray
+from renyinp.fields.netcdf import UNNAMED, named, variable, xarray
 from renyinp.fields.places import Columns
-from renyinp.fields.survey import Axes, Survey
+from renyinp.fields.survey import MAX_VALUES, Axes, Survey, check_values
 from renyinp.fields.tables import MAX_FIELDS
 from renyinp.spreadsheets.limits import MAX_CELLS
 
@@ -29,8 +31,9 @@ class ArraySurvey(NamedTuple):
 def columns_of(dataset: Any, given: Columns) -> Columns:
     """With what the user left out: the coordinates, the one variable on them, and what tells fields apart."""
     space = tuple(str(variable(dataset, name).name) for name in given.space)
-    on_sphere = longitude_and_latitude(dataset, space or None)
+    on_sphere = longitude_and_latitude(dataset, space or None, given.y)
     if not (on_sphere or space):
+        refuse_rotated(dataset)
         raise InputError(f"name the two coordinates with --space; the grid has {', '.join(map(str, dataset.coords))}")
     columns = given.replace(space=on_sphere or space, is_on_sphere=bool(on_sphere))
     along = {dimension for each in coordinates_in(dataset, columns) for dimension in each.dims}
@@ -50,12 +53,28 @@ def columns_of(dataset: Any, given: Columns) -> Columns:
     return columns.replace(task=task, y=outputs, kinds=kinds)
 
 
+def check_fit_to(dataset: Any, columns: Columns) -> None:
+    """Refuse too many values before any is copied. They are counted a part at a time, and only until that is plain."""
+    outputs, count = [variable(dataset, name) for name in columns.y], 0
+    if sum(each.size for each in outputs) <= MAX_VALUES or outputs[0].size > MAX_CELLS:
+        return
+    for each in outputs:
+        rows = max(1, MAX_VALUES // 4 * len(each) // each.size)
+        for start in range(0, len(each), rows):
+            check_values(count := count + int(masked(each[start : start + rows]).count()))
+
+
 def read_array_survey(dataset: Any, columns: Columns, covariates: Covariates, keep_lazy: bool) -> ArraySurvey:
     """Every dimension that isn't one of space tells fields apart."""
     if not columns.space or any(kind.levels for kind in columns.kinds):
         raise InputError("this model has no --space, or has a category among its inputs, so give it a table")
     is_only_one = len(columns.y) == len(dataset) == 1 and next(iter(dataset)) == UNNAMED
     outputs = [variable(dataset, UNNAMED if is_only_one else name) for name in columns.y]
+    is_lazy = keep_lazy and any(each.chunks for each in outputs)
+    if not is_lazy and outputs[0].size * (len(columns.inputs) + len(outputs)) > MAX_CELLS:
+        raise InputError(
+            f"a grid may have up to {MAX_CELLS:,} numbers with its coordinates; take fewer fields or cells"
+        )
     cells, coordinates = cells_of(dataset, columns, outputs[0].dims)
     for each in outputs:
         if (
@@ -67,18 +86,13 @@ def read_array_survey(dataset: Any, columns: Columns, covariates: Covariates, ke
                 f"{each.name!r} must be numbers along {', '.join(map(str, cells.sizes | outputs[0].sizes))}"
             )
     sizes = {name: size for name, size in outputs[0].sizes.items() if name not in cells.sizes}
-    is_lazy, count = keep_lazy and any(each.chunks for each in outputs), math.prod(sizes.values())
-    if not 0 < count <= MAX_FIELDS or (
-        not is_lazy and count * len(coordinates) * (len(columns.inputs) + len(outputs)) > MAX_CELLS
-    ):
-        raise InputError(
-            f"a grid may have from 1 to {MAX_FIELDS:,} fields, and {MAX_CELLS:,} numbers with its coordinates"
-        )
+    if not 0 < (count := math.prod(sizes.values())) <= MAX_FIELDS:
+        raise InputError(f"a grid may have from 1 to {MAX_FIELDS:,} fields, not {count:,}")
 
     def flat(values: Any) -> Any:
         if extra := set(values.dims) - set(outputs[0].dims):
             raise InputError(f"{values.name!r} varies along {extra.pop()}, but {outputs[0].name!r} doesn't")
-        whole = values.variable.set_dims(sizes | cells.sizes)
+        whole = masked(values).variable.set_dims(sizes | cells.sizes)
         return whole.data.reshape(count, len(coordinates)) if is_lazy else whole.to_numpy().reshape(count, -1)
 
     further = [

@@ -16,8 +16,8 @@ from renyinp.fields.places import Places
 MAX_PATTERNS = 64
 LEAST_FIELDS, _LEAST_SHARE, _LEAST_STATIONS = 4, 0.1, 6
 _AT_ONCE = 8192
-_COMPARED, _OWN_MISFIT = 500, 0.4
-"""Values are of a field of training if it misses them by under this share of what the next nearest does."""
+_SPARE_STATIONS, _OWN_MISFIT = 2, 0.05
+"""Values are of a field of training if the patterns explain them to within this share, with stations to spare."""
 _PRIOR_FIELDS = 0.3
 """A station's variance is drawn towards the usual one as if by this many more fields."""
 
@@ -50,13 +50,13 @@ class Climate:
     doubts: Float[Tensor, "stations 2"]
     settings: Float[Tensor, "2 3"]
     """Those of the interpolators of `means` and of `patterns`."""
-    strengths: Float[Tensor, "fields patterns"]
-    """A field of training is the usual values, plus the patterns times its strengths."""
+    fields: Float[Tensor, ""]
+    """How many it was learned from. It keeps only their mean and their covariance, from which none can be rebuilt."""
     _latest: dict[bytes, tuple[Tensor, ...]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def none(cls) -> "Climate":
-        return cls(*torch.zeros(6, 0, 0, dtype=torch.float64))
+        return cls(*torch.zeros(5, 0, 0, dtype=torch.float64), torch.tensor(0))  # type: ignore[call-arg]
 
     @classmethod
     def learned(cls, places: Places, values: Tensor, fields: np.ndarray) -> "Climate":
@@ -81,14 +81,15 @@ class Climate:
         variance = (squares + _PRIOR_FIELDS * typical) / (seen - 1 + _PRIOR_FIELDS)
         anomalies, unknown = _completed(table - usual[:, None], stations, tree)
         usual, anomalies = usual + anomalies.mean(1), anomalies - anomalies.mean(1, keepdim=True)
-        left, sizes, right = torch.linalg.svd(anomalies / (table.shape[1] - 1) ** 0.5, full_matrices=False)
+        left, sizes, _ = torch.linalg.svd(anomalies / (table.shape[1] - 1) ** 0.5, full_matrices=False)
         patterns = (left * sizes)[:, :MAX_PATTERNS].contiguous()
 
         means = torch.column_stack([usual, variance.log() / 2, _means_by(station, places.covariates)])
         settings = [Interpolator.best_for(tree, each) for each in (_without_covariates(means), patterns)]
-        strengths = right[:MAX_PATTERNS].T * (table.shape[1] - 1) ** 0.5
         doubts = torch.column_stack([unknown / seen, unknown])
-        return cls(stations, means, patterns, doubts, torch.tensor(settings, dtype=torch.float64), strengths)
+        return cls(
+            stations, means, patterns, doubts, torch.tensor(settings, dtype=torch.float64), torch.tensor(table.shape[1])
+        )
 
     @property
     def typical_log_spread(self) -> float:
@@ -114,32 +115,35 @@ class Climate:
         means, patterns, doubts = found
         return Sites(places, means[:, 0], places.covariates - means[:, 2:], means[:, 1], patterns, doubts)
 
-    def unseen(self, known: Sites, values: Tensor, asked: Sites) -> tuple[Sites, Sites]:
-        """The sites under a climate that has forgotten those fields of training which are among the values.
+    def strengths_if_seen(self, places: Places, values: Tensor, is_seen: bool) -> Tensor | None:
+        """How strong each pattern is in one field, if it `is_seen` in training or its values show that it was.
+
+        While the patterns are complete, they explain a field of training exactly, and its leverage is 1.
+        """
+        count = int(self.fields)
+        if not len(self.stations) or not (is_seen or count <= min(MAX_PATTERNS + 1, len(values) - _SPARE_STATIONS)):
+            return None
+        nearest, is_station = self._nearest(places.position)
+        anomalies, patterns = (values - self.means[nearest, 0])[is_station], self.patterns[nearest[is_station]]
+        strengths = torch.linalg.pinv(patterns, rtol=1e-7) @ anomalies
+        leverage = strengths.square().sum() * count / (count - 1) ** 2
+        misfit = (anomalies - patterns @ strengths).norm() / anomalies.norm()
+        is_explained = len(anomalies) >= count + _SPARE_STATIONS and max(misfit, abs(leverage - 1)) < _OWN_MISFIT
+        return strengths if is_seen or is_explained else None
+
+    def without(self, forgotten: Float[Tensor, "fields patterns"], sites: Sites) -> Sites:
+        """The sites under a climate that lacks some fields of training, given by their strengths.
 
         The patterns explain their own fields perfectly, which would make any interval there far too narrow.
+        Over all the fields, the strengths have a mean of 0 and a covariance of 1, so those of the others follow.
         """
-        if not len(self.stations) or not len(asked.usual):
-            return known, asked
-        is_kept, times = torch.ones(len(self.strengths), dtype=torch.bool), known.places.time
-        at_a_station = self.is_station(known.places.position)
-        for time in sorted(times.unique().tolist(), key=lambda time: abs(time - float(asked.places.time[0]))):
-            rows = (at_a_station & (times == time)).nonzero()[:, 0]
-            rows = rows[:: max(1, len(rows) // _COMPARED)]
-            misfits = ((values - known.usual)[rows] - self.strengths @ known.patterns[rows].T).square().sum(-1)
-            (best, second), (field, _) = misfits.topk(2, largest=False)
-            if best < _OWN_MISFIT * second and is_kept.sum() > LEAST_FIELDS:
-                is_kept[field] = False
-        if is_kept.all():
-            return known, asked
-        kept = self.strengths[is_kept]
-        variances, directions = torch.linalg.eigh(kept.T.cov())
+        count = int(self.fields)
+        kept = count - len(forgotten)
+        mean = -forgotten.sum(0) / kept
+        squares = (count - 1) * torch.eye(len(mean), dtype=mean.dtype) - forgotten.T @ forgotten
+        variances, directions = torch.linalg.eigh((squares - kept * mean.outer(mean)) / (kept - 1))
         root = directions * variances.clamp(min=0).sqrt() @ directions.T
-        known, asked = (
-            each._replace(usual=each.usual + each.patterns @ kept.mean(0), patterns=each.patterns @ root)
-            for each in (known, asked)
-        )
-        return known, asked
+        return sites._replace(usual=sites.usual + sites.patterns @ mean, patterns=sites.patterns @ root)
 
     def is_station(self, position: Tensor) -> Tensor:
         return self._nearest(position)[1] if len(self.stations) else torch.zeros(len(position), dtype=torch.bool)

@@ -6,7 +6,9 @@ import numpy as np
 from scipy.interpolate import RegularGridInterpolator
 
 from renyinp.errors import InputError
-from renyinp.fields.netcdf import Gridded, as_dataset, coordinates_in, named, variable
+from renyinp.fields.conventions import masked
+from renyinp.fields.coordinates import coordinates_in, numbers_of
+from renyinp.fields.netcdf import Gridded, as_dataset, named, variable
 from renyinp.fields.places import Columns, unwrapped
 from renyinp.spreadsheets.limits import check_size
 
@@ -54,7 +56,7 @@ class Covariates:
         dataset = self._with(name)
         if not columns.space or (columns.kinds and columns.kinds[columns.inputs.index(name)].levels):
             raise InputError(f"{name!r} can come from a grid only if it is a number, and the model has --space")
-        axes, values = _regular(variable(dataset, name).squeeze(), coordinates_in(dataset, columns))
+        axes, values = _regular(variable(dataset, name).squeeze(), coordinates_in(dataset, columns), columns)
         asked = x[:, :2].copy()
         if columns.is_on_sphere:
             asked[:, 0], axes[0] = unwrapped(asked[:, 0], axes[0]), unwrapped(axes[0], axes[0])
@@ -75,7 +77,7 @@ class Covariates:
         return found
 
 
-def _regular(covariate: Any, coordinates: list[Any]) -> tuple[list[np.ndarray], np.ndarray]:
+def _regular(covariate: Any, coordinates: list[Any], columns: Columns) -> tuple[list[np.ndarray], np.ndarray]:
     dimensions = [dimension for each in coordinates for dimension in each.dims]
     if len(dimensions) != 2 or set(dimensions) != set(covariate.dims) or covariate.ndim != 2:
         found = ", ".join(map(str, covariate.dims))
@@ -83,6 +85,5 @@ def _regular(covariate: Any, coordinates: list[Any]) -> tuple[list[np.ndarray], 
             f"a gridded covariate must vary along the two coordinates alone, but {covariate.name!r} has {found}"
         )
     check_size(covariate.size // 10, 10, f"the grid of {covariate.name!r}")
-    return [each.to_numpy().astype(float) for each in coordinates], covariate.transpose(*dimensions).to_numpy().astype(
-        float
-    )
+    axes = [numbers_of(each, columns).to_numpy() for each in coordinates]
+    return axes, masked(covariate).transpose(*dimensions).to_numpy().astype(float)

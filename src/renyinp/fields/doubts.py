@@ -11,6 +11,7 @@ _NEAR = 0.25
 _BEYOND = 0.1
 """As a share of an input's range in training."""
 _PEAKS, _MISFIT = 0.05, 3.0
+_SMALLER, _LEAST_VALUES = 30, 3
 
 
 def check_places(situation: Situation, asked: np.ndarray) -> None:
@@ -73,6 +74,20 @@ def check_scales(situation: Situation, found: list[np.ndarray]) -> None:
             f"the values of {listed(situation, wild)} are unlike those of training, so the intervals there are up to "
             f"{np.nanmax(scales):.0f} times wider; check for typos, fill values such as -999, and other units"
         )
+
+
+def check_sizes(situation: Situation) -> None:
+    """Values near 0 may be in another unit, and yet surprise a model of amounts too little to get a note."""
+    survey, columns = situation.survey, situation.survey.columns
+    for at, (name, process) in enumerate(zip(columns.y, situation.model.processes, strict=True)):
+        fields = [block[:, len(columns.inputs) + at] for block in ([] if survey.is_lazy else survey.blocks)]
+        # A dry day is all zeros in any unit.
+        fields = [np.abs(values[np.isfinite(values) & (values != 0)]) for values in fields]
+        sizes = np.array([values.max() if len(values) >= _LEAST_VALUES else np.inf for values in fields])
+        usual = np.hypot(process.shift, process.scale)
+        if len(small := np.flatnonzero(sizes < usual / _SMALLER)):
+            found = f"{name!r} is at most {sizes[small].max():.3g} in {listed(situation, small)}"
+            notify(f"{found}, where it was about {usual:.3g} in training; if that is another unit, convert it")
 
 
 def listed(situation: Situation, fields: np.ndarray) -> str:

@@ -1,6 +1,5 @@
 """From a survey to a model of fields."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -15,13 +14,12 @@ from renyinp.fields.learning import STEPS, Learner
 from renyinp.fields.model import Description, FieldModel
 from renyinp.fields.places import Columns, Scales
 from renyinp.fields.scores import Scorer, summary_by_places
-from renyinp.fields.survey import Survey, Values, known_rows
+from renyinp.fields.survey import Survey, Values, check_values, digest_of
 from renyinp.fitting.bounds import checked_bounds
 from renyinp.observations.observations import Observations
 from renyinp.spreadsheets.spelling import Habits
 
 LEAST_PLACES = 8
-MAX_VALUES = 5_000_000
 MAX_STEPS = 100_000
 _OUTLINE = 4000
 
@@ -34,8 +32,7 @@ def describe(
     columns, rows = survey.columns, survey.rows()
     x, y = np.hsplit(rows, [len(columns.inputs)])
     is_complete = ~np.isnan(x).any(1)
-    if (count := np.isfinite(y).sum()) > MAX_VALUES:
-        raise InputError(f"a fit to fields takes up to {MAX_VALUES:,} values, not {count:,}; coarsen or thin them")
+    check_values(np.isfinite(y).sum())
     constant = []
     for name, values in zip(columns.y, y.T, strict=True):
         known = is_complete & ~np.isnan(values)
@@ -73,11 +70,7 @@ def _check_enough(name: str, x: np.ndarray, columns: Columns) -> None:
 
 
 def digests_of(survey: Survey) -> list[str]:
-    def digest(block: np.ndarray) -> str:
-        parts = (known_rows(np.asarray(block), at, survey.columns) for at in range(len(survey.columns.y)))
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
-
-    return [digest(block) for block, has_values in zip(survey.blocks, survey.has_values, strict=True) if has_values]
+    return [digest_of(survey.blocks[at], survey.columns) for at in np.flatnonzero(survey.has_values)]
 
 
 def fit_fields(

@@ -1,7 +1,7 @@
 """The cells of a map: those of a user's grid or table, or evenly spaced ones."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +9,20 @@ import pandas as pd
 
 from renyinp.data.schema import UNSEEN, TableSchema
 from renyinp.errors import InputError
-from renyinp.fields.netcdf import coordinates_in, named
+from renyinp.fields.conventions import is_a_projection, masked, projection_of
+from renyinp.fields.coordinates import coordinates_in, numbers_of
+from renyinp.fields.netcdf import named
 from renyinp.fields.places import Columns, check_coordinates, unwrapped
 from renyinp.fields.survey import Axes
 from renyinp.observations.conversion import values_of
 from renyinp.observations.frames import Table, open_frame
+from renyinp.observations.results import as_typed
 from renyinp.spreadsheets.cells import first_cell
 from renyinp.spreadsheets.limits import MAX_ROWS
 from renyinp.spreadsheets.spelling import Spelling
 
 MAX_CELLS = MAX_ROWS
+_MOST_READ = 5 * MAX_CELLS
 _CF_UNITS = (
     {"units": "degrees_east", "standard_name": "longitude"},
     {"units": "degrees_north", "standard_name": "latitude"},
@@ -76,34 +80,47 @@ def evenly_spaced(columns: Columns, places: np.ndarray, resolution: float | None
 
 
 def like_dataset(dataset: Any, columns: Columns, is_mask: bool = False) -> Grid:
-    """A cell is left out if the output, or else the grid's only variable, is always blank there; or in a mask, 0."""
+    """A cell is left out if it is 0 in a mask, or always blank in the output or the grid's only other variable."""
     if not columns.space:
         raise InputError("a map needs a model with --space; for an experiment, give the rows to predict")
     along = {dimension for each in coordinates_in(dataset, columns) for dimension in each.dims}
     taken = [each.name for each in coordinates_in(dataset, columns)]
     variables = {name: each for name, each in dataset.items() if set(each.dims) >= along and name not in taken}
     own = {name: each for name, each in variables.items() if all(named(other, [name]) is None for other in columns.x)}
-    shown = named("mask", variables) or named(columns.y[0], variables) or (next(iter(own)) if len(own) == 1 else None)
+    mask = named("mask", variables)
+    others = [name for name in own if name != mask]
+    shown = named(columns.y[0], variables) or (others[0] if len(others) == 1 else None)
     axes, coordinates = cells_of(dataset, columns, next(iter(variables.values())).dims if variables else ())
     grid = Grid.of(axes, columns, coordinates)
     for name in columns.x:
         if (found := named(name, dataset.variables)) is not None and set(dataset[found].squeeze().dims) == along:
             grid.inputs[name] = (
-                dataset[found].squeeze().variable.transpose(*axes.sizes).to_numpy().ravel().astype(float)
+                masked(dataset[found]).squeeze().variable.transpose(*axes.sizes).to_numpy().ravel().astype(float)
             )
-    if shown is None:
-        if is_mask:
-            raise InputError(
-                f"a mask must have one variable, or one named mask, but it has {', '.join(map(str, dataset)) or 'none'}"
-            )
-        return grid
-    values = dataset[shown]
-    is_flag = is_mask or values.dtype.kind == "b" or named("mask", [shown]) is not None
-    is_valid = (values.notnull() & (values != 0) if is_flag else values.notnull()).any(set(values.dims) - along)
-    is_valid = is_valid.transpose(*axes.sizes).to_numpy().ravel()
-    if is_flag and not is_valid.any():
-        raise InputError("the mask has no valid cell; those to keep must be true, or any number but 0")
-    return grid._replace(is_wanted=grid.is_wanted & is_valid) if is_valid.any() else grid
+    if is_mask and mask is None and shown is None:
+        found = ", ".join(map(str, dataset)) or "none"
+        raise InputError(f"a mask must have one variable, or one named mask, but it has {found}")
+    if mask is None and shown is not None and (is_mask or dataset[shown].dtype.kind == "b"):
+        mask, shown = shown, None
+
+    is_wanted = grid.is_wanted
+    if mask is not None:
+        is_wanted = is_wanted & _ever(dataset[mask], axes, lambda values: values.notnull() & (values != 0))
+        if not is_wanted.any():
+            raise InputError("the mask has no valid cell; those to keep must be true, or any number but 0")
+    # A template that is blank all over says nothing of its cells.
+    if shown is not None and (has_a_value := _ever(dataset[shown], axes, lambda values: values.notnull())).any():
+        is_wanted = is_wanted & has_a_value
+    return grid._replace(is_wanted=is_wanted)
+
+
+def _ever(array: Any, axes: Axes, holds: Callable[[Any], Any]) -> np.ndarray:
+    """For each cell, whether something `holds` in any field. Of very many fields, evenly spread ones are read."""
+    others = [name for name in array.dims if name not in axes.sizes]
+    if others:
+        longest = max(others, key=array.sizes.__getitem__)
+        array = array.isel({longest: slice(None, None, math.ceil(array.size / _MOST_READ))})
+    return holds(masked(array)).any(others).transpose(*axes.sizes).to_numpy().ravel()
 
 
 def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
@@ -126,7 +143,7 @@ def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
     check_coordinates(columns, values)
     inputs, frame = dict(zip(names, values.T, strict=True)), source.frame.reset_index(drop=True)
     numbers = {
-        str(column.name): each
+        str(column.name): as_typed(each, column)
         for column, kind, each in zip(cells, kinds, values.T, strict=True)
         if kind.kind == "number"
     }
@@ -142,21 +159,20 @@ def cells_of(dataset: Any, columns: Columns, order: Sequence[str]) -> tuple[Axes
     along = [dimension for each in coordinates[::-1] for dimension in each.dims]
     sizes = {name: dataset.sizes[name] for name in (*order, *along) if name in along}
     _check_size(math.prod(sizes.values()))
-    values = np.column_stack([each.variable.set_dims(sizes).to_numpy().ravel().astype(float) for each in coordinates])
+    values = np.column_stack([numbers_of(each, columns).set_dims(sizes).to_numpy().ravel() for each in coordinates])
     check_coordinates(columns, values)
-    axes = axes_of(
-        dataset.set_coords([each.name for each in coordinates if each.name in dataset]), sizes, scalars=False
-    )
-    frame = pd.DataFrame(values, columns=[each.name for each in coordinates], copy=False)
-    return axes._replace(frame=frame), values
+    of_their_own = {each.name: each.variable for each in coordinates if each.name not in dataset.dims}
+    axes = axes_of(dataset.drop_vars(list(of_their_own)).assign_coords(of_their_own), sizes, scalars=False)
+    as_given = {each.name: each.variable.set_dims(sizes).to_numpy().ravel().astype(float) for each in coordinates}
+    return axes._replace(frame=pd.DataFrame(as_given, copy=False), projection=projection_of(dataset)), values
 
 
 def axes_of(array: Any, sizes: dict[str, int], scalars: bool = True) -> Axes:
     """The coordinates of a DataArray or a Dataset that lie along some of its dimensions."""
     coordinates = {
-        name: each.variable.copy(deep=False)
+        name: each.variable.copy(deep=False) if each.chunks else each.variable.compute()
         for name, each in array.coords.items()
-        if set(each.dims) <= set(sizes) and (scalars or each.ndim)
+        if set(each.dims) <= set(sizes) and (scalars or each.ndim) and not is_a_projection(each)
     }
     for each in coordinates.values():
         # The result has no variable of bounds for them to name.

@@ -1,13 +1,13 @@
 """Opening whatever a user gives for fields, and matching it with a model."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from renyinp.errors import InputError, notify
-from renyinp.fields.arrays import ArraySurvey, columns_of, read_array_survey
+from renyinp.fields.arrays import ArraySurvey, check_fit_to, columns_of, read_array_survey
+from renyinp.fields.conventions import are_one_unit
 from renyinp.fields.covariates import Covariates
 from renyinp.fields.model import FieldModel
 from renyinp.fields.netcdf import as_dataset, is_gridded
@@ -40,7 +40,8 @@ def open_new(data: Any, columns: Columns, spelling: Spelling, covariates: Covari
         if as_names(categories):
             raise InputError("--category is for a table; a grid's inputs must be numbers")
         dataset = as_dataset(data)
-        return read_array_survey(dataset, columns_of(dataset, columns), covariates, keep_lazy=False)
+        check_fit_to(dataset, found := columns_of(dataset, columns))
+        return read_array_survey(dataset, found, covariates, keep_lazy=False)
     if not columns.y or not (columns.space or columns.x):
         raise InputError(
             "name the table's columns with --y, and with --space or --x; --task tells several series apart"
@@ -90,17 +91,8 @@ def open_for(
         return read_table_survey(data, columns, replace(spelling, remembered=description.habits), covariates)
     opened = read_array_survey(as_dataset(data), columns, covariates, keep_lazy)
     for name, trained, found in zip(columns.y, description.units, opened.survey.units, strict=False):
-        if trained and found and _unit(trained) != _unit(found):
+        if trained and found and not are_one_unit(trained, found):
             raise InputError(
                 f"the model has {name!r} in {trained[:40]!r}, not {found[:40]!r}; convert it, or correct its units"
             )
     return opened
-
-
-def _unit(spelt: str) -> str:
-    """
-    >>> _unit("degrees_Celsius") == _unit("°C") != _unit("kelvin") == _unit("K")
-    True
-    """
-    short = re.sub(r"degrees?|deg|°|[\s_]", "", spelt.lower())
-    return short[0] if short in ("celsius", "kelvin", "fahrenheit") else short

@@ -61,7 +61,13 @@ class Learner:
                 particles = network(gp, trial.fold).affine(self.shift, self.scale)
                 is_new = ~self.by_fold[trial.fold].is_station(self.known.places.position[trial.hidden])
                 scores.append(scorer.scores(self.known, trial, particles, is_new, len(self.dealer.fields) < FOLDS))
-        return Process(self.shift, self.scale, self.climate, kernels, network), pd.concat(scores)
+        return Process(self.shift, self.scale, self.climate, kernels, network, self._extent()), pd.concat(scores)
+
+    def _extent(self) -> tuple[float, float]:
+        """Rounded outwards, so that it is no value of any field."""
+        low, high = map(float, self.known.values.aminmax())
+        unit = 10.0 ** math.floor(math.log10(self.scale))
+        return unit * math.floor(low / unit), unit * math.ceil(high / unit)
 
     def _climates(self) -> list[Climate]:
         """One without each fold, and then the whole; or none at all, if any fold leaves too little."""

@@ -11,6 +11,7 @@ from renyinp.fields.model import FieldModel
 from renyinp.fields.posterior import Draws
 from renyinp.fields.process import Answer
 from renyinp.fields.scores import predictive_of
+from renyinp.fields.screening import without_typos
 from renyinp.fields.situation import Situation
 from renyinp.fields.survey import Values
 from renyinp.prediction.answers import Statistics
@@ -42,7 +43,7 @@ class Chunk(NamedTuple):
 def answer_of(model: FieldModel, output: int, known: list[np.ndarray], x: np.ndarray, draws: Draws = Draws()) -> Answer:  # noqa: B008
     columns, scales = model.description.columns, model.description.scales
     places, values, _ = Values.of([np.vstack(known)], output, columns, scales)
-    return model.processes[output].answer(places, values, scales.places(columns, x), draws)
+    return model.process_for(output, known).answer(places, values, scales.places(columns, x), draws)
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,19 @@ class Mapper:
     samples: list[str]
     columns: list[Column]
     seed: int
+    screens: bool = False
+    """Whether the known values have yet to be screened, as a lazy survey's have."""
 
     def __call__(self, chunk: Chunk) -> np.ndarray:
         """A row for each column, and a last one for the field's own scale. It is NaN where an input is."""
         description, is_valid = self.model.description, np.isfinite(chunk.x).all(1)
         found = np.full((len(self.columns) + 1, len(chunk.x)), np.nan)
         x = np.column_stack([chunk.x, np.full(len(chunk.x), chunk.time)])[is_valid]
+        known = without_typos(chunk.known, description.columns, self.model.ranges) if self.screens else chunk.known
         for output, bounds in enumerate(description.bounds if len(x) else ()):
             seed = stream_seed(chunk.seed, "noise", output)
             draws = Draws(len(self.samples), seed, stream_seed(seed, "noise", hash((chunk.field, chunk.start))))
-            answer = answer_of(self.model, output, chunk.known, x, draws)
+            answer = answer_of(self.model, output, known, x, draws)
             predictive = predictive_of(answer.particles, bounds)
             samples = dict(zip(self.samples, predictive.restore(answer.samples[..., None]), strict=True))
             for row, column in zip(found, self.columns, strict=False):

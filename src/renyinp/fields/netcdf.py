@@ -1,6 +1,5 @@
 """Finding things in an xarray object or a NetCDF file. xarray is imported only when one is given."""
 
-import re
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -8,12 +7,10 @@ from typing import Any
 
 from renyinp.atomic import replacing
 from renyinp.errors import InputError, unknown
-from renyinp.fields.places import Columns, as_longitude_and_latitude
 from renyinp.spreadsheets.cells import column_key
 
 SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
 UNNAMED = "value"
-_DEGREES = {"longitude": "degrees?_?e(ast)?", "latitude": "degrees?_?n(orth)?"}
 
 Gridded = Any
 """An xarray DataArray or Dataset, or the path of a NetCDF file."""
@@ -35,7 +32,7 @@ def xarray() -> Any:
 
 
 def as_dataset(given: Gridded) -> Any:
-    """xarray decodes fill values, packed integers and calendars, here too if the user's own reading did not."""
+    """xarray decodes fill values, packed integers and calendars, if the user's own reading did not."""
     xr = xarray()
     if not is_gridded(given):
         raise InputError(f"a grid must be a NetCDF file (.nc), a DataArray or a Dataset, not {str(given)[:60]!r}")
@@ -52,10 +49,9 @@ def as_dataset(given: Gridded) -> Any:
         return xr.decode_cf(dataset, decode_timedelta=False) if is_packed else dataset
     if not Path(given).is_file():
         raise InputError(f"there is no file {given}")
-    try:
-        return xr.open_dataset(Path(given), engine="netcdf4", decode_coords="all", decode_timedelta=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{given} can't be read as NetCDF: {str(error).splitlines()[0][:200]}") from None
+    from renyinp.fields.netcdf_files import open_netcdf
+
+    return open_netcdf(Path(given))
 
 
 def write_dataset(dataset: Any, path: Path) -> None:
@@ -76,34 +72,6 @@ def variable(dataset: Any, name: str) -> Any:
     if (found := named(name, [*dataset.variables, *dataset.dims])) is None:
         raise unknown("variable", name, [repr(str(each)[:40]) for each in list(dataset.variables)[:50]])
     return dataset[found]
-
-
-def longitude_and_latitude(dataset: Any, among: Iterable[str] | None = None) -> tuple[str, str] | None:
-    """By their CF attributes, or else by their names."""
-    names = tuple(map(str, dataset.variables if among is None else among))
-    found = [
-        [
-            name
-            for name in names
-            if dataset[name].attrs.get("standard_name") == standard
-            or re.fullmatch(units, str(dataset[name].attrs.get("units")).lower())
-        ]
-        for standard, units in _DEGREES.items()
-    ]
-    if [*map(len, found)] == [1, 1]:
-        return found[0][0], found[1][0]
-    return as_longitude_and_latitude(tuple(name for name in names if not re.search("bnds|bounds", name.lower())))
-
-
-def coordinates_in(dataset: Any, columns: Columns) -> list[Any]:
-    """The two of a model's space. A file may call its longitude and latitude otherwise than the model does."""
-    is_named = all(named(name, dataset.variables) is not None for name in columns.space)
-    names = columns.space if is_named or not columns.is_on_sphere else longitude_and_latitude(dataset) or columns.space
-    found = [variable(dataset, name) for name in names]
-    for each in found:
-        if each.dtype.kind not in "iuf":
-            raise InputError(f"the coordinate {each.name!r} must be plain numbers")
-    return found
 
 
 def has_dask(dataset: Any) -> bool:

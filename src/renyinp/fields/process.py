@@ -1,13 +1,14 @@
 """All that is learned of one output: its climate, its kernels, and the network that corrects them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from renyinp.distributions import Gaussian
-from renyinp.fields.climate import Climate
+from renyinp.fields.climate import LEAST_FIELDS, Climate, Sites
 from renyinp.fields.correction import Correction
 from renyinp.fields.kernel import Kernel
 from renyinp.fields.places import Places
@@ -33,12 +34,25 @@ class Process:
     kernels: list[Kernel]
     """A small single field leaves its kernel uncertain, so it has one from each fold. Any other has just one."""
     correction: Correction
+    extent: tuple[float, float]
+    """A little more than the range of training, by which typos are told."""
+    forgotten: Tensor | None = None
+    """The strengths of those fields of training that it is being asked about."""
+
+    def forgetting(self, fields: Iterable[tuple[Places, Tensor, bool]]) -> "Process":
+        """Each field has its places, its values, and whether its hash is one of training. The first ones count most."""
+        every = (
+            self.climate.strengths_if_seen(at, (values - self.shift) / self.scale, is_seen)
+            for at, values, is_seen in fields
+        )
+        found = [each for each in every if each is not None][: max(0, int(self.climate.fields) - LEAST_FIELDS)]
+        return replace(self, forgotten=torch.stack(found)) if found else self
 
     @torch.no_grad()
     def answer(self, known: Places, values: Tensor, asked: Places, draws: Draws = Draws()) -> Answer:  # noqa: B008
         """Each sample keeps to one kernel and one particle, so that it is as smooth as a real field."""
         values = (values - self.shift) / self.scale
-        given, sites = self.climate.unseen(self.climate.at(known), values, self.climate.at(asked))
+        given, sites = self._sites(known), self._sites(asked)
         samples, parts, scales = values.new_empty(draws.samples, len(asked.time)), [], []
         for number, kernel in enumerate(self.kernels):
             own = samples[number :: len(self.kernels)]
@@ -50,3 +64,7 @@ class Process:
             parts.append(particles)
             scales.append(found.scale)
         return Answer(Gaussian(*map(torch.cat, zip(*parts, strict=True))), samples, torch.stack(scales).mean(0))
+
+    def _sites(self, places: Places) -> Sites:
+        sites = self.climate.at(places)
+        return sites if self.forgotten is None else self.climate.without(self.forgotten, sites)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from renyinp.fields.conventions import VALID
 from renyinp.fields.maps import Column
 from renyinp.fields.netcdf import xarray
 from renyinp.fields.survey import Axes, Survey
@@ -13,15 +14,7 @@ from renyinp.observations.results import check_free
 from renyinp.spreadsheets.limits import check_size
 
 STATISTIC = "statistic"
-_NOT_OF_A_RESULT = (
-    "valid_min",
-    "valid_max",
-    "valid_range",
-    "actual_range",
-    "ancillary_variables",
-    "coordinates",
-    "grid_mapping",
-)
+_NOT_OF_A_RESULT = (*VALID, "actual_range", "ancillary_variables", "cell_measures", "coordinates", "grid_mapping")
 
 
 @dataclass(frozen=True)
@@ -53,7 +46,10 @@ class Maps:
         for at, (name, column) in enumerate(zip(names_of(self.survey, self.columns), self.columns, strict=True)):
             values = np.stack([each[at] for each in self.found]).reshape(tuple(sizes.values()))
             variables[name] = (tuple(sizes), values, self._attributes_of(column))
-        dataset = xarray().Dataset(variables, self.survey.axes.coordinates | self.cells.coordinates, self.attributes)
+        coordinates = self.survey.axes.coordinates | self.cells.coordinates
+        if self.cells.projection:
+            coordinates |= self.cells.projection.variables
+        dataset = xarray().Dataset(variables, coordinates, self.attributes)
         is_as_given = self.outputs and set(self.outputs[0].dims) == set(sizes)
         return dataset.transpose(*self.outputs[0].dims) if is_as_given else dataset
 
@@ -72,6 +68,8 @@ class Maps:
         attributes = {key: value for key, value in own.items() if key not in _NOT_OF_A_RESULT}
         if self.survey.units and self.survey.units[column.output]:
             attributes.setdefault("units", self.survey.units[column.output])
+        if self.cells.projection:
+            attributes["grid_mapping"] = self.cells.projection.attribute
         if column.suffix != "mean":
             # A std or a probability is no longer the quantity that the standard name means.
             attributes.pop("standard_name", None)

@@ -11,6 +11,7 @@ from renyinp.fields.covariates import Covariates
 from renyinp.fields.grids import Grid
 from renyinp.fields.model import FieldModel
 from renyinp.fields.survey import Survey
+from renyinp.observations.replicates import are_among
 
 FAR = 1.0
 """In spreads of the places of training."""
@@ -26,13 +27,13 @@ class Situation:
     @classmethod
     def of(cls, model: FieldModel, survey: Survey) -> "Situation":
         """A model of a single field keeps its rows, unless it is given other fields, or new values at its stations."""
-        own, survey = model.own_rows, survey.without_glitches(model.own_rows)
+        own = model.own_rows
         if len(own) and len(survey.blocks) > 1:
             own = own[:0]
         if len(own):
             rows = survey.measured_rows()
-            fresh = rows[~_are_among(np.nan_to_num(rows, nan=1e300), np.nan_to_num(own, nan=1e300))]
-            if survey.columns.space and 2 * _are_among(fresh[:, :2], own[:, :2]).sum() > len(fresh):
+            fresh = rows[~are_among(rows, own)]
+            if survey.columns.space and 2 * are_among(fresh[:, :2], own[:, :2]).sum() > len(fresh):
                 notify("these are new values at the model's own places, so they are taken as another field")
                 own = own[:0]
             elif len(fresh):
@@ -88,8 +89,3 @@ class Situation:
         if lost := int((lacks & grid.is_wanted).sum()):
             notify(f"{counted(lost, 'cell')} with no {' or '.join(map(repr, columns.x))} stay blank")
         return x
-
-
-def _are_among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    known = {row.tobytes() for row in others + 0.0}
-    return np.array([row.tobytes() in known for row in rows + 0.0], bool)

@@ -1,6 +1,7 @@
 """The type that tables and grids both become: some fields, each a block of rows."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,10 +10,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from renyinp.errors import counted, notify
+from renyinp.errors import InputError
+from renyinp.fields.conventions import Projection
 from renyinp.fields.places import Columns, Places, Scales
-from renyinp.fitting.glitches import are_glitches
 
+MAX_VALUES = 5_000_000
+"""In a fit."""
 NEIGHBOURS_IN_TIME = 2
 """To either side."""
 
@@ -24,6 +27,7 @@ class Axes(NamedTuple):
     coordinates: dict[str, Any]
     """As xarray takes them."""
     frame: pd.DataFrame
+    projection: Projection | None = None
 
 
 @dataclass(frozen=True)
@@ -65,21 +69,6 @@ class Survey:
         fields = pd.DataFrame({"run": self.runs, "time": self.times})[self.has_values].sort_values("time")
         return {run: (own.index.to_numpy(), own.time.to_numpy()) for run, own in fields.groupby("run")}
 
-    def without_glitches(self, earlier: np.ndarray | None = None) -> "Survey":
-        """Values such as −999 are blanked, with a notice. Some `earlier` rows may help to tell them."""
-        if self.is_lazy:
-            return self
-        rows, found = self.rows(), False
-        every = rows if earlier is None else np.vstack([rows, earlier])
-        for at, name in enumerate(self.columns.y, len(self.columns.inputs)):
-            if np.isnan(values := every[:, at]).all():
-                continue
-            if (wild := are_glitches(values, np.zeros(len(values), bool))[: len(rows)]).any():
-                some = f"{counted(int(wild.sum()), 'value')} of {name!r} far from all others"
-                notify(f"left out {some}, such as {rows[wild, at][0]:g}")
-                rows[wild, at], found = np.nan, True
-        return replace(self, blocks=np.split(rows, np.cumsum([*map(len, self.blocks)])[:-1])) if found else self
-
     def rows(self) -> np.ndarray:
         return np.concatenate([np.asarray(block) for block in self.blocks])
 
@@ -105,6 +94,17 @@ class Values(NamedTuple):
 
     def of_field(self, field: int) -> np.ndarray:
         return np.arange(*self.fields.searchsorted([field, field + 1]))
+
+
+def check_values(count: int) -> None:
+    if count > MAX_VALUES:
+        raise InputError(f"a fit to fields takes up to {MAX_VALUES:,} values, and these are more; coarsen or thin them")
+
+
+def digest_of(block: np.ndarray, columns: Columns) -> str:
+    """A hash of a field's known values, by which a model knows it again."""
+    parts = (known_rows(np.asarray(block), at, columns) for at in range(len(columns.y)))
+    return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:12]
 
 
 def known_rows(block: np.ndarray, output: int, columns: Columns) -> np.ndarray:

@@ -28,10 +28,11 @@ def tried_on(situation: Situation, seed: int, importance: bool) -> tuple[pd.Data
     model, survey, description = situation.model, situation.survey, situation.model.description
     directions, rng = drift_directions(survey.columns, description.scales.centre), np.random.default_rng(abs(seed))
     scores, rises, is_alone = [pd.DataFrame()], [], survey.has_values.sum() < FOLDS
-    for at, (name, process) in enumerate(zip(survey.columns.y, model.processes, strict=True)):
+    for at, name in enumerate(survey.columns.y):
         known, trials = _trials(situation, at, seed)
         scorer = Scorer(name, description.bounds[at], directions)
         for trial in trials:
+            process = model.process_for(at, situation.known(known.fields[trial.hidden[0]]))
             given, asked = (
                 (known.places.select(trial.given), known.values[trial.given]),
                 known.places.select(trial.hidden),
@@ -102,10 +103,11 @@ def left_out(situation: Situation, field: int, output: int, block: np.ndarray, s
     part = np.full(len(distinct), -1)
     part[np.unique(own)] = np.random.default_rng(abs(seed)).permutation(len(np.unique(own))) % _PARTS
     expected, tails, is_suspect = np.zeros(len(distinct)), np.zeros(len(distinct)), np.zeros(len(distinct), bool)
+    process = model.process_for(output, situation.known(field))
     for _ in range(3):
         for number in np.unique(part[part >= 0]):
             hidden, given = part == number, (part != number) & ~is_suspect
-            answer = model.processes[output].answer(places.select(given), values[given], places.select(hidden))
+            answer = process.answer(places.select(given), values[given], places.select(hidden))
             predictive, truth = predictive_of(answer.particles, model.description.bounds[output]), values[hidden, None]
             scale = float(answer.scale.median())
             expected[hidden] = predictive.quantile(0.5)[:, 0]

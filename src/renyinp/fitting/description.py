@@ -11,7 +11,7 @@ from renyinp.data.units import Bounds, Units
 from renyinp.errors import InputError, check_range, notify
 from renyinp.fitting.links import latent_values, links_of
 from renyinp.fitting.scales import input_scale, standardising
-from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.axes import varies_within_series
 from renyinp.observations.observations import Observations
 from renyinp.prediction.warnings import note_copies, note_missing_inputs
 

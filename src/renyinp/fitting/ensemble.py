@@ -21,12 +21,12 @@ from renyinp.fitting.bounds import checked_bounds
 from renyinp.fitting.calibration import DRAWS, HeldOut, calibrated
 from renyinp.fitting.description import constant_outputs, continued, describe
 from renyinp.fitting.folds import Folds
-from renyinp.fitting.glitches import without_glitches
 from renyinp.fitting.horizons import HorizonPlan
 from renyinp.fitting.members import PooledGPs
 from renyinp.fitting.settings import FitSettings
 from renyinp.fitting.warps import with_output_warps
-from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.axes import varies_within_series
+from renyinp.observations.screening import Screening
 from renyinp.observations.tables import ParsedTable
 from renyinp.prediction.splits import hiding
 from renyinp.trained import TrainedModel, load
@@ -55,7 +55,8 @@ class Plan:
 
 
 def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
-    observations, earlier = without_glitches(table.observations), settings.earlier
+    observations = Screening(settings.keep_outliers).screened(table.observations)
+    earlier = settings.earlier
     before = earlier.run.data if earlier and isinstance(earlier.run.data, TableData) else None
     data = describe(
         observations, checked_bounds(observations, settings.bounds, before.scaling.y.bounds if before else ())

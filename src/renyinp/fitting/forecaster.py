@@ -14,7 +14,7 @@ from renyinp.forecasting.forecasts import LEAST_HISTORY, Question, in_batches
 from renyinp.forecasting.learning import learn, losses_of
 from renyinp.forecasting.network import Forecaster
 from renyinp.observations.observations import Observations
-from renyinp.prediction.questions import Timeline, can_forecast, question_of, timeline_finder
+from renyinp.prediction.questions import Timeline, can_forecast, question_of, timeline_of
 from renyinp.training.loop import OnProgress, Progress
 
 STEPS = 600
@@ -34,8 +34,11 @@ class Origins(NamedTuple):
 
 
 def regular_series(observations: Observations) -> list[Timeline]:
-    timeline_of = timeline_finder(observations)
-    found = (timeline_of(rows) for rows in observations.by_series(observations.known) if len(rows) > LEAST_HISTORY)
+    found = (
+        timeline_of(observations, rows)
+        for rows in observations.by_series(observations.known)
+        if len(rows) > LEAST_HISTORY
+    )
     return [timeline for timeline in found if timeline and can_forecast(observations, timeline)]
 
 

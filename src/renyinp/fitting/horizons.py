@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from renyinp.errors import InputError, check_range, notify
-from renyinp.evaluation.backtest import forecasts_of, scored
-from renyinp.fitting.backtesting import tuned_before
+from renyinp.evaluation.backtest import scored
+from renyinp.fitting.backtesting import screened_forecasts, tuned_before
 from renyinp.fitting.bounds import checked_bounds
 from renyinp.fitting.forecaster import STEPS, regular_series, tuned
-from renyinp.fitting.glitches import without_glitches
 from renyinp.fitting.settings import FitSettings
 from renyinp.forecasting.histories import Histories
-from renyinp.forecasting.seasons import looks_like_years
-from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.axes import are_years, varies_within_series
 from renyinp.observations.horizon import MAX_HORIZON
+from renyinp.observations.screening import Screening, blanked
 from renyinp.observations.tables import ParsedTable
 from renyinp.observations.timetable import Timetable
 from renyinp.prediction.answers import Request
@@ -37,22 +36,19 @@ class HorizonPlan:
     earlier: TrainedModel | None
     windows: list[Window]
     was_asked_for: bool
+    screening: Screening
 
     def fitted(self, model: TrainedModel, on_progress: OnProgress | None) -> TrainedModel:
         """`model`, with a forecaster that is tuned to the whole table, and the backtest of one that saw less of it."""
         observations, tuning, windows = self.table.observations, self.tuning, self.windows
         start = (self.earlier and self.earlier.forecaster) or shipped_forecaster()
         model = replace(model, details=model.details.replace(tuning=tuning.replace(start=None)))
-        predictor = tuned_before(
-            model, start, observations, min(each.origin for each in windows), on_progress
-        ).predictor
-        routes = predictor.routes(observations, [window.split for window in windows])
-        backtest = scored(
-            forecasts_of(predictor, observations, windows, routes, Request({})), observations.names
-        ).scores
-        forecaster = tuned(
-            start, without_glitches(observations), tuning.horizon, tuning.steps, tuning.seed, on_progress
-        )
+        first_origin = min(each.origin for each in windows)
+        earlier = tuned_before(model, start, observations, first_origin, self.screening, on_progress)
+        forecasts = screened_forecasts(earlier.predictor, observations, windows, self.screening, Request({}))
+        backtest = scored(forecasts, observations.names).scores
+        screened = self.screening.screened(observations)
+        forecaster = tuned(start, screened, tuning.horizon, tuning.steps, tuning.seed, on_progress)
         if forecaster is start:
             notify("tuning did no better on held-out series and times, so the forecaster keeps the weights that it had")
         return replace(model, forecaster=forecaster, backtest=backtest, details=model.details.replace(tuning=tuning))
@@ -69,13 +65,15 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
                 + f", or give --kind {name}=real"
                 * (not output.is_censored)
             )
-    if not (timelines := regular_series(observations)):
-        Timetable(table).check_regular()
+    screening = Screening(settings.keep_outliers, by_series=True)
+    screened = blanked(observations, screening.typos(observations))
+    if not (timelines := regular_series(screened)):
+        Timetable(observations).check_regular()
         raise InputError("learning to forecast needs a series with at least 7 known values on a regular step")
     earlier = settings.earlier
     before = earlier.details.tuning if earlier else None
     if (horizon := before.horizon if before and settings.horizon is None else settings.horizon) is None:
-        longest = history_of(observations, max(timelines, key=lambda each: len(each.rows)), 0)
+        longest = history_of(screened, max(timelines, key=lambda each: len(each.rows)), 0)
         horizon = max(1, min(int(Histories.of([longest]).usual_lead[0]), len(longest.y) // 4))
     steps = STEPS if settings.steps is None else min(settings.steps, STEPS) if beside_a_table_model else settings.steps
     check_range("horizon", horizon, 1, MAX_HORIZON)
@@ -89,13 +87,12 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
         seed=settings.seed,
         end=max(observations.axis[observations.known].max(), before.end if before else -np.inf),
         start=_latest_stretch(table) if beside_a_table_model else None,
-        bounds=tuple(checked_bounds(without_glitches(observations), settings.bounds, inherited)),
-        fingerprint=observations.fingerprint(),
+        bounds=tuple(checked_bounds(screened, settings.bounds, inherited)),
+        fingerprint=observations.fingerprint() + " with outliers" * settings.keep_outliers,
         after=before.fingerprint + before.after if before else "",
     )
-    return HorizonPlan(
-        table, tuning, earlier, rolling_windows(Timetable(table), horizon, count), settings.horizon is not None
-    )
+    windows = rolling_windows(Timetable(observations), horizon, count)
+    return HorizonPlan(table, tuning, earlier, windows, settings.horizon is not None, screening)
 
 
 def has_long_series(table: ParsedTable) -> bool:
@@ -105,7 +102,7 @@ def has_long_series(table: ParsedTable) -> bool:
     if observations.schema.align != "none" or observations.known_counts.max() < LONG_SERIES:
         return False
     # On another axis, such as a battery's cycle, the table's series show what comes next for a new one.
-    if kind != "date" and not (kind == "number" and looks_like_years(observations.axis)):
+    if kind != "date" and not (kind == "number" and are_years(observations.axis)):
         return False
     start = _latest_stretch(table)
     long = [each.rows for each in regular_series(observations) if len(each.rows) >= LONG_SERIES]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from renyinp.fitting.scales import standardising
-from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.axes import varies_within_series
 from renyinp.observations.observations import Observations
 
 _DONORS = 3

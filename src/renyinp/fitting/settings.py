@@ -36,6 +36,7 @@ class FitSettings:
     training: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     horizon: int | None = None
+    keep_outliers: bool = False
 
     def tunes_only_the_forecaster(self) -> bool:
         """Rather than train a table model, with or without a forecaster beside it."""

@@ -57,7 +57,7 @@ def _comparable(filtering: Filtering, sizes: np.ndarray) -> np.ndarray:
     log_slope = (weights * logs[:, None]).sum(2) + np.log(scales.unit[:, 1:] / scales.unit[:, :1])
     log_sizes = filtering.by_scale(np.log(sizes))
     log_sizes[:, 1] += log_slope[:, None, :, None]
-    log_sizes[:, 1] = np.where(scales.never_negative[:, None, None, None], log_sizes[:, 1], log_sizes[:, 0])
+    log_sizes[:, 1] = np.where(scales.has_logarithm[:, None, None, None], log_sizes[:, 1], log_sizes[:, 0])
     by_filter = np.moveaxis(log_sizes, -1, 2).reshape(len(logs), -1, *sizes.shape[1:3])
     return by_filter - by_filter.min(1, keepdims=True)
 
@@ -67,7 +67,7 @@ def _log_evidence(filtering: Filtering, log_sizes: np.ndarray) -> np.ndarray:
     one_step, ahead = log_sizes[:, :, :2, 1:].mean((2, 3)), log_sizes[:, :, 2, 1:].mean(2)
     counts = filtering.counts[::SCALES, None].clip(max=200)
     evidence = -0.4 * counts**0.8 * (one_step + 0.3 * ahead)
-    evidence[~filtering.scales.never_negative, len(filtering.bank.limit) :] = -np.inf
+    evidence[~filtering.scales.has_logarithm, len(filtering.bank.limit) :] = -np.inf
     return evidence
 
 
@@ -102,8 +102,8 @@ def _series_features(filtering: Filtering, sizes: np.ndarray) -> np.ndarray:
         np.log(counts.clip(max=600)) - 4,
         np.log(filtering.given.usual_lead) - 2,
         (y == 0).sum(1) / counts * 2,
-        np.log((noise / np.abs(scales.shift[:, 0]).clip(noise / 3)).clip(1e-3)) / 2 + 1.5,
-        scales.never_negative,
+        np.log((noise / np.abs(scales.shift[:, 0] - scales.zero).clip(noise / 3)).clip(1e-3)) / 2 + 1.5,
+        scales.has_logarithm,
         best[:, 1, 1].clip(-5) / 2 + 0.5,
         2 * (best[:, 1, 0] - best[:, 1, 1]).clip(-2),
         2 * (best[:, 1, 1] - best[:, 1, 2]).clip(-2),
@@ -133,7 +133,7 @@ def _on_the_plain_scale(
     # Growth is followed for twice the range of the past, and no further.
     reach = 2 * (most - least) + 1
     median = np.exp((log_shift + log_unit * means[:, 1].clip(least - reach, most + reach)).clip(max=600))
-    is_used = scales.never_negative[:, None, None]
+    is_used = scales.has_logarithm[:, None, None]
     of_logs = np.where(is_used, (median - scales.offset[:, None, None] - shift) / unit, means[:, 0]).clip(max=1e12)
     stds_of_logs = np.where(is_used, median * log_unit * stds[:, 1] / unit, stds[:, 0]).clip(1e-12, 1e12)
     return np.concatenate([means[:, 0], of_logs], 1), np.concatenate([stds[:, 0], stds_of_logs], 1)

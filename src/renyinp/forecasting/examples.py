@@ -29,7 +29,7 @@ class Examples(NamedTuple):
     ) -> "Examples":
         filtering = Filtering(histories, leads, inputs)
         scales = filtering.scales
-        standardised = (truth - scales.shift[:, :1]) / scales.unit[:, :1]
+        standardised = (truth / filtering.factors - scales.shift[:, :1]) / scales.unit[:, :1]
         return cls(candidates_of(filtering), torch.from_numpy(standardised.astype(np.float32)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from renyinp.forecasting.decomposition import Decomposition, decompose
 from renyinp.forecasting.filters import Bank, Filtered, bank_for, run_filters
 from renyinp.forecasting.histories import Histories, History
-from renyinp.forecasting.regression import effect_of, has_effects
+from renyinp.forecasting.regression import effects_of, has_effects, log_shares_of
 from renyinp.forecasting.scales import SCALES, on_both_scales
 
 _SLOWING = 3
@@ -22,24 +22,42 @@ class Filtering:
         self, histories: Sequence[History], leads: np.ndarray, future_inputs: Sequence[np.ndarray | None] | None = None
     ) -> None:
         """`leads` is [series, leads], and a series' future inputs have a row for every step up to its last."""
-        self.given, self.leads = Histories.of(histories), leads
-        self.values, self.scales = on_both_scales(self.given.y, self.given.usual_lead)
-        self.bank: Bank = bank_for(self.given.periods.shape[1])
-
-        left, self.effects = self.values.copy(), np.zeros((len(leads), SCALES, leads.shape[1]))
+        self.leads = leads
+        self.factors = np.ones(leads.shape)
+        """What inputs multiply each lead by. The filters see the history without such effects."""
+        self.doubts_of_factors = np.zeros(leads.shape)
+        """As shares, where the next is in standardised units."""
+        self.doubts = np.zeros(leads.shape)
         self.leverage = np.zeros(len(leads))
+        future_inputs = future_inputs or [None] * len(histories)
+        histories = [self._without_shares(at, each, future_inputs[at]) for at, each in enumerate(histories)]
+
+        self.given = Histories.of(histories)
+        may_be_negative = np.array([history.may_be_negative for history in histories])
+        self.values, self.scales = on_both_scales(self.given.y, self.given.usual_lead, may_be_negative)
+        self.bank: Bank = bank_for(self.given.periods.shape[1])
+        left, self.effects = self.values.copy(), np.zeros((len(leads), SCALES, leads.shape[1]))
         for at, history in enumerate(histories):
             if has_effects(history):
                 own = left[at, :, -len(history.y) :]
-                effect = effect_of(history, own, leads[at], future_inputs[at] if future_inputs else None)
-                own -= effect.past
-                self.effects[at], self.leverage[at] = effect.future, effect.leverage
-
+                effects = effects_of(history, own, leads[at], future_inputs[at])
+                own -= [effect.past for effect in effects]
+                self.effects[at] = [effect.future for effect in effects]
+                self.doubts[at] = effects[0].doubt
+                self.leverage[at] = max(self.leverage[at], *(effect.leverage for effect in effects))
         self.rows = self.given.repeated(SCALES)._replace(y=left.reshape(-1, left.shape[2]))
         positions = self.rows.positions(self.rows.steps)
         self.start: Decomposition = decompose(self.rows, positions)
         self.filtered: Filtered = run_filters(self.rows, positions, self.start, self.bank)
         self.counts = (~np.isnan(self.rows.y)).sum(1)
+
+    def _without_shares(self, at: int, history: History, future_inputs: np.ndarray | None) -> History:
+        if (effect := log_shares_of(history, self.leads[at], future_inputs)) is None:
+            return history
+        self.factors[at] = np.exp(effect.future)
+        self.doubts_of_factors[at] = effect.doubt
+        self.leverage[at] = effect.leverage
+        return history._replace(y=history.y / np.exp(effect.past), inputs=None)
 
     def by_scale(self, values: np.ndarray) -> np.ndarray:
         return values.reshape(-1, SCALES, *values.shape[1:])

@@ -69,14 +69,15 @@ def forecast(network: Forecaster, questions: Sequence[Question], paths: int = 0,
     filtering = Filtering([question.history for question in questions], whole.astype(np.int64), inputs)
     candidates = candidates_of(filtering)
     mixture, consensus = network(candidates)
-    share = torch.from_numpy(leads % 1).float()
+    mixture = _with_doubts(mixture, filtering)
+    share = torch.from_numpy(leads % 1)
 
     def at_leads(values: Tensor) -> Tensor:
-        return values[..., : leads.shape[1]].lerp(values[..., -leads.shape[1] :], share)[..., real]
+        return values[..., : leads.shape[1]].lerp(values[..., -leads.shape[1] :], share.to(values.dtype))[..., real]
 
     means, stds, log_weights = mixture.map(at_leads)
     mixture = Mixture(means.double(), stds.double(), log_weights.double().log_softmax(0))
-    warp = Warp(*(torch.from_numpy(np.repeat(part, counts)) for part in _warp(filtering, questions)))
+    warp = _warp(filtering, questions, counts, at_leads(torch.from_numpy(filtering.factors)))
     drawn = mixture.means.new_empty(0, counts.sum())
     if paths:
         scores = normal_scores(filtering, candidates, consensus, paths, seed)[..., : leads.shape[1]]
@@ -84,9 +85,22 @@ def forecast(network: Forecaster, questions: Sequence[Question], paths: int = 0,
     return Forecast(WarpedPredictive(mixture.map(lambda part: part[:, None]), warp), drawn)
 
 
-def _warp(filtering: Filtering, questions: Sequence[Question]) -> tuple[np.ndarray, ...]:
-    """The fields of a straight `Warp` into each series' units. A series that has never been negative stops at 0."""
+def _with_doubts(mixture: Mixture, filtering: Filtering) -> Mixture:
+    """Wider, where an input lies outside its range in the past."""
+    if not filtering.doubts.any() and not filtering.doubts_of_factors.any():
+        return mixture
+    scales = filtering.scales
+    amounts = mixture.means + torch.from_numpy(scales.shift[:, :1] / scales.unit[:, :1])
+    doubts = torch.from_numpy(filtering.doubts) + torch.from_numpy(filtering.doubts_of_factors) * amounts.abs()
+    return mixture._replace(stds=mixture.stds.hypot(doubts.float()))
+
+
+def _warp(filtering: Filtering, questions: Sequence[Question], counts: np.ndarray, factors: Tensor) -> Warp:
+    """A straight one into each lead's units. A series that has never been negative stops at 0."""
     scales, (floor, ceiling) = filtering.scales, np.array([question.bounds for question in questions], float).T
-    shift, unit = scales.shift[:, 0], scales.unit[:, 0]
     floor = np.where(scales.never_negative & np.isneginf(floor), 0, floor)
-    return shift, unit, shift, shift, np.zeros(len(shift)), np.ones(len(shift)), floor, ceiling
+    shift, unit, floor, ceiling = (
+        torch.from_numpy(np.repeat(part, counts)) for part in (scales.shift[:, 0], scales.unit[:, 0], floor, ceiling)
+    )
+    shift, unit = shift * factors, unit * factors
+    return Warp(shift, unit, shift, shift, torch.zeros_like(shift), torch.ones_like(shift), floor, ceiling)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from renyinp.observations.lattice import DAYS_A_YEAR
+from renyinp.observations.steps import DAYS_A_YEAR
 
 MAX_HISTORY = 20_000
 """In steps. A longer series keeps its latest."""
@@ -23,6 +23,8 @@ class History(NamedTuple):
     """The number of step 0, by which series line up in time. For daily series it counts days from 1970."""
     inputs: np.ndarray | None = None
     """Further inputs at each step, as [steps, inputs]."""
+    may_be_negative: bool = False
+    """Unless a user says so, a series that has never been negative is taken for an amount, which can't be."""
 
 
 class Histories(NamedTuple):

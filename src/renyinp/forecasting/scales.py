@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 SCALES = 2
+_FARTHEST_ZERO = 2
+"""In ranges of a series. A 0 that lies further off, as that of kelvin does, is taken to lie here."""
 
 
 class Scales(NamedTuple):
@@ -12,25 +14,35 @@ class Scales(NamedTuple):
 
     offset: np.ndarray
     """What is added before the logarithm, so that a 0 has one."""
+    zero: np.ndarray
+    """The value from which a series' size is measured."""
     never_negative: np.ndarray
-    """Only these series have a logarithm. For the others, the second scale is not used."""
+    has_logarithm: np.ndarray
+    """Those that never pass their `zero` do. For the others, the second scale is not used."""
     shift: np.ndarray
     unit: np.ndarray
     is_constant: np.ndarray
 
 
-def on_both_scales(y: np.ndarray, usual_lead: np.ndarray) -> tuple[np.ndarray, Scales]:
+def on_both_scales(y: np.ndarray, usual_lead: np.ndarray, may_be_negative: np.ndarray) -> tuple[np.ndarray, Scales]:
     """The standardised values, as [series, scales, steps]."""
     least, most = np.nanmin(y, 1), np.nanmax(y, 1)
-    never_negative, is_constant = least >= 0, least == most
+    never_negative, is_constant = (least >= 0) & ~may_be_negative, least == most
+    reach = _FARTHEST_ZERO * (most - least)
+    is_far_from_0 = ((least > reach) | (most < -reach)) & ~is_constant
+    zero = np.where(is_far_from_0, least - reach, 0)
+    has_logarithm = never_negative | is_far_from_0
     typical = np.nansum(y, 1) / (y > 0).sum(1).clip(1)
-    offset = np.where(least > 0, 0, np.where(typical > 0, 0.1 * typical, 1))
+    offset = np.where(least > zero, 0, np.where(typical > 0, 0.1 * typical, 1))
     # In a season's trough, a small change is a large share. This keeps it from moving the peaks by as much.
     recent = np.where(np.arange(y.shape[1], 0, -1) <= usual_lead[:, None], y, np.nan)
     offset = np.maximum(offset, np.nanmean(recent, 1) - np.nanmin(recent, 1))
-    both = np.stack([y, np.log(np.where(never_negative[:, None], y + offset[:, None], 1 + 0 * y))], 1)
+    offset -= zero
+    both = np.stack([y, np.log(np.where(has_logarithm[:, None], y + offset[:, None], 1 + 0 * y))], 1)
     shift, unit = np.nanmean(both, 2), np.nanstd(both, 2)
     # With one distinct value, all that is known of a series' noise is that it hasn't shown yet.
     guess = np.column_stack([np.where(most != 0, np.abs(most), 1), np.ones(len(y))])
     unit = np.where(is_constant[:, None] | (unit == 0), guess / (~np.isnan(y)).sum(1, keepdims=True), unit)
-    return (both - shift[..., None]) / unit[..., None], Scales(offset, never_negative, shift, unit, is_constant)
+    return (both - shift[..., None]) / unit[..., None], Scales(
+        offset, zero, never_negative, has_logarithm, shift, unit, is_constant
+    )

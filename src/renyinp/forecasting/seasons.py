@@ -1,13 +1,16 @@
-"""The seasons of a series: from the calendar where it has dates, and otherwise from its values."""
+"""The seasons of a series: those that its calendar suggests, and those that its values show."""
 
 import numpy as np
 
 from renyinp.forecasting.decomposition import slope_of
-from renyinp.observations.lattice import DAY, DAYS_A_YEAR
+from renyinp.observations.axes import are_years
+from renyinp.observations.steps import DAY, DAYS_A_YEAR
 
 MAX_SEASONS = 2
 _LEAST_CYCLES = 1.8
 _PEAKS, _MUCH = 5, 0.25
+_LEAST_OTHER_CYCLES, _LEAST_SHARE, _BY_CHANCE, _AROUND = 2.5, 0.2, 1e-3, 12
+"""A cycle that no calendar suggests must repeat so often, hold such a share of the variance, and be so unlikely."""
 
 
 def calendar_periods(step: float, length: int) -> tuple[float, ...]:
@@ -20,18 +23,52 @@ def calendar_periods(step: float, length: int) -> tuple[float, ...]:
     return tuple(period for period in periods if 2 <= period <= length / _LEAST_CYCLES)[:MAX_SEASONS]
 
 
-def looks_like_years(times: np.ndarray) -> bool:
-    return bool(times.min() > 1500 and times.max() < 2200)
-
-
 def periods_of_years(step: float, last: float, length: int) -> tuple[float, ...]:
     """Numbers such as 2024.083 are years, and months of them."""
     period = round(1 / step)
-    is_years = looks_like_years(np.array(last)) and period in (4, 12) and abs(period * step - 1) < 0.01
+    is_years = are_years(np.array(last)) and period in (4, 12) and abs(period * step - 1) < 0.01
     return (float(period),) if is_years and period <= length / _LEAST_CYCLES else ()
 
 
-def periods_in(y: np.ndarray) -> tuple[float, ...]:
+def periods_beside(y: np.ndarray, suggested: tuple[float, ...]) -> tuple[float, ...]:
+    """Those that a calendar has `suggested` or, if they leave a plain cycle such as a tide, the best of all.
+
+    >>> hours = np.arange(720)
+    >>> tide = np.sin(2 * np.pi * hours / 12.42) + np.random.default_rng(0).normal(0, 0.1, 720)
+    >>> [round(period, 2) for period in periods_beside(tide, (24.0, 168.0))]
+    [12.42]
+    """
+    if not _leaves_a_cycle(y, suggested):
+        return suggested
+    found = periods_in(y, suggested)
+    return suggested if set(found) <= set(suggested) else found
+
+
+def _leaves_a_cycle(y: np.ndarray, periods: tuple[float, ...]) -> bool:
+    """Whether the spectrum of what the periods leave has one line that stands far above those around it."""
+    if len(y) < 2 * _AROUND:
+        return False
+    known, steps = ~np.isnan(y), np.arange(len(y))
+    left = (y - slope_of(y[None])[0] * steps)[known]
+    left -= left.mean()
+    for period in periods:
+        places = ((steps[known] + 0.5) % period).astype(int)
+        left -= (np.bincount(places, left) / np.bincount(places).clip(1))[places]
+    filled = np.zeros(len(y))
+    filled[known] = left
+    # With four points to each cycle of the whole series, a line between two frequencies loses little.
+    power = np.abs(np.fft.rfft(filled, 4 * len(y))) ** 2
+    peak = int(power.argmax())
+    if peak < 4 * _LEAST_OTHER_CYCLES or 2 * power[peak] < _LEAST_SHARE * len(left) * (left @ left):
+        return False
+    tapered = np.abs(np.fft.rfft(filled * np.hanning(len(y)), 4 * len(y))) ** 2
+    around = peak + 4 * np.r_[-_AROUND // 2 - 1 : -1, 2 : _AROUND // 2 + 2]
+    around = around[(around > 0) & (around < len(power))]
+    chance = len(y) / 2 * (1 + tapered[peak] / tapered[around].sum().clip(1e-300)) ** -(len(around) / 2)
+    return bool(chance < _BY_CHANCE)
+
+
+def periods_in(y: np.ndarray, suggested: tuple[float, ...] = ()) -> tuple[float, ...]:
     """The cycles that explain more of the values than they cost, by the Bayesian information criterion.
 
     >>> steps = np.arange(300)
@@ -47,6 +84,9 @@ def periods_in(y: np.ndarray) -> tuple[float, ...]:
     surprises, steps = surprises[usable], steps[1:][usable]
     found: list[float] = []
     candidates = _candidates(left, len(y) / _LEAST_CYCLES)
+    # A year of days is 365.2425 of them, whatever its peak in the spectrum says.
+    others = [each for each in candidates if all(abs(each / own - 1) * len(y) / own > 0.25 for own in suggested)]
+    candidates = sorted([*others, *suggested])
     while candidates and len(found) < MAX_SEASONS and surprises @ surprises > 1e-12 * (left @ left):
         fits = {period: _fit(surprises, steps, period) for period in candidates}
         best = max(fits, key=lambda period: fits[period][0])
@@ -84,7 +124,11 @@ def _fit(values: np.ndarray, steps: np.ndarray, period: float) -> tuple[float, n
     accounts = [(values - waves @ np.linalg.lstsq(waves, values)[0], 6.0 if period % 1 else 5.0)]
     if not period % 1:
         places = steps % int(period)
-        accounts.append((values - (np.bincount(places, values) / np.bincount(places).clip(1))[places], period))
+        left, ramp = (
+            each - (np.bincount(places, each) / np.bincount(places).clip(1))[places] for each in (values, steps)
+        )
+        # A sharp peak tilts the line that was taken out before, so the slope is fitted again.
+        accounts.append((left - ramp * (ramp @ left) / max(ramp @ ramp, 1), period))
 
     def gain(left: np.ndarray, parameters: float) -> float:
         explained = np.log((values @ values) / max(left @ left, 1e-12 * (values @ values)))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from renyinp.observations.lattice import DAYS_A_YEAR
+from renyinp.observations.steps import DAYS_A_YEAR
 
 
 class Frequency(NamedTuple):

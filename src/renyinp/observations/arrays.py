@@ -10,12 +10,13 @@ from torch import Tensor
 
 from renyinp.data.schema import Column, TableSchema
 from renyinp.errors import InputError
-from renyinp.observations.columns import are_compact_days, typed_time
-from renyinp.observations.conversion import observations_of, values_of
+from renyinp.observations.columns import could_be_dates, typed_time
+from renyinp.observations.conversion import Values, observations_of, values_of
 from renyinp.observations.frames import to_pandas
 from renyinp.observations.observations import Observations
 from renyinp.observations.outputs import OutputCells
-from renyinp.spreadsheets.spelling import Spelling
+from renyinp.spreadsheets.spelling import Habits, Spelling
+from renyinp.spreadsheets.zones import Zones
 
 
 def read_arrays(
@@ -36,13 +37,15 @@ def read_arrays(
     if not schema.kinds and all(typed := [typed_time(column) for column in known_x]):
         schema = schema.replace(kinds=typed)
     try:
-        inputs = np.vstack([_input_numbers(columns, schema, spelling) for columns in (known_x, asked_x)])
+        parts = [_input_values(columns, schema, spelling) for columns in (known_x, asked_x)]
+        inputs = np.vstack([part.matrix for part in parts])
         cells = [OutputCells.of(column, output) for column, output in zip(known_y, schema.outputs, strict=True)]
         given = values_of([], cells, schema, spelling)
         outputs = np.vstack([given.matrix, np.full((asked, len(known_y)), np.nan)])
         sides = None if given.sides is None else np.pad(given.sides, ((0, asked), (0, 0)))
         columns = [pd.Series(values, name=name) for values, name in zip(inputs.T, schema.x, strict=True)]
-        observations = observations_of(schema, [], columns, np.hstack([inputs, outputs]), sides, varying=varying)
+        values, zones = np.hstack([inputs, outputs]), _zones_of(parts, schema.along)
+        observations = observations_of(schema, [], columns, values, sides, zones, varying=varying)
     except InputError as error:
         raise InputError(f"the arrays must hold finite numbers, or the dates and levels of training: {error}") from None
     return observations, known + np.arange(asked)
@@ -69,17 +72,25 @@ def columns_of(argument: str, values: Any, names: tuple[str, ...]) -> list[pd.Se
     return [frame.iloc[:, at].rename(name) for at, name in enumerate(names)]
 
 
-def _input_numbers(columns: list[pd.Series], schema: TableSchema, spelling: Spelling) -> np.ndarray:
+def _zones_of(parts: list[Values], axis: int) -> dict[int, Zones]:
+    """Those of the axis, if every part gave it as dates."""
+    if not all(axis in part.zones for part in parts):
+        return {}
+    offsets = np.concatenate([part.zones[axis].offsets for part in parts])
+    return {} if np.isnan(offsets).any() else {axis: parts[0].zones[axis]._replace(offsets=offsets)}
+
+
+def _input_values(columns: list[pd.Series], schema: TableSchema, spelling: Spelling) -> Values:
     if not len(columns[0]):
-        return np.empty((0, len(columns)))
-    kinds = [_kind_in_an_array(column, kind) for column, kind in zip(columns, schema.inputs, strict=True)]
-    return values_of(columns, [], schema.replace(kinds=kinds), spelling).matrix
+        return Values(np.empty((0, len(columns))), {}, Habits(), None)
+    kinds = [_kind_in_an_array(column, kind, spelling) for column, kind in zip(columns, schema.inputs, strict=True)]
+    return values_of(columns, [], schema.replace(kinds=kinds), spelling)
 
 
-def _kind_in_an_array(column: pd.Series, kind: Column) -> Column:
+def _kind_in_an_array(column: pd.Series, kind: Column, spelling: Spelling) -> Column:
     """A tensor can't hold dates, so in arrays a date and its Unix time may stand for each other."""
     if kind.kind == "number":
         return typed_time(column) or kind
-    if kind.kind == "date" and column.dtype.kind in "iuf" and not are_compact_days(column):
+    if kind.kind == "date" and column.dtype.kind in "iuf" and not could_be_dates(column, spelling):
         return Column()
     return kind

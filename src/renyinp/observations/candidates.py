@@ -8,11 +8,13 @@ import pandas as pd
 
 from renyinp.data.table import TableSummary
 from renyinp.errors import InputError, notify
-from renyinp.observations.conversion import values_of, varies_within_series
+from renyinp.observations.axes import varies_within_series
+from renyinp.observations.columns import level_labels
+from renyinp.observations.conversion import values_of
 from renyinp.observations.frames import Table, UserFrame, open_frame
 from renyinp.observations.names import series_of
 from renyinp.observations.new_rows import NewRows, grid_rows, rows_at
-from renyinp.observations.results import frame_of, index_levels
+from renyinp.observations.results import as_typed, frame_of, index_levels
 from renyinp.observations.tables import ParsedTable
 from renyinp.spreadsheets.cells import first_cell
 from renyinp.spreadsheets.spelling import Spelling
@@ -52,21 +54,21 @@ def as_candidates(table: ParsedTable, rows: NewRows) -> Candidates:
     return Candidates(rows, frame_of(table, rows).reset_index(drop=not index_levels(table)))
 
 
-def read_candidates(given: Table, table: ParsedTable, spelling: Spelling) -> Candidates:
+def read_candidates(given: Table, table: ParsedTable, spelling: Spelling, varying: Collection[int]) -> Candidates:
     """Without the series' columns, each row is a candidate for every series. An input that is left out is held."""
     schema = table.observations.schema
     try:
-        return _candidates_of(open_frame(given, [schema.x[schema.along]], spelling.encoding), table, spelling)
+        return _candidates_of(open_frame(given, [schema.x[schema.along]], spelling.encoding), table, spelling, varying)
     except InputError as error:
         raise InputError(f"in the candidates, {error}") from None
 
 
-def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling) -> Candidates:
+def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling, varying: Collection[int]) -> Candidates:
     observations, schema = table.observations, table.observations.schema
     if not source.has(schema.x[schema.along]) or not len(source.frame):
         raise InputError(f"there must be at least one row, and the column {schema.x[schema.along]!r}")
     named = [at for at, name in enumerate(schema.x) if source.has(name)]
-    changing = np.flatnonzero(varies_within_series(observations.x, observations.series))
+    changing = sorted({*varying, *np.flatnonzero(varies_within_series(observations.x, observations.series))})
     if held := [repr(schema.x[at]) for at in changing if at not in named]:
         notify(f"the candidates have no {' or '.join(held)}, so they keep each series' last value")
     columns = [source.column(schema.x[at]) for at in named]
@@ -84,11 +86,21 @@ def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling) ->
     rows = rows_at(observations, [places[own] for own in observations.by_series(np.arange(len(series)), series)])
     frame = frame_of(table, rows).reset_index(drop=not index_levels(table))
     for at, column, numbers in zip(named, columns, values.T, strict=True):
+        name, kind = table.source.column(schema.x[at]).name, schema.inputs[at]
         if at != schema.along:
             rows.x[:, at] = numbers[lines]
-            name, is_number = table.source.column(schema.x[at]).name, schema.inputs[at].kind == "number"
-            frame[name] = numbers[lines] if is_number else column.iloc[lines].array
-    is_new = _are_firsts(rows.series, rows.x)
+        # The table's own rows may not have this level at all, so only the candidates can spell it.
+        if kind.levels or (at != schema.along and kind.kind != "number"):
+            frame[name] = column.iloc[lines].array
+        elif kind.kind == "number":
+            frame[name] = as_typed(numbers[lines], column)
+    # All the levels that the model doesn't know have one number.
+    spellings = [
+        pd.factorize(level_labels(column))[0][lines]
+        for at, column in zip(named, columns, strict=True)
+        if schema.inputs[at].levels
+    ]
+    is_new = _are_firsts(rows.series, np.column_stack([rows.x, *spellings]))
     return Candidates(NewRows(*(part[is_new] for part in rows)), frame[is_new].reset_index(drop=True))
 
 

@@ -7,9 +7,10 @@ from renyinp.data.schema import Column
 from renyinp.errors import InputError, notify
 from renyinp.observations.names import note_near_twins
 from renyinp.spreadsheets.cells import first_cell, is_filled, matches, tidy_name, tidy_text
-from renyinp.spreadsheets.dates import COMPACT_DAY, looks_like_dates
+from renyinp.spreadsheets.compact_dates import COMPACT_DATE, are_serial_dates, serial_seconds
+from renyinp.spreadsheets.dates import looks_like_dates
 from renyinp.spreadsheets.numbers import LIKE_A_NUMBER
-from renyinp.spreadsheets.periods import packed_period
+from renyinp.spreadsheets.periods import packed_months, packed_period
 from renyinp.spreadsheets.spelling import NO_DATES, Spelling
 
 MAX_LEVELS = 100
@@ -45,10 +46,14 @@ def typed_time(column: pd.Series) -> Column | None:
     return Column(kind="duration") if column.dtype.kind == "m" else None
 
 
-def are_compact_days(column: pd.Series) -> bool:
-    """Whether all values are like 20240325."""
+def could_be_dates(column: pd.Series, spelling: Spelling) -> bool:
+    """Whether bare numbers are all like 20240325, 202403 or 45360, and so no Unix times."""
     text = _distinct_text(column)
-    return bool(len(text) and matches(text, COMPACT_DAY).all())
+    # A time of day alone is counted from the start of 1970, where Unix times are as small as serial dates.
+    are_serials = spelling.remembered.year != 1970 and not np.isnan(serial_seconds(text)).any()
+    return len(text) > 0 and bool(
+        matches(text, COMPACT_DATE).all() or len(packed_months(text)) == len(text) or are_serials
+    )
 
 
 def level_numbers(column: pd.Series, kind: Column) -> np.ndarray:
@@ -82,13 +87,15 @@ def _category(column: pd.Series) -> Column:
 
 def _numbers_are_dates(column: pd.Series) -> bool:
     """Taken as numbers, 202012 and 202101 would be 89 months apart, and 01.2021 would come before 12.2020."""
-    if are_compact_days(column):
-        return True
     text = _distinct_text(column)
-    period = packed_period(text) if len(text) else None
-    if period is None:
-        return False
+    if text.empty or matches(text, COMPACT_DATE).all():
+        return not text.empty
     found = f"column {column.name!r} has numbers such as {text.iloc[0]}"
+    if are_serial_dates(text, column.name):
+        notify(f"{found}, which are read as a spreadsheet's dates; if they are only numbers, give --dates none")
+        return True
+    if (period := packed_period(text)) is None:
+        return False
     if period != "month":
         advice = f"write them as {_PERIOD_EXAMPLES[period]} is or, if they are only numbers, give --dates none"
         raise InputError(f"{found}, which look like the {period}s of years; {advice}")

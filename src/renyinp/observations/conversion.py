@@ -1,6 +1,6 @@
 """From columns of cells to `Observations`. Arrays, frames and files all pass through here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from renyinp.data.schema import TableSchema
 from renyinp.errors import InputError
+from renyinp.observations.axes import varies_within_series
 from renyinp.observations.columns import level_numbers
 from renyinp.observations.names import series_of
 from renyinp.observations.observations import Observations
@@ -17,6 +18,8 @@ from renyinp.spreadsheets.dates import to_durations, to_moments
 from renyinp.spreadsheets.numbers import to_numbers
 from renyinp.spreadsheets.spelling import Habits, Spelling
 from renyinp.spreadsheets.zones import Zones
+
+FindAxis = Callable[[np.ndarray, np.ndarray, TableSchema], int]
 
 
 class Values(NamedTuple):
@@ -61,16 +64,17 @@ def observations_of(
     series_columns: Sequence[pd.Series],
     inputs: Sequence[pd.Series],
     values: np.ndarray,
-    sides: np.ndarray | None = None,
+    sides: np.ndarray | None,
+    zones: Mapping[int, Zones],
     *,
-    find_axis: bool = False,
+    find_axis: FindAxis | None = None,
     varying: Collection[int] = (),
 ) -> Observations:
     """`values` are the inputs and outputs as numbers. `varying` are the inputs known to change within a series."""
     names, series = series_of(series_columns, len(values))
     x, y = np.hsplit(values, [len(schema.x)])
     if find_axis:
-        schema = schema.replace(along=_axis_of(x, series, schema))
+        schema = schema.replace(along=find_axis(x, series, schema))
     x = _filled_within_series(x, series, {schema.along, *varying})
     if (blank := np.isnan(x[:, schema.along])).any():
         raise InputError(
@@ -85,25 +89,9 @@ def observations_of(
             raise InputError("--align needs an input of numbers or dates to measure along")
         origins = pd.Series(x[:, schema.along]).groupby(series).min().to_numpy()
         x[:, schema.along] -= origins[series]
-    return Observations(schema, names, series, x, y.copy(), origins, inputs[0].index, sides)
-
-
-def varies_within_series(x: np.ndarray, series: np.ndarray) -> np.ndarray:
-    """For each input, whether any series has two different values of it."""
-    varies = np.zeros(x.shape[1], bool)
-    for at, column in enumerate(x.T):
-        least, most = np.full((2, series.max(initial=0) + 1), np.nan)
-        np.fmin.at(least, series, column)
-        np.fmax.at(most, series, column)
-        varies[at] = (most > least).any()
-    return varies
-
-
-def _axis_of(x: np.ndarray, series: np.ndarray, schema: TableSchema) -> int:
-    """Of the inputs that are no category, the first that varies within a series, or else the first."""
-    ordered = [at for at, kind in enumerate(schema.inputs[: len(schema.x) - schema.has_exposure]) if not kind.levels]
-    varies = varies_within_series(x, series)
-    return next((at for at in ordered if varies[at]), ordered[0] if ordered else 0)
+    has_a_zone = schema.along in zones and not np.isnan(zones[schema.along].offsets).all()
+    zone = zones[schema.along] if has_a_zone else None
+    return Observations(schema, names, series, x, y.copy(), origins, inputs[0].index, sides, zone)
 
 
 def _filled_within_series(x: np.ndarray, series: np.ndarray, varying: Collection[int]) -> np.ndarray:

@@ -12,7 +12,7 @@ from narwhals.typing import IntoFrame
 
 from renyinp.errors import InputError, unknown
 from renyinp.spreadsheets.cells import column_key
-from renyinp.spreadsheets.limits import check_size
+from renyinp.spreadsheets.limits import MAX_ROWS, check_size
 from renyinp.spreadsheets.reader import read_sheet
 
 Table = pd.DataFrame | IntoFrame | str | PathLike[str]
@@ -29,6 +29,8 @@ class UserFrame:
     frame: pd.DataFrame
     separator: str | None = None
     """That of a text file."""
+    collected: nw.DataFrame | None = None
+    """A frame of another library than pandas. A lazy one may give its rows in another order each time it is run."""
 
     @property
     def is_file(self) -> bool:
@@ -59,10 +61,8 @@ class UserFrame:
 
     def restored(self, result: pd.DataFrame, *, same_rows: bool) -> Any:
         """`result`, in the library of the given frame. With the `same_rows`, only its new columns are converted."""
-        if self.is_file or isinstance(self.given, pd.DataFrame | pd.Series):
+        if (original := self.collected) is None:
             return result
-        given = nw.from_native(self.given)
-        original = given.collect() if isinstance(given, nw.LazyFrame) else given
         fresh = result.iloc[:, self.frame.shape[1] :] if same_rows else result
         frame = nw.from_arrow(pyarrow.Table.from_pandas(fresh, preserve_index=False), backend=original.implementation)
         if same_rows:
@@ -70,22 +70,31 @@ class UserFrame:
         else:
             # pandas has no type for a day without a time, and each library has its own for categories.
             for name, dtype in original.schema.items():
-                if name in frame.columns and dtype in (nw.Date, nw.Categorical, nw.Enum):
+                if name in frame.columns and _suits(frame[name], dtype):
                     frame = frame.with_columns(nw.col(name).cast(dtype))
-        return (frame.lazy() if isinstance(given, nw.LazyFrame) else frame).to_native()
+        return (
+            frame.lazy() if isinstance(nw.from_native(self.given, allow_series=True), nw.LazyFrame) else frame
+        ).to_native()
 
 
 def open_frame(table: Table, wanted: list[str], encoding: str) -> UserFrame:
     """`wanted` are the names of the columns that will be read, by which a file's header is found."""
     if isinstance(table, str | PathLike):
-        opened = UserFrame(table, *read_sheet(Path(table), wanted, encoding))
-    else:
-        frame = to_pandas(table)
-        if not isinstance(frame, pd.DataFrame | pd.Series):
-            raise InputError(f"a table must be a data frame or a path, not a {type(table).__name__}")
-        opened = UserFrame(table, frame.to_frame() if isinstance(frame, pd.Series) else frame)
-    check_size(*opened.frame.shape, "the table")
-    return opened
+        return UserFrame(table, *read_sheet(Path(table), wanted, encoding))
+    if isinstance(table, pd.DataFrame | pd.Series):
+        frame = table.to_frame() if isinstance(table, pd.Series) else table
+        check_size(*frame.shape, "the table")
+        return UserFrame(table, frame)
+
+    wrapped = nw.from_native(table, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        check_size(0, len(wrapped.collect_schema()), "the table")
+        wrapped = wrapped.head(MAX_ROWS + 1).collect()
+    collected = wrapped.to_frame() if isinstance(wrapped, nw.Series) else wrapped
+    if not isinstance(collected, nw.DataFrame):
+        raise InputError(f"a table must be a data frame or a path, not a {type(table).__name__}")
+    check_size(*collected.shape, "the table")
+    return UserFrame(table, collected.to_pandas(), collected=collected)
 
 
 def to_pandas(values: Any) -> Any:
@@ -99,7 +108,17 @@ def to_pandas(values: Any) -> Any:
 
 
 def is_table(thing: object) -> bool:
-    return isinstance(thing, str | PathLike) or isinstance(to_pandas(thing), pd.DataFrame | pd.Series)
+    wrapped: Any = nw.from_native(thing, pass_through=True, allow_series=True)
+    return isinstance(wrapped, str | PathLike | nw.DataFrame | nw.LazyFrame | nw.Series)
+
+
+def _suits(column: nw.Series, dtype: Any) -> bool:
+    """Whether new rows can take a column's type unchanged. A candidate may have a level that an Enum lacks."""
+    if dtype == nw.Enum:
+        return set(column.drop_nulls().cast(nw.String).to_list()) <= set(dtype.categories)
+    if dtype == nw.Date:
+        return column.dtype == nw.Datetime and bool((column.dt.truncate("1d") == column).all())
+    return bool(dtype == nw.Categorical)
 
 
 def _places(labels: Any, name: str) -> list[int]:

@@ -1,23 +1,61 @@
 """The next steps of each series, as new rows."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from renyinp.errors import InputError, check_range, counted, notify
-from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.axes import varies_within_series
+from renyinp.observations.conversion import values_of
 from renyinp.observations.new_rows import NewRows, rows_at
+from renyinp.observations.observations import Observations
 from renyinp.observations.tables import ParsedTable
 from renyinp.observations.timetable import Timetable
 from renyinp.spreadsheets.limits import check_size
+from renyinp.spreadsheets.spelling import Spelling
 
 MAX_HORIZON = 10_000
 _ABSENT_SHARE = 0.1
 
 
-def horizon_rows(table: ParsedTable, timetable: Timetable, horizon: int, varying: Collection[int] = ()) -> NewRows:
-    """`horizon` rows after each series' last known one. An input that varies is taken from the table's blank rows."""
+def ends_of(table: ParsedTable, origin: object, spelling: Spelling) -> np.ndarray:
+    """For each series, the place on the axis after which its forecast starts: the `origin`, or else its last value."""
     observations, schema = table.observations, table.observations.schema
+    if origin is None:
+        ends = np.full(len(observations.names), np.nan)
+        np.fmax.at(ends, observations.series[observations.known], observations.axis[observations.known])
+        return ends
+    try:
+        of_the_axis = schema.replace(x=["--origin"], kinds=[schema.inputs[schema.along]], along=0)
+        cell = pd.Series([origin], name=schema.x[schema.along])
+        values = values_of(
+            [cell], [], of_the_axis, replace(spelling, remembered=table.habits.over(spelling.remembered))
+        )
+    except InputError:
+        values = None
+    if values is None or np.isnan(places := values.matrix[0]).any():
+        example = {"date": "a date such as 2024-03-31", "duration": "a duration such as '3 days'"}
+        wanted = example.get(schema.inputs[schema.along].kind, "a number")
+        raise InputError(f"the origin must be {wanted}, as in column {schema.x[schema.along]!r}, not {origin!r}")
+    if observations.zones is not None and np.isnan(values.zones[0].offsets).all():
+        lasts = observations.order[np.bincount(observations.series).cumsum() - 1]
+        places = observations.zones.select(lasts).to_utc(places.repeat(len(lasts)))
+    return places - observations.origins
+
+
+def known_until(observations: Observations, ends: np.ndarray | float) -> Observations:
+    """With every output blank that lies after a place on the axis, or after its own series' place."""
+    is_later = observations.axis > np.broadcast_to(ends, len(observations.names))[observations.series]
+    if np.isnan(observations.y[is_later]).all():
+        return observations
+    return replace(observations, y=np.where(is_later[:, None], np.nan, observations.y))
+
+
+def horizon_rows(timetable: Timetable, horizon: int, varying: Collection[int] = ()) -> NewRows:
+    """`horizon` rows after each series' origin. An input that varies is taken from the table's blank rows."""
+    observations, schema = timetable.observations, timetable.observations.schema
     check_range("horizon", horizon, 1, MAX_HORIZON)
     check_size(horizon * len(observations.names), len(schema.x) + 4 * len(schema.y), "the forecast")
     if not observations.known_counts.any():
@@ -25,10 +63,11 @@ def horizon_rows(table: ParsedTable, timetable: Timetable, horizon: int, varying
     if (empty := np.flatnonzero(observations.known_counts == 0)).size:
         notify(f"left out {observations.listed(empty)}: with no known value, there is no last step to go on from")
     timetable.check_regular()
-    _note_odd_series(timetable, horizon)
+    _note_other_origins(timetable, horizon)
+    _note_other_steps(timetable)
     ahead = np.arange(1, horizon + 1)
     places = [
-        timetable.after_last(series, ahead) if count else ahead[:0]
+        timetable.after_origin(series, ahead) if count else ahead[:0]
         for series, count in enumerate(observations.known_counts)
     ]
     new = rows_at(observations, places, timetable.slack)
@@ -47,22 +86,29 @@ def horizon_rows(table: ParsedTable, timetable: Timetable, horizon: int, varying
     return new
 
 
-def _note_odd_series(timetable: Timetable, horizon: int) -> None:
-    observations = timetable.observations
-    end, rows_of = observations.axis[observations.known].max(), observations.by_series(observations.order)
-    ended, sparse = [], []
-    for series, rows in enumerate(timetable.known):
-        if len(rows):
-            times = observations.axis[rows]
-            ended += [series] * bool(times[-1] < end and timetable.steps_until(series, end) >= horizon)
-            if np.nanmin(observations.y[rows]) > 0 and timetable.is_time:
-                steps = 1 - timetable.steps_until(series, times[0])
-                sparse += [series] * (len(rows_of[series]) < (1 - _ABSENT_SHARE) * steps)
-    if ended:
+def _note_other_origins(timetable: Timetable, horizon: int) -> None:
+    observations, latest = timetable.observations, np.nanmax(timetable.ends)
+    early = np.flatnonzero(timetable.ends < latest)
+    behind = np.array([timetable.steps_until(series, latest) for series in early.tolist()])
+    if len(ended := early[behind >= horizon]):
         notify(
-            f"the known values of {observations.listed(np.array(ended))} end long before the table's, "
-            "so those forecasts lie wholly in its past; leave out any series that has been discontinued"
+            f"the known values of {observations.listed(ended)} end long before the table's, so those forecasts "
+            "lie wholly in its past; leave out any series that has been discontinued, or give all one --origin"
         )
+    if len(lagging := early[(behind > 0) & (behind < horizon)]):
+        notify(
+            f"the known values of {observations.listed(lagging)} end before the table's, "
+            "so those forecasts start earlier than the others; --origin gives all the same start"
+        )
+
+
+def _note_other_steps(timetable: Timetable) -> None:
+    observations, sparse = timetable.observations, []
+    rows_of = observations.by_series(observations.order)
+    for series, rows in enumerate(timetable.known):
+        if len(rows) and np.nanmin(observations.y[rows]) > 0 and timetable.is_time:
+            first, last = (timetable.steps_until(series, time) for time in observations.axis[rows[[0, -1]]])
+            sparse += [series] * (len(rows_of[series]) < (1 - _ABSENT_SHARE) * (last - first + 1))
     if len(other := timetable.with_another_step()):
         notify(
             f"--step is not the step of {observations.listed(other)}, so each new row is what one of the series' own "

@@ -8,12 +8,12 @@ import pandas as pd
 
 from renyinp.data.table import TableSummary
 from renyinp.errors import InputError, check_range, notify
-from renyinp.observations.conversion import varies_within_series
+from renyinp.observations.axes import varies_within_series
+from renyinp.observations.lattice import TIMES_FOR_AN_OWN_STEP, longest_step
 from renyinp.observations.observations import Observations
-from renyinp.observations.steps import TIMES_FOR_AN_OWN_STEP, step_of
+from renyinp.observations.steps import Step
 from renyinp.observations.tables import ParsedTable
 from renyinp.spreadsheets.limits import MAX_ROWS, check_size
-from renyinp.spreadsheets.zones import Zones
 
 
 class NewRows(NamedTuple):
@@ -72,7 +72,7 @@ def grid_rows(
     if schema.inputs[schema.along].kind == "number":
         return even_rows(observations, spans, points)
 
-    places = _places_on_steps(table, spans, points)
+    places = _places_on_steps(observations, spans, points)
     if say_if_fewer and (short := np.flatnonzero([len(each) < points for each in places])).size:
         notify(
             f"new rows fall on a series' own step, so there are fewer than {points:,} for {observations.listed(short)}"
@@ -80,23 +80,34 @@ def grid_rows(
     return rows_at(observations, places)
 
 
-def _places_on_steps(table: ParsedTable, spans: np.ndarray, points: int) -> list[np.ndarray]:
-    observations = table.observations
-    zones = table.zones.get(observations.schema.along) or Zones(np.full(len(observations.x), np.nan))
-    utc = observations.axis + observations.origins[observations.series]
-    local, series_rows = zones.to_local(utc), observations.by_series(observations.order)
-    # A series with too few times to show a step takes that of the whole table.
-    shared = step_of([local[rows] for rows in series_rows], [utc[rows] for rows in series_rows])
-    places = []
-    for rows, origin, span in zip(series_rows, observations.origins, spans, strict=True):
-        step = step_of([local[rows]], [utc[rows]]) if len(np.unique(utc[rows])) >= TIMES_FOR_AN_OWN_STEP else shared
-        start = (local if step.follows_the_clock else utc)[rows[0]]
-        first, last = (step.steps_between(start, start + end - observations.axis[rows[0]]) for end in span)
-        times = step.after(start, np.linspace(first, last, min(points, last - first + 1)).round().astype(np.int64))
-        if step.follows_the_clock:
-            times = zones.select(_last_rows(rows, local, times)).to_utc(times)
+def _places_on_steps(observations: Observations, spans: np.ndarray, points: int) -> list[np.ndarray]:
+    series_rows, zones, places = observations.by_series(observations.order), observations.zones, []
+    for rows, step, origin, span in zip(
+        series_rows, _grid_steps(observations), observations.origins, spans, strict=True
+    ):
+        own = step.among(observations.times(rows))
+        first, last = (step.until(own[0], own[0] + end - observations.axis[rows[0]]) for end in span)
+        times = step.after(own[0], np.linspace(first, last, min(points, last - first + 1)).round().astype(np.int64))
+        if step.follows_the_clock and zones is not None:
+            times = zones.select(rows[(own.searchsorted(times, "right") - 1).clip(0)]).to_utc(times)
         places.append(times - origin)
     return places
+
+
+def _grid_steps(observations: Observations) -> list[Step]:
+    """Each series' regular step, or else the longest that suits it. One with too few times takes the table's."""
+    kind = observations.schema.inputs[observations.schema.along].kind
+    series_rows = observations.by_series(observations.order)
+    distinct = [rows[np.unique(observations.axis[rows], return_index=True)[1]] for rows in series_rows]
+    shared = longest_step([observations.times(rows) for rows in distinct], kind)
+
+    def step_of(rows: np.ndarray) -> Step:
+        if len(rows) < TIMES_FOR_AN_OWN_STEP:
+            return shared
+        lattice = observations.lattice_of(rows)
+        return lattice.step if lattice else longest_step([observations.times(rows)], kind)
+
+    return [step_of(rows) for rows in distinct]
 
 
 def rows_at(observations: Observations, places: list[np.ndarray], slack: np.ndarray | None = None) -> NewRows:

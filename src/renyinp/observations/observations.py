@@ -2,14 +2,17 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
 
 from renyinp.data.schema import TableSchema
+from renyinp.observations.lattice import Lattice, lattice_of
 from renyinp.observations.replicates import counted_rows
+from renyinp.observations.steps import Times
 from renyinp.spreadsheets.cells import first_cell
+from renyinp.spreadsheets.zones import Zones
 
 ONLY_SERIES = "the series"
 """The name of the one series of arrays, or of a table with no series column."""
@@ -32,6 +35,8 @@ class Observations:
     """The user's own index or line numbers, for messages. Rows that were added later have none."""
     sides: np.ndarray | None = None
     """If any value is censored: for each, −1 or 1 where it is only known to lie below or above `y`, and else 0."""
+    zones: Zones | None = None
+    """Those of the axis, if it has dates with a zone."""
 
     @property
     def axis(self) -> np.ndarray:
@@ -78,6 +83,26 @@ class Observations:
         counts = np.bincount((self.series if series is None else series)[rows], minlength=len(self.names))
         return np.split(rows, counts.cumsum()[:-1])
 
+    def times(self, rows: np.ndarray) -> Times:
+        """Those of some rows on the axis, as they were before any alignment."""
+        absolute = self.axis[rows] + self.origins[self.series[rows]]
+        return Times(absolute, absolute if self.zones is None else self.zones.select(rows).to_local(absolute))
+
+    def lattice_of(self, rows: np.ndarray) -> Lattice | None:
+        """That of some sorted rows of one series, if they lie on a regular step."""
+        kind = self.schema.inputs[self.schema.along].kind
+        return _lattice_at(*(times.tobytes() for times in self.times(rows)), kind)
+
+    def further_inputs(self, rows: np.ndarray) -> np.ndarray:
+        """All but the axis, with a column for each level of a category."""
+        columns = [np.empty((len(rows), 0))]
+        for at, kind in enumerate(self.schema.inputs):
+            values = self.x[rows, at, None]
+            if at != self.schema.along:
+                levels = np.arange(len(kind.levels))
+                columns.append(np.where(np.isnan(values), np.nan, values == levels) if kind.levels else values)
+        return np.hstack(columns)
+
     def with_rows(self, series: np.ndarray, x: np.ndarray, y: np.ndarray | None = None) -> "Observations":
         """These rows and then some more, which are blank unless `y` is given."""
         added = np.full((len(x), self.y.shape[1]), np.nan) if y is None else y
@@ -88,6 +113,7 @@ class Observations:
             x=np.vstack([self.x, x]),
             y=np.vstack([self.y, added]),
             sides=sides,
+            zones=self._zones_with(series, x),
         )
         if y is None:
             # Blank rows leave the known ones as they are, and sorting millions of rows again would be slow.
@@ -130,7 +156,22 @@ class Observations:
         values = np.nan_to_num(np.column_stack([series, self.x[rows], self._y_and_sides[rows]]), nan=np.inf)
         return hashlib.sha256(values.tobytes()).hexdigest()[:16]
 
+    def _zones_with(self, series: np.ndarray, x: np.ndarray) -> Zones | None:
+        """A new row is in the zone of its series' last."""
+        if self.zones is None:
+            return None
+        lasts = self.order[np.bincount(self.series).cumsum() - 1]
+        absolute = x[:, self.schema.along] + self.origins[series]
+        offsets = self.zones.select(lasts[series]).to_local_at_any_time(absolute) - absolute
+        return self.zones._replace(offsets=np.append(self.zones.offsets, offsets.round()))
+
     @property
     def _y_and_sides(self) -> np.ndarray:
         """`<50` and `50` are different values."""
         return self.y if self.sides is None else np.hstack([self.y, self.sides])
+
+
+@lru_cache(maxsize=16)
+def _lattice_at(absolute: bytes, local: bytes, kind: str) -> Lattice | None:
+    """Most tables give all their series the same times."""
+    return lattice_of(Times(np.frombuffer(absolute), np.frombuffer(local)), kind)

@@ -38,3 +38,9 @@ def counted_rows(series: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray
 
     run = new_row.cumsum() - 1
     return np.arange(len(x)) - firsts[run] < allowed[run]
+
+
+def are_among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Which rows equal one of the others. One missing value equals another."""
+    groups = pd.DataFrame(np.vstack([rows, others])).groupby(list(range(rows.shape[1])), dropna=False).ngroup()
+    return np.isin(groups[: len(rows)], groups[len(rows) :])

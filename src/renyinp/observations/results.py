@@ -9,8 +9,9 @@ from renyinp.errors import InputError
 from renyinp.observations.columns import level_numbers
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.tables import ParsedTable
-from renyinp.spreadsheets.cells import column_key, matches
+from renyinp.spreadsheets.cells import column_key, matches, tidy_text
 
+_SAMPLE = 1000
 _PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
 """What any reader takes for the number that it is. `007` is not among them."""
 
@@ -59,6 +60,15 @@ def check_free(rows: pd.DataFrame, names: Iterable[str]) -> None:
         raise InputError(f"the table already has a column {taken[0]!r}; rename or remove it")
 
 
+def as_typed(values: np.ndarray, column: pd.Series) -> np.ndarray:
+    """As whole numbers, if they all are and the column was written so."""
+    if column.dtype.kind not in "iuO" or (values % 1 != 0).any() or np.abs(values).max(initial=0) >= 2**53:
+        return values
+    if column.dtype.kind == "O" and not matches(tidy_text(column.iloc[:_SAMPLE]), "[-+]?[0-9]*").all():
+        return values
+    return values.astype(np.int64)
+
+
 def index_levels(table: ParsedTable) -> list:
     """The levels of the table's index that were read as columns."""
     source = table.source
@@ -71,7 +81,7 @@ def _typed_input(table: ParsedTable, at: int, x: np.ndarray, rows: np.ndarray) -
     schema = table.observations.schema
     kind, column, values = schema.inputs[at], table.source.column(schema.x[at]), _unaligned(table, at, x, rows)
     if kind.kind == "number":
-        return values
+        return as_typed(values, column)
     if kind.kind == "duration":
         return pd.to_timedelta(values, unit="s")
     if kind.kind == "date":

@@ -1,96 +1,186 @@
-"""The step by which a series of dates goes on: hours, days, business days, months or their ends."""
+"""The step by which a series goes on: an even one, or the days of one of pandas' calendars."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from pandas.tseries.frequencies import to_offset
 
-from renyinp.observations.lattice import DAY, MONTH
+from renyinp.errors import InputError
 
-TIMES_FOR_AN_OWN_STEP = 3
-_LEAST_BUSINESS_DAYS, _LEAST_WEEKS = 8, 6
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
+DAYS_A_YEAR = 365.2425
+YEAR = DAYS_A_YEAR * DAY
+MONTH = YEAR / 12
+MINUTES_OF_A_WEEK = MINUTE * np.arange(WEEK // MINUTE)
+"""In seconds from 1970, which began on a Thursday."""
+SAME_DAY = pd.DateOffset(months=1)
+"""The calendar that keeps to whichever day of the month a series has, or to the month's end."""
+_FIRST_DECADE, _LAST_DECADE = 1, 998
 
 
-class Step(NamedTuple):
-    """Times are in seconds: on the local clock if the step `follows_the_clock`, and otherwise in UTC."""
+class Times(NamedTuple):
+    """Places on an axis. Dates are in seconds, and for any other axis the two are the same."""
 
-    unit: Literal["millisecond", "day", "business day", "month"]
-    size: int = 1
-    day_of_month: int = 0
-    """Counted from 0, or 30 for a month's end. A shorter month gives its last day. −1 keeps the start's day."""
-    open_days: str = "1111100"
-    """Which are business days, from Monday."""
+    absolute: np.ndarray
+    local: np.ndarray
+    """As a clock on the wall shows them."""
 
-    @property
-    def follows_the_clock(self) -> bool:
-        """Midnight stays midnight when the clocks change, but an hour stays an hour."""
-        return self.unit != "millisecond"
 
-    @property
-    def seconds(self) -> float:
-        """Its usual length."""
-        return self.size * {"millisecond": 1e-3, "day": DAY, "business day": DAY, "month": MONTH}[self.unit]
+@dataclass(frozen=True)
+class Step:
+    """Its methods take and give the times that `among` picks. `start` is one of the series' own.
+
+    >>> friday = np.datetime64("2022-12-30", "s").astype(float)
+    >>> Step.on(pd.offsets.BMonthEnd()).after(friday, np.array([1, 4])).astype("datetime64[s]").astype("datetime64[D]")
+    array(['2023-01-31', '2023-04-28'], dtype='datetime64[D]')
+    """
+
+    length: float
+    """Its usual one."""
+    follows_the_clock: bool = False
+    """Midnight stays midnight when the clocks change, but an hour stays an hour."""
+    calendar: pd.offsets.BaseOffset | None = None
+    every: int = 1
+    """How many of the calendar's days make one step."""
+    closed: bytes = b""
+    """A flag for each of `MINUTES_OF_A_WEEK`, where an even step passes over some hours or days."""
+
+    @classmethod
+    def on(cls, calendar: pd.offsets.BaseOffset, every: int = 1) -> "Step":
+        return cls(every * _usual_length(calendar), True, calendar, every)
+
+    def among(self, times: Times) -> np.ndarray:
+        return times.local if self.follows_the_clock else times.absolute
+
+    def count(self, start: float, times: np.ndarray) -> np.ndarray:
+        """How many steps each time lies after `start`, with the closed ones and with any fraction."""
+        if self.calendar is None:
+            return (times - start) / self.length
+        days, first = self._days(start, times.min(initial=start), times.max(initial=start))
+        return (np.interp(times, days, np.arange(len(days))) - first) / self.every
 
     def after(self, start: float, steps: np.ndarray) -> np.ndarray:
-        """The times that are so many steps after one of the series' own."""
-        if self.unit == "millisecond":
-            return start + steps * self.size / 1000
-        day = _days(np.array(start))
-        if self.unit == "day":
-            days = day + steps * self.size
-        elif self.unit == "business day":
-            days = np.busday_offset(day, steps, roll="forward", weekmask=self.open_days)
-        else:
-            month = day.astype("datetime64[M]")
-            own_day = 30 if day == _in_month(month, 30) else int((day - month).astype(int))
-            days = _in_month(month + steps * self.size, own_day if self.day_of_month < 0 else self.day_of_month)
-        return days.astype(np.int64) * DAY + start % DAY
+        """The times that are so many open steps after `start`."""
+        if self.calendar is not None:
+            ends = start + self.length * np.array([steps.min(initial=0), steps.max(initial=0)])
+            days, first = self._days(start, *ends)
+            if (places := first + self.every * steps).max(initial=0) >= len(days):
+                raise InputError("the new rows would pass the year 9990; ask for fewer")
+            return days[places.clip(0)]
+        if self.closed:
+            open_steps, cycle = self._open_steps(start)
+            cycles, place = np.divmod(steps, len(open_steps))
+            steps = cycles * cycle + open_steps[place]
+        return start + steps * self.length
 
-    def steps_between(self, start: float, time: float) -> int:
-        """The whole number of steps from `start` that comes nearest to `time`."""
-        if self.unit == "business day":
-            return int(
-                np.busday_count(_days(np.array(start)), _days(np.array(time - start % DAY + DAY / 2)), self.open_days)
-            )
-        return round((time - start) / self.seconds)
+    def until(self, start: float, time: float) -> int:
+        """The whole number of open steps from `start` that comes nearest to `time`, or to the last open one before."""
+        steps = round(float(self.count(start, np.array([time]))[0]))
+        if not self.closed:
+            return steps
+        open_steps, cycle = self._open_steps(start)
+        cycles, place = divmod(steps, cycle)
+        return cycles * len(open_steps) + int(open_steps.searchsorted(place, "right")) - 1
+
+    def is_closed(self, times: np.ndarray) -> np.ndarray:
+        if not self.closed:
+            return np.zeros(len(times), bool)
+        return np.frombuffer(self.closed, bool)[(times % WEEK // MINUTE).astype(int)]
+
+    def _open_steps(self, start: float) -> tuple[np.ndarray, int]:
+        """Which steps are open until the weekly pattern repeats, and how many that takes. The start always counts."""
+        length = round(self.length)
+        cycle = WEEK // int(np.gcd(length, WEEK))
+        is_open = ~self.is_closed(start + length * np.arange(cycle))
+        if is_open[0] or not is_open.any():
+            return np.flatnonzero(is_open) if is_open[0] else np.arange(cycle), cycle
+        # From a closed start, step 0 is the last open one before it.
+        open_steps = np.flatnonzero(is_open)
+        return np.append(open_steps[-1] - cycle, open_steps[:-1]), cycle
+
+    def _days(self, start: float, first: float, last: float) -> tuple[np.ndarray, int]:
+        """The calendar's days around a span, at the time of day of `start`, and the place of the one nearest to it."""
+        calendar = self.calendar
+        if calendar == SAME_DAY:
+            day = as_date(start)
+            calendar = pd.offsets.MonthEnd() if day.is_month_end else pd.DateOffset(months=1, day=day.day)
+        decades = (np.array([first / YEAR - 2, last / YEAR + 2]) + 1970) // 10
+        days = days_of(calendar, *decades.clip(_FIRST_DECADE, _LAST_DECADE).astype(int).tolist()) + start % DAY
+        return days, int(np.abs(days - start).argmin())
 
 
-def step_of(local: Sequence[np.ndarray], utc: Sequence[np.ndarray]) -> Step:
-    """The longest step on which all of some series lie, each from its own start. Their times are sorted.
+def as_date(seconds: float) -> pd.Timestamp:
+    return pd.Timestamp(np.datetime64(int(seconds // DAY), "D"))
 
-    >>> ends = np.array(["2024-01-31", "2024-02-29", "2024-04-30"], "datetime64[s]").astype(float)
-    >>> step = step_of([ends], [ends])
-    >>> str(step.after(ends[-1], np.array(1)).astype("datetime64[s]"))
-    '2024-05-31T00:00:00'
+
+def is_weekend(times: np.ndarray) -> np.ndarray:
+    return ~np.is_busday((times // DAY).astype(np.int64).astype("datetime64[D]"))
+
+
+@lru_cache(maxsize=4096)
+def days_of(calendar: pd.offsets.BaseOffset, first_decade: int, last_decade: int) -> np.ndarray:
+    """In seconds. pandas steps through most calendars one date at a time, so each decade is listed only once."""
+    if first_decade < last_decade:
+        return np.concatenate([days_of(calendar, each, each) for each in range(first_decade, last_decade + 1)])
+    start, end = (np.datetime64(f"{10 * each:04}-01-01", "s") for each in (first_decade, first_decade + 1))
+    on_it = pd.Timestamp(start) - pd.DateOffset(months=1) + calendar
+    days = pd.date_range(on_it, pd.Timestamp(end), freq=calendar, unit="s").to_numpy()
+    return days[(days >= start) & (days < end)].astype(float)
+
+
+def _usual_length(calendar: pd.offsets.BaseOffset) -> float:
+    length = float(np.diff(days_of(calendar, 200, 200)).mean())
+    half_months = round(2 * length / MONTH)
+    return half_months * MONTH / 2 if abs(2 * length / MONTH - half_months) < 0.03 * half_months else length
+
+
+def named_step(text: str, is_time: bool, column: str) -> Step:
     """
-    days = [_days(times) for times in local]
-    has_a_gap = any(times[0] < times[-1] for times in utc)
-    if not all(np.ptp(times % DAY) == 0 for times in local):
-        return Step("millisecond", _common_divisor([(1000 * times).round() for times in utc]))
-    every_day = np.concatenate(days)
-    months = every_day.astype("datetime64[M]")
-    latest = int((every_day - months).astype(int).max())
-    for day_of_month in (30, latest) if has_a_gap else (0, 30):
-        if (every_day == _in_month(months, day_of_month)).all():
-            return Step("month", _common_divisor([each.astype("datetime64[M]") for each in days]), day_of_month)
-    size = _common_divisor(days)
-    # A few dates may all be weekdays by chance.
-    if size == 1 and np.is_busday(every_day).all() and len(np.unique(every_day)) >= _LEAST_BUSINESS_DAYS:
-        return Step("business day")
-    weekdays = np.bincount((np.unique(every_day).astype(np.int64) + 3) % 7, minlength=7)
-    if size == 1 and weekdays.min() == 0 and weekdays[weekdays > 0].min() >= _LEAST_WEEKS:
-        return Step("business day", open_days="".join(str(int(count > 0)) for count in weekdays))
-    return Step("day", size)
+    >>> named_step("2 Weeks", True, "date").length / DAY, named_step("BQE", True, "date").length / MONTH
+    (14.0, 3.0)
+    """
+    if not is_time:
+        if not 0 < (length := pd.to_numeric(text, errors="coerce")) < np.inf:
+            raise InputError(f"column {column!r} holds numbers, so the step must be a number above 0, not {text!r}")
+        return Step(float(length))
+    count, unit = re.fullmatch(r"\s*([0-9]{0,4})[ -]*(.*?)\s*", text, re.DOTALL).groups()  # type: ignore[union-attr]
+    if (size := int(count or 1)) and (step := _step_of_a_unit(unit, size)):
+        return step
+    names = ", ".join(_UNITS)
+    raise InputError(
+        f"the step must be one of {names}, several as in '15 minutes', or pandas' name for it, not {text!r}"
+    )
 
 
-def _days(seconds: np.ndarray) -> np.ndarray:
-    return (seconds // DAY).astype(np.int64).astype("datetime64[D]")
+_UNITS = {
+    "second": pd.offsets.Second(),
+    "minute": pd.offsets.Minute(),
+    "hour": pd.offsets.Hour(),
+    "day": pd.offsets.Day(),
+    "business-day": pd.offsets.BDay(),
+    "week": pd.offsets.Day(7),
+    "month": SAME_DAY,
+    "month-end": pd.offsets.MonthEnd(),
+    "quarter": 3 * SAME_DAY,
+    "year": 12 * SAME_DAY,
+}
 
 
-def _in_month(months: np.ndarray, day_of_month: int) -> np.ndarray:
-    return np.minimum(months.astype("datetime64[D]") + day_of_month, (months + 1).astype("datetime64[D]") - 1)
-
-
-def _common_divisor(series: Sequence[np.ndarray]) -> int:
-    gaps = np.concatenate([np.diff(values.astype(np.int64)) for values in series])
-    return int(np.gcd.reduce(gaps)) or 1
+def _step_of_a_unit(unit: str, size: int) -> Step | None:
+    try:
+        offset = _UNITS.get(re.sub("[ _]", "-", unit.lower()).removesuffix("s")) or to_offset(unit)
+    except (ValueError, TypeError):
+        return None
+    if offset is None or offset.n < 1 or isinstance(offset, pd.offsets.BusinessHour):
+        return None
+    if isinstance(offset, pd.offsets.Day):
+        return Step(size * offset.n * DAY, follows_the_clock=True)
+    if isinstance(offset, pd.offsets.Tick):
+        return Step(size * offset.nanos / 1e9) if offset.nanos >= 1000 else None
+    if offset == pd.offsets.BDay() and size == 1:
+        return Step(DAY, follows_the_clock=True, closed=is_weekend(MINUTES_OF_A_WEEK).tobytes())
+    return Step.on(offset.base, size * offset.n)

@@ -57,11 +57,12 @@ def cells_of(table: ParsedTable, timetable: Timetable, new: NewRows, sums: Sums)
     series, axis = observations.series[sources], np.append(observations.axis, new.x[:, observations.schema.along])
     starts = _period_starts(table, timetable, sums.period, sources, axis)
 
-    last = np.array([observations.axis[rows[-1]] if len(rows) else -np.inf for rows in timetable.known])
     is_new, is_past = np.arange(len(axis)) >= given, np.zeros(len(axis), bool)
     if sums.period != "horizon":
         is_past[observations.known] = True
-        is_past |= np.append(np.isnan(observations.y).all(1), np.zeros(len(new.x), bool)) & (axis < last[series])
+        is_past |= np.append(np.isnan(observations.y).all(1), np.zeros(len(new.x), bool)) & (
+            axis <= timetable.ends[series]
+        )
     keys = pd.MultiIndex.from_arrays([group_of[series], starts])
     wanted = keys[is_new].unique().sort_values()
     of_rows = np.where(is_new | is_past, wanted.get_indexer(keys), -1)
@@ -88,11 +89,11 @@ def _check_steps(timetable: Timetable, sums: Sums, groups: np.ndarray) -> None:
     if len(other := timetable.with_another_step()):
         raise InputError(f"a total adds up a series' own steps, and --step is not that of {observations.listed(other)}")
     if sums.period == "horizon" and sums.by is not None:
-        ends = pd.Series([observations.axis[rows[-1]] if len(rows) else np.nan for rows in timetable.known])
+        ends = pd.Series(timetable.ends)
         if len(early := np.flatnonzero(ends < ends.groupby(groups).transform("max") - timetable.slack)):
             raise InputError(
                 f"the known values of {observations.listed(early)} end before those of other series, so their horizons "
-                "cover other times; leave them out, or add up by a period such as --total month"
+                "cover other times; give them one --origin, or add up by a period such as --total month"
             )
 
 
@@ -171,7 +172,7 @@ def _expected_rows(
         own = slice(*of_totals.searchsorted([groups[series], groups[series] + 1]))
         ends = starts[own][[0, -1]] - table.observations.origins[series] + np.array([-margin, margin])
         first, last = (timetable.steps_until(series, end) for end in ends)
-        places = timetable.after_last(series, np.arange(first - 1, last + 2))
+        places = timetable.after_origin(series, np.arange(first - 1, last + 2))
         due = _period_starts(table, timetable, period, rows[-1:].repeat(len(places)), places)
         slack = 0 if period else timetable.slack[series]
         expected[own] += due.searchsorted(starts[own] + slack, "right") - due.searchsorted(starts[own] - slack)

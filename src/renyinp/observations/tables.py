@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pandas as pd
 import pyarrow
 
 from renyinp.data.schema import UNNAMED_SERIES, Output, TableSchema
 from renyinp.errors import InputError, check_range, notify
+from renyinp.observations.axes import axis_of
 from renyinp.observations.columns import kind_of
-from renyinp.observations.conversion import observations_of, values_of
+from renyinp.observations.conversion import FindAxis, observations_of, values_of
 from renyinp.observations.declarations import Declared, settled, with_outputs
 from renyinp.observations.frames import MissingColumn, Table, UserFrame, open_frame
 from renyinp.observations.observations import Observations
@@ -56,6 +58,7 @@ def read_new_table(
     spelling: Spelling | None = None,
     categories: Collection[str] = (),
     declared: Declared | None = None,
+    is_for_forecasts: bool = False,
 ) -> ParsedTable:
     """Find out from the cells what each input holds, and which one the series run along.
 
@@ -74,9 +77,10 @@ def read_new_table(
     source = open_frame(table, [*named.column_names, *filter(None, flags)], spelling.encoding)
     _check_columns(source, [*named.column_names, *filter(None, flags)])
     schema = named.replace(kinds=[kind_of(source.column(name), spelling, column_key(name) in keys) for name in named.x])
+    find_axis = partial(axis_of, is_for_forecasts=is_for_forecasts)
     if declared is None:
-        return _parsed(source, schema, spelling, find_axis=True)
-    parsed = _parsed(source, with_outputs(source, schema, declared, flags), spelling, find_axis=True)
+        return _parsed(source, schema, spelling, find_axis)
+    parsed = _parsed(source, with_outputs(source, schema, declared, flags), spelling, find_axis)
     return replace(parsed, observations=settled(parsed.observations, declared))
 
 
@@ -104,7 +108,11 @@ def _check_columns(source: UserFrame, names: list[str]) -> None:
 
 
 def _parsed(
-    source: UserFrame, schema: TableSchema, spelling: Spelling, find_axis: bool = False, varying: Collection[int] = ()
+    source: UserFrame,
+    schema: TableSchema,
+    spelling: Spelling,
+    find_axis: FindAxis | None = None,
+    varying: Collection[int] = (),
 ) -> ParsedTable:
     series_columns, inputs = ([source.column(name) for name in names] for names in (schema.series_columns, schema.x))
     outputs = [
@@ -113,7 +121,7 @@ def _parsed(
     ]
     values = values_of(inputs, outputs, schema, spelling, source.separator)
     observations = observations_of(
-        schema, series_columns, inputs, values.matrix, values.sides, find_axis=find_axis, varying=varying
+        schema, series_columns, inputs, values.matrix, values.sides, values.zones, find_axis=find_axis, varying=varying
     )
     # Arrow would keep the memory of the text that it has parsed, which on a long table is most of a gigabyte.
     pyarrow.default_memory_pool().release_unused()

@@ -9,7 +9,7 @@ import pandas as pd
 from renyinp.observations.horizon import horizon_rows
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.observations import Observations
-from renyinp.observations.results import frame_of, own_rows
+from renyinp.observations.results import frame_of
 from renyinp.observations.sums import Cells, Sums, cells_of
 from renyinp.observations.tables import ParsedTable
 from renyinp.observations.timetable import Timetable
@@ -60,8 +60,8 @@ class Job:
         )
 
 
-def filling_job(table: ParsedTable, typed_cells: bool) -> Job:
-    return Job(table.observations, filling_in(table.observations), own_rows(table, typed_cells))
+def filling_job(table: ParsedTable, rows: pd.DataFrame) -> Job:
+    return Job(table.observations, filling_in(table.observations), rows)
 
 
 def job_at(table: ParsedTable, new: NewRows) -> Job:
@@ -69,10 +69,9 @@ def job_at(table: ParsedTable, new: NewRows) -> Job:
 
 
 def horizon_job(
-    table: ParsedTable, horizon: int, step: str | float | None, sums: Sums | None, varying: Collection[int]
+    table: ParsedTable, timetable: Timetable, horizon: int, sums: Sums | None, varying: Collection[int]
 ) -> Job:
-    timetable = Timetable(table, step)
-    new = horizon_rows(table, timetable, horizon, varying)
+    new = horizon_rows(timetable, horizon, varying)
     if sums is None:
         return job_at(table, new)
     cells, observations = cells_of(table, timetable, new, sums), table.observations.with_rows(new.series, new.x)

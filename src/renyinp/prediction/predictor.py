@@ -40,7 +40,8 @@ class Predictor:
     def y_units(self) -> Scale:
         """A portable network works in the user's units, and takes its bounds from the fit of its forecaster."""
         if self.network.portable and self.forecasting and (bounds := self.forecasting.bounds):
-            return Scale.identity(len(bounds)).replace(bounds=bounds)
+            finite = [(None if low == -np.inf else low, high) for low, high in bounds]
+            return Scale.identity(len(bounds)).replace(bounds=finite)
         return self.data.units.y
 
     @property

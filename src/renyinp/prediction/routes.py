@@ -12,7 +12,7 @@ from renyinp.forecasting.forecasts import Question, in_batches
 from renyinp.forecasting.histories import MAX_HISTORY
 from renyinp.forecasting.network import Forecaster
 from renyinp.observations.observations import Observations
-from renyinp.prediction.questions import Timeline, can_forecast, question_of, rows_ahead, timeline_finder
+from renyinp.prediction.questions import Timeline, can_forecast, question_of, rows_ahead, timeline_of
 from renyinp.prediction.splits import Split
 
 _SPLITS_AT_ONCE = 2048
@@ -26,6 +26,10 @@ class Forecasting:
     start: float = -np.inf
     """A series that ends before this place on the axis is left to the network, which was trained on what came next."""
     bounds: tuple[Bounds, ...] = ()
+
+    def assumes_a_floor(self, output: int) -> bool:
+        """Unless it is given a lower bound, a series that has never been negative stops at 0."""
+        return not self.bounds or self.bounds[output][0] is None
 
 
 class Ahead(NamedTuple):
@@ -59,10 +63,10 @@ def routes_of(
     """The network reads a regular series of over `window` rows in parts, since thinning would hide a cycle."""
     if forecasting is None:
         return Routes(list(splits), [])
-    routes, timeline_of, shortened = Routes([], []), timeline_finder(observations), []
+    routes, shortened = Routes([], []), []
     for place, split in enumerate(splits):
         is_censored = observations.sides is not None and observations.sides[split.context].any()
-        timeline = timeline_of(split.context) if len(split.context) and not is_censored else None
+        timeline = timeline_of(observations, split.context) if len(split.context) and not is_censored else None
         if timeline is None or not can_forecast(observations, timeline):
             routes.to_network.append(split)
             continue

@@ -31,8 +31,8 @@ def warn_about(predictor: Predictor, observations: Observations, routes: Routes 
             observations if read.all() else replace(observations, y=np.where(read[:, None], observations.y, np.nan))
         )
         _warn_of_the_network(predictor, of_network, read)
-    if routes and routes.ahead:
-        warn_of_forecasts(observations, routes.ahead)
+    if routes and routes.ahead and predictor.forecasting:
+        warn_of_forecasts(predictor.forecasting, observations, routes.ahead)
     note_missing_inputs(observations)
     note_copies(observations)
 

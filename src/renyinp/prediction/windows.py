@@ -8,7 +8,7 @@ from renyinp.errors import InputError, check_range, counted, notify
 from renyinp.forecasting.forecasts import LEAST_HISTORY
 from renyinp.observations.horizon import MAX_HORIZON
 from renyinp.observations.timetable import Timetable
-from renyinp.prediction.questions import Timeline, can_forecast, timeline_finder
+from renyinp.prediction.questions import Timeline, can_forecast, timeline_of
 from renyinp.prediction.splits import FORECAST, Split
 
 MAX_WINDOWS = 1000
@@ -30,16 +30,20 @@ def rolling_windows(timetable: Timetable, horizon: int, count: int) -> list[Wind
     observations, windows = timetable.observations, []
     if not any(timetable.steps):
         timetable.check_regular()
-    end, timeline_of = observations.axis[observations.known].max(initial=-np.inf), timeline_finder(observations)
+    end = observations.axis[observations.known].max(initial=-np.inf)
     for series, rows in enumerate(timetable.known):
         if timetable.steps[series] is None or len(rows) <= LEAST_HISTORY:
             continue
         offset, times = timetable.steps_until(series, end), observations.axis[rows]
-        places = timetable.after_last(series, offset + np.arange(-horizon * count, 1)) + timetable.slack[series]
+        places = timetable.after_origin(series, offset + np.arange(-horizon * count, 1)) + timetable.slack[series]
         for number in range(count, 0, -1):
             own = places[(count - number) * horizon :][: horizon + 1]
             start, stop = times.searchsorted(own[[0, -1]], "right")
-            if start < stop and (timeline := timeline_of(rows[:start])) and can_forecast(observations, timeline):
+            if (
+                start < stop
+                and (timeline := timeline_of(observations, rows[:start]))
+                and can_forecast(observations, timeline)
+            ):
                 split = Split(series, rows[:start], rows[start:stop], FORECAST)
                 windows.append(Window(split, number, own[0], own.searchsorted(times[start:stop]), timeline))
     needed = f"{LEAST_HISTORY} known values on a regular step before the table's last {counted(horizon, 'step')}"

@@ -26,6 +26,7 @@ from renyinp.observations.tables import named_columns, read_new_table
 from renyinp.prediction.answers import Request, Statistics
 from renyinp.prediction.context import MAX_CONTEXT, chosen_rows
 from renyinp.prediction.summaries import Summaries, summarise
+from renyinp.spreadsheets.cells import column_key
 from renyinp.trained import TrainedModel
 
 
@@ -49,10 +50,10 @@ class SeriesEstimator(BaseEstimator):
         seed, is_one_function = self._seed(self.random_state), groups is None
         x = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(inputs.shape[1])])]
         names, task = (
-            _output_names(to_pandas(y), outputs.shape[1]),
+            _output_names(to_pandas(y), outputs.shape[1], x),
             str(getattr(groups, "name", None) or UNNAMED_SERIES),
         )
-        task = UNNAMED_SERIES if task in (*x, *names) else task
+        task = _unlike(UNNAMED_SERIES, [*x, *names]) if _is_among(task, [*x, *names]) else task
         if is_one_function:
             notify("with no groups, all rows are taken as samples of one function")
             check_array(outputs, ensure_min_samples=6, ensure_all_finite=False, estimator=self)
@@ -67,6 +68,7 @@ class SeriesEstimator(BaseEstimator):
             steps=self.steps,
             training=self.training or {},
             seed=seed,
+            keep_outliers=self._keeps_outliers,
         )
         named = named_columns(task, x, names).replace(align=self.align or "none")
         plan = plan_fit(read_new_table(table, named, declared=self._declared(names)), settings)
@@ -93,6 +95,10 @@ class SeriesEstimator(BaseEstimator):
         return isinstance(getattr(self, "model_", None), TrainedModel)
 
     @property
+    def _keeps_outliers(self) -> bool:
+        return bool(self.get_params().get("keep_outliers"))
+
+    @property
     def _data(self) -> TableData:
         check_is_fitted(self)
         return self.model_.run.data  # type: ignore[return-value]
@@ -101,7 +107,7 @@ class SeriesEstimator(BaseEstimator):
         names = list(self._data.x)
         asked = self._inputs(X).set_axis(names, axis=1)
         known: Any = [] if self.context_ is None else self.context_
-        observations, split = self.model_.split_of_arrays(known, known, asked)
+        observations, split = self.model_.split_of_arrays(known, known, asked, self._keeps_outliers)
         predictor, request = self.model_.predictor, Request(statistics, samples, seed=seed)
         return summarise(predictor, observations, predictor.routes(observations, [split]), request)
 
@@ -130,9 +136,19 @@ def _table(inputs: pd.DataFrame, x: Sequence[str], outputs: np.ndarray, y: Seque
     return pd.concat([inputs.set_axis(list(x), axis=1), pd.DataFrame(outputs, columns=list(y))], axis=1)
 
 
-def _output_names(y: Any, count: int) -> list[str]:
+def _output_names(y: Any, count: int, inputs: Sequence[str]) -> list[str]:
     named = getattr(y, "columns", [getattr(y, "name", None) or "y"])
-    return [str(name) for name in named] if len(named) == count else [f"y{at}" for at in range(count)]
+    names = [str(name) for name in named] if len(named) == count else [f"y{at}" for at in range(count)]
+    return [_unlike(name, inputs) for name in names]
+
+
+def _unlike(name: str, taken: Sequence[str]) -> str:
+    """A feature may be called `y` too, and a table's columns need names of their own."""
+    return _unlike(f"{name}_", taken) if _is_among(name, taken) else name
+
+
+def _is_among(name: str, names: Sequence[str]) -> bool:
+    return column_key(name) in map(column_key, names)
 
 
 def _rows_to_keep(observations: Observations, model: TrainedModel) -> torch.Tensor:

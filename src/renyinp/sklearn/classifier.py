@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from renyinp.errors import InputError
+from renyinp.errors import InputError, notify
 from renyinp.fitting.settings import Settings
 from renyinp.observations.declarations import Declared
+from renyinp.observations.frames import to_pandas
 from renyinp.prediction.columns import level_probabilities, level_statistics
 from renyinp.sklearn.base import SeriesEstimator
 
@@ -20,8 +22,8 @@ class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
     """Learns from many related series of classes, and predicts a new one given some of its points.
 
     `fit(X, y, groups)`, `condition(X, y)` and the parameters are as for `NeuralProcessRegressor`. With `ordered`,
-    the classes are grades, which rise in their sorted order. The fitted `TrainedModel` is `model_`, and it knows each
-    class by its place in `classes_`.
+    the classes are grades, which rise as an ordered Categorical has them, or else in their sorted order.
+    The fitted `TrainedModel` is `model_`, and it knows each class by its place in `classes_`.
     """
 
     def __init__(
@@ -54,12 +56,22 @@ class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
         labels = column_or_1d(y, warn=True)
         if reset:
             check_classification_targets(labels)
-            self.classes_ = np.unique(labels)
+            self.classes_ = self._classes_in(y, labels)
             if len(self.classes_) < 2:
                 raise InputError("y has only one class, and a classifier needs at least two")
         if not (is_known := np.isin(labels, self.classes_)).all():
             raise InputError(f"y has {labels[~is_known][0]!r}, which is none of the classes of training")
-        return self.classes_.searchsorted(labels)[:, None]
+        return pd.Index(self.classes_).get_indexer(pd.Index(labels))[:, None]
+
+    def _classes_in(self, y: Any, labels: np.ndarray) -> np.ndarray:
+        classes, given = np.unique(labels), to_pandas(y)
+        kind = getattr(given.iloc[:, 0] if isinstance(given, pd.DataFrame) else given, "dtype", None)
+        if self.ordered and isinstance(kind, pd.CategoricalDtype) and kind.ordered:
+            return classes[kind.categories.get_indexer(pd.Index(classes)).argsort()]
+        if self.ordered and len(classes) > 2 and isinstance(classes[0], str):
+            order = " < ".join(each[:40] for each in classes)
+            notify(f"the grades are taken as {order}; for another order, give y as an ordered Categorical")
+        return classes
 
     def _declared(self, outputs: list[str]) -> Declared:
         kind = "binary" if len(self.classes_) == 2 else "ordinal" if self.ordered else "category"

@@ -39,12 +39,14 @@ class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
         steps: int | None = None,
         bounds: Bounds | None = None,
         align: str | None = None,
+        keep_outliers: bool = False,
         training: Mapping[str, Any] | None = None,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.model, self.members, self.alpha, self.steps, self.align = model, members, alpha, steps, align
         self.bounds, self.training, self.device, self.random_state = bounds, training, device, random_state
+        self.keep_outliers = keep_outliers
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """The mean of a new observation at each row and, if asked for, its standard deviation."""

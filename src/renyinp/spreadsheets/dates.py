@@ -10,6 +10,7 @@ import pandas as pd
 from renyinp.errors import InputError, notify
 from renyinp.spreadsheets.cells import distinct_cells, first_cell, is_filled, matches, tidy_text
 from renyinp.spreadsheets.centuries import full_years
+from renyinp.spreadsheets.compact_dates import compact_seconds, serial_seconds
 from renyinp.spreadsheets.periods import LIKE_A_PERIOD, first_day, packed_months
 from renyinp.spreadsheets.spelling import Habits, Spelling
 from renyinp.spreadsheets.zones import CLOCK, ZONE_NAME, Zones, unix_seconds, without_zones
@@ -22,7 +23,6 @@ _THREE_NUMBERS = (
 )
 _DAY_MONTH_YEAR = f"(?P<day>[0-9]{{1,2}})[-/ ](?P<month>{_MONTH})[-/ ](?P<year>[0-9]{{2}}){_TIME}"
 _MONTH_YEAR = f"(?P<month>{_MONTH})[-/ ]'?(?P<year>[0-9]{{2}})"
-COMPACT_DAY = r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])(?:\.0)?"
 _FORMS = (
     r"[0-9]{4}(?:[-/.][0-9]{1,2}[-/.][0-9]{1,2}(?:[ t].*)?|[-/][0-9]{1,2})",
     r"[0-9]{1,2}[-/][0-9]{4}",
@@ -78,6 +78,9 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
     local, offsets = without_zones(text)
     iso, order = _year_first(local, distinct, spelling)
     seconds = _parsed(iso) - np.nan_to_num(offsets)
+    for read in (compact_seconds, serial_seconds):
+        if (left := np.isnan(seconds) & is_filled(text)).any():
+            seconds[left] = read(text[left])
     if (bad := np.isnan(seconds) & is_filled(text)).any():
         raise InputError(f"{distinct.first(text.index[bad])}, which is not a date such as 2024-03-31 or 31 March 2024")
     # A long column with no zones needs no memory for them.
@@ -103,7 +106,6 @@ def _year_first(text: pd.Series, distinct: _Distinct, spelling: Spelling) -> tup
     dated = looks_like_dates(text)
     iso = text.where(dated, "").astype(object)
     iso.update(packed_months(text[~dated]))
-    iso.update(text[matches(text, COMPACT_DAY)].str[:8])
     iso.update("1970-01-01 " + text[matches(text, CLOCK)])
     iso.update(text[matches(text, LIKE_A_PERIOD)].map(first_day))
 

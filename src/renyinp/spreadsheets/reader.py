@@ -1,11 +1,15 @@
 """Reading a file as people save one: any usual separator or a workbook, a title, empty rows."""
 
+import bz2
 import csv
+import gzip
 import io
-from collections.abc import Sequence
+import lzma
+import zlib
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 import pandas as pd
 import pyarrow
@@ -17,8 +21,10 @@ from renyinp.spreadsheets.excel import NumberedRows, open_sheets
 from renyinp.spreadsheets.limits import MAX_BYTES, MAX_COLUMNS, check_size
 
 EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
-UNREAD = (".xls", ".xlsb", ".ods", ".numbers")
+UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".7z", ".zst")
+_UNPACKERS: dict[str, Callable[..., IO[bytes] | gzip.GzipFile]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SEPARATORS = ",;\t|"
+_LONGEST_HEADER = 100_000
 _CELLS_AT_ONCE = 200_000
 _HEADER_WITHIN = 100
 """How many lines of titles and notes may stand above the header."""
@@ -43,12 +49,13 @@ def read_sheet(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> Sh
     if suffix in EXCEL:
         return Sheet(_read_workbook(path, keys))
     if suffix in UNREAD:
-        raise InputError(f"{path} is in a format that can't be read; save it as .xlsx or CSV")
+        raise InputError(f"{path} is in a format that can't be read; unpack it, or save it as .xlsx or CSV")
     return _read_delimited(path, keys, encoding)
 
 
 def _read_delimited(path: Path, wanted: set[str], encoding: str) -> Sheet:
-    lines = io.TextIOWrapper(io.BytesIO(_as_utf8(path, encoding)), "utf-8", newline="")
+    text = _as_utf8(path, encoding)
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
     top = list(islice(lines, _HEADER_WITHIN))
     likeness = {
         (separator, at): _header_likeness([cell.strip().strip('"') for cell in line.split(separator)], wanted)
@@ -57,6 +64,8 @@ def _read_delimited(path: Path, wanted: set[str], encoding: str) -> Sheet:
     }
     separator, skipped = max(likeness, key=likeness.__getitem__)
     spaced_quotes = f'{separator} "' in top[skipped]
+    width = len(next(csv.reader([top[skipped][:_LONGEST_HEADER]], delimiter=separator), []))
+    check_size(_count_lines(text) - skipped - 1, width, path)
     lines.seek(0)
     reader = csv.reader(islice(lines, skipped, None), delimiter=separator, skipinitialspace=spaced_quotes, strict=True)
 
@@ -101,9 +110,27 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
+def _unpacked(path: Path) -> bytes:
+    if (unpacker := _UNPACKERS.get(path.suffix.lower())) is None:
+        return path.read_bytes()
+    with path.open("rb") as packed:
+        try:
+            data = unpacker(packed).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError):
+            raise InputError(f"{path} is damaged, or is not a {path.suffix} file") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} unpacks to over the limit of 1 GiB for a table; split it by series")
+    return data
+
+
+def _count_lines(text: bytes) -> int:
+    ending = b"\n" if b"\n" in text else b"\r"
+    return text.count(ending) + (not text.endswith(ending))
+
+
 def _as_utf8(path: Path, encoding: str) -> bytes:
     try:
-        text = path.read_bytes().decode(encoding).removeprefix("\ufeff")
+        text = _unpacked(path).decode(encoding).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
     except UnicodeError:
@@ -112,7 +139,6 @@ def _as_utf8(path: Path, encoding: str) -> bytes:
         raise InputError(f"{path} is not {encoding} text; save it as CSV, or name its encoding with --encoding")
     if not text or text.isspace():
         raise InputError(f"{path} is empty")
-    check_size(max(text.count("\n"), text.count("\r")) - _HEADER_WITHIN, 0, path)
     return text.encode(errors="replace")
 
 

@@ -18,7 +18,7 @@ _FORMULA = r"(?s)\s*(?:[=@].|[+-](?![0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*$))"
 
 
 def check_table_format(path: Path, rows: int = 0) -> None:
-    if path.suffix.lower() in (*UNREAD, ".xlsm", ".json", ".png", ".pdf", ".svg", ".gz", ".zip", ".safetensors"):
+    if path.suffix.lower() in (*UNREAD, ".xlsm", ".json", ".png", ".pdf", ".svg", ".gz", ".bz2", ".xz", ".safetensors"):
         raise InputError(f"a table can't be written as {path.suffix}; use .csv, .tsv, .xlsx or .parquet")
     if path.suffix.lower() == ".xlsx" and rows >= MAX_SHEET_ROWS:
         raise InputError(f"a sheet holds at most {MAX_SHEET_ROWS:,} rows; write CSV or Parquet")

@@ -1,11 +1,13 @@
 """Finding a model's file, and making the model from it."""
 
+import copy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from torch import Tensor
 
 from renyinp import storage
@@ -54,10 +56,20 @@ def shipped_forecaster() -> Forecaster:
 
 
 def as_model(model: TrainedModel | str | PathLike[str], device: str) -> TrainedModel:
-    """The model at a path, on `device`. One that is loaded already stays where it is."""
+    """The model on `device`. One that is loaded already is copied there, and with "auto" stays where it is."""
     if hasattr(model, "processes"):
         raise InputError(f"this is a {FIELDS_KIND}; {_FOR_FIELDS}")
-    return model if isinstance(model, TrainedModel) else load(model, device=device)
+    if not isinstance(model, TrainedModel):
+        return load(model, device=device)
+    if str(device).lower() == "auto" or _is_on(model, wanted := choose_device(device)):
+        return model
+    return replace(model, network=copy.deepcopy(model.network).to(wanted))
+
+
+def _is_on(model: TrainedModel, wanted: torch.device) -> bool:
+    """A device with no number, such as "cuda", is any of its type."""
+    own = next(model.network.parameters()).device
+    return own.type == wanted.type and wanted.index in (None, own.index)
 
 
 def model_file(given: str | PathLike[str]) -> Path:

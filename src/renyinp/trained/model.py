@@ -17,12 +17,13 @@ from renyinp.config import Run
 from renyinp.data.schema import TableSchema
 from renyinp.data.table import TableData
 from renyinp.distributions import NeuralProcess, Predictive
-from renyinp.errors import check_range
+from renyinp.errors import check_range, counted, notify
 from renyinp.forecasting.network import Forecaster
 from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.ensemble import Ensemble
 from renyinp.observations.arrays import read_arrays
 from renyinp.observations.observations import Observations
+from renyinp.observations.screening import Screening
 from renyinp.prediction.answers import Request, answers
 from renyinp.prediction.predictor import Predictor
 from renyinp.prediction.reference import ReferenceGP
@@ -73,24 +74,34 @@ class TrainedModel:
         *,
         particles: int | None = None,
         seed: int = 0,
+        keep_outliers: bool = False,
     ) -> Predictive:
         """The distribution of y at `x` for one series, given some of its points, in the user's units.
 
         Each argument has a row for each point, and may be 1-D where there is one column. NaN in
         `context_y` is a missing value. The result's tensors are [points, outputs], in float64 on the CPU.
+        `keep_outliers` is as for `renyinp.predict`.
         """
-        observations, split = self.split_of_arrays(context_x, context_y, x)
+        observations, split = self.split_of_arrays(context_x, context_y, x, keep_outliers)
         return predictive_of(self.predictor, observations, split, particles, seed)
 
     def sample(
-        self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike, count: int = 1, *, seed: int = 0
+        self,
+        context_x: ArrayLike,
+        context_y: ArrayLike,
+        x: ArrayLike,
+        count: int = 1,
+        *,
+        seed: int = 0,
+        keep_outliers: bool = False,
     ) -> Tensor:
         """`count` whole functions at `x`, noise included, as [count, points, outputs]. The rest is as in `predict`.
 
         Each value is drawn given those before it, so a path is as smooth as the model finds real ones.
         """
         check_range("count", count, 1, MAX_SAMPLES)
-        (observations, split), predictor = self.split_of_arrays(context_x, context_y, x), self.predictor
+        observations, split = self.split_of_arrays(context_x, context_y, x, keep_outliers)
+        predictor = self.predictor
         if not (routes := predictor.routes(observations, [split])).ahead:
             return predictor.paths(next(predictor.batches(observations, [split])), count, generator(seed, "noise"))[
                 :, 0
@@ -117,6 +128,7 @@ class TrainedModel:
         if needs_details := self.columns is not None or self.forecaster is not None:
             header["details"] = self.details.model_dump(mode="json") | {"habits": self.details.habits._asdict()}
         storage.write(Path(path), KIND, header, tensors, _FITTED_VERSION if needs_details else 1)
+        note_kept_rows(path, 0 if self.own_rows is None else len(self.own_rows))
 
     @property
     def columns(self) -> TableSchema | None:
@@ -135,18 +147,29 @@ class TrainedModel:
 
     @property
     def array_schema(self) -> TableSchema:
-        """The columns that arrays must have. A portable model takes any number of outputs, so it names none."""
+        """The columns that arrays must have. A portable model takes numbers or dates, and any number of outputs."""
         data = self.run.data
         if self.columns is not None:
             return self.columns
         inputs, outputs = data.columns
-        return TableSchema(
-            task=(), x=inputs, y=() if self.network.portable else outputs, kinds=data.inputs, along=data.axis
-        )
+        if self.network.portable:
+            return TableSchema(task=(), x=inputs, y=(), along=data.axis)
+        return TableSchema(task=(), x=inputs, y=outputs, kinds=data.inputs, along=data.axis)
 
-    def split_of_arrays(self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike) -> tuple[Observations, Split]:
+    def screening(self, keep_outliers: bool = False) -> Screening:
+        """The forecaster takes each series' scale from that series, and a table model from its training."""
+        data = self.run.data
+        if isinstance(data, TableData) and self.forecaster is None:
+            return Screening(keep_outliers, trained=data.y_range)
+        # A model of the paper's data is given its points as they are.
+        return Screening(keep_outliers or not (self.network.portable or self.forecaster), by_series=True)
+
+    def split_of_arrays(
+        self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike, keep_outliers: bool = False
+    ) -> tuple[Observations, Split]:
         spelling, varying = Spelling(remembered=self.details.habits), self.details.varying_inputs
         observations, asked = read_arrays(context_x, context_y, x, self.array_schema, spelling, varying)
+        observations = self.screening(keep_outliers).screened(observations)
         split, predictor = Split(0, observations.known, asked), self.predictor
         warn_about(predictor, observations, predictor.routes(observations, [split]))
         return observations, split
@@ -161,6 +184,13 @@ class TrainedModel:
         if self.baseline is None:
             return None
         return ReferenceGP(self.baseline.gps[0], baseline_units(units, self.baseline.y_scale))  # type: ignore[arg-type]
+
+
+def note_kept_rows(path: str | PathLike[str], count: int) -> None:
+    if count:
+        notify(
+            f"{path} holds {counted(count, 'row')} of your table, which it predicts from; share it as you would those"
+        )
 
 
 def as_records(scores: pd.DataFrame) -> list[dict]:

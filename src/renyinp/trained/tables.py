@@ -59,7 +59,9 @@ def _read_for_a_portable_model(
     if not takes_its_inputs or not as_names(y):
         raise InputError(f"this model needs {counted(data.shape[0], 'input column')} as --x, and one or more as --y")
     try:
-        parsed = read_new_table(table, named_columns(task, x, y), spelling)
+        parsed = read_new_table(
+            table, named_columns(task, x, y), spelling, is_for_forecasts=model.forecaster is not None
+        )
     except NotANumber as error:
         raise InputError(f"{error}; this model predicts only numbers, and fit can learn yes or no and grades") from None
     needed = parsed.observations.with_only_its_axis() if model.forecaster else parsed.observations

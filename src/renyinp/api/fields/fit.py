@@ -11,6 +11,7 @@ from renyinp.errors import InputError, notify
 from renyinp.fields.fitting import describe, fit_fields
 from renyinp.fields.inputs import Opened, habits_of, never_valid
 from renyinp.fields.model import FieldModel, read_field_model
+from renyinp.fields.screening import screened
 from renyinp.fitting.saving import taken
 from renyinp.observations.declarations import by_output
 from renyinp.training.loop import OnProgress, counting
@@ -25,12 +26,14 @@ def fit_to_fields(
     kinds: Mapping[str, object],
     bounds: Mapping[str, Bounds] | Bounds | None,
     steps: int | None,
+    keep_outliers: bool,
     seed: int,
     overwrite: bool,
     on_progress: OnProgress | None,
 ) -> FieldModel:
     """This is so quick that a stopped one simply starts again."""
-    survey, columns = opened.survey.without_glitches(), opened.survey.columns
+    survey = opened.survey if keep_outliers else screened(opened.survey)
+    columns = survey.columns
     outputs = survey.rows()[:, len(columns.inputs) :].T
     for name, kind, values in zip(columns.y, by_output(kinds, columns.y), outputs, strict=True):
         is_binary = kind is None and set(np.unique(values[np.isfinite(values)])) == {0, 1}

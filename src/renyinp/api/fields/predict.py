@@ -59,7 +59,8 @@ class Wanted:
             # Each output is predicted alone, so to its own predictive it is the first.
             statistics[line.at_row] = next(iter(threshold_statistics([line._replace(output=0)]).values()))
             columns.append(Column(line.output, line.at_row, f"p_{line.name}"))
-        return Mapper(situation.model, statistics, samples, columns, question.seed)
+        screens = situation.survey.is_lazy and not question.keep_outliers
+        return Mapper(situation.model, statistics, samples, columns, question.seed, screens)
 
 
 def predict_fields(question: Question, wanted: Wanted, files: Destinations, cluster: Cluster) -> Any:
@@ -120,6 +121,8 @@ def _grid(question: Question, wanted: Wanted, like: Any, situation: Situation, o
         )
     if wanted.resolution is not None:
         box = evenly_spaced(columns, situation.region(), wanted.resolution)
+        if isinstance(opened, ArraySurvey) and not columns.is_on_sphere:
+            box = box._replace(axes=box.axes._replace(projection=opened.cells.projection))
         return situation.without_blanks(box, of_the_same_cells=False)
     if isinstance(opened, ArraySurvey):
         return situation.without_blanks(Grid.of(opened.cells, columns, opened.coordinates))

@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from renyinp.api.fields.opening import Question, refuse
 from renyinp.api.fields.predict import Wanted
-from renyinp.decisions.measurements import PATHS, Choice, most_promising
+from renyinp.decisions.measurements import NOTHING_TO_GAIN, PATHS, Choice, most_promising
 from renyinp.errors import InputError, notify
 from renyinp.fields.arrays import ArraySurvey
 from renyinp.fields.covariates import Covariates
@@ -27,6 +27,8 @@ from renyinp.fields.situation import Situation
 from renyinp.fields.survey import Axes
 from renyinp.fields.tables import TableSurvey
 from renyinp.metrics.scores import INTERVAL
+from renyinp.observations.columns import level_labels
+from renyinp.observations.replicates import are_among
 from renyinp.observations.results import check_free
 from renyinp.report.destinations import Destinations
 from renyinp.report.maps import Picture, draw_fields
@@ -67,9 +69,7 @@ def suggest_places(
     at_sites, at_cells = (situation.inputs_at(each, covariates) for each in (sites, region))
     check_places(situation, at_sites)
     allowed, cells = (_spread_over(situation, each) for each in (at_sites, at_cells))
-    if len(allowed) < search.count:
-        notify(f"there are only {len(allowed)} candidates")
-    if search.candidates is not None and len(allowed) < np.isfinite(at_sites).all(1).sum():
+    if search.candidates is not None and len(allowed) < len(_distinct(at_sites)):
         notify(f"the candidates were thinned evenly to {len(allowed):,}")
     if last:
         notify(f"every place with a value is a station; the predictions are for {listed(situation, np.array([last]))}")
@@ -77,6 +77,12 @@ def suggest_places(
     is_by_degrees = columns.is_on_sphere and len(region.axes.sizes) == 2
     areas = np.cos(np.radians(at_cells[cells, 1])).clip(1e-6) if is_by_degrees else np.ones(len(cells))
     places, gains = _chosen(situation, search, outputs, at_sites[allowed], at_cells[cells], areas, question.seed)
+    if not places:
+        raise InputError(NOTHING_TO_GAIN)
+    if len(places) < search.count:
+        notify(f"only {len(places)} of the candidates are new or worth repeating")
+    if gains[0] <= 0:
+        notify("no candidate is expected to gain anything")
     chosen, mapper = allowed[places], Wanted(INTERVAL).mapper(situation, question)
 
     def predicted(x: np.ndarray) -> np.ndarray:
@@ -103,7 +109,7 @@ def _region(question: Question, search: Search, mask: Any, situation: Situation,
     columns = situation.survey.columns
     if not columns.space:
         refuse("an experiment, which has no map", mask=search.mask, resolution=search.resolution)
-        return _runs_within(situation)
+        return _runs_within(situation, opened)
     if search.mask is not None:
         refuse("use beside --mask, which has cells of its own", resolution=search.resolution)
         return (
@@ -118,7 +124,7 @@ def _region(question: Question, search: Search, mask: Any, situation: Situation,
     return situation.without_blanks(box, of_the_same_cells=False)
 
 
-def _runs_within(situation: Situation) -> Grid:
+def _runs_within(situation: Situation, opened: Opened) -> Grid:
     """Runs that fill the ranges of training evenly. A tenth of the values lie at each end, where the best often do."""
     columns, outline, values, typed = situation.survey.columns, situation.model.outline, {}, {}
     unit = (1.25 * qmc.Sobol(len(columns.x), seed=0).random(_RUNS) - 0.125).clip(0, 1)
@@ -131,14 +137,27 @@ def _runs_within(situation: Situation) -> Grid:
         else:
             digits = 0 if not (known % 1).any() and span >= 10 else 2 - int(np.floor(np.log10(span or 1)))
             values[name] = (levels[0] + share * span).round(digits)
-        typed[name] = np.array(kind.levels)[values[name].astype(int)] if kind.levels else values[name]
+        typed[name] = _as_spelt(kind.levels, name, opened)[values[name].astype(int)] if kind.levels else values[name]
     notify("the candidates fill the ranges of the inputs so far; --candidates gives others")
     frame = pd.DataFrame(typed)
     return Grid(Axes({"run": _RUNS}, {}, frame), values, ~frame.duplicated().to_numpy())
 
 
+def _as_spelt(levels: Sequence[str], name: str, opened: Opened) -> np.ndarray:
+    """A model knows its levels in lower case."""
+    assert isinstance(opened, TableSurvey)
+    cells = pd.Series(opened.parsed.source.column(name).dropna().unique(), dtype=object)
+    spellings = dict(zip(level_labels(cells), cells, strict=True))
+    return np.array([spellings.get(level, level) for level in levels], object)
+
+
+def _distinct(x: np.ndarray) -> np.ndarray:
+    """The rows that have every input, without those that are listed again."""
+    return np.flatnonzero(np.isfinite(x).all(1) & ~pd.DataFrame(x).duplicated().to_numpy())
+
+
 def _spread_over(situation: Situation, x: np.ndarray) -> np.ndarray:
-    valid, description = np.flatnonzero(np.isfinite(x).all(1)), situation.model.description
+    valid, description = _distinct(x), situation.model.description
     places = description.scales.places(description.columns, np.column_stack([x[valid], np.zeros(len(valid))]))
     return valid[evenly_thinned(places.nearness)]
 
@@ -164,5 +183,8 @@ def _chosen(
         model.description.bounds[outputs[0]],
     )
     paths = answer_of(model, outputs[0], blocks, sites, Draws(PATHS, seed, seed)).samples.numpy()
-    best = np.fmax.reduce(sign * np.vstack(blocks[:2])[:, len(columns.inputs) + outputs[0]], initial=-np.inf)
-    return most_promising(sign * paths.clip(-np.inf if low is None else low, high), best, search.count)
+    rows = np.vstack(blocks[:2])
+    values = rows[:, len(columns.inputs) + outputs[0]]
+    is_measured = are_among(sites[:, :-1], rows[~np.isnan(values), : columns.covariates.stop])
+    best = np.fmax.reduce(sign * values, initial=-np.inf)
+    return most_promising(sign * paths.clip(-np.inf if low is None else low, high), best, search.count, is_measured)

@@ -1,0 +1,115 @@
+"""`pretrained` on two tables whose inputs are known ahead, and what it makes of a price that it has never seen.
+
+    python benchmarks/demand.py FOLDER [--only orange_juice electricity_prices]
+
+FOLDER holds orange_juice.csv.gz and electricity_prices.csv.gz. The windows lie end to end, up to the table's end.
+A series' loss is twice its mean pinball loss over the deciles, divided by its mean absolute seasonal difference
+before the origin. A table's is the geometric mean over its series.
+"""
+
+import argparse
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+
+import renyinp
+
+DECILES = np.arange(1, 10) / 10
+QUANTILES = [f"y_q{level}" for level in DECILES]
+
+
+class Case(NamedTuple):
+    series: list[str]
+    time: str
+    inputs: list[str]
+    output: str
+    horizon: int
+    windows: int
+    season: int
+
+
+CASES = {
+    "orange_juice": Case(["store", "brand"], "week", ["price", "rival_price", "deal", "feat"], "move", 8, 3, 1),
+    "electricity_prices": Case(["market"], "time", ["x1", "x2"], "price", 24, 20, 24),
+}
+
+
+def read(path, case):
+    """With each series' steps counted back from its table's end, or from its own where the markets' years differ."""
+    rows = pd.read_csv(path, parse_dates=[case.time])
+    table = rows[case.inputs].assign(series=rows.groupby(case.series).ngroup(), time=rows[case.time])
+    step = table.groupby("series").time.diff().min()
+    end = table.groupby("series").time.transform("max") if case.series == ["market"] else table.time.max()
+    return table.assign(y=rows[case.output].astype(float), back=(end - table.time) // step)
+
+
+def forecast(past, future, case):
+    table = pd.concat([past, future.assign(y=np.nan)], ignore_index=True)
+    columns = {"task": "series", "x": ["time", *case.inputs], "y": "y"}
+    # Blank rows would ask for the whole past too, so each series' future is given as if it had no absent step.
+    found = renyinp.predict("pretrained", table, **columns, quantiles=DECILES, horizon=case.horizon)
+    return future[["series", "time", "y"]].merge(found)
+
+
+def with_every_step(past, future, case):
+    """The future rows, with an absent step's inputs carried on and its output blank."""
+    step, parts = past.groupby("series").time.diff().min(), []
+    for number, own in future.groupby("series"):
+        last = past.time[past.series == number].max()
+        times = pd.Index(last + step * np.arange(1, case.horizon + 1), name="time")
+        own = own.set_index("time").reindex(times)
+        parts.append(own.drop(columns="y").ffill().bfill().assign(y=own.y, series=number).reset_index())
+    return pd.concat(parts).dropna(subset=case.inputs)
+
+
+def scores_of(table, case):
+    losses, inside = [], []
+    for back in range(case.windows * case.horizon, 0, -case.horizon):
+        past = table[table.back >= back]
+        future = with_every_step(past, table[table.back.between(back - case.horizon, back - 1)], case)
+        past = past[past.series.isin(future.series)]
+        found = forecast(past, future, case).dropna(subset="y")
+        errors = found[["y"]].to_numpy() - found[QUANTILES].to_numpy()
+        pinball = pd.Series(2 * np.maximum(DECILES * errors, (DECILES - 1) * errors).mean(1), found.series)
+        scales = past.groupby("series").y.diff(case.season).abs().groupby(past.series).mean()
+        losses.append(pinball.groupby(level=0).mean() / scales)
+        inside.append(found.y.between(found[QUANTILES[0]], found[QUANTILES[-1]]))
+    by_series = pd.concat(losses, axis=1).mean(axis=1)
+    return np.exp(np.log(by_series).mean()), pd.concat(inside).mean()
+
+
+def dearer(table, case):
+    """Next week's mean at a fifth over each series' regular price, as a share of that at the regular price."""
+    last = table.groupby("series").tail(1).set_index("series")
+    regular = table.groupby("series").tail(26).groupby("series").price.max()
+    week = last.assign(time=last.time + pd.Timedelta(weeks=1), deal=0, feat=0.0)
+    usual, raised = (
+        forecast(table, week.assign(price=regular * factor).reset_index(), case._replace(horizon=1)).y_mean
+        for factor in (1, 1.2)
+    )
+    return raised / usual
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", default=list(CASES), choices=list(CASES))
+    given = parser.parse_args()
+    warnings.simplefilter("ignore", renyinp.Notice)
+    torch.set_num_threads(1)
+    for name in given.only:
+        table = read(given.folder / f"{name}.csv.gz", CASES[name])
+        loss, coverage = scores_of(table, CASES[name])
+        print(f"{name}: a loss of {loss:.3f}, and 80% intervals cover {coverage:.0%}", flush=True)
+        if name == "orange_juice":
+            shares = dearer(table, CASES[name])
+            rises = f"{(shares > 1).sum()} of {len(shares)} series rise"
+            print(f"  a fifth dearer: {rises}; the median share is {shares.median():.2f}, the most {shares.max():.2f}")
+
+
+if __name__ == "__main__":
+    main()

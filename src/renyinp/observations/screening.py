@@ -1,0 +1,86 @@
+"""A table's observations without their codes and typos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from renyinp.errors import counted, notify
+from renyinp.observations.observations import Observations
+from renyinp.observations.steps import DAY, MONTH, WEEK, YEAR
+from renyinp.typos import KEEPING, Circumstances, codes_in, typos_in
+
+_SEASONS_OF_DATES = DAY, WEEK, MONTH, 52 * WEEK, YEAR
+_SEASONS_IN_STEPS = np.array([4, 7, 12, 24, 52])
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Screening:
+    """How a model's values are compared: each series on a scale of its own, or all on that of its training."""
+
+    keep_outliers: bool = False
+    by_series: bool = False
+    trained: Sequence[tuple[float, float]] = ()
+    """The range of each output."""
+
+    def screened(self, observations: Observations) -> Observations:
+        """With a note that names whatever is left out."""
+        observations = self.without_codes_in_inputs(observations)
+        note_typos(observations, is_typo := self.typos(observations))
+        return blanked(observations, is_typo)
+
+    def typos(self, observations: Observations) -> np.ndarray:
+        """As [rows, outputs]. Levels, limits and counts with an exposure have no scale to be far out on."""
+        schema, order = observations.schema, observations.order
+        is_typo = np.zeros(observations.y.shape, bool)
+        if self.keep_outliers:
+            return is_typo
+        circumstances = _circumstances(observations, order)
+        for at, output in enumerate(schema.outputs):
+            if not output.levels and not (output.kind == "count" and schema.has_exposure):
+                values = np.where(observations.is_censored[order, at], np.nan, observations.y[order, at])
+                trained = self.trained[at] if self.trained else ()
+                is_typo[order, at] = typos_in(values, circumstances, self.by_series, trained)
+        return is_typo
+
+    def without_codes_in_inputs(self, observations: Observations) -> Observations:
+        """An input may be as wild as it likes, but −999 is missing there too."""
+        schema, x = observations.schema, observations.x
+        for at, (name, kind) in enumerate(zip(schema.x[: len(schema.x) - schema.has_exposure], schema.inputs)):  # noqa: B905
+            if self.keep_outliers or at == schema.along or kind.kind != "number":
+                continue
+            if (is_code := codes_in(x[:, at])).any():
+                found = f"{x[is_code, at][0]:g} in {counted(int(is_code.sum()), 'row')}"
+                notify(f"column {name!r} has {found}, which is taken as a code for a missing value; {KEEPING}")
+                x = x.copy()
+                x[is_code, at] = np.nan
+        return observations if x is observations.x else replace(observations, x=x)
+
+
+def blanked(observations: Observations, cells: np.ndarray) -> Observations:
+    return replace(observations, y=np.where(cells, np.nan, observations.y)) if cells.any() else observations
+
+
+def note_typos(observations: Observations, is_typo: np.ndarray) -> None:
+    for output in np.flatnonzero(is_typo.any(0)).tolist():
+        rows = np.flatnonzero(is_typo[:, output])
+        where = observations.listed(observations.series[rows])
+        named = [observations.first_output(output, is_typo[:, output])]
+        named += [f"{observations.y[row, output]:g} in {observations.labels[row]}" for row in rows[1:_NAMED]]
+        named += ["and so on"] * (len(rows) > _NAMED)
+        notify(f"left out {counted(len(rows), 'value')} far from all others, in {where}: {', '.join(named)}; {KEEPING}")
+
+
+def _circumstances(observations: Observations, rows: np.ndarray) -> Circumstances:
+    schema, series, times = observations.schema, observations.series[rows], observations.axis[rows]
+    gaps = np.diff(times)[np.diff(series) == 0]
+    if schema.inputs[schema.along].kind == "date":
+        seasons: Sequence[float] = _SEASONS_OF_DATES
+    else:
+        seasons = (_SEASONS_IN_STEPS * np.median(gaps)).tolist() if len(gaps) else ()
+
+    def inputs(places: np.ndarray) -> np.ndarray:
+        return observations.further_inputs(rows[places])
+
+    return Circumstances(series, times[:, None], inputs if len(schema.x) > 1 else None, seasons)
