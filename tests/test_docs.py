@@ -15,7 +15,7 @@ from renyinp.extend import DataConfig
 
 pytestmark = pytest.mark.usefixtures("untrained_baseline")
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language):

@@ -86,7 +86,7 @@ def open_frame(table: Table, wanted: list[str], encoding: str) -> UserFrame:
         check_size(*frame.shape, "the table")
         return UserFrame(table, frame)
 
-    wrapped = nw.from_native(table, pass_through=True, allow_series=True)
+    wrapped: Any = nw.from_native(table, pass_through=True, allow_series=True)
     if isinstance(wrapped, nw.LazyFrame):
         check_size(0, len(wrapped.collect_schema()), "the table")
         wrapped = wrapped.head(MAX_ROWS + 1).collect()
