@@ -179,3 +179,14 @@ def test_too_many_values_are_refused_before_they_are_copied(tmp_path, monkeypatc
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < (tmp_path / "in.nc").stat().st_size
+
+
+def test_plain_degrees_are_taken_and_degrees_west_or_blank_coordinates_are_refused_by_name(model):
+    def with_units(units, values=LON):
+        return wind(1).assign_coords(lon=("lon", values, {"units": units}))
+
+    xr.testing.assert_equal(renyinp.predict(model, with_units("degrees")), renyinp.predict(model, wind(1)))
+    with pytest.raises(InputError, match="but 'lon' is in 'degrees_west'"):
+        renyinp.predict(model, with_units("degrees_west"))
+    with pytest.raises(InputError, match="the coordinate 'lon' has no valid value"):
+        renyinp.predict(model, with_units("degrees_east", LON + 9.97e36))

@@ -85,6 +85,12 @@ def test_noise_and_wandering_never_displace_the_calendars_season():
     assert {periods_beside(y, (12.0,)) for y in [*noise, *noise.cumsum(1)]} == {(12.0,)}
 
 
+def test_a_cycle_whose_length_drifts_is_found_in_months_as_in_plain_numbers():
+    rng = np.random.default_rng(0)
+    y = np.sin(2 * np.pi * np.cumsum(1 / rng.normal(132, 10, 20).repeat(132))) + rng.normal(0, 0.1, 2640)
+    assert periods_beside(y, (12.0,)) == periods_in(y) and min(periods_in(y)) == pytest.approx(132, rel=0.05)
+
+
 def test_a_mixture_at_normal_scores_gives_its_quantiles():
     mixture = Mixture(*torch.tensor(np.array([[[0.0], [3.0]], [[1.0], [4.0]], np.log([[0.8], [0.2]])])))
     levels = [0.001, 0.2, 0.5, 0.9, 0.999]

@@ -71,7 +71,7 @@ def of_campaigns():
     return renyinp.fit(rows, task="id", x=["base", "ligand"], y="y", model=narrow("gpnp"), members=1, steps=20)
 
 
-def test_only_rows_that_were_offered_are_suggested_each_once_and_as_they_were_spelt(of_campaigns):
+def test_only_rows_that_were_offered_are_suggested_each_once_and_as_they_were_spelt(of_campaigns, tmp_path):
     known = pd.DataFrame({"id": [99], "base": "a", "ligand": "p", "y": 0.0})
     offered = pd.DataFrame({"base": ["B", "b", "c", "a"], "ligand": ["q", "q", "r", "p"]})
     found = renyinp.suggest(of_campaigns, known, candidates=offered[:1], goal="max")
@@ -79,6 +79,8 @@ def test_only_rows_that_were_offered_are_suggested_each_once_and_as_they_were_sp
     with pytest.warns(Notice, match="fewer than 4 candidates that are new or worth repeating"):
         found = renyinp.suggest(of_campaigns, known, candidates=offered, goal="max", count=4)
     assert found[["base", "ligand"]].to_numpy().tolist() == [["B", "q"], ["c", "r"]]
+    with pytest.raises(InputError, match="a plot needs an input of numbers"):
+        renyinp.suggest(of_campaigns, known, candidates=offered, plot=tmp_path / "next.png", on_progress=pytest.fail)
     as_enums = pl.from_pandas(known).with_columns(pl.col("base").cast(pl.Enum(["a"])))
     assert renyinp.suggest(of_campaigns, as_enums, candidates=offered[2:3])["base"].to_list() == ["c"]
 

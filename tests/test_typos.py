@@ -168,3 +168,15 @@ def test_a_station_that_is_always_high_is_real():
     values = with_values(steady(600), range(7, 600, 100), [500, 510, 495, 505, 490, 515])
     stations = np.tile(np.random.default_rng(0).random((100, 2)), (6, 1))
     assert not typos_in(values, Circumstances(np.arange(600) // 100, stations), by_series=False).any()
+
+
+def test_a_typo_is_found_among_amounts_that_come_near_0():
+    wind = np.random.default_rng(0).weibull(2, 2000) * 11
+    assert left_out(with_values(wind, 1999, 500)) == [1999]
+    assert left_out(with_values(wind, [5, 90, 700], [-9, -1, -9])) == [5, 90, 700]
+    assert left_out(with_values(wind.round(), [5, 90], -1)) == []
+
+
+def test_zeros_far_from_all_else_are_a_fill_value_on_a_map():
+    places, kelvin = np.random.default_rng(0).random((100, 2)), with_values(steady(100, 280, 5), range(60), 0)
+    assert typos_in(kelvin, Circumstances(np.zeros(100, int), places, may_stop=False), by_series=False).sum() == 60

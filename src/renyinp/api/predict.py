@@ -29,7 +29,7 @@ from renyinp.fitting.bounds import within_bounds
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.frames import Table
 from renyinp.observations.horizon import ends_of, known_until
-from renyinp.observations.new_rows import grid_rows
+from renyinp.observations.new_rows import check_axis, grid_rows
 from renyinp.observations.results import check_free, index_levels, own_rows
 from renyinp.observations.sums import Sums
 from renyinp.observations.tables import Names
@@ -180,6 +180,8 @@ def predict(
     known = given.observations if origin is None else known_until(given.observations, ends)
     parsed = replace(given, observations=model.screening(keep_outliers).screened(known))
     schema = parsed.observations.schema
+    if plot is not None and not (above or below):
+        check_axis(schema)
     predictor = within_bounds(model.predictor, parsed.observations, bounds)
     lines = thresholds_of(schema, above, below, Spelling(decimal=decimal, remembered=parsed.habits))
     trained = model.run.data if isinstance(model.run.data, TableData) and grid is not None else None

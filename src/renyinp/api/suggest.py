@@ -31,6 +31,7 @@ from renyinp.observations.candidates import as_candidates, candidates_in, read_c
 from renyinp.observations.declarations import by_output
 from renyinp.observations.frames import Table
 from renyinp.observations.horizon import ends_of, horizon_rows
+from renyinp.observations.new_rows import check_axis
 from renyinp.observations.observations import Observations
 from renyinp.observations.replicates import are_among
 from renyinp.observations.results import check_free
@@ -131,6 +132,8 @@ def suggest(
     parsed = replace(parsed, observations=model.screening(keep_outliers).screened(parsed.observations))
     observations, schema = parsed.observations, parsed.observations.schema
     outputs = _outputs_for(goal, output, schema.y)
+    if plot is not None:
+        check_axis(schema)
     if goal != "learn" and schema.outputs[outputs[0]].kind == "category":
         raise InputError(f"column {schema.y[outputs[0]]!r} is a category, which has no greatest or least level")
     trained = model.run.data if isinstance(model.run.data, TableData) else None

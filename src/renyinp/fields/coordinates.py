@@ -13,7 +13,7 @@ from renyinp.fields.places import Columns, as_longitude_and_latitude
 
 _DEGREES = {"longitude": "degrees?_?e(ast)?", "latitude": "degrees?_?n(orth)?"}
 _RADIANS = "rad(ian)?s?"
-_NO_EAST_OR_NORTH = "k?m|(kilo)?met(er|re)s?|degrees?_?(w(est)?|s(outh)?)"
+_NO_EAST_OR_NORTH = "k?m|(kilo)?met(er|re)s?|degrees?(_?west|_?south|_w|_s)"
 
 
 def longitude_and_latitude(

@@ -4,6 +4,7 @@ import numpy as np
 
 from renyinp.errors import InputError, notify
 from renyinp.fields.situation import FAR, Situation
+from renyinp.fields.survey import digest_of
 
 _SAMPLE = 2000
 _NEAR = 0.25
@@ -69,7 +70,10 @@ def _check_covariates(situation: Situation, what: str, x: np.ndarray) -> None:
 def check_scales(situation: Situation, found: list[np.ndarray]) -> None:
     """The last row of each field's results says how many times more it varies than the model expects."""
     scales = np.array([np.fmax.reduce(each[-1], initial=0) for each in found])
-    if len(wild := np.flatnonzero(scales > _MISFIT)):
+    digests, survey = situation.model.description.digests, situation.survey
+    wild = np.flatnonzero(scales > _MISFIT)
+    # A single field that is the model's training can't be unlike it.
+    if len(wild) and (len(digests) > 1 or digest_of(survey.blocks[wild[0]], survey.columns) not in digests):
         notify(
             f"the values of {listed(situation, wild)} are unlike those of training, so the intervals there are up to "
             f"{np.nanmax(scales):.0f} times wider; check for typos, fill values such as -999, and other units"

@@ -139,7 +139,8 @@ def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
     ).matrix
     for column, kind, numbers in zip(cells, kinds, values.T, strict=True):
         if (wrong := np.isnan(numbers) | (bool(kind.levels) & (numbers == UNSEEN))).any():
-            raise InputError(f"in the places, {first_cell(column, wrong)}, which the model can't use")
+            advice = "; to predict at a new level, give pretrained a row with it and a blank output" * bool(kind.levels)
+            raise InputError(f"in the places, {first_cell(column, wrong)}, which the model doesn't know{advice}")
     check_coordinates(columns, values)
     inputs, frame = dict(zip(names, values.T, strict=True)), source.frame.reset_index(drop=True)
     numbers = {
@@ -160,6 +161,9 @@ def cells_of(dataset: Any, columns: Columns, order: Sequence[str]) -> tuple[Axes
     sizes = {name: dataset.sizes[name] for name in (*order, *along) if name in along}
     _check_size(math.prod(sizes.values()))
     values = np.column_stack([numbers_of(each, columns).set_dims(sizes).to_numpy().ravel() for each in coordinates])
+    for each, is_blank in zip(coordinates, np.isnan(values).all(0), strict=True):
+        if is_blank:
+            raise InputError(f"the coordinate {each.name!r} has no valid value; name two others with --space")
     check_coordinates(columns, values)
     of_their_own = {each.name: each.variable for each in coordinates if each.name not in dataset.dims}
     axes = axes_of(dataset.drop_vars(list(of_their_own)).assign_coords(of_their_own), sizes, scalars=False)

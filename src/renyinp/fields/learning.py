@@ -108,9 +108,10 @@ class Learner:
         )
         mean, std, features = (torch.cat([getattr(gp, name) for gp in found]) for name in ("mean", "std", "features"))
         surprises, folds = (self.values[hidden] - mean) / std, torch.tensor([each.fold for each in trials])
-        if surprises.abs().max() > _WILD and self.is_small:
-            worst = float(self.known.values[hidden[surprises.abs().argmax()]])
-            notify(f"the value {worst:g} is far from what the others predict; if it is a typo, it spoils every answer")
+        worst, usual = surprises.abs().max(), surprises.abs().quantile(0.9, interpolation="lower")
+        if self.is_small and worst > _WILD * max(1, float(usual) / 1.645):
+            value = float(self.known.values[hidden[surprises.abs().argmax()]])
+            notify(f"the value {value:g} is far from what the others predict; if it is a typo, it spoils every answer")
         if len(np.unique(hidden)) < _LEAST_FOR_A_NETWORK:
             network.widen(surprises)
         else:

@@ -59,7 +59,8 @@ def _circumstances(rows: np.ndarray, fields: np.ndarray, columns: Columns) -> Ci
     if not columns.space:
         inputs = columns.encoded(rows)
         return Circumstances(fields, inputs / inputs.std(0).clip(1e-300))
-    return Circumstances(fields, columns.positions(rows), (lambda at: columns.encoded(rows[at])) if columns.x else None)
+    further = (lambda at: columns.encoded(rows[at])) if columns.x else None
+    return Circumstances(fields, columns.positions(rows), further, may_stop=False)
 
 
 def _described(row: np.ndarray, column: int, columns: Columns, field: str) -> str:

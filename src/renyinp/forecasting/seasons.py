@@ -9,8 +9,11 @@ from renyinp.observations.steps import DAY, DAYS_A_YEAR
 MAX_SEASONS = 2
 _LEAST_CYCLES = 1.8
 _PEAKS, _MUCH = 5, 0.25
+_LONG = 300
 _LEAST_OTHER_CYCLES, _LEAST_SHARE, _BY_CHANCE, _AROUND = 2.5, 0.2, 1e-3, 12
 """A cycle that no calendar suggests must repeat so often, hold such a share of the variance, and be so unlikely."""
+_DRIFTING_CYCLES, _DRIFT, _DRIFTING_SHARE = 8, 0.15, 0.4
+"""Or it repeats more often, with a length that varies by up to this share, and holds more of the variance."""
 
 
 def calendar_periods(step: float, length: int) -> tuple[float, ...]:
@@ -45,7 +48,7 @@ def periods_beside(y: np.ndarray, suggested: tuple[float, ...]) -> tuple[float, 
 
 
 def _leaves_a_cycle(y: np.ndarray, periods: tuple[float, ...]) -> bool:
-    """Whether the spectrum of what the periods leave has one line that stands far above those around it."""
+    """Whether the spectrum of what the periods leave has one line far above those around it, or one strong band."""
     if len(y) < 2 * _AROUND:
         return False
     known, steps = ~np.isnan(y), np.arange(len(y))
@@ -59,6 +62,9 @@ def _leaves_a_cycle(y: np.ndarray, periods: tuple[float, ...]) -> bool:
     # With four points to each cycle of the whole series, a line between two frequencies loses little.
     power = np.abs(np.fft.rfft(filled, 4 * len(y))) ** 2
     peak = int(power.argmax())
+    band = power[round((1 - _DRIFT) * peak) : round((1 + _DRIFT) * peak) + 1]
+    if peak >= 4 * _DRIFTING_CYCLES and len(y) >= _LONG and band.sum() > _DRIFTING_SHARE * power.sum():
+        return True
     if peak < 4 * _LEAST_OTHER_CYCLES or 2 * power[peak] < _LEAST_SHARE * len(left) * (left @ left):
         return False
     tapered = np.abs(np.fft.rfft(filled * np.hanning(len(y)), 4 * len(y))) ** 2

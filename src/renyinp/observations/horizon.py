@@ -79,7 +79,8 @@ def horizon_rows(timetable: Timetable, horizon: int, varying: Collection[int] = 
             where = f"{counted(int(lacking.sum()), 'step')} of {observations.listed(new.series[lacking])}"
             raise InputError(
                 f"column {schema.x[at]!r} changes over time, so the forecast needs it at each step, but it is absent "
-                f"at {where}; add rows that give it and leave {schema.y[0]!r} blank"
+                f"at {where}; add rows that give it and leave {schema.y[0]!r} blank, "
+                "or leave out --horizon to predict just the table's own blank rows"
             )
     # A row that the user gave keeps its own time, however they rounded it.
     new.x[is_given, schema.along] = observations.axis[new.follows[is_given]]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from renyinp.data.schema import TableSchema
 from renyinp.data.table import TableSummary
 from renyinp.errors import InputError, check_range, notify
 from renyinp.observations.axes import varies_within_series
@@ -25,14 +26,18 @@ class NewRows(NamedTuple):
     """The row whose other inputs and zone each one takes: its series' last up to there, or else the first."""
 
 
+def check_axis(schema: TableSchema) -> None:
+    if schema.inputs[schema.along].levels:
+        raise InputError("a grid or a plot needs an input of numbers or dates to run along")
+
+
 def spans_of(observations: Observations, trained: TableSummary | None) -> np.ndarray:
     """For each series, the ends of its own rows, widened to the range of training, as [series, 2].
 
     Where the series of training started at different places, it is widened to the length of the longest instead.
     """
     schema = observations.schema
-    if schema.inputs[schema.along].levels:
-        raise InputError("a grid or a plot needs an input of numbers or dates to run along")
+    check_axis(schema)
     axis, sizes = observations.axis[observations.order], np.bincount(observations.series)
     low, high = axis[sizes.cumsum() - sizes], axis[sizes.cumsum() - 1]
     if trained is not None and trained.staggered_length:

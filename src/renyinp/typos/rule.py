@@ -24,9 +24,9 @@ _CODES = np.array(
         *(32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 1e20, -1e20, 9.96921e36, -3.4028235e38),
     ]
 )
-_SMALL_CODES, _CLEAR_OF_A_SMALL_CODE = (-1, -9), 5
-_RANGES, _LOG_RANGES = 3, 1.5
-"""A wild value lies this many times the range of the others beyond them, on the plain scale and on the logarithmic."""
+_SMALL_CODES, _CLEAR_OF_A_SMALL_CODE, _MANY = (-1, -9), 5, 50
+_RANGES, _LOG_RANGES = 3, 1.25
+"""A wild value lies this many ranges beyond the others, and on a logarithmic scale so many of their upper halves."""
 _LEAST_VALUES, _LEAST_DISTINCT = 12, 4
 _WILD_SHARE = 0.02
 """More wild values than this share, or than two, are the nature of the data."""
@@ -52,7 +52,7 @@ def typos_in(
         is_typo[rows] = codes_in(values[rows], trained)
 
     scales = [rows[~is_typo[rows]] for rows in scales]
-    if repeated := [rows[same] for rows in scales for same in _repeated(values[rows], trained)]:
+    if repeated := [rows[same] for rows in scales for same in _repeated(values[rows], trained, circumstances.may_stop)]:
         witnesses = Witnesses(values, circumstances, scales, np.concatenate(repeated), trained)
         for rows in repeated:
             is_typo[rows] = not witnesses.bear_out_a_repeated_value(rows)
@@ -79,13 +79,15 @@ def codes_in(values: np.ndarray, trained: Sequence[float] = ()) -> np.ndarray:
         return is_code & (values < 0)
     is_code &= np.where(values > 0, others.max() < values / 3, others.min() > values / 3)
     clear = others[~np.isin(others, _SMALL_CODES)]
-    if is_small.sum() >= 2 and len(clear) and clear.min() > _CLEAR_OF_A_SMALL_CODE:
-        is_code |= is_small
+    if is_small.sum() >= 2 and len(clear) and clear.min() >= 0:
+        # −1 may be just one more of some small whole numbers.
+        is_apart = clear.min() > _CLEAR_OF_A_SMALL_CODE or (len(clear) >= _MANY and (clear % 1).any())
+        is_code |= is_small & (is_apart | ((values < -1) & (len(clear) >= _MANY)))
     return is_code
 
 
-def _repeated(values: np.ndarray, trained: Sequence[float]) -> list[np.ndarray]:
-    """For each wild value that comes again exactly, and has no other near it: where it stands. 0 is never one."""
+def _repeated(values: np.ndarray, trained: Sequence[float], may_stop: bool) -> list[np.ndarray]:
+    """For each wild value that comes again exactly, and has no other near it: where it stands."""
     ordered = np.sort(values)
     if (ordered[1:] != ordered[:-1]).all():
         return []
@@ -100,7 +102,7 @@ def _repeated(values: np.ndarray, trained: Sequence[float]) -> list[np.ndarray]:
     reach = _RANGES * np.ptp(np.append(rest, trained))
     return [
         values == value
-        for value in distinct[is_wild & (counts > 1) & (distinct != 0)]
+        for value in distinct[is_wild & (counts > 1) & ((distinct != 0) | (not may_stop))]
         if np.count_nonzero(np.abs(distinct - value) <= reach) == 1
     ]
 
@@ -114,8 +116,10 @@ def _are_wild(values: np.ndarray, trained: Sequence[float], least_values: int = 
     low, high = min(ends), max(ends)
     # Values that are mostly at their least, as rain is at 0, may have any spike.
     may_spike = bool(central) and ordered[len(values) // 2] == ordered[0]
+    # A few values say little of what was usual in training.
+    median = max(low, high / 10) if trained else ordered[len(values) // 2]
     while low < high and (low > ordered[0] or high < ordered[-1]):
-        floor, ceiling = low - _RANGES * (high - low), np.inf if may_spike else _ceiling(low, high)
+        floor, ceiling = low - _RANGES * (high - low), np.inf if may_spike else _ceiling(low, median, high)
         within = ordered[ordered.searchsorted(floor) : ordered.searchsorted(ceiling, "right")]
         if not len(within) or (within[0] >= low and within[-1] <= high):
             return (values < low) | (values > high)
@@ -123,9 +127,7 @@ def _are_wild(values: np.ndarray, trained: Sequence[float], least_values: int = 
     return np.zeros(len(values), bool)
 
 
-def _ceiling(low: float, high: float) -> float:
-    """Amounts that vary by a large factor, as sales do, may rise by a larger one."""
+def _ceiling(low: float, median: float, high: float) -> float:
+    """Amounts that rise to many times their median, as sales do, may rise by as many again."""
     plain = high + _RANGES * (high - low)
-    if low < 0:
-        return plain
-    return max(plain, high * (high / max(low, high / 10)) ** _LOG_RANGES)
+    return plain if low < 0 or median <= 0 else max(plain, high * (high / median) ** _LOG_RANGES)

@@ -31,6 +31,8 @@ class Circumstances(NamedTuple):
     """Gives the further inputs of some values, as [values, inputs]."""
     seasons: Sequence[float] = ()
     """The lengths of time after which a peak may come again."""
+    may_stop: bool = True
+    """Whether a run of zeros far from all other values is real, as when a shop shuts. On a map it is a fill value."""
 
 
 class Witnesses:
