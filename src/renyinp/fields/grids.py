@@ -138,9 +138,11 @@ def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
         cells, [], TableSchema(task=(), x=tuple(names), y=(), kinds=tuple(kinds)), spelling, source.separator
     ).matrix
     for column, kind, numbers in zip(cells, kinds, values.T, strict=True):
-        if (wrong := np.isnan(numbers) | (bool(kind.levels) & (numbers == UNSEEN))).any():
-            advice = "; to predict at a new level, give pretrained a row with it and a blank output" * bool(kind.levels)
-            raise InputError(f"in the places, {first_cell(column, wrong)}, which the model doesn't know{advice}")
+        if np.isnan(numbers).any():
+            raise InputError(f"in the places, {first_cell(column, np.isnan(numbers))}, but every row needs one")
+        if kind.levels and (is_new := numbers == UNSEEN).any():
+            advice = "to predict at it, give pretrained a row with that level and a blank output"
+            raise InputError(f"in the places, {first_cell(column, is_new)}, which is a new level; {advice}")
     check_coordinates(columns, values)
     inputs, frame = dict(zip(names, values.T, strict=True)), source.frame.reset_index(drop=True)
     numbers = {
