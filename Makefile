@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # Packages are installed uncompiled, so the few modules that are used must be allowed to keep their bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-TABLE_TESTS := cells checkpoint commands formats frames_and_grids integrations output_cells outputs table_formats tables totals
+TABLE_TESTS := calendars cells checkpoint commands formats frames_and_grids integrations output_cells outputs table_formats tables totals
 
 .PHONY: demo test test-lowest lint gpu results api pretrained pretrained-1
 

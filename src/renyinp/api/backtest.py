@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from renyinp.fitting.backtesting import honest_forecasts
 from renyinp.observations.frames import Table
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.results import frame_of, index_levels
+from renyinp.observations.screening import blanked
 from renyinp.observations.tables import Names, ParsedTable
 from renyinp.observations.timetable import Timetable
 from renyinp.prediction.answers import Request
@@ -79,10 +81,16 @@ def backtest(
         tested = np.unique([window.split.series for window in hidden])
         shown = shown_series(observations.names, series, observations.y.shape[1], tested, _PANELS)
 
-    forecasts = honest_forecasts(model, observations, hidden, model.screening(keep_outliers), request, on_progress)
+    screening = model.screening(keep_outliers)
+    forecasts = honest_forecasts(model, observations, hidden, screening, request, on_progress)
     found = scored(forecasts, observations.names)
     result = replace(found, forecasts=_in_the_users_terms(parsed, found.forecasts))
-    files.write(result.forecasts, lambda path, scratch: draw_backtest(path, scratch, parsed, shown, found))
+
+    def draw(path: Path, scratch: Path) -> None:
+        screened = replace(parsed, observations=blanked(observations, screening.typos(observations)))
+        draw_backtest(path, scratch, screened, shown, found)
+
+    files.write(result.forecasts, draw)
     return result
 
 
