@@ -61,7 +61,7 @@ def test_shifts_keep_their_hours_and_their_pattern_when_the_clocks_change(model,
 @pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
 def test_a_shop_gets_rows_and_totals_for_its_opening_hours_alone(model, zone):
     hours = pd.date_range("2024-03-04", periods=6 * 168, freq="h")
-    closing = np.select([hours.weekday < 5, hours.weekday == 5], [17, 13], 0)
+    closing = np.select([hours.day_of_week < 5, hours.day_of_week == 5], [17, 13], 0)
     times = hours[(hours.hour >= 9) & (hours.hour <= closing)].tz_localize(zone)
     table = at_times(times, times.hour + np.random.default_rng(0).normal(0, 0.1, len(times)))
     found = predict(model, table[:-50], **COLUMNS, horizon=50)
@@ -86,6 +86,23 @@ def test_rows_that_are_absent_at_random_close_no_hour(model, step, length):
     series = [table[:length][np.append(rng.random(length - 1) > 0.3, True)].assign(shop=at) for at in range(20)]
     found = predict(model, pd.concat(series), task="shop", **COLUMNS, horizon=30)
     assert found.date.tolist() == table.date[length:].tolist() * 20
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@pytest.mark.parametrize("missing", [np.nan, -999])
+def test_a_series_that_is_mostly_missing_keeps_the_step_of_its_rows(model, missing):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(100) < 0.85, missing, 20 + rng.normal(size=100))
+    table = dated([*values, 20, np.nan, np.nan], "D")
+    found = predict(model, table[:-2], **COLUMNS, horizon=2)
+    assert found.date.tolist() == table.date[-2:].tolist()
+    assert found.y_mean.tolist() == pytest.approx([20, 20], abs=1)
+
+
+def test_paydays_that_weekends_move_are_half_a_month_apart(model):
+    due = pd.date_range("2021-01-01", periods=53, freq="SME")
+    paid = [pd.offsets.BDay().rollback(date) for date in due[:50]]
+    assert predict(model, at_times(paid), **COLUMNS, horizon=3).date.tolist() == due[50:].tolist()
 
 
 def test_a_grid_keeps_a_step_of_microseconds(model):

@@ -13,13 +13,13 @@ from renyinp.observations.steps import DAY, HOUR, WEEK, Step, Times, as_date
 TIMES_FOR_AN_OWN_STEP = 3
 TOLERANCE = 0.12
 """How far a time may stray from its step, in steps, as a logger's or a meter reader's do."""
-_MOVED, _MOSTLY = 0.3, 0.75
-"""A holiday may move a date this far, where this share of the dates are exactly on their steps."""
+_MOVED, _MOSTLY = 0.3, 0.6
+"""A holiday or a weekend may move a date this far, where this share of the dates are exactly on their steps."""
 _LONG = 200
 _SPARSEST = 0.01
 """The least share of its steps that a series' opening hours may be."""
 _MICROSECOND = 1e-6
-_COMPARED = 3
+_COMPARED = 9
 _YEARS_OF_A_CALENDAR = (-6.1e10, 2.5e11)
 
 

@@ -67,7 +67,8 @@ def note_typos(observations: Observations, is_typo: np.ndarray) -> None:
         rows = np.flatnonzero(is_typo[:, output])
         where = observations.listed(observations.series[rows])
         named = [observations.first_output(output, is_typo[:, output])]
-        named += [f"{observations.y[row, output]:g} in {observations.labels[row]}" for row in rows[1:_NAMED]]
+        kind = "line" if observations.labels.name == "line" else "row"
+        named += [f"{observations.y[row, output]:g} in {kind} {observations.labels[row]}" for row in rows[1:_NAMED]]
         named += ["and so on"] * (len(rows) > _NAMED)
         notify(f"left out {counted(len(rows), 'value')} far from all others, in {where}: {', '.join(named)}; {KEEPING}")
 

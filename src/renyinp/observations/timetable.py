@@ -12,7 +12,7 @@ from renyinp.observations.steps import SAME_DAY, Step, named_step
 
 
 class Timetable:
-    """A series' step is found from its known rows. One that shows none takes the commonest of the table.
+    """A series' step is found from its known rows, or else with its blank ones. Failing that it takes the table's.
 
     A series' origin is its last step up to its place among `ends`, or else its last known row.
     """
@@ -87,7 +87,11 @@ class Timetable:
 
     @cached_property
     def _own_steps(self) -> list[Step | None]:
-        return [self._step_of(rows) if len(rows) >= TIMES_FOR_AN_OWN_STEP else None for rows in self.known]
+        every_row = self.observations.by_series(self.observations.order)
+        return [
+            self._step_of(known) or self._step_of(rows) if len(known) >= TIMES_FOR_AN_OWN_STEP else None
+            for known, rows in zip(self.known, every_row, strict=True)
+        ]
 
     @cached_property
     def _steps_to_origin(self) -> list[int]:
