@@ -8,7 +8,7 @@ from torch.optim.adam import adam
 from renyinp import InputError, Notice, evaluate, train
 from renyinp.data.gp import RBF
 from renyinp.extend import ModelConfig
-from renyinp.training import stack, step
+from renyinp.training import stack
 from renyinp.training.capture import CapturedStep
 from renyinp.training.feed import RunFeed, StackFeed
 from renyinp.training.folder import Folder
@@ -87,7 +87,7 @@ def test_so_it_does_with_clipping_and_doubly_reparameterised_gradients(device):
 
 @pytest.mark.parametrize("wrong", [{"beta1": 0.88}, {"beta2": 0.9}, {"weight_decay": 1e-3}])
 def test_that_comparison_catches_a_wrong_update(monkeypatch, wrong):
-    monkeypatch.setattr(step, "adam", lambda *tensors, **settings: adam(*tensors, **settings | wrong))
+    monkeypatch.setattr("renyinp.training.adam.adam", lambda *tensors, **settings: adam(*tensors, **settings | wrong))
     with pytest.raises(AssertionError):
         assert_each_is_as_alone("gpnp", CPU)
 
@@ -106,12 +106,13 @@ def test_so_it_does_when_only_some_of_the_runs_fit_in_memory_at_once(monkeypatch
     assert sizes == {2, 1}
 
 
-def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up():
+@pytest.mark.parametrize("optimiser", ["adam", "soap"])
+def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up(optimiser):
     def record(work, device):
         work()
         return work
 
-    runs, ends = small_run("tnpd").sweep([0.3, 1], seeds=2), []
+    runs, ends = small_run("tnpd", optimiser=optimiser).sweep([0.3, 1], seeds=2), []
     for captured in (False, True):
         state = StackState(runs, CPU)
         feed = StackFeed(runs, [run.data.source("train") for run in runs], state.stack.template, CPU)
@@ -122,6 +123,7 @@ def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up():
         for index in range(3):
             state.step.alphas.fill_(index / 2)
             take_step(feed.batch(index))
+            state.step.optimiser.between_steps(index + 1)
         ends.append(state.step.state)
     torch.testing.assert_close(*ends, atol=0, rtol=0)
 
@@ -175,3 +177,10 @@ def test_the_best_weights_on_validation_are_kept_and_patience_stops_a_run(monkey
     state = stacked([small_run("cnp", steps=500, validations=10, patience=2)])
     assert (state.steps_done, state.tracks[0].best_step) == (200, 100)
     assert torch.equal(state.best_weights[0], seen[1])
+
+
+@pytest.mark.gpu
+def test_soap_learns_as_well_with_its_bases_renewed_between_captured_steps():
+    runs = small_run("cnp", steps=120, learning_rate=0.01, optimiser="soap", validation_tasks=256).sweep(seeds=2)
+    here, there = (stacked(runs, torch.device(device)) for device in ("cpu", "cuda"))
+    assert [each.best_ll for each in there.tracks] == pytest.approx([each.best_ll for each in here.tracks], abs=0.05)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, SerializeAsAny, model_validator
 
@@ -13,6 +13,7 @@ from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError, check_range
 from renyinp.models import DEFAULT_MODEL, TABLE_MODEL, ModelConfig
 from renyinp.objectives import Objective
+from renyinp.recipes import FAST, PAPER, recipe_for
 from renyinp.records import Record, as_settings
 from renyinp.streams import seeded_weights
 
@@ -22,7 +23,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Training(Record):
-    """Adam with cosine decay to 0. The weights that score best on the validation tasks are kept."""
+    """An optimiser with cosine decay to 0. The weights that score best on the validation tasks are kept."""
 
     steps: Annotated[int, Field(ge=1, le=10**9)] = 100_000
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 16
@@ -34,13 +35,16 @@ class Training(Record):
     validation_tasks: Annotated[int, Field(ge=1, le=10**6)] = 1024
     patience: Annotated[int, Field(ge=0)] = 0
     """Stop after this many validations without a better score; 0 never stops early."""
+    optimiser: Literal["adam", "soap"] = "adam"
+    warm_up: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of the steps over which the rate rises from 0."""
 
 
 class Run(Record):
     """A model, its data, an objective, the training settings and a seed.
 
     Give a part as its name, or as a dict of settings. Whatever is left out is as in the paper, for
-    that model and data. The default model is `rtnp`.
+    that model and data, or with `recipe="fast"` as in that recipe. The default model is `rtnp`.
 
     >>> run = Run(model="tnpd", data="rbf", objective="ml", training={"steps": 500})
     >>> run.model.noise, run.objective.alpha, run.training.batch_size
@@ -56,7 +60,14 @@ class Run(Record):
     if TYPE_CHECKING:
 
         def __init__(
-            self, *, model: Part = ..., data: Part, objective: Part = ..., training: Part = ..., seed: int = 0
+            self,
+            *,
+            model: Part = ...,
+            data: Part,
+            objective: Part = ...,
+            training: Part = ...,
+            seed: int = 0,
+            recipe: str = PAPER,
         ): ...
 
     @model_validator(mode="before")
@@ -70,16 +81,23 @@ class Run(Record):
         if isinstance(model, Mapping):
             model = {"name": TABLE_MODEL if data.domain == "table" else DEFAULT_MODEL, **model}
         kind = ModelConfig.named(as_settings(model)["name"])
+        settings = dict(settings)
+        recipe = recipe_for(settings.pop("recipe", PAPER), kind.model_fields["name"].default, data.domain)
         objective = settings.get("objective", {})
         if isinstance(objective, Mapping):
             objective = {"name": kind.default_objective, **objective}
-        objective = Objective.parse(objective)
-        model = ModelConfig.parse(model, kind.defaults(data.domain, objective.name))
+        objective = Objective.parse(objective, recipe.objective)
+        model = ModelConfig.parse(model, kind.defaults(data.domain, objective.name) | recipe.model)
         training = settings.get("training", {})
         if isinstance(training, Mapping):
             protocol = {"steps": data.protocol.steps, "batch_size": data.protocol.batch_size}
-            training = protocol | kind.default_training | dict(training)
+            training = protocol | kind.default_training | recipe.training | dict(training)
         return {**settings, "model": model, "data": data, "objective": objective, "training": training}
+
+    @property
+    def recipe(self) -> str:
+        """The recipe that it follows or departs from, as its optimiser tells."""
+        return FAST if self.training.optimiser == "soap" else PAPER
 
     @property
     def digest(self) -> str:

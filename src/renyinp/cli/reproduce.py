@@ -13,7 +13,9 @@ _FILTER = "Words that a run must all match, such as np,rbf or alpha=0. May be re
 
 def command(
     experiments: Annotated[list[str], Argument(metavar="EXPERIMENT...", help=_NAMES)],
-    budget: Annotated[str, Option(metavar="NAME", help="smoke (minutes), quick, study (both shortened) or paper.")],
+    budget: Annotated[
+        str, Option(metavar="NAME", help="smoke (minutes), quick, study (both shortened), fast or paper.")
+    ],
     out: options.OutFolder,
     only: Annotated[list[str] | None, Option(metavar="FILTER", help=_FILTER)] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what is left, with a time estimate.")] = False,

@@ -9,7 +9,9 @@ from renyinp.errors import InputError, unknown
 _NAMED = ("model", "data", "objective")
 
 
-def read_settings(path: Path | None, allowed: tuple[str, ...] = (*_NAMED, "training", "seed")) -> dict[str, Any]:
+def read_settings(
+    path: Path | None, allowed: tuple[str, ...] = (*_NAMED, "training", "seed", "recipe")
+) -> dict[str, Any]:
     if path is None:
         return {}
     try:
@@ -21,7 +23,7 @@ def read_settings(path: Path | None, allowed: tuple[str, ...] = (*_NAMED, "train
             raise unknown(f"setting in {path}:", key, allowed)
         if key in _NAMED and isinstance(value, str):
             settings[key] = {"name": value}
-        elif key != "seed" and not isinstance(value, dict):
+        elif key not in ("seed", "recipe") and not isinstance(value, dict):
             raise InputError(f"{key} in {path} must be a section, headed [{key}], not {value!r}")
     return settings
 

@@ -13,6 +13,10 @@ def command(
     out: options.OutFolder,
     model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.MODELS}. May be repeated.")] = None,
     data: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.DATA}. May be repeated.")] = None,
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME", help="paper (the default), or fast: SOAP, sharp first layers and far fewer steps."),
+    ] = None,
     objective: options.ObjectiveNames = None,
     alpha: options.Alphas = None,
     particles: options.TrainingParticles = None,
@@ -28,11 +32,11 @@ def command(
 ) -> None:
     """Train on the paper's data sets (for a table, use fit).
 
-    Prints each model's path. What isn't given is as in the paper. The same command again resumes.
+    Prints each model's path. What isn't given is as in the recipe. The same command again resumes.
     """
     from renyinp.config import objective_sweep
 
-    settings = overruled(read_settings(config), run_flags(None, None, particles, steps, seed))
+    settings = overruled(read_settings(config), run_flags(None, None, particles, steps, seed) | {"recipe": recipe})
     choices: list[list] = [each or [None] for each in (model, data, objective)]
     bases = [
         renyinp.Run(**overruled(settings, dict(zip(("model.name", "data.name", "objective.name"), names, strict=True))))

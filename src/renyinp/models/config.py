@@ -1,12 +1,15 @@
 """The settings of a model, from which its network is built."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
+from torch import nn
 
 from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError
 from renyinp.nn.interval_reader import IntervalReader
+from renyinp.nn.mlp import sharpen
 from renyinp.records import Named
 
 Width = Annotated[int, Field(ge=1, le=4096)]
@@ -42,6 +45,19 @@ class ModelConfig(Named):
     def defaults(cls, domain: str, objective: str) -> dict[str, Any]:
         """The paper's settings for a kind of data and an objective."""
         return dict(cls.by_domain.get(domain, {}))
+
+
+class Sharpened(ModelConfig):
+    """A model whose first layers can start sharp in x."""
+
+    first_slope: Annotated[float, Field(ge=0, le=1000)] = 0.0
+    """The steepest slope with which each layer that reads x starts; 0 leaves those layers as torch makes them."""
+    first_reach: Annotated[float, Field(gt=0)] = 2.0
+    """Their kinks then lie within this distance of 0, which should be about the range of x."""
+
+    def sharpen(self, layers: Iterable[nn.Module], inputs: int, first_column: int = 0) -> None:
+        for layer in layers if self.first_slope else ():
+            sharpen(layer, slice(first_column, first_column + inputs), self.first_slope, self.first_reach)
 
 
 def check_heads(width: int, heads: int) -> None:

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from renyinp.distributions import Factors, Gaussian, NeuralProcess, Noise
-from renyinp.models.config import DecoderDepth, Depth, Floor, ModelConfig, SizeOrZero, Width
-from renyinp.nn.encoders import LatentEncoder
+from renyinp.models.config import DecoderDepth, Depth, Floor, Sharpened, SizeOrZero, Width
+from renyinp.nn.encoders import AttentiveSummary, LatentEncoder, MeanSummary
 from renyinp.nn.flow import ConditionalFlow
 from renyinp.nn.mlp import ParticleMLP
 from renyinp.tasks import Points, Query
 
 
-class LatentConfig(ModelConfig):
+class LatentConfig(Sharpened):
     """The settings shared by the models with one global latent variable."""
 
     width: Width = 128
@@ -39,7 +39,7 @@ class LatentProcess(NeuralProcess):
         outputs: int,
         *,
         make_encoder: Callable[[], LatentEncoder],
-        summary: nn.Module | None,
+        summary: MeanSummary | AttentiveSummary | None,
         head: Callable[[Tensor, float], Gaussian],
         scores_context: bool,
     ) -> None:
@@ -55,6 +55,9 @@ class LatentProcess(NeuralProcess):
         # Options come last, so that a run with one starts from the same weights as the run without.
         self.posterior_encoder = make_encoder() if config.separate_posterior else None
         self.flow = ConditionalFlow(config.latent, config.width, config.flow_layers) if config.flow_layers else None
+        encoders = [each for each in (self.encoder, summary, self.posterior_encoder) if each is not None]
+        config.sharpen([self.decoder.first], inputs, first_column=point_width - inputs)
+        config.sharpen([layer for each in encoders for layer in each.first_layers], inputs)
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         prior, posterior = self._latents(context, guide)

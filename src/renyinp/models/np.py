@@ -12,7 +12,7 @@ from renyinp.models.config import (
     DecoderDepth,
     Depth,
     Floor,
-    ModelConfig,
+    Sharpened,
     SizeOrZero,
     Width,
     check_heads,
@@ -91,7 +91,7 @@ class ANP(LatentConfig):
         )
 
 
-class CNP(ModelConfig):
+class CNP(Sharpened):
     """The conditional neural process of Eq 33d: the NP without its latent path."""
 
     name: str = "cnp"
@@ -117,6 +117,8 @@ class ConditionalProcess(NeuralProcess):
         features = feature_width(inputs, outputs)
         self.summary = MeanSummary(features, config.width, config.encoder_depth, config.pooled_depth)
         self.decoder = mlp(config.width + inputs, config.width, 2 * outputs, config.decoder_depth)
+        config.sharpen(self.summary.first_layers, inputs)
+        config.sharpen([self.decoder[0]], inputs, first_column=config.width)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
         summary = self.summary(context, query).expand(-1, query.slots, -1)

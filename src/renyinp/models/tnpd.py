@@ -7,7 +7,7 @@ from pydantic import model_validator
 from torch import Tensor, nn
 
 from renyinp.distributions import NeuralProcess, Noise, Particles
-from renyinp.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, SizeOrZero, Width, check_heads
+from renyinp.models.config import TABLE_FLOOR, Depth, Floor, Sharpened, SizeOrZero, Width, check_heads
 from renyinp.nn.attention import Keys
 from renyinp.nn.blocks import PostNormBlock
 from renyinp.nn.features import feature_width, features
@@ -16,7 +16,7 @@ from renyinp.nn.mlp import ParticleMLP, mlp
 from renyinp.tasks import Points, Query
 
 
-class TNPD(ModelConfig):
+class TNPD(Sharpened):
     """TNP-D (Nguyen and Grover 2022), with uniform noise at its head so that particles differ.
 
     >>> [sum(weight.numel() for weight in TNPD(noise=n).build(1, 1).parameters()) for n in (0, 32)]
@@ -61,6 +61,7 @@ class TransformerProcess(NeuralProcess):
             PostNormBlock(config.width, config.heads, config.feed_forward) for _ in range(config.layers)
         )
         self.decoder = ParticleMLP(config.width, config.noise, config.feed_forward, 2 * outputs, 2)
+        config.sharpen([self.embedding[0]], inputs)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
         known, keys, count = features(context), Keys.of(context, self.landmarks), context.slots

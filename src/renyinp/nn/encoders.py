@@ -25,6 +25,7 @@ class MeanSummary(nn.Module):
         super().__init__()
         self.before = mlp(feature_width, width, width, before)
         self.after = mlp(width, width, width, after)
+        self.first_layers = [self.before[0]]
 
     def forward(self, context: Points, query: Query) -> Float[Tensor, "tasks 1 width"]:
         hidden = self.before[:-1](features(context))
@@ -42,6 +43,7 @@ class AttentiveSummary(nn.Module):
         self.value = mlp(feature_width, width, width, depths[0])
         self.position = mlp(inputs, width, width, depths[1])
         self.self_attention, self.cross_attention = AttentiveBlock(width, heads), AttentiveBlock(width, heads)
+        self.first_layers = [self.value[0], self.position[0]]
 
     def forward(self, context: Points, query: Query) -> Float[Tensor, "tasks points width"]:
         keys = Keys.of(context, self.landmarks)
@@ -59,6 +61,7 @@ class LatentEncoder(nn.Module):
     def __init__(self, embedding: nn.Sequential) -> None:
         super().__init__()
         self.embedding = embedding
+        self.first_layers = [embedding[0]]
 
     def embed(self, points: Points) -> Tensor:
         return self.embedding(features(points))

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -73,3 +74,15 @@ class ParticleMLP(nn.Module):
             return over_particles(self.rest, (at_point + particle_linear(block, particle_weight)).relu_())
 
         return particle_blocks(decode, particles, at_point.shape[0] * at_point.shape[1])
+
+
+@torch.no_grad()
+def sharpen(layer: nn.Module, columns: slice, slope: float, reach: float) -> None:
+    """Give a first layer slopes of up to `slope` in some inputs, with each unit's kink within `reach` of 0.
+
+    By default a wide layer's slopes are so small that it spends most of training on becoming able to bend at all.
+    """
+    assert isinstance(layer, nn.Linear)
+    slopes = layer.weight[:, columns].uniform_(-slope, slope)
+    kinks = torch.empty_like(slopes).uniform_(-reach, reach)
+    layer.bias.copy_(-(slopes * kinks).sum(1))

@@ -22,6 +22,7 @@ class Budget:
     model: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
     objective: dict[str, Any] = field(default_factory=dict)
+    recipe: str = "paper"
     test_tasks: int | None = None
     alphas: tuple[float, ...] = ALPHA_GRID
     _runs: dict[Setting, Run] = field(default_factory=dict, init=False, compare=False, repr=False)
@@ -40,6 +41,7 @@ class Budget:
             data={"name": setting.data, **data},
             objective={"name": setting.objective, **self.objective, **dict(setting.objective_changes)},
             training=self.training,
+            recipe=self.recipe,
         )
 
     def changed(self, steps: int | None, seeds: int | None) -> "Budget":
@@ -75,8 +77,9 @@ STUDY = Budget(
     objective={"particles": 8},
     test_tasks=4000,
 )
+FAST = Budget("fast", seeds=5, summary="the fast recipe and at most 4,000 test tasks", recipe="fast", test_tasks=4000)
 PAPER = Budget("paper", seeds=5, summary="the paper's protocol")
-BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, STUDY, PAPER)}
+BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, STUDY, FAST, PAPER)}
 
 
 def budget_named(name: str) -> Budget:

@@ -62,6 +62,7 @@ class Stepper:
             )
         self._take(batch)
         self.state.steps_done += 1
+        step.optimiser.between_steps(self.state.steps_done)
 
 
 def advance(state: StackState, sources: Sources) -> Iterator[Progress]:

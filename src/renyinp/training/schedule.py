@@ -6,8 +6,13 @@ from renyinp.config import Training
 
 
 def learning_rate(training: Training, step: int) -> float:
-    """Cosine decay to 0, with steps counted from 0."""
-    return training.learning_rate * (1 + math.cos(math.pi * step / training.steps)) / 2
+    """Cosine decay to 0, after any linear rise from 0. Steps are counted from 0.
+
+    >>> [round(learning_rate(Training(steps=100, learning_rate=1, warm_up=0.04), step), 2) for step in (0, 2, 50)]
+    [0.0, 0.5, 0.5]
+    """
+    rise = min(1, step / (training.warm_up * training.steps)) if training.warm_up else 1
+    return rise * training.learning_rate * (1 + math.cos(math.pi * step / training.steps)) / 2
 
 
 def validation_steps(training: Training) -> set[int]:

@@ -51,7 +51,7 @@ class Stack:
         self.runs, self.device = list(runs), device
         modules = [_Loss(start(run), run.objective).to(device).requires_grad_() for run in runs]
         self._loss = modules[0]
-        self._shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
+        self.shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
         self.weights = torch.stack([nn.utils.parameters_to_vector(each.parameters()) for each in modules]).detach()
         # Each run's own module reads its row of the matrix, so that a run taken alone needs no `functional_call`.
         self._modules = [(each, list(each.parameters())) for each in modules]
@@ -158,8 +158,8 @@ class Stack:
         return torch.func.functional_call(self._loss, self._unflatten(weights) | buffers, (*batch, alpha))
 
     def _unflatten(self, weights: Tensor) -> dict[str, Tensor]:
-        parts = weights.split([shape.numel() for shape in self._shapes.values()])
-        return {name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
+        parts = weights.split([shape.numel() for shape in self.shapes.values()])
+        return {name: part.view(shape) for (name, shape), part in zip(self.shapes.items(), parts, strict=True)}
 
 
 def _differentiate(

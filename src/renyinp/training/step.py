@@ -2,16 +2,17 @@
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
+from renyinp.training.adam import Adam
 from renyinp.training.feed import Batch
+from renyinp.training.soap import Soap
 from renyinp.training.stack import Stack
 
 
 class Step:
-    """Loss, gradient and Adam. It only updates tensors in place, so a CUDA graph can replay it.
+    """Loss, gradient and optimiser. It only updates tensors in place, so a CUDA graph can replay it.
 
-    Set `alphas` and `learning_rate` before each call.
+    Set `alphas` and `learning_rate` before each call, and call the optimiser's `between_steps` after it.
     """
 
     def __init__(self, stack: Stack) -> None:
@@ -20,8 +21,7 @@ class Step:
         weights = stack.weights
         self.alphas = weights.new_zeros(len(weights))
         self.learning_rate = weights.new_zeros(())
-        self.first_moment, self.second_moment = torch.zeros_like(weights), torch.zeros_like(weights)
-        self.adam_steps = weights.new_zeros(())
+        self.optimiser = Soap(weights, stack.shapes) if stack.runs[0].training.optimiser == "soap" else Adam(weights)
         self.loss_sum = weights.new_zeros(len(weights), dtype=torch.float64)
         self.healthy = torch.ones_like(self.alphas, dtype=torch.bool)
         """False from the first step at which a run's loss or gradient was not finite."""
@@ -30,8 +30,8 @@ class Step:
     @property
     def state(self) -> dict[str, Tensor]:
         """Every tensor that a step changes. All but `adam_steps` have a row for each run."""
-        names = ("first_moment", "second_moment", "adam_steps", "loss_sum", "healthy", "healthy_steps")
-        return {"weights": self.stack.weights} | {name: getattr(self, name) for name in names}
+        names = ("loss_sum", "healthy", "healthy_steps")
+        return {"weights": self.stack.weights} | self.optimiser.state | {name: getattr(self, name) for name in names}
 
     def __call__(self, batch: Batch) -> None:
         losses, gradient = self.stack.losses_and_gradients(batch, self.alphas)
@@ -45,20 +45,4 @@ class Step:
         # Asking whether all are healthy would make a GPU wait, but it spares a CPU a pass over the weights.
         if not (gradient.is_cpu and self.healthy.all()):
             gradient.masked_fill_(~self.healthy[:, None], 0)
-        adam(
-            [self.stack.weights],
-            [gradient],
-            [self.first_moment],
-            [self.second_moment],
-            [],
-            [self.adam_steps],
-            fused=True,
-            capturable=gradient.is_cuda,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=self.learning_rate,
-            weight_decay=0.0,
-            eps=1e-8,
-            maximize=False,
-        )
+        self.optimiser.update(gradient, self.learning_rate)
