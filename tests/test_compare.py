@@ -33,8 +33,6 @@ def test_the_interval_and_p_are_scipys():
     ours, theirs = np.array([0.3, 0.35, 0.31, 0.4]), np.array([0.25, 0.31, 0.24, 0.2])
     found, expected = paired((ours - theirs).tolist()), scipy.stats.ttest_rel(ours, theirs)
     assert (found.low, found.high, found.p) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
-    verdicts = [paired(each).verdict for each in ([1.0, 1.1, 0.9], [-1.0, -1.1, -0.9], [1.0, -1.0, 1.0], [1.0])]
-    assert verdicts == ["held", "failed", "too close to call", "too close to call"]
 
 
 def test_groups_have_the_scores_of_evaluate_and_their_paired_difference(folder):
@@ -97,7 +95,7 @@ def test_results_takes_the_folders_of_train(command, folder, monkeypatch):
     mean = renyinp.compare(folder, tasks=20).groups.target_ll[0]
     page = command("results", folder).out
     assert f"| np | RBF | objective=elbo, alpha=1 | 3 seeds, 60 steps, shortened | {mean:.3f} ±" in page
-    assert "untested" not in page
+    assert "Verdict" not in page
     monkeypatch.setattr("renyinp.api.results._scored", pytest.fail)
     assert "compare --plot draws any runs" in command("results", folder, "--plot", folder / "study.png").err
 

@@ -9,13 +9,14 @@ from helpers import ROOT, write_images
 
 from renyinp import InputError, reproduce
 from renyinp.api.results import results_page
-from renyinp.paper.budget import PAPER, QUICK, SMOKE, STUDY
+from renyinp.paper.budget import FAST, PAPER, QUICK, SMOKE, STUDY
 from renyinp.paper.catalogue import catalogue, filtered
-from renyinp.paper.claims import CLAIMS, judge, judge_figures
+from renyinp.paper.claims import CLAIMS, judge_figures
 from renyinp.paper.layout import Cell, Table
 from renyinp.paper.ledger import Ledger
 from renyinp.paper.record import RunRecord, read_records
 from renyinp.paper.runner import Runner
+from renyinp.paper.study import contrasts_of, ledgers_of
 from renyinp.paper.tables import TABLE_1
 from renyinp.report import tables
 
@@ -24,9 +25,9 @@ NP_TARGET = TABLE_1.blocks[1]
 ELBO, WEIGHTED, ML, RENYI = (row.cells[0] for row in NP_TARGET.rows)
 
 
-def records(cell, values, budget=PAPER):
+def records(cell, values, budget=PAPER, **references):
     runs = budget.run(cell.setting).sweep(seeds=len(values))
-    scores = ({"test": {"target_ll": value}} for value in values)
+    scores = ({"test": {"target_ll": value, **references}} for value in values)
     return [RunRecord(run, 1.0, "a CPU", 0.0, None, each) for run, each in zip(runs, scores, strict=True)]
 
 
@@ -131,18 +132,33 @@ def test_shortened_runs_are_never_mixed_with_full_ones_or_taken_for_them():
 
 
 @pytest.mark.parametrize(
-    ("ours", "budget", "outcome"),
+    ("ours", "flat_line", "outcome"),
     [
-        ([0.30, 0.31, 0.32, 0.31, 0.30], PAPER, "held"),
-        ([0.10, 0.11, 0.12, 0.11, 0.10], PAPER, "did not hold"),
-        ([0.25, 0.15, 0.22, 0.19, 0.21], PAPER, "did not hold"),
-        ([0.25, 0.15], PAPER, "untested"),
-        ([0.30, 0.31, 0.32, 0.31, 0.30], QUICK, "untested"),
+        ([0.30, 0.31, 0.32], 0.0, "held"),
+        ([0.21, 0.211, 0.212], 0.0, "held"),
+        ([0.10, 0.11, 0.12], 0.0, "not reproduced"),
+        ([0.19, 0.20, 0.22], 0.0, "not reproduced"),
+        ([0.15, 0.25, 0.22], 0.0, "too close to call"),
+        ([0.9], 0.0, "too close to call"),
+        ([0.30, 0.31, 0.32], 0.15, "void"),
     ],
 )
-def test_verdicts(ours, budget, outcome):
-    ledger = Ledger(records(RENYI, ours, budget) + records(ELBO, [0.2] * 5, budget), budget)
-    assert judge(CLAIMS[0], [ledger]).outcome == outcome
+def test_verdicts_on_a_printed_gain_of_seven_hundredths(ours, flat_line, outcome):
+    found = records(RENYI, ours) + records(ELBO, [0.2] * 3, flat_line_ll=flat_line)
+    (contrast,) = contrasts_of(CLAIMS[0], ledgers_of(found))
+    assert (contrast.printed_gain, contrast.outcome) == (0.07, outcome)
+
+
+def test_the_weightiest_runs_that_give_an_interval_decide():
+    def deciding_run(*budgets):
+        found = [records(RENYI, [0.3, 0.4][:seeds], each) + records(ELBO, [0.2] * 2, each) for each, seeds in budgets]
+        contrasts = contrasts_of(CLAIMS[0], ledgers_of([record for each in found for record in each]))
+        return [(each.run.recipe, each.run.training.steps) for each in contrasts]
+
+    assert deciding_run((QUICK, 2), (PAPER.changed(500, 2), 2)) == []
+    assert deciding_run((STUDY, 2), (FAST, 1), (PAPER, 1)) == [("paper", 20_000)]
+    assert deciding_run((STUDY, 2), (FAST.changed(500, 2), 2), (PAPER, 1)) == [("fast", 500)]
+    assert deciding_run((STUDY, 2), (FAST, 2), (PAPER, 2)) == [("paper", 100_000)]
 
 
 def test_a_figure_of_the_paper_is_judged_by_its_distance():
@@ -171,23 +187,27 @@ def test_a_bad_record_is_named(tmp_path, contents, message):
         results_page([tmp_path])
 
 
-def test_the_results_page_is_the_one_that_the_records_give():
-    assert (ROOT / "docs/results.md").read_text("utf-8") == results_page([ROOT / "results"])
+def test_the_results_page_is_the_one_that_the_records_give(tmp_path):
+    page = results_page([ROOT / "results"], tmp_path / "study.png", home=tmp_path)
+    assert (ROOT / "docs/results.md").read_text("utf-8") == page
 
 
 @pytest.mark.parametrize(
     ("ml", "verdict"),
-    [([0.10, 0.11, 0.10], "held"), ([0.40, 0.41, 0.43], "failed"), ([0.35, 0.25, 0.31], "too close to call")],
+    [
+        ([0.10, 0.11, 0.10], "held"),
+        ([0.40, 0.41, 0.43], "not reproduced"),
+        ([0.35, 0.25, 0.31], "too close to call"),
+        ([-0.5, -0.6, -0.4], "held"),
+    ],
 )
 def test_a_claim_of_the_study_is_as_good_as_its_weakest_comparison(ml, verdict, tmp_path):
     arms = (RENYI, [0.30, 0.31, 0.32]), (ELBO, [0.20, 0.22, 0.21]), (ML, ml)
-    for record in (each for cell, values in arms for each in records(cell, values, STUDY)):
+    for record in (each for cell, values in arms for each in records(cell, values, STUDY, constant_ll=-0.5)):
         record.save(tmp_path)
-    paper, study = results_page([tmp_path], tmp_path / "study.png").split("## The study")
-    assert (
-        f"{CLAIMS[0].text} | {verdict} | NP on RBF: renyi against " in study and f"{CLAIMS[1].text} | not run" in study
-    )
-    assert f"{CLAIMS[0].text} | untested" in paper and (tmp_path / "study.png").exists()
+    page = results_page([tmp_path], tmp_path / "the study.png", home=tmp_path / "pages")
+    assert f"{CLAIMS[0].text} | {verdict} | NP on RBF: renyi against " in page and f"{CLAIMS[1].text} | not run" in page
+    assert "](../the%20study.png)" in page and (tmp_path / "the study.png").exists()
 
 
 def test_runs_that_are_no_evidence_are_counted_beside_those_that_are(tmp_path):
@@ -201,7 +221,10 @@ def test_a_tie_of_the_paper_is_compared_but_decides_no_claim(tmp_path):
     for record in records(renyi, [0.1, 0.11, 0.12], STUDY) + records(elbo, [0.3, 0.3, 0.3], STUDY):
         record.save(tmp_path)
     page = results_page([tmp_path])
-    assert "| failed | NP on Periodic: renyi against elbo | -0.190" in page and f"{CLAIMS[0].text} | not run" in page
+    assert (
+        "| not reproduced | NP on Periodic: renyi against elbo | -0.190" in page
+        and f"{CLAIMS[0].text} | not run" in page
+    )
 
 
 def test_only_data_unlike_the_training_data_decide_the_claim_about_them():

@@ -9,7 +9,7 @@ from helpers import random_tasks
 from torch.distributions import Categorical, MixtureSameFamily, Normal
 
 from renyinp import InputError, Predictive, evaluate
-from renyinp.evaluation.references import constant_ll
+from renyinp.evaluation.references import constant_ll, flat_line_ll
 from renyinp.extend import Gaussian, Tasks
 from renyinp.metrics import crps, score_tasks, summarise
 
@@ -93,3 +93,12 @@ def test_the_constant_reference_is_the_entropy_of_a_fitted_gaussian():
     context, target = random_tasks([1, 1], [50, 50])
     expected = -scipy.stats.norm(scale=3 * target.y.std(correction=0)).entropy()
     assert constant_ll(Tasks(context, target._replace(y=3 * target.y + 5))) == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_flat_line_has_each_contexts_own_level_and_spread():
+    tasks = random_tasks([3, 9], [4, 6])
+    contexts, targets = ([part.y[at][part.mask[at]].numpy() for at in (0, 1)] for part in tasks)
+    usual = sum(len(y) * y.var() for y in contexts) / (2 + 8)
+    laws = [scipy.stats.norm(y.mean(), ((y.var() + usual / len(y)) * (1 + 1 / len(y))) ** 0.5) for y in contexts]
+    expected = sum(law.logpdf(y).mean() for law, y in zip(laws, targets, strict=True)) / 2
+    assert flat_line_ll(tasks) == pytest.approx(expected, rel=1e-5)

@@ -1,17 +1,19 @@
 """`results`: what finished runs say of the paper."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from urllib.request import pathname2url
 
 from renyinp.data.table import TableData
 from renyinp.errors import InputError
 from renyinp.evaluation.scores import DEFAULT_TASKS
-from renyinp.paper.budget import BUDGETS, PAPER, STUDY, Budget
-from renyinp.paper.ledger import Ledger
+from renyinp.paper.budget import BUDGETS, FAST, PAPER, STUDY, Budget
 from renyinp.paper.record import RECORDS_FOLDER, RunRecord, read_records
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import HARE_LYNX, TEST
+from renyinp.paper.study import ledgers_of
 from renyinp.report.evidence import evidence
 from renyinp.report.study import NO_STUDY, draw_study
 from renyinp.training import Result
@@ -20,18 +22,28 @@ from renyinp.training.folder import OUTCOME_FILE
 
 
 def results_page(
-    folders: Sequence[Path], plot: Path | None = None, device: str = "auto", data_dir: Path | None = None
+    folders: Sequence[Path],
+    plot: Path | None = None,
+    device: str = "auto",
+    data_dir: Path | None = None,
+    home: Path = Path(),
 ) -> str:
-    """Markdown on the paper's claims, from folders of records, of `reproduce` or of `train`. `plot` draws the study."""
+    """Markdown on the paper's claims, from folders of records, of `reproduce` or of `train`.
+
+    `plot` draws the comparisons, and the page links to it from the folder `home`.
+    """
     found = [(folder, ended) for folder in folders for ended in _runs_in(folder)]
     # Where two folders hold the same run, the record with more trials counts.
     runs = each_once(sorted(found, key=lambda pair: -len(pair[1].trials) if isinstance(pair[1], RunRecord) else 0))
-    if plot is not None and all(isinstance(each, Result) and _budget_of(each) is not STUDY for each in runs):
+    if plot is not None and all(
+        isinstance(each, Result) and _budget_of(each) not in (PAPER, FAST, STUDY) for each in runs
+    ):
         raise InputError(NO_STUDY)
     records = [each if isinstance(each, RunRecord) else _scored(each, device, data_dir) for each in runs]
-    if plot is not None:
-        draw_study(plot, Ledger(records, STUDY, any_steps=True))
-    return evidence(records)
+    if plot is None:
+        return evidence(records)
+    draw_study(plot, ledgers_of(records))
+    return evidence(records, pathname2url(os.path.relpath(plot, home)))
 
 
 def _runs_in(folder: Path) -> Sequence[RunRecord | Result]:
@@ -52,6 +64,8 @@ def _scored(result: Result, device: str, data_dir: Path | None) -> RunRecord:
 
 def _budget_of(result: Result) -> Budget:
     run = result.run
+    if run.recipe == FAST.recipe:
+        return FAST
     if (run.training.steps, run.training.batch_size) == run.data.protocol[:2]:
         return PAPER
     for budget in BUDGETS.values():

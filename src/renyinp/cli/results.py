@@ -12,7 +12,7 @@ def command(
         list[Path], Argument(metavar="DIR...", help="Folders of records, or outputs of reproduce or train.")
     ],
     out: Annotated[Path | None, Option(metavar="FILE", help="The Markdown file to write. Default: stdout.")] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of the study's differences.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of the differences.")] = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
@@ -25,7 +25,7 @@ def command(
 
     for path in filter(None, (out, plot)):
         check_output_file(path)
-    page = results_page(folders, plot, device, data_dir)
+    page = results_page(folders, plot, device, data_dir, out.parent if out else Path())
     if out is None:
         print(page, end="")
     else:

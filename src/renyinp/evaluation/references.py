@@ -1,4 +1,4 @@
-"""What a score can be compared with: the exact GP above it, and a constant Gaussian below."""
+"""What a score can be compared with: the exact GP above it, and a constant Gaussian or a flat line below."""
 
 import torch
 from torch.distributions import MultivariateNormal
@@ -13,6 +13,8 @@ from renyinp.metrics import Scores, score_tasks, summarise
 from renyinp.metrics.scores import marginal_ll
 from renyinp.streams import generator
 from renyinp.tasks import Points, Tasks
+
+_LEAST_STD = 1e-3
 
 
 def exact_gp(data: DataConfig, count: int, seed: int = 0) -> Scores:
@@ -41,6 +43,17 @@ def constant_ll(tasks: Tasks) -> float:
     mean = (weights * target.y).sum((0, 1))
     std = (weights * (target.y - mean).square()).sum((0, 1)).sqrt()
     return marginal_ll(Gaussian(*(part.expand(1, *target.y.shape) for part in (mean, std))), target).nanmean().item()
+
+
+def flat_line_ll(tasks: Tasks) -> float:
+    """The target LL of each context's mean and spread, whatever x is. The usual spread counts as one more point."""
+    context, target = tasks.context.cleaned(), tasks.target
+    counts = context.mask.sum(1, keepdim=True).clamp(min=1)
+    level = context.y.sum(1, keepdim=True) / counts
+    squares = (context.mask * (context.y - level).square()).sum(1, keepdim=True)
+    usual = squares.sum(0) / (counts - 1).sum(0).clamp(min=1)
+    std = ((squares + usual) / counts * (1 + 1 / counts)).sqrt().clamp(min=_LEAST_STD)
+    return marginal_ll(Gaussian(*(part.expand(1, *target.y.shape) for part in (level, std))), target).nanmean().item()
 
 
 def _joint_ll(mean: torch.Tensor, covariance: torch.Tensor, target: Points) -> torch.Tensor:

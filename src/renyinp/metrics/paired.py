@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import scipy.stats
 
@@ -21,11 +21,6 @@ class Difference(NamedTuple):
     p: float
     """Of the two-sided test."""
     pairs: int
-
-    @property
-    def verdict(self) -> Literal["held", "failed", "too close to call"]:
-        """On the claim that the difference is positive."""
-        return "held" if self.low > 0 else "failed" if self.high < 0 else "too close to call"
 
     def text(self, digits: int = 3) -> str:
         interval = "" if math.isnan(self.p) else f" ({self.low:+z.{digits}f} to {self.high:+z.{digits}f})"

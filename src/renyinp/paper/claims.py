@@ -1,13 +1,9 @@
-"""The paper's claims, and what the records say of each."""
+"""The paper's claims of a gain, and whether its figures hold at its own protocol."""
 
-import math
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from renyinp.errors import counted
-from renyinp.metrics.paired import Difference
-from renyinp.paper.budget import PAPER
 from renyinp.paper.figures import FIGURE_4
 from renyinp.paper.layout import Cell, Table
 from renyinp.paper.ledger import Ledger
@@ -15,9 +11,6 @@ from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.paper.tables import TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6
 
 TOLERANCE = 0.04
-SIGNIFICANCE = 0.05
-
-Outcome = Literal["held", "did not hold", "untested"]
 
 
 class Claim(NamedTuple):
@@ -29,7 +22,7 @@ class Claim(NamedTuple):
 
 class Verdict(NamedTuple):
     claim: str
-    outcome: Outcome
+    outcome: Literal["held", "did not hold"]
     evidence: str
 
 
@@ -85,25 +78,6 @@ CLAIMS = (
 )
 
 
-def judge(claim: Claim, ledgers: Sequence[Ledger]) -> Verdict:
-    """Only the paper's protocol decides. A comparison fails if it is significantly reversed, or not
-    significant with the paper's five seeds. Shortened runs are given as a hint.
-    """
-    full: list[Difference] = []
-    shortened: list[Difference] = []
-    for ledger, (favoured, other) in product(ledgers, claim.pairs):
-        if (comparison := ledger.compare(favoured, other)) and (estimate := ledger.estimate(favoured)):
-            (full if estimate.full else shortened).append(comparison)
-    decided = [each for each in full if each.p < SIGNIFICANCE or each.pairs >= PAPER.seeds]
-    outcome: Outcome = "untested"
-    if decided:
-        outcome = "held" if all(each.mean > 0 and each.p < SIGNIFICANCE for each in decided) else "did not hold"
-    tallies = [
-        _tally(name, found, len(claim.pairs)) for name, found in (("Full", full), ("Shortened", shortened)) if found
-    ]
-    return Verdict(claim.text, outcome, " ".join(tallies) or "No runs at this protocol.")
-
-
 def judge_figures(ledger: Ledger) -> list[Verdict]:
     """Whether each target LL of Tables 1 and 2 that has full runs is within `TOLERANCE` of the paper's."""
     verdicts = []
@@ -117,15 +91,3 @@ def judge_figures(ledger: Ledger) -> list[Verdict]:
                 evidence = f"{estimate.mean:.3f} from {counted(len(estimate.by_seed), 'seed')}."
                 verdicts.append(Verdict(claim, "held" if close else "did not hold", evidence))
     return verdicts
-
-
-def _tally(name: str, comparisons: list[Difference], total: int) -> str:
-    ahead, behind = ([each for each in comparisons if sign * each.mean > 0] for sign in (1, -1))
-
-    def count(side: list[Difference]) -> str:
-        if all(math.isnan(each.p) for each in side):
-            return f"{len(side)}" + " (with no test)" * bool(side)
-        return f"{len(side)} ({sum(each.p < SIGNIFICANCE for each in side)} significantly)"
-
-    covered = f"{name} runs cover {len(comparisons)} of {total} comparisons"
-    return f"{covered}: ahead in {count(ahead)}, behind in {count(behind)}."

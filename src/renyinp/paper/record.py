@@ -22,7 +22,7 @@ class RunRecord:
     validation_ll: float | None
     diverged_at: int | None
     trials: dict[str, dict[str, float]] = field(default_factory=dict)
-    """For each trial's name, the fields of `Scores` and `constant_ll`."""
+    """For each trial's name, the fields of `Scores`, `constant_ll` and `flat_line_ll`."""
 
     def value(self, score: str, trial: str) -> float | None:
         if self.diverged_at is not None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from renyinp.config import Run
 from renyinp.data import DataConfig
 from renyinp.errors import MissingData, Notice
-from renyinp.evaluation.references import constant_ll
+from renyinp.evaluation.references import constant_ll, flat_line_ll
 from renyinp.evaluation.scores import held_out_tasks, score
 from renyinp.paper.budget import Budget
 from renyinp.paper.record import DIGITS, RECORDS_FOLDER, RunRecord, read_record
@@ -93,7 +93,8 @@ class Runner:
             model = load(result.path, device=self.device)
             for trial in trials:
                 tasks = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
-                scores = asdict(score(model, tasks)) | {"constant_ll": constant_ll(tasks)}
+                references = {"constant_ll": constant_ll(tasks), "flat_line_ll": flat_line_ll(tasks)}
+                scores = asdict(score(model, tasks)) | references
                 rounded = {name: round(value, DIGITS) for name, value in scores.items()}
                 record = replace(record, trials=record.trials | {trial.name: rounded})
         return record

@@ -1,14 +1,20 @@
-"""What the study's runs say of each of the paper's claims. These verdicts are apart from those at its own protocol."""
+"""What the records say of each gain that the paper claims."""
 
+import math
+from collections.abc import Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 import scipy.stats
 
+from renyinp.config import Run
 from renyinp.metrics.paired import Difference
 from renyinp.paper.arms import TITLES
+from renyinp.paper.budget import FAST, PAPER, STUDY
 from renyinp.paper.claims import CLAIMS, Claim, target_pairs
 from renyinp.paper.layout import Cell
 from renyinp.paper.ledger import Estimate, Ledger
+from renyinp.paper.record import RunRecord
 from renyinp.paper.setting import Setting
 from renyinp.paper.tables import CONVNP, TABLE_1
 
@@ -21,6 +27,19 @@ ALL_OF_TABLE_1 = Claim("It raises every target LL of Table 1", target_pairs(TABL
 """The paper prints some ties and losses. Those comparisons are shown too, and decide none of its claims."""
 
 
+LEAST_SKILL = 0.1
+"""A baseline must beat a flat line by this much. A network that draws only flat lines gains half of it."""
+
+
+class Outcome(StrEnum):
+    """A claim takes the first of these that any of its comparisons has."""
+
+    NOT_REPRODUCED = "not reproduced"
+    UNDECIDED = "too close to call"
+    HELD = "held"
+    VOID = "void"
+
+
 class Contrast(NamedTuple):
     """One of a claim's comparisons: the setting that should win, minus another."""
 
@@ -28,28 +47,48 @@ class Contrast(NamedTuple):
     favoured: str
     other: str
     difference: Difference
-    steps: int
+    printed_gain: float | None
+    is_void: bool
+    run: Run
+    """One of the favoured setting's."""
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.is_void:
+            return Outcome.VOID
+        if self.difference.low > 0:
+            return Outcome.HELD
+        claimed = max(0, self.printed_gain or 0)
+        return Outcome.NOT_REPRODUCED if self.difference.high < claimed else Outcome.UNDECIDED
 
 
-def contrasts_of(claim: Claim, ledger: Ledger) -> list[Contrast]:
-    """Those for which both sides have runs."""
-    return [
-        Contrast(
-            _subject(favoured, ledger),
-            _arm(favoured.setting),
-            _arm(other.setting),
-            difference,
-            estimate.run.training.steps,
-        )
-        for favoured, other in claim.pairs
-        if (difference := ledger.compare(favoured, other)) and (estimate := ledger.estimate(favoured))
-    ]
+def ledgers_of(records: Sequence[RunRecord]) -> list[Ledger]:
+    """Those that decide a claim, with the weightiest first."""
+    return [Ledger(records, PAPER), Ledger(records, FAST, any_steps=True), Ledger(records, STUDY, any_steps=True)]
 
 
-def weakest(contrasts: list[Contrast]) -> Contrast:
-    """The one that decides the claim: it holds only if all do, and fails if any does."""
-    order = {"failed": 0, "too close to call": 1, "held": 2}
-    return min(contrasts, key=lambda each: (order[each.difference.verdict], each.difference.mean))
+def contrasts_of(claim: Claim, ledgers: Sequence[Ledger]) -> list[Contrast]:
+    """Those for which both sides have runs, each from the first ledger that has an interval for it, if any has."""
+    contrasts = []
+    for favoured, other in claim.pairs:
+        if found := [each for ledger in ledgers if (each := _contrast(favoured, other, ledger))]:
+            contrasts.append(min(found, key=lambda each: math.isnan(each.difference.low)))
+    return contrasts
+
+
+def deciding(contrasts: list[Contrast]) -> Contrast:
+    return min(contrasts, key=lambda each: (list(Outcome).index(each.outcome), each.difference.mean))
+
+
+def _contrast(favoured: Cell, other: Cell, ledger: Ledger) -> Contrast | None:
+    difference, ours, baseline = ledger.compare(favoured, other), ledger.estimate(favoured), ledger.estimate(other)
+    if not (difference and ours and baseline):
+        return None
+    gain = round(favoured.printed.mean - other.printed.mean, 2) if favoured.printed and other.printed else None
+    scores = next(record.trials[other.trial.name] for record in baseline.records if record.diverged_at is None)
+    flat = max(scores.get(name, -math.inf) for name in ("flat_line_ll", "constant_ll"))
+    names = _subject(favoured, ledger), _arm(favoured.setting), _arm(other.setting)
+    return Contrast(*names, difference, gain, baseline.mean < flat + LEAST_SKILL, ours.run)
 
 
 class Lengths(NamedTuple):

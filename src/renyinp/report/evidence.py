@@ -7,13 +7,14 @@ from dataclasses import replace
 from renyinp.config import Run
 from renyinp.errors import counted
 from renyinp.evaluation.groups import labels_of, settings_of
-from renyinp.paper.budget import PAPER, QUICK, STUDY
+from renyinp.paper.budget import FAST, PAPER, QUICK, STUDY
 from renyinp.paper.catalogue import catalogue
-from renyinp.paper.claims import CLAIMS, SIGNIFICANCE, TOLERANCE, judge, judge_figures
+from renyinp.paper.claims import TOLERANCE, judge_figures
 from renyinp.paper.layout import Cell, Table
 from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import RunRecord
 from renyinp.paper.setting import TEST
+from renyinp.paper.study import ledgers_of
 from renyinp.paper.tables import EXTENSIONS, TABLE_7, TABLES
 from renyinp.report import tables
 from renyinp.report.study import study_sections
@@ -22,24 +23,22 @@ _TABLES = [table for table in (*TABLES, EXTENSIONS) if table is not TABLE_7]
 _SCORES = {
     "target_ll": "Target LL",
     "constant_ll": "Constant",
+    "flat_line_ll": "Flat line",
     "context_ll": "Context LL",
     "joint_ll": "Joint LL",
     "crps": "CRPS",
     "coverage": "Coverage",
 }
 
-_OPENING = f"""# Results
+_OPENING = """# Results
 
 `renyinp results` writes this page from the records of finished runs. [Reproducing the paper](reproduce.md) says how
-to add to them.
+to add to them. The claims that fail on their mathematics are in [the method](method.md#corrections-to-the-paper)."""
 
-## The paper's claims
+_FIGURES = f"""## The paper's figures
 
-Only runs of the paper's protocol decide a claim. A figure holds if ours is within {TOLERANCE} of it, or within twice
-the paper's std. A gain holds if every decided comparison has p < {SIGNIFICANCE} in its favour. The claims that fail on
-their mathematics are in [the method](method.md#corrections-to-the-paper)."""
+A figure holds if ours, at the paper's protocol, is within {TOLERANCE} of it, or within twice the paper's std."""
 
-_SEE_THE_STUDY = "Shorter runs give each gain a verdict of its own, in [the study](#the-study)."
 _NO_EVIDENCE = """# Results
 
 These runs decide none of the paper's claims, since they have other settings or use sample data. Scores are the
@@ -48,30 +47,30 @@ mean ± std over seeds. `renyinp compare` gives the paired differences between r
 _RUNS = f"""## Every run
 
 Mean ± std over seeds. Runs of the quick budget have {QUICK.summary}.
-“Constant” is the target LL of one Gaussian for each output, fitted to the test targets themselves. Seconds are of one
-run's training, on a machine that may have had other work."""
+Those of the fast budget follow [the fast recipe](training.md#the-fast-recipe), and all others the paper's.
+“Constant” is the target LL of one Gaussian for each output, fitted to the test targets themselves. “Flat line” is that
+of each context's mean and spread. Seconds are of one run's training, on a machine that may have had other work."""
 
 
-def evidence(records: Sequence[RunRecord]) -> str:
-    ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, STUDY, QUICK)]
-    paper, study, quick = ledgers
+def evidence(records: Sequence[RunRecord], picture: str | None = None) -> str:
+    ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, FAST, STUDY, QUICK)]
+    paper, fast, _, quick = ledgers
     used = {record.run for ledger in ledgers for record in ledger.used(catalogue(ledger.budget).values())}
     others = [record for record in records if record.run not in used]
     if not used:
         return f"{_NO_EVIDENCE}\n\n{_by_settings(others)}\n"
-    studied = study_sections(study, paper)
-    verdicts = [*judge_figures(paper), *(judge(claim, [paper, quick]) for claim in CLAIMS)]
+    figures = judge_figures(paper)
     headers = ["Model", "Test data", "Objective", "Budget", "Runs", *_SCORES.values(), "Seconds", "Hardware"]
     sections = [
-        f"{_OPENING}\n{_SEE_THE_STUDY}" if studied else _OPENING,
-        tables.markdown_table(["Claim", "Verdict", "Evidence"], verdicts),
-        *studied,
+        _OPENING,
+        *study_sections(ledgers_of(records), picture),
+        *([_FIGURES, tables.markdown_table(["Claim", "Verdict", "Evidence"], figures)] if figures else []),
         _RUNS,
         tables.markdown_table(headers, (row for ledger in ledgers for row in _runs(ledger))),
         *_left_out(others),
         f"## Comparisons\n\n{tables.LEGEND} Rows and columns with nothing to compare are left out.",
     ]
-    for ledger in (paper, quick):
+    for ledger in (paper, fast, quick):
         for table in _TABLES:
             if shown := _compared(table, ledger):
                 heading = f"### {table.heading}, {ledger.budget.name} budget"

@@ -1,59 +1,72 @@
-"""The study's section of the results, and its chart."""
+"""The verdicts on the paper's claims, as tables and as a chart."""
 
+import math
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
-from renyinp.errors import InputError
-from renyinp.paper.budget import STUDY
+from renyinp.errors import InputError, counted
 from renyinp.paper.ledger import Ledger
-from renyinp.paper.study import ALL_OF_TABLE_1, STUDIED, Contrast, at_both_lengths, contrasts_of, weakest
+from renyinp.paper.study import (
+    ALL_OF_TABLE_1,
+    LEAST_SKILL,
+    STUDIED,
+    Contrast,
+    Outcome,
+    at_both_lengths,
+    contrasts_of,
+    deciding,
+)
+from renyinp.recipes import FAST
 from renyinp.report.canvas import BLUE, GREY, RED, canvas, shared_legend
 from renyinp.report.runs import draw_differences
 from renyinp.report.tables import describe_budget, markdown_table, mean_and_std
 
-_OPENING = f"""## The study
+_RULES = f"""A difference is in target LL, with its paired 95% interval over seeds. A comparison *held* if its interval
+lies above 0, and is otherwise *not reproduced* if the interval lies below the paper's gain. It is *void* if its
+baseline doesn't beat a flat line by {LEAST_SKILL}. A claim held if all its comparisons so far did, apart from void
+ones, and its row shows the one that decides. Each comes from runs of the paper's protocol if they give an interval, or
+else of the fast recipe, or else of [the study's shorter budget](reproduce.md#the-study). A verdict from shorter runs
+says nothing certain of the paper's own."""
 
-These verdicts are at [the study's budget](reproduce.md#the-study): {STUDY.summary}.
-They say nothing certain of the paper's longer runs. A difference is in target LL, with its paired 95% interval over
-seeds. A claim held if all its comparisons so far did, and failed if any did. Its row shows the one that decides.
-The second table also has the comparisons of Table 1 in which the paper claims no gain."""
-
-NO_STUDY = "these folders have no comparison of the study budget to draw; compare --plot draws any runs"
+NO_STUDY = "these folders have no comparison of the paper's to draw; compare --plot draws any runs"
+_EVERY = "## Every comparison\n\nThese include those of Table 1 in which the paper claims no gain."
 _LENGTHS = "Do short runs rank as long ones do? These have run both in the study and at the paper's protocol."
-_COLOURS = {"held": BLUE, "too close to call": GREY, "failed": RED}
+_HEADERS = ["Verdict", "Comparison", "Difference", "The paper's", "Runs"]
+_COLOURS = {Outcome.HELD: BLUE, Outcome.UNDECIDED: GREY, Outcome.NOT_REPRODUCED: RED, Outcome.VOID: "#c8c8c8"}
+_PRINTED: dict[str, Any] = {"marker": "|", "linestyle": "", "color": "black", "markersize": 9, "zorder": 4}
 _TICKS = (0.03, 0.1, 0.3, 1, 3, 10)
 
 
-def study_sections(study: Ledger, paper: Ledger) -> list[str]:
-    found = [(claim, contrasts_of(claim, study)) for claim in STUDIED]
-    if not _all_contrasts(study):
+def study_sections(ledgers: Sequence[Ledger], picture: str | None) -> list[str]:
+    """`picture` is the address of the chart, if it was drawn."""
+    if not (every := _all_contrasts(ledgers)):
         return []
-    verdicts = [
-        [
-            claim.text,
-            *(_cells(weakest(contrasts)) if contrasts else ["not run", "", "", ""]),
-            f"{len(contrasts)} of {len(claim.pairs)}",
-        ]
-        for claim, contrasts in found
-    ]
-    every = [[*_cells(each), str(each.difference.pairs)] for each in _all_contrasts(study)]
-    headers = ["Verdict", "Comparison", "Difference", "Steps"]
+    verdicts = []
+    for claim in STUDIED:
+        contrasts = contrasts_of(claim, ledgers)
+        cells = _cells(deciding(contrasts)) if contrasts else ["not run", "", "", "", ""]
+        verdicts.append([claim.text, *cells, f"{len(contrasts)} of {len(claim.pairs)}"])
+    paper, _, study = ledgers
     return [
-        _OPENING,
-        markdown_table(["Claim", *headers, "Comparisons run"], verdicts),
-        markdown_table([*headers, "Seeds"], every),
+        markdown_table(["Claim", *_HEADERS, "Comparisons run"], verdicts),
+        *([f"![Differences between objectives, with their 95% intervals]({picture})"] if picture else []),
+        _RULES,
+        _EVERY,
+        markdown_table(_HEADERS, map(_cells, every)),
         *_lengths(study, paper),
     ]
 
 
-def draw_study(path: Path, ledger: Ledger) -> None:
+def draw_study(path: Path, ledgers: Sequence[Ledger]) -> None:
     """A panel for each thing that the Rényi objective is compared with."""
     by_other: dict[str, list[Contrast]] = defaultdict(list)
-    for contrast in _all_contrasts(ledger):
+    for contrast in _all_contrasts(ledgers):
         by_other[contrast.other].append(contrast)
     if not by_other:
         raise InputError(NO_STUDY)
@@ -62,15 +75,18 @@ def draw_study(path: Path, ledger: Ledger) -> None:
         panels = figure.subplots(len(heights), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
         for axes, (other, contrasts) in zip(panels, by_other.items(), strict=True):
             rows = pd.DataFrame([each.difference for each in contrasts]).rename(columns={"mean": "difference"})
-            names = [f"{each.subject}: {each.favoured}, {each.steps:,} steps" for each in contrasts]
-            draw_differences(axes, names, rows, [_COLOURS[each.difference.verdict] for each in contrasts])
+            names = [f"{each.subject}: {each.favoured}, {_length(each)}" for each in contrasts]
+            draw_differences(axes, names, rows, [_COLOURS[each.outcome] for each in contrasts])
+            gains = [math.nan if each.printed_gain is None else each.printed_gain for each in contrasts]
+            axes.plot(gains, range(len(gains)), **_PRINTED)
             axes.set_title(f"Against {other}", loc="left", fontsize="medium", fontweight="bold", pad=2)
         _stretch_near_zero(panels[-1])
         panels[-1].set_xlabel("gain in target LL, with its 95% interval; the scale is stretched near 0")
         for verdict, colour in _COLOURS.items():
             panels[-1].plot([], [], marker="o", color=colour, label=verdict)
+        panels[-1].plot([], [], label="the paper's gain", **_PRINTED)
         shared_legend(figure)
-        figure.suptitle("Does the Rényi objective help? Short runs, paired by seed")
+        figure.suptitle("Does the Rényi objective help? Runs are paired by seed")
 
 
 def _stretch_near_zero(axes: Axes) -> None:
@@ -95,8 +111,8 @@ def _lengths(study: Ledger, paper: Ledger) -> list[str]:
     return [_LENGTHS, markdown_table(headers, rows)] if rows else []
 
 
-def _all_contrasts(ledger: Ledger) -> list[Contrast]:
-    contrasts = (each for claim in (ALL_OF_TABLE_1, *STUDIED) for each in contrasts_of(claim, ledger))
+def _all_contrasts(ledgers: Sequence[Ledger]) -> list[Contrast]:
+    contrasts = (each for claim in (ALL_OF_TABLE_1, *STUDIED) for each in contrasts_of(claim, ledgers))
     return list({_name(each): each for each in contrasts}.values())
 
 
@@ -104,5 +120,11 @@ def _name(contrast: Contrast) -> str:
     return f"{contrast.subject}: {contrast.favoured} against {contrast.other}"
 
 
+def _length(contrast: Contrast) -> str:
+    return f"{contrast.run.training.steps:,} steps" + ", fast recipe" * (contrast.run.recipe == FAST)
+
+
 def _cells(contrast: Contrast) -> list[str]:
-    return [contrast.difference.verdict, _name(contrast), contrast.difference.text(), f"{contrast.steps:,}"]
+    gain = "" if contrast.printed_gain is None else f"{contrast.printed_gain:+z.2f}"
+    runs = f"{counted(contrast.difference.pairs, 'seed')}, {_length(contrast)}"
+    return [contrast.outcome, _name(contrast), contrast.difference.text(), gain, runs]

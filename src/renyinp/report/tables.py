@@ -9,6 +9,7 @@ import pandas as pd
 from renyinp.errors import counted
 from renyinp.paper.layout import Block, Cell, Charts, Table
 from renyinp.paper.ledger import Estimate, Ledger
+from renyinp.recipes import FAST
 
 Lines = list[str]
 """A cell's lines of text."""
@@ -78,9 +79,14 @@ def mean_and_std(estimate: Estimate, digits: int = 3) -> str:
 
 def describe_budget(estimate: Estimate, seeds: bool = True) -> str:
     parts = [counted(len(estimate.by_seed), "seed")] * seeds + [f"{estimate.run.training.steps:,} steps"]
-    return ", ".join(
-        parts + ["shortened"] * (not estimate.full) + [f"{estimate.diverged} diverged"] * bool(estimate.diverged)
-    )
+    parts += [_status(estimate)] * (not estimate.full)
+    return ", ".join(parts + [f"{estimate.diverged} diverged"] * bool(estimate.diverged))
+
+
+def _status(estimate: Estimate) -> str:
+    if estimate.run.recipe == FAST:
+        return "fast recipe"
+    return "paper protocol" if estimate.full else "shortened"
 
 
 def absence(cell: Cell, ledger: Ledger) -> str:
@@ -96,7 +102,7 @@ def _entry(cell: Cell, ledger: Ledger, note: str = "") -> dict[str, Any]:
     entry |= dict.fromkeys(("mean", "std", "seeds", "steps", "diverged"))
     if found := ledger.estimate(cell):
         entry |= {
-            "status": "paper protocol" if found.full else "shortened",
+            "status": _status(found),
             "mean": found.mean,
             "std": found.std,
         }
