@@ -41,6 +41,7 @@ _BY_MODEL = {
 }
 """These were chosen on the validation tasks of `rbf`."""
 _ON_IMAGES = Recipe({"first_slope": 6.0, "first_reach": 1.0}, {}, {})
+"""A pixel's x has half the range of a curve's."""
 
 
 def recipe_for(name: object, model: str, domain: str) -> Recipe:

@@ -28,7 +28,7 @@ ALL_OF_TABLE_1 = Claim("It raises every target LL of Table 1", target_pairs(TABL
 
 
 LEAST_SKILL = 0.1
-"""A baseline must beat a flat line by this much. A network that draws only flat lines gains half of it."""
+"""A baseline must beat a flat line by this much. A network that draws only flat lines gains up to 0.02."""
 
 
 class Outcome(StrEnum):
