@@ -9,9 +9,10 @@ from renyinp import InputError, Notice, backtest, load, predict
 
 COLUMNS = {"x": "date", "y": "y"}
 NAMED = ["250us", "15min", "h", "D", "B", "2B", "3B", "W-WED", "4W", "30D", "MS", "ME", "QS", "QE", "YS", "YE"]
-NAMED += ["BME", "BMS", "BQE", "BQS-FEB", "BYE", "SME", "SMS", "SMS-16", "WOM-3FRI", "LWOM-THU", "bh"]
+NAMED += ["BME", "BMS", "BQE", "BQS-FEB", "BYE", "SME", "SMS", "SMS-16", "WOM-3FRI", "bh"]
 OTHERS = [
     pd.offsets.Easter(),
+    pd.offsets.LastWeekOfMonth(weekday=3),
     pd.offsets.FY5253(weekday=5, startingMonth=1),
     pd.offsets.FY5253Quarter(weekday=5, startingMonth=1, qtr_with_extra_week=4),
     pd.offsets.CustomBusinessDay(weekmask="Mon Thu"),
