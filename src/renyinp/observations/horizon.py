@@ -11,6 +11,7 @@ from renyinp.observations.axes import varies_within_series
 from renyinp.observations.conversion import values_of
 from renyinp.observations.new_rows import NewRows, rows_at
 from renyinp.observations.observations import Observations
+from renyinp.observations.screening import blanked
 from renyinp.observations.tables import ParsedTable
 from renyinp.observations.timetable import Timetable
 from renyinp.spreadsheets.limits import check_size
@@ -24,9 +25,7 @@ def ends_of(table: ParsedTable, origin: object, spelling: Spelling) -> np.ndarra
     """For each series, the place on the axis after which its forecast starts: the `origin`, or else its last value."""
     observations, schema = table.observations, table.observations.schema
     if origin is None:
-        ends = np.full(len(observations.names), np.nan)
-        np.fmax.at(ends, observations.series[observations.known], observations.axis[observations.known])
-        return ends
+        return observations.last_known
     try:
         of_the_axis = schema.replace(x=["--origin"], kinds=[schema.inputs[schema.along]], along=0)
         cell = pd.Series([origin], name=schema.x[schema.along])
@@ -48,9 +47,7 @@ def ends_of(table: ParsedTable, origin: object, spelling: Spelling) -> np.ndarra
 def known_until(observations: Observations, ends: np.ndarray | float) -> Observations:
     """With every output blank that lies after a place on the axis, or after its own series' place."""
     is_later = observations.axis > np.broadcast_to(ends, len(observations.names))[observations.series]
-    if np.isnan(observations.y[is_later]).all():
-        return observations
-    return replace(observations, y=np.where(is_later[:, None], np.nan, observations.y))
+    return blanked(observations, is_later[:, None] & ~np.isnan(observations.y))
 
 
 def horizon_rows(timetable: Timetable, horizon: int, varying: Collection[int] = ()) -> NewRows:

@@ -69,6 +69,13 @@ class Observations:
     def known_counts(self) -> np.ndarray:
         return np.bincount(self.series[self.known], minlength=len(self.names))
 
+    @cached_property
+    def last_known(self) -> np.ndarray:
+        """For each series, the place on the axis of its last known row, or NaN if it has none."""
+        places = np.full(len(self.names), np.nan)
+        np.fmax.at(places, self.series[self.known], self.axis[self.known])
+        return places
+
     @property
     def usable_series(self) -> np.ndarray:
         """The series that can be split into a context and a target."""

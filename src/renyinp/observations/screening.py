@@ -8,6 +8,7 @@ import numpy as np
 from renyinp.errors import counted, notify
 from renyinp.observations.observations import Observations
 from renyinp.observations.steps import DAY, MONTH, WEEK, YEAR
+from renyinp.spreadsheets.cells import row_name
 from renyinp.typos import KEEPING, Circumstances, codes_in, typos_in
 
 _SEASONS_OF_DATES = DAY, WEEK, MONTH, 52 * WEEK, YEAR
@@ -67,8 +68,7 @@ def note_typos(observations: Observations, is_typo: np.ndarray) -> None:
         rows = np.flatnonzero(is_typo[:, output])
         where = observations.listed(observations.series[rows])
         named = [observations.first_output(output, is_typo[:, output])]
-        kind = "line" if observations.labels.name == "line" else "row"
-        named += [f"{observations.y[row, output]:g} in {kind} {observations.labels[row]}" for row in rows[1:_NAMED]]
+        named += [f"{observations.y[row, output]:g} in {row_name(observations.labels, row)}" for row in rows[1:_NAMED]]
         named += ["and so on"] * (len(rows) > _NAMED)
         notify(f"left out {counted(len(rows), 'value')} far from all others, in {where}: {', '.join(named)}; {KEEPING}")
 

@@ -27,7 +27,7 @@ class Timetable:
         self.is_time = schema.inputs[schema.along].kind != "number"
         self.known = observations.by_series(observations.known)
         self.given = None if step is None else named_step(str(step), self.is_time, schema.x[schema.along])
-        self.last_known = np.array([observations.axis[rows[-1]] if len(rows) else np.nan for rows in self.known])
+        self.last_known = observations.last_known
         self.ends = self.last_known if ends is None else np.where(np.isnan(self.last_known), np.nan, ends)
 
     @cached_property

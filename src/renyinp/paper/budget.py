@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from renyinp import recipes
 from renyinp.config import MAX_SEEDS, Run
 from renyinp.data import DataConfig
 from renyinp.errors import check_range, unknown
@@ -22,7 +23,7 @@ class Budget:
     model: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
     objective: dict[str, Any] = field(default_factory=dict)
-    recipe: str = "paper"
+    recipe: str = recipes.PAPER
     test_tasks: int | None = None
     alphas: tuple[float, ...] = ALPHA_GRID
     _runs: dict[Setting, Run] = field(default_factory=dict, init=False, compare=False, repr=False)
@@ -77,7 +78,9 @@ STUDY = Budget(
     objective={"particles": 8},
     test_tasks=4000,
 )
-FAST = Budget("fast", seeds=5, summary="the fast recipe and at most 4,000 test tasks", recipe="fast", test_tasks=4000)
+FAST = Budget(
+    "fast", seeds=5, summary="the fast recipe and at most 4,000 test tasks", recipe=recipes.FAST, test_tasks=4000
+)
 PAPER = Budget("paper", seeds=5, summary="the paper's protocol")
 BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, STUDY, FAST, PAPER)}
 

@@ -51,5 +51,9 @@ def is_filled(text: pd.Series) -> np.ndarray:
 def first_cell(column: pd.Series, among: np.ndarray) -> str:
     """Where the first of some cells stands, and what it holds."""
     at = int(np.argmax(among))
-    row = "line" if column.index.name == "line" else "row"
-    return f"column {column.name!r} has {str(column.iloc[at])[:60]!r} in {row} {column.index[at]}"
+    return f"column {column.name!r} has {str(column.iloc[at])[:60]!r} in {row_name(column.index, at)}"
+
+
+def row_name(labels: pd.Index, at: int) -> str:
+    """For a message: a file's line, or a frame's row."""
+    return f"{'line' if labels.name == 'line' else 'row'} {labels[at]}"

@@ -24,8 +24,7 @@ def runs_along_a_time(observations: Observations, asks_for_other_inputs: bool) -
     if np.median(steps) != 1 or asks_for_other_inputs:
         return False
 
-    last_known = np.full(len(observations.names), -np.inf)
-    np.maximum.at(last_known, observations.series[observations.known], observations.axis[observations.known])
+    last_known = np.fmax(observations.last_known, -np.inf)
     is_blank = np.isnan(observations.y).all(1)
     is_ahead = (observations.axis > last_known[observations.series])[is_blank]
     if len(is_ahead) and is_ahead.all():
