@@ -19,45 +19,33 @@ import renyinp
 class Stage(NamedTuple):
     experiment: str
     only: str
-    budget: str = "study"
     steps: int | None = None
-    seeds: int | None = None
+    """In place of the recipe's own."""
 
 
-LATENT_ARMS = ("elbo", "renyi,default", "renyi,alpha=0", "ml")
-TNPD_ARMS = ("ml", "renyi-ml,default", "renyi-ml,alpha=0")
-# The paper trains on a third as many Lotka-Volterra tasks as GP tasks, so this is the same fifth of its protocol.
-LOTKA_VOLTERRA_STEPS = 6000
-# A VNP's step costs over ten times an NP's.
-VNP_STEPS = 1000
-# The ConvNP learns in far fewer steps than the NP, and each costs twice as much or more.
-CONVNP_STEPS = 4000
-# The ANP and 50 particles cost two to three times the NP. Their full-length runs replace these in the results.
-FIRST_LOOK_STEPS = 4000
+LATENT_ARMS = ("renyi,default", "renyi,alpha=0", "elbo")
+TNPD_ARMS = ("renyi-ml,default", "renyi-ml,alpha=0", "ml")
+# For the BA-NP, `ml` is its objective at α = 0.
+BANP_ARMS = ("renyi-ml", "ml")
 
 STAGES = [
-    # 1. The NP on the three kernels, and TNP-D on data unlike its training data.
-    *(Stage("table1", f"np,{kernel},{arm}") for kernel in ("rbf", "matern", "periodic") for arm in LATENT_ARMS),
-    *(Stage("table2", f"lotka-volterra,{arm}", steps=LOTKA_VOLTERRA_STEPS) for arm in TNPD_ARMS),
-    # 2. The other models on RBF.
-    *(Stage("table1", f"anp,rbf,{arm}", steps=FIRST_LOOK_STEPS) for arm in LATENT_ARMS[:3]),
-    *(Stage("table1", f"anp,rbf,{arm}") for arm in LATENT_ARMS),
-    *(Stage("table1", f"banp,rbf,{arm}") for arm in ("elbo", "renyi-ml", "renyi", "ml")),
-    *(Stage("table1", f"tnpd,rbf,{arm}") for arm in TNPD_ARMS),
-    *(Stage("table1", f"vnp,rbf,{arm}", steps=VNP_STEPS) for arm in LATENT_ARMS[:3]),
-    # 3. The NP with a noisy context, annealed α, separate encoders, and one particle against many.
-    *(Stage("table4", f"np,rbf,{arm}") for arm in ("elbo", "renyi,alpha=0.7", "renyi,alpha=0")),
+    # 1. Where the paper claims most.
+    *(Stage("table1", f"anp,periodic,{arm}", 3000) for arm in LATENT_ARMS),
+    *(Stage("table1", f"banp,periodic,{arm}", 2500) for arm in BANP_ARMS),
+    *(Stage("table2", f"lotka-volterra,{arm}", 3000) for arm in TNPD_ARMS),
+    # 2. The NP on RBF, with 4 particles and with 32.
+    *(Stage("table1", f"np,rbf,{arm}") for arm in (*LATENT_ARMS, "ml")),
+    *(Stage("particles", arm) for arm in ("renyi,alpha=0.7", "ml", "renyi,alpha=0")),
+    # 3. Tables 4 to 6, and one particle.
+    *(Stage("table4", f"np,rbf,{arm}") for arm in ("renyi,alpha=0.7", "renyi,alpha=0", "elbo")),
     Stage("table5", "np,rbf,alpha=anneal"),
     Stage("table6", "np,rbf,elbo"),
-    *(
-        Stage("figure4", f"np,particles={count}", steps=steps)
-        for steps in (FIRST_LOOK_STEPS, None)
-        for count in (1, 50)
-    ),
-    # 4. Whether long runs rank as the short ones do.
-    *(Stage("table1", f"np,rbf,{arm}", budget="paper", seeds=1) for arm in ("elbo", "ml")),
-    # 5. The ConvNP, which the paper lacks.
-    *(Stage("convnp", f"convnp,{arm}", steps=CONVNP_STEPS) for arm in LATENT_ARMS[:3]),
+    Stage("figure4", "np,particles=1"),
+    # 4. The other models on RBF, where none is stuck at a flat line.
+    *(Stage("table1", f"anp,rbf,{arm}", 5000) for arm in LATENT_ARMS),
+    *(Stage("table1", f"banp,rbf,{arm}", 6000) for arm in BANP_ARMS),
+    *(Stage("table1", f"tnpd,rbf,{arm}", 5000) for arm in TNPD_ARMS),
+    *(Stage("table1", f"vnp,rbf,{arm}", 2500) for arm in LATENT_ARMS),
 ]
 
 
@@ -82,9 +70,7 @@ def main() -> None:
     copy_records(arguments.results, records)
     for stage in [each for each in STAGES if arguments.only in each.only][arguments.part :: arguments.parts]:
         print(stage, flush=True)
-        renyinp.reproduce(
-            stage.experiment, arguments.out, budget=stage.budget, only=stage.only, steps=stage.steps, seeds=stage.seeds
-        )
+        renyinp.reproduce(stage.experiment, arguments.out, budget="fast", only=stage.only, steps=stage.steps)
         copy_records(records, arguments.results)
 
 

@@ -82,7 +82,7 @@ class Run(Record):
             model = {"name": TABLE_MODEL if data.domain == "table" else DEFAULT_MODEL, **model}
         kind = ModelConfig.named(as_settings(model)["name"])
         settings = dict(settings)
-        recipe = recipe_for(settings.pop("recipe", PAPER), kind.model_fields["name"].default, data.domain)
+        recipe = recipe_for(settings.pop("recipe", PAPER), kind.model_fields["name"].default, data.name, data.domain)
         objective = settings.get("objective", {})
         if isinstance(objective, Mapping):
             objective = {"name": kind.default_objective, **objective}

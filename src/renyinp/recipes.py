@@ -35,22 +35,27 @@ _BY_MODEL = {
         {"particles": 8},
         {"steps": 60_000, "batch_size": 32, "learning_rate": 2e-3},
     ),
-    "vnp": Recipe({"max_frequency": 16.0}, {"particles": 2}, {"steps": 5000}),
-    "anp": Recipe({}, {}, {"steps": 9000}),
+    "vnp": Recipe(
+        {"width": 64, "levels": 2, "latent": 4, "layers": 3, "heads": 2, "max_frequency": 8.0},
+        {"particles": 8},
+        {"steps": 12_000},
+    ),
+    "anp": Recipe({}, {"particles": 16}, {"steps": 9000, "learning_rate": 6e-3}),
     "tnpd": Recipe({"first_slope": 10.0}, {"particles": 8}, {"steps": 9000}),
 }
 """These were chosen on the validation tasks of `rbf`."""
 _ON_IMAGES = Recipe({"first_slope": 6.0, "first_reach": 1.0}, {}, {})
 """A pixel's x has half the range of a curve's."""
+_BY_DATA = {"periodic": Recipe({"first_slope": 30.0, "max_frequency": 64.0}, {}, {"learning_rate": 3e-3})}
+"""These curves turn about ten times as often as the others."""
 
 
-def recipe_for(name: object, model: str, domain: str) -> Recipe:
+def recipe_for(name: object, model: str, data: str, domain: str) -> Recipe:
     if str(name).lower() not in (PAPER, FAST):
         raise unknown("recipe", name, (PAPER, FAST))
     if str(name).lower() == PAPER:
         return Recipe({}, {}, {})
     none = Recipe({}, {}, {})
-    layers = _FOR_EVERY_MODEL, _BY_MODEL.get(model, none), _ON_IMAGES if domain in ("digits", "colour") else none
-    return Recipe(
-        *(general | of_the_model | of_the_data for general, of_the_model, of_the_data in zip(*layers, strict=True))
-    )
+    of_the_data = _ON_IMAGES if domain in ("digits", "colour") else _BY_DATA.get(data, none)
+    layers = _FOR_EVERY_MODEL, _BY_MODEL.get(model, none), of_the_data
+    return Recipe(*(general | by_model | by_data for general, by_model, by_data in zip(*layers, strict=True)))

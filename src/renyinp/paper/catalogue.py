@@ -7,11 +7,12 @@ from renyinp.paper.budget import Budget
 from renyinp.paper.figures import FIGURE_1, FIGURE_2, FIGURE_4, GALLERIES, figure_3
 from renyinp.paper.layout import Experiment
 from renyinp.paper.setting import Need
-from renyinp.paper.tables import CONVNP, EXTENSIONS, TABLES
+from renyinp.paper.tables import CONVNP, EXTENSIONS, PARTICLES, TABLES
 
 
 def catalogue(budget: Budget) -> dict[str, Experiment]:
-    listed = (*TABLES, FIGURE_1, FIGURE_2, figure_3(budget.alphas), FIGURE_4, *GALLERIES, EXTENSIONS, CONVNP)
+    figures = FIGURE_1, FIGURE_2, figure_3(budget.alphas), FIGURE_4, *GALLERIES
+    listed = *TABLES, *figures, EXTENSIONS, PARTICLES, CONVNP
     return {experiment.name: experiment for experiment in listed}
 
 

@@ -56,6 +56,11 @@ def _against_noise(table: Table) -> list[tuple[Cell, Cell]]:
     return list(zip(favoured.cells, control.cells, strict=True))
 
 
+def _against_one_particle(count: int) -> list[tuple[Cell, Cell]]:
+    by_model = (dict(line.points) for line in FIGURE_4.charts[1].lines)
+    return [(by_particles[count], by_particles[1]) for by_particles in by_model]
+
+
 def _is_shifted(cell: Cell) -> bool:
     return cell.trial == HARE_LYNX or (cell.setting.data, cell.trial) == ("emnist", TEST)
 
@@ -71,10 +76,7 @@ CLAIMS = (
     Claim("It helps with a noisy context (Table 4)", _wins(TABLE_4)),
     Claim("Annealing α beats the usual objective (Table 5)", _wins(TABLE_5)),
     Claim("It beats separate prior and posterior encoders (Table 6)", _wins(TABLE_6)),
-    Claim(
-        "Training with 50 particles beats one (Figure 4)",
-        [(line.points[-1][1], line.points[0][1]) for line in FIGURE_4.charts[1].lines],
-    ),
+    Claim("Training with 32 particles beats one (Figure 4)", _against_one_particle(32)),
 )
 
 

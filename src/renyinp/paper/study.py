@@ -16,13 +16,13 @@ from renyinp.paper.layout import Cell
 from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import RunRecord
 from renyinp.paper.setting import Setting
-from renyinp.paper.tables import CONVNP, TABLE_1
+from renyinp.paper.tables import CONVNP, PARTICLES, TABLE_1
 
-_CONVNP_ROWS = CONVNP.blocks[0].rows
-BEYOND_THE_PAPER = Claim(
-    "Beyond the paper: it raises the ConvNP's", [(_CONVNP_ROWS[-1].cells[0], row.cells[0]) for row in _CONVNP_ROWS[:-1]]
+STUDIED = (
+    *CLAIMS,
+    Claim("With any recipe and the paper's 32 particles, it raises the NP's", target_pairs(PARTICLES)),
+    Claim("Beyond the paper: it raises the ConvNP's", target_pairs(CONVNP)),
 )
-STUDIED = (*CLAIMS, BEYOND_THE_PAPER)
 ALL_OF_TABLE_1 = Claim("It raises every target LL of Table 1", target_pairs(TABLE_1))
 """The paper prints some ties and losses. Those comparisons are shown too, and decide none of its claims."""
 

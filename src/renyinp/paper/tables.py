@@ -141,4 +141,15 @@ CONVNP = Table(
     _blocks({"convnp": (ELBO, WEIGHTED, RENYI)}, ("target", "joint"), _SIX[:1], {}),
 )
 
+_WITH_32 = tuple(
+    arm._replace(with_objective=(arm.with_objective or {}) | {"particles": 32}) for arm in (WEIGHTED, ML, RENYI)
+)
+PARTICLES = Table(
+    "particles",
+    "32 particles",
+    "Test LL of the NP with the paper's 32 particles, whatever the budget. Table 1 has it with the budget's own.",
+    _HEADERS,
+    _blocks({"np": _WITH_32}, ["target"], _SIX[:1], printed.CLEAN),
+)
+
 TABLES = (TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6, TABLE_7)
