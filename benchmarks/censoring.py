@@ -18,7 +18,7 @@ from tables import read
 import renyinp
 from renyinp.distributions.linked import parts_of
 from renyinp.metrics.crps import crps
-from renyinp.prediction.splits import hiding
+from renyinp.observations.splits import hiding
 from renyinp.trained.tables import read_table_for
 
 TABLES = {"nlme/Remifentanil": ("ID", ["Time", "Rate"], "conc"), "survival/pbcseq": ("id", ["day"], "bili")}

@@ -17,11 +17,11 @@ import numpy as np
 import pandas as pd
 import torch
 from field_data import CASES, read
+from renyinp.fields.scores import by_value, predictive_of
 
 import renyinp
-from renyinp.fields.correction import Correction
-from renyinp.fields.kriging import drift_directions, universal_kriging
-from renyinp.fields.scores import by_value, predictive_of
+from renyinp.experts.field.correction import Correction
+from renyinp.experts.field.kriging import drift_directions, universal_kriging
 
 DRAWS, MOST_TARGETS = 5, 500
 SUGGESTED, RANDOM, RANDOM_DRAWS = 10, 15, 20

@@ -20,7 +20,7 @@ import torch
 from forecast_data import CHOOSE, EIGHT, LONG, load
 
 import renyinp
-from renyinp.forecasting.network import Forecaster
+from renyinp.experts.smoothing.network import Forecaster
 
 DECILES = np.arange(1, 10) / 10
 KEYS = ["series", "date"]

@@ -23,7 +23,7 @@ from outcome_peers import gpboost_scores, last_grade_scores
 import renyinp
 from renyinp.distributions import Gaussian
 from renyinp.evaluation import baselines, comparison
-from renyinp.prediction.splits import hiding
+from renyinp.observations.splits import hiding
 from renyinp.trained.tables import read_table_for
 
 MOST_SERIES = 2000

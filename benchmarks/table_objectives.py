@@ -16,9 +16,9 @@ import pandas as pd
 from tables import BENCHMARK, read
 
 import renyinp
-from renyinp.evaluation.baselines import MODEL
 from renyinp.fitting.ensemble import fit_ensemble, plan_fit
 from renyinp.fitting.settings import FitSettings
+from renyinp.jobs.baselines import MODEL
 from renyinp.metrics.paired import paired
 from renyinp.observations.tables import named_columns, read_new_table
 

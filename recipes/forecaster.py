@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from made_up_series import synthetic_examples
 
 import renyinp
-from renyinp.forecasting.examples import synthetic_examples
-from renyinp.forecasting.learning import learn
-from renyinp.forecasting.network import Forecaster
+from renyinp.experts.smoothing.learning import learn
+from renyinp.experts.smoothing.network import Forecaster
 from renyinp.streams import seeded_weights
 from renyinp.trained.files import WEIGHTS
 

@@ -7,8 +7,8 @@ from torch import nn
 
 from renyinp import InputError, Run, TrainedModel, evaluate
 from renyinp.data.gp import Hyperparameters, exact_posterior
+from renyinp.experts.neural.paths import blocks
 from renyinp.extend import Gaussian, ModelConfig, NeuralProcess, Particles, Points
-from renyinp.prediction.paths import blocks
 
 RUN = Run(
     model="cnp",

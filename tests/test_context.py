@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from renyinp import Notice, fit, predict
-from renyinp.prediction.batches import like_sized
-from renyinp.prediction.context import chosen_rows
+from renyinp.experts.neural.batches import like_sized
+from renyinp.experts.neural.context import chosen_rows
 
 QUICK = {"task": "id", "members": 1, "steps": 60, "training": {"validation_tasks": 32}}
 pytestmark = [pytest.mark.filterwarnings("ignore::renyinp.Notice"), pytest.mark.usefixtures("untrained_baseline")]

@@ -10,8 +10,8 @@ from xarray.backends.file_manager import FILE_CACHE
 
 import renyinp
 from renyinp import InputError, fit
-from renyinp.fields.conventions import are_one_unit, masked
-from renyinp.fields.netcdf import as_dataset
+from renyinp.surveys.conventions import are_one_unit, masked
+from renyinp.surveys.netcdf import as_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 

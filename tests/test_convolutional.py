@@ -8,7 +8,7 @@ from torch.distributions import MultivariateNormal
 import renyinp
 from renyinp import InputError, Notice, Run
 from renyinp.extend import DataConfig, LowRankGaussian, ModelConfig, Particles, Points, Query
-from renyinp.nn.lattice import Lattice
+from renyinp.nn.lattice import InnerGrid
 from renyinp.nn.unet import UNet
 
 NAMES = ["convcnp", "convgnp", "convnp"]
@@ -32,7 +32,7 @@ def test_the_low_rank_density_is_that_of_the_full_covariance():
 
 @pytest.mark.parametrize(("inputs", "side"), [(1, 16), (1, 400), (2, 16), (2, 40)])
 def test_a_grid_keeps_the_total_of_its_points_and_reads_a_plane_exactly(inputs, side):
-    lattice, points = Lattice(torch.ones(2, 1, inputs), side, side / 16), random_points([5, 3], inputs)
+    lattice, points = InnerGrid(torch.ones(2, 1, inputs), side, side / 16), random_points([5, 3], inputs)
     amounts = lattice.spread(points)[:, 0].expm1().sum((1, 2))
     torch.testing.assert_close(amounts, torch.tensor([5.0, 3.0]))
     along = 1 + (torch.arange(side) - side / 2) / lattice.density

@@ -11,9 +11,9 @@ from scipy import stats
 
 import renyinp
 from renyinp import InputError, Notice, Predictive
-from renyinp.decisions.anomalies import log_tail_probability
-from renyinp.decisions.measurements import most_informative, most_promising
 from renyinp.distributions import Gaussian
+from renyinp.jobs.anomalies import log_tail_probability
+from renyinp.jobs.measurements import most_informative, most_promising
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 WARD = ROOT / "tests/formats/2/ward/model.safetensors"

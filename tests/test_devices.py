@@ -9,7 +9,7 @@ import torch
 from helpers import ROOT
 
 from renyinp import InputError, load, predict
-from renyinp.api.fields.opening import any_model
+from renyinp.trained.files import any_model
 
 EXTRAS = ["botorch", "cf_units", "dask", "distributed", "netCDF4", "polars", "xarray", "zuko"]
 

@@ -64,7 +64,7 @@ def test_the_guides_commands_run(command, tmp_path, monkeypatch, page, files):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(TableData, "protocol", RunLength(steps=20))
     monkeypatch.setattr("renyinp.fitting.horizons.STEPS", 5)
-    monkeypatch.setattr("renyinp.fields.fitting.STEPS", 10)
+    monkeypatch.setattr("renyinp.fitting.fields.STEPS", 10)
     found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
     exec(found[0][1], {})
     lines = [shlex.split(code)[1:] for language, code in found if language == "sh"]

@@ -9,15 +9,18 @@ import torch
 from scipy.spatial import KDTree
 from sklearn.gaussian_process.kernels import Matern
 
-from renyinp.fields import patches
-from renyinp.fields.climate import Climate
-from renyinp.fields.interpolation import Interpolator, Neighbours, blended
-from renyinp.fields.kernel import Kernel
-from renyinp.fields.kriging import universal_kriging
-from renyinp.fields.matern import distances, matern, random_waves
-from renyinp.fields.places import Columns, Places, Scales
-from renyinp.fields.posterior import Draws, posterior
-from renyinp.fields.sensors import least_variance
+from renyinp.distributions.intervals import Intervals
+from renyinp.experts.field import patches
+from renyinp.experts.field.climate import Climate
+from renyinp.experts.field.interpolation import Interpolator, Neighbours, blended
+from renyinp.experts.field.kernel import Kernel
+from renyinp.experts.field.kriging import Kriging
+from renyinp.experts.field.places import Places
+from renyinp.experts.field.posterior import Posterior
+from renyinp.experts.interface import Covariance
+from renyinp.gp.matern import distances, matern, random_waves
+from renyinp.jobs.sensors import least_variance
+from renyinp.surveys.columns import Columns
 
 pytestmark = pytest.mark.usefixtures("no_gradients")
 
@@ -35,6 +38,14 @@ def places(position, time=0.0):
 
 def scattered(count, seed=0):
     return places(np.random.default_rng(seed).uniform(-1, 1, (count, 2)))
+
+
+def exact(values):
+    return Intervals.between(values, values)
+
+
+def moments(kernel, known, values, asked):
+    return Posterior(kernel, known, exact(values), asked).moments()
 
 
 def climate_of(table, at):
@@ -89,11 +100,11 @@ def test_the_posterior_and_its_samples_match_the_textbook_formula(has_time):
     here, there = kernel(known), kernel(asked)
     weights = there.covariance(here) @ (here.covariance(here) + here.noise_variance.diag()).inverse()
     covariance = there.covariance(there) + there.noise_variance.diag() - weights @ here.covariance(there)
-    found, std = posterior(kernel, known, values, asked), covariance.diag().sqrt()
+    found, std = moments(kernel, known, values, asked), covariance.diag().sqrt()
     torch.testing.assert_close(found.mean, there.mean + weights @ (values - here.mean))
     torch.testing.assert_close(found.std / found.scale, std)
     errors = torch.cat(
-        [posterior(kernel, known, values, asked, Draws(100, seed, seed)).errors for seed in range(20)], 1
+        [Posterior(kernel, known, exact(values), asked).errors(100, seed, seed) for seed in range(20)], 1
     )
     torch.testing.assert_close(errors.cov(), covariance / std / std[:, None], atol=0.12, rtol=0)
 
@@ -103,12 +114,12 @@ def test_patches_match_the_whole_have_no_seam_and_ignore_what_else_is_asked(monk
     values = (3 * at.position).sin().prod(1) + 0.15 * torch.from_numpy(np.random.default_rng(1).normal(size=1100))
     line = places(torch.linspace(-1, 1, 1500)[:, None].repeat(1, 2))
     found, part = (
-        posterior(kernel, climate.at(at), values, climate.at(each)) for each in (line, line.select(slice(700, 710)))
+        moments(kernel, climate.at(at), values, climate.at(each)) for each in (line, line.select(slice(700, 710)))
     )
     torch.testing.assert_close(part.mean, found.mean[700:710])
     assert len(list(patches.patches(at.nearness, line.nearness))) > 10
     monkeypatch.setattr(patches, "WHOLE", 2000)
-    whole = posterior(kernel, climate.at(at), values, climate.at(line))
+    whole = moments(kernel, climate.at(at), values, climate.at(line))
     assert ((found.mean - whole.mean) / whole.std).abs().max() < 0.05
     assert ((found.mean - whole.mean) / whole.std).diff().abs().max() < 0.005
     assert (found.std / whole.std).log().diff().abs().max() < 0.01
@@ -119,19 +130,19 @@ def test_kriging_extends_a_drift_and_is_calibrated_on_its_own_kind_of_field():
     factor = torch.linalg.cholesky(matern(distances(at.position, at.position) / 0.4, 1.5) + 0.05 * torch.eye(120))
     for _ in range(12):
         y = factor @ torch.from_numpy(rng.normal(size=120)) + 50 * at.position[:, 0]
-        mean, std = universal_kriging(at.select(slice(60)), y[:60], at.select(slice(60, None)), torch.eye(2).double())
+        mean, std = Kriging(at.select(slice(60)), torch.eye(2).double()).predict(y[:60], at.select(slice(60, None)))
         errors.append((y[60:] - mean) / std)
     assert torch.cat(errors).std() == pytest.approx(1, abs=0.15) and std.mean() < 0.7
-    assert universal_kriging(at, y, places([[5.0, 0]]), torch.eye(2).double()).mean.item() == pytest.approx(250, abs=10)
+    assert Kriging(at, torch.eye(2).double()).predict(y, places([[5.0, 0]])).mean.item() == pytest.approx(250, abs=10)
 
 
 def test_the_sensors_are_the_best_of_all_pairs():
     kernel, climate = Kernel(2, 0, False, Climate.none()), Climate.none()
-    description = SimpleNamespace(
-        columns=Columns(space=("a", "b")), scales=Scales(centre=(0, 0), radius=1, shift=(), scale=(), step=1)
-    )
-    model = SimpleNamespace(description=description, processes=[SimpleNamespace(climate=climate, kernels=[kernel])])
     stations, sites, cells = (scattered(count, count).position.numpy() for count in (3, 8, 30))
+    asked = climate.at(places(np.vstack([sites, cells])))
+    posterior = Posterior(kernel, climate.at(places(stations)), exact(torch.zeros(3).double()), asked)
+    covariance = Covariance(*posterior.covariance(torch.arange(8)), posterior.asked.noise_variance)
+    belief = SimpleNamespace(covariances=lambda latent, among: [covariance])
 
     def variance(chosen):
         known, mapped = (
@@ -145,7 +156,7 @@ def test_the_sensors_are_the_best_of_all_pairs():
         return float((mapped.covariance(mapped) - explained).trace())
 
     choice, best = (
-        least_variance(model, [0], stations, sites, cells, np.ones(30), 2),
+        least_variance(belief, [0], np.arange(8), np.arange(8, 38), np.ones(30), 2),
         min(combinations(range(8), 2), key=variance),
     )
     assert set(choice.places) == set(best) and choice.gains.sum() == pytest.approx(1 - variance(best) / variance([]))

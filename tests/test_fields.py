@@ -8,11 +8,11 @@ import pytest
 import safetensors.numpy
 import scipy.linalg
 import scipy.stats
+import torch
 from helpers import ROOT, weather
 
 import renyinp
 from renyinp import InputError, Notice
-from renyinp.fields.survey import Values
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 
@@ -69,23 +69,27 @@ def test_a_stored_model_predicts_as_it_did_and_its_intervals_hold():
 def test_a_field_of_training_gets_no_narrower_intervals_than_a_new_one(stations):
     table = weather(8)
     model = renyinp.fit(table, **COLUMNS, steps=20)
-    first = table[:30][["lon", "lat", "temp"]].to_numpy()
-    places = Values.of([first], 0, model.description.columns, model.description.scales).places
-    process = model.process_for(0, [first[:stations]])
-    forgotten = process.climate.without(process.forgotten, process.climate.at(places))
-    assert model.process_for(0, [first[:stations] + np.array([0, 0, 0.5])]).forgotten is None
-    others = table[30:].pivot(index="day", columns=["lon", "lat"], values="temp").sort_index(axis=1).to_numpy()
-    np.testing.assert_allclose(forgotten.usual * process.scale + process.shift, others.mean(0))
-    np.testing.assert_allclose(
-        forgotten.patterns @ forgotten.patterns.T * process.scale**2, np.cov(others.T), atol=1e-8
+    first = table[:30].sort_values(["lon", "lat"])[["lon", "lat", "temp"]].to_numpy()
+    places, (process,), (shift,), (scale,) = (
+        model.encoder.places(first),
+        model.processes,
+        model.units.y.shift,
+        model.units.y.scale,
     )
+    values, some = torch.from_numpy(first[:, 2] - shift) / scale, slice(stations)
+    strengths = process.climate.strengths_if_seen(places.select(some), values[some], is_seen=False)
+    forgotten = process.forgetting([strengths]).locations(places)
+    assert process.climate.strengths_if_seen(places.select(some), values[some] + 0.5 / scale, is_seen=False) is None
+    others = table[30:].pivot(index="day", columns=["lon", "lat"], values="temp").sort_index(axis=1).to_numpy()
+    np.testing.assert_allclose(forgotten.usual * scale + shift, others.mean(0))
+    np.testing.assert_allclose(forgotten.patterns @ forgotten.patterns.T * scale**2, np.cov(others.T), atol=1e-8)
     old, new = (renyinp.predict(model, each, resolution=5).temp_std.mean() for each in (table, weather(8, seed=1)))
     assert old == pytest.approx(new, rel=0.2)
 
 
 def test_fill_values_are_left_out_of_a_fit_and_a_typo_in_an_experiment_is_found():
     table = weather(2)
-    with pytest.warns(Notice, match="left out 1 value of 'temp' far from all others, such as -999"):
+    with pytest.warns(Notice, match="left out 1 value far from all others.*'temp' is -999 at"):
         model = renyinp.fit(table.assign(temp=table.temp.mask(table.index == 3, -999)), **COLUMNS, steps=3)
     assert model.held_out.rmse.max() < 10
     runs = design()
@@ -157,7 +161,7 @@ def test_score_and_anomalies_take_fields(command, tmp_path):
     assert found.rows.index[0] == 40 and found.rows.tail_probability.iloc[1] > 1e-4 and found.series.day[0] == 2
     in_fahrenheit = table.assign(temp=table.temp.where(table.day != 5, 1.8 * table.temp + 32))[60:]
     assert renyinp.anomalies(STORED, in_fahrenheit).series.query("tail_probability < 1e-3").day.tolist() == [5]
-    assert "only predict, score, suggest and anomalies" in command("evaluate", STORED).err
+    assert "it has no network" in command("evaluate", STORED).err
 
 
 def test_one_experiment_needs_no_task_and_its_model_keeps_its_rows():
@@ -200,8 +204,6 @@ def test_a_single_fields_model_is_not_mixed_with_another_days_values():
         (lambda rows: rows.assign(lat=rows.lat.where(rows.index != 3)), {}, "every row needs one"),
         (lambda rows: rows.assign(lat="south"), {}, "must be plain numbers"),
         (lambda rows: rows.assign(temp=np.nan), {}, "'temp' has no valid value"),
-        (lambda rows: rows.assign(temp=(rows.temp > 17) * 1), {}, "takes only real numbers"),
-        (lambda rows: rows.assign(temp=["<3", *rows.temp[1:]]), {}, "only exact values"),
         (lambda rows: rows[:5], {}, "5 different places"),
         (lambda rows: rows, {"space": "lon"}, "give --space twice"),
         (lambda rows: rows, {"model": "convnp"}, "--model is not for a fit with --space"),
@@ -242,7 +244,7 @@ def test_coordinates_that_are_swapped_against_training_are_refused():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: rows.assign(temp=rows.temp.mask(rows.index == 2, -99)), "left out 1 value of 'temp'"),
+        (lambda rows: rows.assign(temp=rows.temp.mask(rows.index == 2, -99)), "left out 1 value.*'temp' is -99 "),
         (lambda rows: rows.assign(temp=rows.temp / 1000), "if that is another unit, convert it"),
         (lambda rows: rows.assign(temp=rows.temp * 1.8 + 32), "other units"),
         (lambda rows: rows.assign(lat=rows.lat + 40), "far outside the region of training"),

@@ -1,19 +1,22 @@
 """The forecaster's parts, against plain loops and closed forms."""
 
+import runpy
+
 import numpy as np
 import pytest
 import scipy.stats
 import torch
+from helpers import ROOT
 
 from renyinp.distributions import Mixture
-from renyinp.forecasting.decomposition import decompose
-from renyinp.forecasting.examples import synthetic_examples
-from renyinp.forecasting.filters import Bank, bank_for, memory_weights, run_filters
-from renyinp.forecasting.histories import Histories, History
-from renyinp.forecasting.learning import learn, losses_of
-from renyinp.forecasting.network import Forecaster
-from renyinp.forecasting.paths import at_scores
-from renyinp.forecasting.seasons import periods_beside, periods_in
+from renyinp.experts.smoothing.bank import FilterBank, bank_for
+from renyinp.experts.smoothing.decomposition import decompose
+from renyinp.experts.smoothing.filters import memory_weights, run_filters
+from renyinp.experts.smoothing.histories import Histories, History
+from renyinp.experts.smoothing.learning import learn, losses_of
+from renyinp.experts.smoothing.network import Forecaster
+from renyinp.experts.smoothing.paths import at_scores
+from renyinp.experts.smoothing.seasons import periods_beside, periods_in
 from renyinp.observations.steps import DAYS_A_YEAR
 from renyinp.streams import seeded_weights
 
@@ -51,7 +54,7 @@ def test_the_bank_is_many_plain_filters():
         for number in range(0, len(bank.limit), 3):
             patterns, settings = (
                 [each.pattern[at] for each in start.seasons],
-                Bank(*(part[..., number] for part in bank)),
+                FilterBank(*(part[..., number] for part in bank)),
             )
             level, trend, errors = plainly_filtered(y, positions[:, at, -len(y) :], patterns, start.slope[at], settings)
             assert (found.level[at, number], found.trend[at, number]) == pytest.approx((level, trend), abs=1e-3)
@@ -101,7 +104,10 @@ def test_a_mixture_at_normal_scores_gives_its_quantiles():
 def test_the_network_learns_from_made_up_series():
     rng = np.random.default_rng(0)
     with seeded_weights(0):
-        batches, network = list(synthetic_examples(3, rng)), Forecaster()
+        batches, network = (
+            list(runpy.run_path(ROOT / "recipes/made_up_series.py")["synthetic_examples"](3, rng)),
+            Forecaster(),
+        )
     before = sum(losses_of(network, batch).mean().item() for batch in batches)
     assert np.isfinite(list(learn(network, batches, 40, 4e-3, rng))).all()
     assert sum(losses_of(network, batch).mean().item() for batch in batches) < before - 0.05

@@ -122,7 +122,7 @@ def test_paths_have_the_forecasts_own_quantiles_and_wander_as_the_series_does(mo
 
 
 def test_a_very_long_series_keeps_its_latest(model, monkeypatch):
-    monkeypatch.setattr("renyinp.prediction.questions.MAX_HISTORY", 100)
+    monkeypatch.setattr("renyinp.observations.timelines.MAX_HISTORY", 100)
     table = dated(np.random.default_rng(0).normal(size=300), "h")
     with pytest.warns(Notice, match="read only the last"):
         found = predict(model, table, **COLUMNS, horizon=3)

@@ -9,9 +9,9 @@ from helpers import ROOT, hill, weather
 
 import renyinp
 from renyinp import InputError
-from renyinp.fields import maps
-from renyinp.fields.covariates import Covariates
-from renyinp.fields.places import Columns
+from renyinp.jobs import maps
+from renyinp.surveys.columns import Columns
+from renyinp.surveys.covariates import Covariates
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 

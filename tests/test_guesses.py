@@ -8,9 +8,10 @@ from helpers import ROOT, dated, narrow
 
 import renyinp
 from renyinp import InputError, Notice
-from renyinp.api.fields.opening import Question
-from renyinp.fields.inputs import named_parts
+from renyinp.cases.case import Given
+from renyinp.cases.opening import is_about_fields
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.surveys.opening import named_parts
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 
@@ -39,12 +40,12 @@ def runs(blank=(), order=None):
 )
 def test_which_model_answers_is_the_same_in_either_order_of_the_inputs(table, is_an_experiment):
     for x in (["dose", "heat"], ["heat", "dose"]):
-        question = Question(renyinp.load("pretrained"), table, named_parts(None, (), x, None, "y"), Spelling(), 0)
-        assert question.is_about_fields() == is_an_experiment
+        given = Given(table, named_parts(None, (), x, None, "y"), Spelling())
+        assert is_about_fields(renyinp.load("pretrained"), given, {}) == is_an_experiment
 
 
 def test_a_factor_that_counts_up_does_not_hide_the_others(monkeypatch):
-    monkeypatch.setattr("renyinp.fields.fitting.STEPS", 80)
+    monkeypatch.setattr("renyinp.fitting.fields.STEPS", 80)
     found = renyinp.predict("pretrained", runs([4, 11, 17, 30]), x=["dose", "heat"], y="y").query("y != y")
     np.testing.assert_allclose(found.y_mean, found.truth, atol=1)
 

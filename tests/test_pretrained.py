@@ -58,8 +58,10 @@ def test_it_continues_a_season_with_a_trend(model):
 @pytest.mark.parametrize(("x_unit", "y_unit"), [((1.7e9, 86_400), (-5e6, 1e-3)), ((-3, 1e-9), (0, 1e20))])
 @pytest.mark.parametrize("known", [2, 30])
 def test_units_and_offsets_change_nothing(model, x_unit, y_unit, known):
-    plain = model.predict(X[:known], SEASONAL[:known], X)
-    x, y = x_unit[0] + x_unit[1] * X, y_unit[0] + y_unit[1] * SEASONAL
+    # A series that has never been negative would stop at 0.
+    values = SEASONAL - SEASONAL[:2].mean()
+    plain = model.predict(X[:known], values[:known], X)
+    x, y = x_unit[0] + x_unit[1] * X, y_unit[0] + y_unit[1] * values
     other = model.predict(x[:known], y[:known], x)
     restored = (other.quantile(0.9) - y_unit[0], other.mean - y_unit[0], other.std)
     expected = (plain.quantile(0.9), plain.mean, plain.std)
@@ -106,8 +108,10 @@ def test_each_output_is_predicted_from_its_own_values(model):
 
 def test_too_little_or_too_much_context_is_said(model):
     table = pd.DataFrame({"id": ["a", "a", "b"], "t": [1, 2, 1], "y": [5, np.nan, np.nan]})
+    with pytest.warns(Notice, match="series 'b' had none"):
+        assert predict(model, table, task="id", x="t", y="y").y_mean.isna().tolist() == [False, False, True]
     with pytest.raises(InputError, match="series 'b' had none"):
-        predict(model, table, task="id", x="t", y="y")
+        predict(model, table[2:], task="id", x="t", y="y")
     with pytest.warns(Notice, match="one distinct value"):
         filled = predict(model, table[:2], x="t", y="y")
     assert filled["y_q0.05"][1] < 5 < filled["y_q0.95"][1]

@@ -12,7 +12,7 @@ from renyinp.nn import fused, particle_axis
 from renyinp.nn.mlp import ParticleMLP
 from renyinp.speed import gauges, textbook
 from renyinp.training import stack
-from renyinp.training.feed import Batch
+from renyinp.training.feed import TrainingBatch
 
 
 @pytest.mark.parametrize("amd", [False, True])
@@ -88,7 +88,7 @@ def test_the_gauges_count_known_work():
 
     assert gauges.peak_bytes(work, 2) == 8000
     run, tasks = Run(model="np", data="rbf"), random_tasks([20] * 4, [15] * 4)
-    batch = Batch(tasks.map(lambda part: part[None]), noise_for(run.build(), 4, 1, 32)[None])
+    batch = TrainingBatch(tasks.map(lambda part: part[None]), noise_for(run.build(), 4, 1, 32)[None])
     widest = 3 * 2 * 32 * 4 * 35 * 128**2
     assert widest < gauges.step_operations(run, [batch]) < 1.3 * widest
 
@@ -104,8 +104,8 @@ def test_bench_reports_each_work_for_each_implementation(command):
 def test_a_batch_taken_in_pieces_has_the_whole_ones_loss_and_gradient(name, monkeypatch):
     runs, tasks = stack.Stack([small_run(name)], torch.device("cpu")), random_tasks([0, 3, 7, 2, 5], [4, 2, 5, 0, 1])
     noise = noise_for(runs.template, 5, runs.template.scored(tasks).slots)
-    batch, alphas = Batch(tasks.map(lambda part: part[None]), noise[None]), torch.tensor([0.7])
+    batch, alphas = TrainingBatch(tasks.map(lambda part: part[None]), noise[None]), torch.tensor([0.7])
     whole = runs.losses_and_gradients(batch, alphas)
     monkeypatch.setattr(stack, "CPU_POINTS", 24)
-    assert len(list(runs._pieces(Batch(tasks, noise)))) == 3
+    assert len(list(runs._pieces(TrainingBatch(tasks, noise)))) == 3
     torch.testing.assert_close(runs.losses_and_gradients(batch, alphas), whole, rtol=1e-4, atol=1e-5)

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from renyinp.config import Run
     from renyinp.distributions import Predictive
     from renyinp.errors import InputError, Notice
-    from renyinp.fields.model import FieldModel
     from renyinp.objectives import renyi_bound
     from renyinp.sklearn import NeuralProcessClassifier, NeuralProcessRegressor
     from renyinp.trained import TrainedModel
+    from renyinp.trained.fields import FieldModel
 
 # Each name is imported on first use, so that `renyinp --help` doesn't wait for torch.
 _HOMES = {
@@ -57,7 +57,7 @@ _HOMES = {
     "objectives": ["renyi_bound"],
     "sklearn": ["NeuralProcessClassifier", "NeuralProcessRegressor"],
     "trained": ["TrainedModel"],
-    "fields.model": ["FieldModel"],
+    "trained.fields": ["FieldModel"],
 }
 
 __all__ = [

@@ -7,15 +7,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from renyinp.distributions import Gaussian, Predictive
+from renyinp import refusals
 from renyinp.errors import InputError
+from renyinp.experts.interface import Claim
+from renyinp.experts.panel import Route, bounded, least_values
 from renyinp.observations.arrays import read_arrays
-from renyinp.prediction.particles import prior_particles
-from renyinp.prediction.splits import Split
-from renyinp.prediction.warnings import warn_about
+from renyinp.observations.splits import Split
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.tasks import Points, Query
-from renyinp.trained import TrainedModel, as_model
+from renyinp.trained import base
+from renyinp.trained.files import any_model
 
 try:
     from botorch.acquisition.objective import PosteriorTransform
@@ -38,48 +38,50 @@ class _Posterior(GPyTorchPosterior):
 
 
 class Surrogate(Model):
-    """A model's belief about one new function, given the points `train_X` and `train_Y` of it, which may be none.
+    """Any model's belief about one function, given the points `train_X` and `train_Y` of it, which may be none.
 
     The posterior is a Gaussian with the model's own mean and std at each point, and is differentiable in X.
     It describes a new observation, so it holds the noise whatever `observation_noise` says. Two candidates
-    are correlated by as much as the model, told a high value at one, raises its mean at the other.
+    are correlated as the model has them.
     X is in the user's units, with a date as its Unix time, a duration in seconds, and a category as its level's
     place, from 0, in alphabetical order. `model` may also be a fitted `NeuralProcessRegressor`.
     """
 
     def __init__(
         self,
-        model: TrainedModel | str | PathLike[str],
+        model: base.Model | str | PathLike[str],
         train_X: ArrayLike,
         train_Y: ArrayLike,
         seed: int = 0,
         keep_outliers: bool = False,
     ) -> None:
         super().__init__()
-        self.trained, self.seed = as_model(getattr(model, "model_", model), "auto"), seed
-        schema, predictor = self.trained.array_schema, self.trained.predictor
-        if predictor.network.portable and len(schema.x) > 1:
-            raise InputError("this model reads its further inputs only in forecasts, so it can't be a surrogate")
-        if self.trained.run.data.links:
-            raise InputError("a surrogate needs real outputs that are known exactly; for others, use renyinp.suggest")
+        trained = any_model(getattr(model, "model_", model), "auto")
+        schema = trained.array_schema
+        self.kinds = schema.inputs
+        refusals.refuse(refusals.subjects_of_kinds([output.kind for output in schema.outputs]), {"a surrogate": True})
         if isinstance(train_X, Tensor):
             # A tensor holds dates, durations and levels as the numbers that the model reads.
             self._check(train_X.reshape(-1, len(schema.x)) if train_X.dim() == 1 else train_X)
             schema = schema.replace(kinds=())
-        observations, _ = read_arrays(train_X, train_Y, [], schema, Spelling(remembered=self.trained.details.habits))
+        observations, _ = read_arrays(train_X, train_Y, [], schema, Spelling(remembered=trained.habits))
         if schema.align == "start" and not len(observations.x):
             raise InputError("this model measures time from a series' first row, so it needs at least one point")
-        observations = self.trained.screening(keep_outliers).screened(observations)
-        warn_about(predictor, observations)
-        known = next(predictor.batches(observations, [Split(0, observations.known, observations.known[:0])]))
-        if known.context.x.isnan().any():
-            raise InputError("train_X must have no missing values")
-        self.context, _ = predictor.standardised(known)
+        observations = trained.screening(keep_outliers).screened(observations)
+        panel = trained.panel_for(observations)
+        expert = panel.experts[-1]
+        known = Split(0, observations.known, observations.known)
+        panel.warn(observations, [Route(expert, [Claim(known)], [0])])
+        self.belief_at = expert.differentiable(observations, seed)
+        self.units = expert.units
+        ends = panel.ends(expert, least_values(observations, [known]))
+        self.warp = None if ends is None else bounded(expert.units, ends[:, 0])
         self.origin = torch.eye(len(schema.x), dtype=torch.float64)[schema.along] * observations.origins[0]
+        self._outputs = observations.y.shape[1]
 
     @property
     def num_outputs(self) -> int:
-        return self.context.y.shape[-1]
+        return self._outputs
 
     @property
     def batch_shape(self) -> torch.Size:
@@ -94,10 +96,11 @@ class Surrogate(Model):
     ) -> Posterior:
         """The joint distribution of each batch of `q` candidates in X, which is `batch × q × d`."""
         self._check(X)
-        x = self.trained.run.data.units.x.standardise(X.cpu().reshape(-1, *X.shape[-2:]) - self.origin)
-        marginal = self.trained.run.data.units.y.predictive(self._given(self.context, x.flatten(0, 1)[None]).particles)
+        x = X.cpu().double().reshape(-1, *X.shape[-2:]) - self.origin
+        likelihood, correlation_root = self.belief_at(x)
+        marginal = self.units.predictive(likelihood, x.flatten(0, 1), self.warp)
         mean, std = (part.view(*x.shape[:2], -1).mT for part in (marginal.mean, marginal.std))
-        factor = std[..., None] * self._correlation_factor(x)
+        factor = std[..., None] * correlation_root
         outputs = [
             MultivariateNormal(
                 mean[:, at].reshape(X.shape[:-1]).to(X), (factor @ factor.mT)[:, at].reshape(*X.shape[:-1], -1).to(X)
@@ -114,7 +117,7 @@ class Surrogate(Model):
         return _Posterior(transformed.distribution) if is_scalar else transformed
 
     def _check(self, X: Tensor) -> None:
-        inputs = self.trained.run.data.inputs
+        inputs = self.kinds
         if X.dim() < 2 or X.shape[-1] != len(inputs):
             raise InputError(f"X must have the shape batch × q × {len(inputs)}, not {tuple(X.shape)}")
         for column, values in zip(inputs, X.detach().cpu().unbind(-1), strict=True):
@@ -122,31 +125,3 @@ class Surrogate(Model):
                 raise InputError(
                     f"a category must be the place, from 0, of one of its levels: {', '.join(column.levels)}"
                 )
-
-    def _given(self, context: Points, x: Tensor) -> Predictive:
-        query = Query(x, torch.ones(x.shape[:2], dtype=torch.bool))
-        return Predictive(prior_particles(self.trained.network, context, query, None, self.seed))
-
-    def _correlation_factor(self, x: Tensor) -> Tensor:
-        """A Cholesky factor, as [batch, outputs, q, q].
-
-        For a Gaussian, column i is how far the means move when candidate i turns out one std high, with those
-        before it at their means. The model is asked the same.
-        """
-        (batch, q), columns = x.shape[:2], []
-        if q == 1:
-            return x.new_ones(batch, self.num_outputs, 1, 1)
-        known = self.context.map(lambda part: part.expand(batch, -1, -1))
-        for at in range(q):
-            here, belief = x[:, at : at + 1], self._given(known, x[:, at:])
-            mean, std = Gaussian(belief.mean, belief.std).map(lambda part: part[:, :1].double())
-            real = torch.ones_like(mean, dtype=torch.bool)
-            moved = mean[:, :0]
-            if at < q - 1:
-                high, low = (
-                    self._given(known.join(Points(here, mean + step, real)), x[:, at + 1 :]) for step in (std, -std)
-                )
-                moved = (high.mean - low.mean) / 2
-            columns.append(torch.nn.functional.pad(torch.cat([std, moved], 1), (0, 0, at, 0)))
-            known = known.join(Points(here, mean, real))
-        return torch.nn.functional.normalize(torch.stack(columns, -1).transpose(1, 2), dim=-1)

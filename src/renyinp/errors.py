@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class InputError(ValueError):
@@ -45,6 +45,16 @@ def counted(count: int, noun: str) -> str:
     ('1 row', '1,200 rows', '2 series')
     """
     return f"{count:,} {noun}" + ("" if count == 1 or noun == "series" else "s")
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few of a user's names, for a message.
+
+    >>> some_of(list("abcdefg"))
+    "'a', 'b', 'c', 'd', 'e' and 2 more"
+    """
+    first = ", ".join(repr(name[:40]) for name in names[:5])
+    return first if len(names) <= 5 else f"{first} and {len(names) - 5:,} more"
 
 
 def printable(text: str) -> str:

@@ -2,35 +2,29 @@
 
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from renyinp.api.fields.anomalies import FieldJudge
-from renyinp.api.fields.opening import Model, Question, any_model, refuse
-from renyinp.decisions.anomalies import Judge, Tails
+from renyinp.cases.case import Given
+from renyinp.cases.opening import AnyModel, open_case
 from renyinp.errors import InputError, counted, notify
-from renyinp.fields.covariates import Covariates
-from renyinp.fields.inputs import named_parts
-from renyinp.fields.netcdf import Gridded
+from renyinp.jobs.anomalies import Judge, Tails
+from renyinp.observations.declarations import Kinds
 from renyinp.observations.frames import Table
 from renyinp.observations.levels import as_given
 from renyinp.observations.observations import Observations
 from renyinp.observations.results import check_free, index_levels, own_rows
+from renyinp.observations.splits import filling_in
 from renyinp.observations.tables import Names, ParsedTable
-from renyinp.prediction.warnings import warn_of_inputs
 from renyinp.report.anomalies import READ_COLUMNS
-from renyinp.report.choice import shown_series
-from renyinp.report.decisions import draw_anomalies
+from renyinp.report.canvas import Plot
 from renyinp.report.destinations import Destinations
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.trained import TrainedModel
+from renyinp.surveys.netcdf import Gridded
+from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import file_of
-from renyinp.trained.tables import read_table_for
 from renyinp.training.loop import OnProgress, counting
-
-_PANELS = 12
 
 
 @dataclass(frozen=True)
@@ -42,17 +36,18 @@ class Anomalies:
 
 
 def anomalies(
-    model: Model,
+    model: AnyModel,
     table: Table,
     *,
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    kinds: Kinds | None = None,
     space: Names = (),
     time: str | None = None,
     covariates: Gridded | None = None,
     out: str | PathLike[str] | None = None,
-    plot: str | PathLike[str] | None = None,
+    plot: Plot = None,
     series: Names = (),
     keep_outliers: bool = False,
     seed: int = 0,
@@ -70,68 +65,48 @@ def anomalies(
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`. It may be the table that the model was fitted to.
-    - `task`, `x`, `y`, `space`, `time`, `covariates`: As for `predict`.
+    - `task`, `x`, `y`, `kinds`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `rows`.
-    - `plot`: A .png, .pdf or .svg file for the least probable series.
+    - `plot`: A file or a figure, as for `predict`, for the least probable series.
     - `series`: The names of other series to draw.
     - `keep_outliers`: Whether codes and likely typos help to predict the others at first. They are ranked either way.
     - `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
-    files, model = Destinations(out, plot, table, covariates, file_of(model)), any_model(model, device)
-    question = Question(
-        model,
-        table,
-        named_parts(task, space, x, time, y),
-        Spelling(encoding, decimal, dates),
-        seed,
-        on_progress,
-        keep_outliers,
+    files = Destinations(out, plot, table, covariates, file_of(model))
+    columns = named_parts(task, space, x, time, y)
+    given = Given(
+        table, columns, Spelling(encoding, decimal, dates), kinds, keep_outliers, seed, on_progress, covariates
     )
-    of_fields = FieldJudge(question, Covariates(covariates)) if question.is_about_fields() else None
-    if of_fields is None:
-        refuse("series", covariates=covariates)
-        assert isinstance(model, TrainedModel)
-        parsed = read_table_for(model, table, task, x, y, question.spelling)
-    else:
-        parsed = of_fields.parsed
-    observations, given = parsed.observations, own_rows(parsed, files.typed_cells)
+    case = open_case(model, device, given, {"anomalies": True})
+    observations = case.unscreened
+    own = own_rows(case.table, files.typed_cells)
     if not len(observations.known):
         raise InputError("the table has no known value to judge")
-    check_free(given, ["tail_probability", *(f"{name}_expected" for name in observations.schema.y)])
-    named = shown_series(observations.names, series, observations.y.shape[1]) if series and not of_fields else None
-    if of_fields:
-        tails, of_series = of_fields.tails()
-    else:
-        assert isinstance(model, TrainedModel)
-        warn_of_inputs(model.predictor, observations)
-        judge = Judge(model.predictor, observations, seed, counting("anomalies", on_progress))
-        of_series = judge.series(tails := judge.rows(model.screening(keep_outliers).typos(observations)))
+    check_free(own, ["tail_probability", *(f"{name}_expected" for name in observations.schema.y)])
+    if series:
+        case.shown(series)
+
+    panel = case.panel_to_judge
+    panel.warn(observations, panel.routes(observations, filling_in(observations)), of_values=False)
+    judge = Judge(panel, observations, seed, counting("anomalies", on_progress))
+    tails = judge.rows(case.screening.typos(observations))
+    of_series = judge.series(tails)
     if len(unjudged := observations.known[np.isnan(tails.of_rows[observations.known])]):
         where = f"{counted(len(unjudged), 'row')} of {observations.listed(observations.series[unjudged])}"
-        notify(f"this model needs two other values of a series to judge one, so it leaves out {where}")
-    rows = given.set_axis(observations.labels).assign(**_row_columns(observations, tails, of_series))
-    ranked = np.argsort(of_series, kind="stable")
-    result = Anomalies(
-        rows.iloc[np.argsort(tails.of_rows, kind="stable")],
-        _by_series(parsed, of_series).iloc[ranked].reset_index(drop=True),
+        notify(f"to judge a value, this model needs its inputs and two others of its series, so it leaves out {where}")
+
+    added = _row_columns(observations, tails, of_series)
+    rows = own.set_axis(observations.labels).assign(**added).iloc[np.argsort(tails.of_rows, kind="stable")]
+    read = [case.table.source.column(name).name for name in case.table.observations.schema.column_names]
+    rows.attrs[READ_COLUMNS] = [name for name in read if name in own] + list(added)[:-1]
+    has_lines = case.table.source.is_file and rows.index.name == "line" and "line" not in rows
+    levels = ["line"] if has_lines else index_levels(case.table)
+    files.write(
+        rows.reset_index(levels) if levels else rows, lambda sheet: case.draw_anomalies(sheet, series, tails, of_series)
     )
-
-    read = [parsed.source.column(name).name for name in observations.schema.column_names]
-    result.rows.attrs[READ_COLUMNS] = [name for name in read if name in given] + list(rows.columns[given.shape[1] : -1])
-
-    def draw(path: Path, scratch: Path) -> None:
-        if of_fields:
-            return of_fields.draw(path, scratch, tails, series)
-        worst = ranked[: max(1, _PANELS // observations.y.shape[1])]
-        if named is None and len(worst) < len(ranked):
-            notify(f"the plot shows the least probable {len(worst)} of {len(ranked):,} series; --series picks others")
-        return draw_anomalies(path, scratch, parsed, worst if named is None else named, tails)
-
-    levels = (
-        ["line"] if parsed.source.is_file and rows.index.name == "line" and "line" not in rows else index_levels(parsed)
+    return Anomalies(
+        rows, _by_series(case.table, of_series).iloc[np.argsort(of_series, kind="stable")].reset_index(drop=True)
     )
-    files.write(result.rows.reset_index(levels) if levels else result.rows, draw)
-    return result
 
 
 def _row_columns(observations: Observations, tails: Tails, of_series: np.ndarray) -> dict:

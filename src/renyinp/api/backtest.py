@@ -2,29 +2,31 @@
 
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from renyinp.errors import InputError
-from renyinp.evaluation.backtest import Backtest, scored
-from renyinp.fitting.backtesting import honest_forecasts
+from renyinp.cases.case import Given
+from renyinp.cases.opening import AnyModel, open_case
+from renyinp.experts.interface import Draws
+from renyinp.jobs.answers import Request
+from renyinp.jobs.backtest import Backtest, scored, screened_forecasts
+from renyinp.jobs.windows import rolling_windows
+from renyinp.observations.declarations import Kinds
 from renyinp.observations.frames import Table
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.results import frame_of, index_levels
 from renyinp.observations.screening import blanked
 from renyinp.observations.tables import Names, ParsedTable
 from renyinp.observations.timetable import Timetable
-from renyinp.prediction.answers import Request
-from renyinp.prediction.windows import rolling_windows
+from renyinp.report.canvas import Plot, Sheet
 from renyinp.report.choice import shown_series
 from renyinp.report.destinations import Destinations
 from renyinp.report.forecasts import draw_backtest
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.trained import TrainedModel, as_model
+from renyinp.surveys.netcdf import Gridded
+from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import file_of
-from renyinp.trained.tables import read_table_for
 from renyinp.training.cluster import Cluster
 from renyinp.training.loop import OnProgress, counting
 
@@ -32,7 +34,7 @@ _PANELS = 9
 
 
 def backtest(
-    model: TrainedModel | str | PathLike[str],
+    model: AnyModel,
     table: Table,
     *,
     horizon: int,
@@ -40,8 +42,12 @@ def backtest(
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    kinds: Kinds | None = None,
+    space: Names = (),
+    time: str | None = None,
+    covariates: Gridded | None = None,
     out: str | PathLike[str] | None = None,
-    plot: str | PathLike[str] | None = None,
+    plot: Plot = None,
     series: Names = (),
     keep_outliers: bool = False,
     seed: int = 0,
@@ -57,38 +63,41 @@ def backtest(
 
     The result has the data frames `scores`, `by_lead` and `by_series`, with `quantile_loss`, `mase`, `coverage_80`
     and `coverage_90`, and the model's `forecasts`. A model that was fitted to those windows is fitted again without
-    them, or refused.
+    them, or refused. Fields with a `time` are scored at their stations, beside persistence and the seasonal mean.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`.
     - `horizon`: How many steps each window has.
     - `windows`: How many there are. They lie end to end, up to the table's last known value.
-    - `task`, `x`, `y`: For "pretrained", the columns, as for `predict`.
+    - `task`, `x`, `y`, `kinds`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `forecasts`.
-    - `plot`: A .png, .pdf or .svg file for the scores by lead, and the forecasts of some series.
+    - `plot`: A file or a figure, as for `predict`, for the scores by lead, and the forecasts of some series.
     - `series`: The names of the series to draw.
     - `keep_outliers`: As for `predict`. Without it, no forecast is scored against such a value.
     - `seed`, `device`, `workers`, `scheduler`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
-    files = Destinations(out, plot, table, file_of(model))
-    request = Request({}, seed=seed, map=Cluster(workers, scheduler).map, on_progress=counting("backtest", on_progress))
-    model = as_model(model, device)
-    parsed = read_table_for(model, table, task, x, y, Spelling(encoding, decimal, dates))
-    if parsed.observations.sides is not None or any(output.levels for output in parsed.observations.schema.outputs):
-        raise InputError("a backtest needs exact numbers or counts; for levels and censored values, use score")
-    observations, hidden = parsed.observations, rolling_windows(Timetable(parsed.observations), horizon, windows)
-    if plot is not None:
-        tested = np.unique([window.split.series for window in hidden])
-        shown = shown_series(observations.names, series, observations.y.shape[1], tested, _PANELS)
+    files = Destinations(out, plot, table, covariates, file_of(model))
+    request = Request(
+        {}, Draws(seed=seed), map=Cluster(workers, scheduler).map, on_progress=counting("backtest", on_progress)
+    )
+    columns = named_parts(task, space, x, time, y)
+    given = Given(
+        table, columns, Spelling(encoding, decimal, dates), kinds, keep_outliers, seed, on_progress, covariates
+    )
+    in_time = open_case(model, device, given, {"backtest": True}).in_time()
+    observations = in_time.table.observations
+    hidden = rolling_windows(Timetable(observations), horizon, windows)
+    tested = np.unique([window.split.series for window in hidden])
+    shown = shown_series(observations.names, series, observations.y.shape[1], tested, _PANELS) if plot else tested
 
-    screening = model.screening(keep_outliers)
-    forecasts = honest_forecasts(model, observations, hidden, screening, request, on_progress)
+    panel = in_time.blind_after(min(window.origin for window in hidden))
+    forecasts = screened_forecasts(panel, observations, hidden, in_time.screening, request, in_time.naive, warn=True)
     found = scored(forecasts, observations.names)
-    result = replace(found, forecasts=_in_the_users_terms(parsed, found.forecasts))
+    result = replace(found, forecasts=_in_the_users_terms(in_time.table, found.forecasts))
 
-    def draw(path: Path, scratch: Path) -> None:
-        screened = replace(parsed, observations=blanked(observations, screening.typos(observations)))
-        draw_backtest(path, scratch, screened, shown, found)
+    def draw(sheet: Sheet) -> None:
+        screened = blanked(observations, in_time.screening.typos(observations))
+        draw_backtest(sheet, replace(in_time.table, observations=screened), shown, found)
 
     files.write(result.forecasts, draw)
     return result

@@ -18,7 +18,7 @@ from renyinp.devices import choose_device, entered
 from renyinp.errors import InputError, check_range
 from renyinp.speed.contenders import OURS, TEXTBOOK, Contender, Ours, others
 from renyinp.speed.gauges import Work, matmul_rate, peak_bytes, seconds, step_operations
-from renyinp.training.feed import Batch
+from renyinp.training.feed import TrainingBatch
 from renyinp.training.trainer import MAX_STACK
 
 MODELS = ("np", "anp", "tnpd", "rtnp")
@@ -130,5 +130,5 @@ def _time_training(
     return _Timing(took, peaks, step_operations(runs[0], batches) / fmean(took[OURS]) / fmean(rates))
 
 
-def _points(batch: Batch) -> int:
+def _points(batch: TrainingBatch) -> int:
     return sum(points.slots for points in batch.tasks)

@@ -25,9 +25,9 @@ from renyinp.evaluation.scores import (
     notify_of_default_settings,
     scores_by_task,
 )
+from renyinp.experts.neural.particles import PARTICLES
 from renyinp.metrics.paired import paired
 from renyinp.metrics.scores import TaskScores
-from renyinp.prediction.particles import PARTICLES
 from renyinp.report.canvas import check_format
 from renyinp.report.runs import draw_runs
 from renyinp.spreadsheets.writer import check_table_format, write_table

@@ -21,10 +21,10 @@ from renyinp.evaluation.scores import (
     score,
     with_autoregressive_ll,
 )
+from renyinp.experts.neural.particles import PARTICLES
 from renyinp.fitting.folds import source_of
 from renyinp.metrics import Scores
 from renyinp.observations.frames import Table, is_table
-from renyinp.prediction.particles import PARTICLES
 from renyinp.trained import TrainedModel, as_model
 from renyinp.trained.tables import read_table_for
 

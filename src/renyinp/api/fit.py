@@ -1,32 +1,27 @@
 """`fit`: from a table of related series to a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from renyinp.api.fields.fit import JOB, fit_to_fields
-from renyinp.api.fields.opening import refuse
+from renyinp import refusals
 from renyinp.atomic import check_output_file
-from renyinp.data.schema import UNNAMED_SERIES
 from renyinp.data.units import Bounds
 from renyinp.devices import choose_device
-from renyinp.errors import InputError, unknown
-from renyinp.fields.covariates import Covariates
-from renyinp.fields.inputs import named_parts, open_new
-from renyinp.fields.model import FieldModel
-from renyinp.fields.netcdf import Gridded, is_gridded
-from renyinp.fitting.ensemble import fit_ensemble, plan_fit
-from renyinp.fitting.horizons import has_long_series, plan_horizon, tune_pretrained
-from renyinp.fitting.saving import fit_into, history_path, model_path, tune_into
+from renyinp.errors import unknown
+from renyinp.fitting.choosing import Destination, Naming, fit_to_fields, fit_to_series
+from renyinp.fitting.saving import history_path, model_path
 from renyinp.fitting.settings import Alpha, FitSettings, Settings
-from renyinp.observations.declarations import Declared
+from renyinp.observations.declarations import Declared, Kinds
 from renyinp.observations.frames import Table
-from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_new_table
+from renyinp.observations.tables import Names, as_names
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.surveys.covariates import Covariates
+from renyinp.surveys.netcdf import Gridded, is_gridded
+from renyinp.surveys.opening import named_parts, open_new
 from renyinp.trained import TrainedModel, as_model
+from renyinp.trained.fields import FieldModel
 from renyinp.trained.files import file_of
-from renyinp.trained.tables import names_agree, read_table_for
 from renyinp.training.trainer import OnProgress
 
 _ALIGNMENTS = ("start", "none")
@@ -43,7 +38,7 @@ def fit(
     covariates: Gridded | None = None,
     out: str | PathLike[str] | None = None,
     categories: Names = (),
-    kinds: Mapping[str, str | Sequence[object]] | None = None,
+    kinds: Kinds | None = None,
     censored: str | Mapping[str, str] | None = None,
     exposure: str | None = None,
     bounds: Mapping[str, Bounds] | Bounds | None = None,
@@ -75,7 +70,7 @@ def fit(
     The model's `backtest` then has that part's scores on the table's last windows.
 
     With `space`, a grid, or no `task`, it learns fields or a single experiment, and returns a `FieldModel`. That takes
-    none of the settings from `censored` to `training` but `bounds` and `steps`, which is 400.
+    none of the settings from `exposure` to `training` but `bounds` and `steps`, which is 400.
 
     - `table`: A pandas, polars or Arrow frame, or a CSV, Excel or Parquet file. It has a row for each observation.
       Or a DataArray, a Dataset or a NetCDF file, whose longitude, latitude and only variable need not be named.
@@ -107,96 +102,53 @@ def fit(
     - `training`: Other training settings, as in a `Run`.
     - `keep_outliers`: Whether to learn from codes such as −999, and from values that look like typos.
     - `seed`: The same seed gives the same model.
-    - `device`: "auto", "cpu", "cuda" or "cuda:N".
+    - `device`: "auto", "cpu", "cuda" or "cuda:N". Fields have small matrices, so for them "auto" is the CPU.
     - `overwrite`: Whether to replace a model at `out` that came from other data or settings.
     - `encoding`: That of a text file, such as "cp1252".
     - `decimal`: "." or ",", for numbers such as 1.020 that could be either.
     - `dates`: "dmy", "mdy" or "ymd", for dates such as 03/04/24; or "none", so that 202012 stays a number.
     - `on_progress`: A function that is told each step's progress.
     """
-    device = str(choose_device(device))
+    choose_device(device)
     if align not in (None, *_ALIGNMENTS):
         raise unknown("alignment", align, _ALIGNMENTS)
     path = None if out is None else model_path(out)
-    if path is not None:
-        for output in (path, history_path(path)):
-            check_output_file(output, table, covariates, file_of(start))
-    spelling, is_alone = Spelling(encoding, decimal, dates), not as_names(task) and horizon is None and start is None
-    if is_alone or as_names(space) or time is not None or is_gridded(table):
-        refuse(JOB, censored=censored, exposure=exposure, align=align, horizon=horizon, **{"from": start})
-        refuse(
-            JOB, model=model, members=members, objective=objective, alpha=alpha, particles=particles, config=training
-        )
-        opened = open_new(table, named_parts(task, space, x, time, y), spelling, Covariates(covariates), categories)
-        return fit_to_fields(
-            opened,
-            path,
-            kinds=kinds or {},
-            bounds=bounds,
-            steps=steps,
-            keep_outliers=keep_outliers,
-            seed=seed,
-            overwrite=overwrite,
-            on_progress=on_progress,
-        )
-    refuse("a fit with no --space", covariates=covariates)
-    earlier = None if start is None else as_model(start, "cpu")
-    from_shipped = earlier is not None and earlier.columns is None and earlier.forecaster is not None
-    declared = Declared({} if kinds is None else kinds, censored, exposure)
-    if earlier is not None and not from_shipped:
-        if declared != Declared():
-            raise InputError("a fit that goes on from another keeps its kinds of output, its flags and its exposure")
-        parsed = _read_as_before(earlier, table, task, x, y, align, spelling)
-    elif as_names(x) and as_names(y):
-        named = named_columns(task, x, y).replace(align=align or "none")
-        parsed = read_new_table(
-            table, named, spelling, as_names(categories), declared, horizon is not None or from_shipped
-        )
-    else:
-        raise InputError("name the table's columns with --task, --x and --y")
+    for output in () if path is None else (path, history_path(path)):
+        check_output_file(output, table, covariates, file_of(start))
+    is_alone = not as_names(task) and horizon is None and start is None
+    of_fields = is_alone or bool(as_names(space)) or time is not None or is_gridded(table)
+    options: dict[str, object] = {
+        "--exposure": exposure,
+        "--align": align,
+        "--horizon": horizon,
+        "--from": start,
+        "--model": model,
+    }
+    options |= {"--members": members, "--objective": objective, "--alpha": alpha, "--particles": particles}
+    options |= {"--config": training, "--covariates": covariates, "--category": categories, "--censored": censored}
+    subjects = [refusals.FIT_TO_FIELDS if of_fields else refusals.FIT_TO_SERIES]
+    refusals.refuse([*subjects, refusals.GRID] if is_gridded(table) else subjects, options)
 
     settings = FitSettings(
-        bounds,
-        earlier,
-        model,
-        members,
-        objective,
-        alpha,
-        particles,
-        steps,
-        training or {},
-        seed,
-        horizon,
-        keep_outliers,
+        bounds=bounds,
+        earlier=None if start is None else as_model(start, "cpu"),
+        model=model,
+        members=members,
+        objective=objective,
+        alpha=alpha,
+        particles=particles,
+        steps=steps,
+        training=training or {},
+        seed=seed,
+        horizon=horizon,
+        keep_outliers=keep_outliers,
     )
-    are_plain = not parsed.observations.schema.output_kinds
-    if settings.tunes_only_the_forecaster():
-        tuning = plan_horizon(parsed, settings)
-        return (
-            tune_pretrained(tuning, device, on_progress)
-            if path is None
-            else tune_into(path, tuning, overwrite, device, on_progress)
-        )
-    plan = plan_fit(parsed, settings)
-    if horizon is not None or (model is None and are_plain and has_long_series(parsed)):
-        plan = replace(plan, horizon=plan_horizon(parsed, settings, beside_a_table_model=True))
-    if path is None:
-        return fit_ensemble(plan, device, on_progress)
-    return fit_into(path, plan, overwrite, device, on_progress)
-
-
-def _read_as_before(
-    earlier: TrainedModel, table: Table, task: Names | None, x: Names, y: Names, align: str | None, spelling: Spelling
-) -> ParsedTable:
-    data = earlier.columns
-    if data is None or (earlier.baseline is None and earlier.forecaster is None):
-        raise InputError("a fit can go on only from pretrained, or from a model that this version's fit made")
-    if not names_agree(data, None if data.task == UNNAMED_SERIES else task, x, y):
-        columns = f"series {', '.join(data.series_columns)}, inputs {', '.join(data.x)} and outputs {', '.join(data.y)}"
-        raise InputError(f"the earlier model has {columns}; name the same, in that order")
-    if align not in (None, data.align):
-        raise InputError(f"the earlier model was fitted with --align {data.align}, and a fit that goes on keeps that")
-    parsed = read_table_for(earlier, table, task, spelling=spelling)
-    if parsed.observations.sides is not None and not data.output_kinds:
-        raise InputError("the earlier model was fitted to no censored value, so fit this table without --from")
-    return parsed
+    declared = Declared({} if kinds is None else kinds, censored, exposure)
+    spelling = Spelling(encoding, decimal, dates)
+    destination = Destination(path, overwrite, device, on_progress)
+    if of_fields:
+        columns = named_parts(task, space, x, time, y)
+        opened = open_new(table, columns, spelling, Covariates(covariates), declared, categories)
+        return fit_to_fields(opened, settings, destination)
+    naming = Naming(task, x, y, categories, align, declared)
+    return fit_to_series(naming.read(table, spelling, settings), settings, destination)

@@ -2,15 +2,11 @@
 
 from os import PathLike
 
-from renyinp import storage, trained
-from renyinp.devices import choose_device
-from renyinp.fields.model import FieldModel, read_field_model
-from renyinp.trained.files import FIELDS_KIND, model_file
+from renyinp.trained import TrainedModel
+from renyinp.trained.fields import FieldModel
+from renyinp.trained.files import any_model
 
 
-def load(path: str | PathLike[str], *, device: str = "auto") -> trained.TrainedModel | FieldModel:
+def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel | FieldModel:
     """Open a model file, a folder that holds exactly one, or a shipped model: "pretrained" or "pretrained-1"."""
-    if not storage.holds(found := model_file(path), FIELDS_KIND):
-        return trained.load(path, device=device)
-    choose_device(device)
-    return read_field_model(found)
+    return any_model(path, device)  # type: ignore[return-value]

@@ -1,65 +1,45 @@
 """`predict`: from a table with blanks to a table, a file and a picture."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from renyinp.api.fields.opening import Model, Question, any_model, refuse
-from renyinp.api.fields.predict import Wanted, predict_fields
-from renyinp.data.table import TableData
+from renyinp import refusals
+from renyinp.cases.case import Given
+from renyinp.cases.fields import FieldCase
+from renyinp.cases.maps import Atlas
+from renyinp.cases.opening import AnyModel, open_case
+from renyinp.cases.predicting import Asked, Wanted, ahead, predicted, within
 from renyinp.data.units import Bounds
-from renyinp.decisions.thresholds import (
-    Lines,
-    crossings,
-    threshold_columns,
-    threshold_statistics,
-    thresholds_of,
-    warn_of_floors,
-    warn_of_short_series,
-)
 from renyinp.errors import InputError
-from renyinp.fields.inputs import named_parts
-from renyinp.fields.netcdf import Gridded
-from renyinp.fitting.bounds import within_bounds
-from renyinp.metrics.scores import INTERVAL
+from renyinp.experts.interface import Draws
+from renyinp.jobs.answers import Request
+from renyinp.jobs.thresholds import Lines, thresholds_of
+from renyinp.observations.declarations import Kinds
 from renyinp.observations.frames import Table
-from renyinp.observations.horizon import ends_of, known_until
-from renyinp.observations.new_rows import check_axis, grid_rows
-from renyinp.observations.results import check_free, index_levels, own_rows
 from renyinp.observations.sums import Sums
 from renyinp.observations.tables import Names
-from renyinp.observations.timetable import Timetable
-from renyinp.prediction.answers import Request
-from renyinp.prediction.columns import level_statistics, result_columns
-from renyinp.prediction.jobs import filling_job, horizon_job, job_at
-from renyinp.prediction.summaries import path_names, statistics_for
-from renyinp.report.choice import MAX_PANELS, shown_series
-from renyinp.report.decisions import CROSSING_ROWS, draw_crossings
+from renyinp.report.canvas import Plot
 from renyinp.report.destinations import Destinations
-from renyinp.report.forecasts import draw_forecasts, draw_totals
-from renyinp.report.panels import Drawing, Places, draw_panels
-from renyinp.spreadsheets.limits import check_size
 from renyinp.spreadsheets.spelling import Spelling
-from renyinp.spreadsheets.writer import check_table_format
-from renyinp.trained import TrainedModel
+from renyinp.surveys.netcdf import Gridded, is_gridded
+from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import file_of
-from renyinp.trained.tables import read_table_for
 from renyinp.training.cluster import Cluster
 from renyinp.training.loop import OnProgress, counting
 
 
 def predict(
-    model: Model,
+    model: AnyModel,
     table: Table | Gridded,
     *,
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
+    kinds: Kinds | None = None,
     space: Names = (),
     time: str | None = None,
     covariates: Gridded | None = None,
@@ -73,12 +53,13 @@ def predict(
     origin: object = None,
     total: Names = (),
     by: Names = (),
+    noise: bool = True,
     above: Lines = None,
     below: Lines = None,
     crossed: bool = True,
     bounds: Mapping[str, Bounds] | Bounds | None = None,
     out: str | PathLike[str] | None = None,
-    plot: str | PathLike[str] | None = None,
+    plot: Plot = None,
     series: Names = (),
     escape: bool = True,
     keep_outliers: bool = False,
@@ -108,6 +89,7 @@ def predict(
     - `x`: For "pretrained", the column of time, and then any further inputs, such as a price.
       Or up to eight inputs of an experiment.
     - `y`: For "pretrained", the output columns.
+    - `kinds`: For "pretrained", as for `fit`.
     - `space`, `time`: For "pretrained", as for `fit`. For a model of fields, this table's names for those columns.
     - `covariates`: A grid that has the further inputs of a field, such as height.
     - `like`: Make a map on the cells of this grid that aren't blank, or at the places in this table.
@@ -122,16 +104,18 @@ def predict(
       The default is each series' own.
     - `origin`: Forecast the steps after this time, for every series, from the values up to it.
     - `total`: Add the horizon up over each "day", "week", "month", "quarter" or "year", with its known values,
-      or over the whole "horizon"; over all "series"; or, as a pair, over both.
-    - `by`: Add the series up within the groups that these columns name.
+      or over the whole "horizon"; over all "series"; or, as a pair, over both. A further word may ask for the "mean",
+      the "area" under the curve or the "peak" in place of the "sum". Alone, that is over a whole series or map.
+    - `by`: Add the series up within the groups that these columns name, or a map within its regions.
+    - `noise`: Whether totals and samples are of measurements. Without it, they are of what is measured.
     - `above`: A line, or a dict of one or several for each named output. It adds `{y}_p_above_{line}`, the probability
       of a value above it at each row, and `{y}_crossed_above_{line}`, that of one at or before the row.
+      With `total`, it is about the total.
     - `below`: The same for values below a line.
     - `crossed`: Whether to add the `crossed` columns, whose sample paths take a network a second or two a series.
-    - `bounds`: For "pretrained" or a tuned forecaster, as for `fit`. With (None, None), a series that has never been
-      negative may be forecast below 0.
+    - `bounds`: As for `fit`. With (None, None), what has never been negative may be predicted below 0.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to, or .nc for a map.
-    - `plot`: A .png, .pdf or .svg file to draw the series in.
+    - `plot`: A .png, .pdf or .svg file to draw the series in, or an empty matplotlib figure to label and size yourself.
     - `series`: The names of the series to draw. The default is the first 24.
     - `escape`: Whether text that a spreadsheet would run as a formula gets a leading apostrophe in CSV.
     - `keep_outliers`: Whether to take codes such as −999, and values that look like typos, as real.
@@ -145,90 +129,48 @@ def predict(
     - `dates`: "dmy", "mdy", "ymd" or "none", as for `fit`. A fitted model remembers its own table's order.
     - `on_progress`: A function that is told how many values are done.
     """
-    sums, levels = Sums.of(total, by), np.atleast_1d(np.asarray(quantiles, float))
+    sums = Sums.of(total, by)
     _check_options(grid, horizon, step, origin, sums, series, plot)
-    if sums is not None and (above is not None or below is not None):
-        raise InputError("--above and --below are about single values; for a total, give --samples and count those")
-    names = [name for name in statistics_for(levels) if name not in ("mean", "std")], path_names(samples)
-    inputs, model = (table, like, covariates, file_of(model)), any_model(model, device)
-    question = Question(
-        model,
+    if like is not None and resolution is not None:
+        raise InputError("give either --like or --resolution, not both")
+    is_a_map = like is not None or resolution is not None or is_gridded(table)
+    files = Destinations(out, plot, table, like, covariates, file_of(model), maps=is_a_map and sums is None)
+    cluster = Cluster(workers, scheduler)
+    columns = named_parts(task, space, x, time, y)
+    given = Given(
         table,
-        named_parts(task, space, x, time, y),
+        columns,
         Spelling(encoding, decimal, dates),
+        kinds,
+        keep_outliers,
         seed,
         on_progress,
-        keep_outliers,
+        covariates,
+        bounds,
+        like,
+        resolution,
+        not cluster.is_used and sums is None,
     )
-    if question.is_about_fields(horizon is not None or grid is not None, asks_for_other_inputs=like is not None):
-        refuse(
-            "fields or experiments; give blank rows, --like or --resolution",
-            grid=grid,
-            horizon=horizon,
-            particles=particles,
-        )
-        refuse("fields or experiments; give it to fit", bounds=bounds)
-        wanted = Wanted(levels.tolist(), samples, above, below, like, resolution, covariates, series, escape)
-        return predict_fields(
-            question, wanted, Destinations(out, plot, *inputs, maps=True), Cluster(workers, scheduler)
-        )
-    refuse("series; a map needs --space", like=like, resolution=resolution, covariates=covariates)
-    assert isinstance(model, TrainedModel)
-    files = Destinations(out, plot, *inputs)
-    given = read_table_for(model, table, task, x, y, question.spelling)
-    ends = ends_of(given, origin, replace(question.spelling, remembered=model.details.habits))
-    known = given.observations if origin is None else known_until(given.observations, ends)
-    parsed = replace(given, observations=model.screening(keep_outliers).screened(known))
-    schema = parsed.observations.schema
-    if plot is not None and not (above or below):
-        check_axis(schema)
-    predictor = within_bounds(model.predictor, parsed.observations, bounds)
-    lines = thresholds_of(schema, above, below, Spelling(decimal=decimal, remembered=parsed.habits))
-    trained = model.run.data if isinstance(model.run.data, TableData) and grid is not None else None
+    options = {"--grid": grid, "--horizon": horizon, "--like": like, "--particles": particles, "--origin": origin}
+    options |= {"--total": sums is not None, "--no-noise": not noise}
+    case = open_case(model, device, given, options)
 
-    if horizon is not None:
-        job = horizon_job(
-            parsed, Timetable(parsed.observations, step, ends), horizon, sums, model.details.varying_inputs
-        )
-    elif grid is not None:
-        job = job_at(parsed, grid_rows(parsed, grid, trained, model.details.varying_inputs))
+    lines = thresholds_of(case.unscreened.schema, above, below, case.spelling)
+    request = Request({}, Draws(samples, seed, noise), particles, cluster.map, counting("predict", on_progress))
+    wanted = Wanted(np.atleast_1d(np.asarray(quantiles, float)).tolist(), lines, crossed, request)
+    if isinstance(case, FieldCase) and is_a_map:
+        over_time = sums is not None and (sums.is_by_calendar or sums.by == ())
+        refusals.refuse([refusals.MAP], options | {"--total over time": over_time})
+        atlas = Atlas(case, horizon, step)
+        if sums is None:
+            schema = case.unscreened.schema
+            return atlas.write(wanted.columns(schema), wanted.request_for(schema), files, series, escape)
+        asked = Asked(case.panel, atlas.totals(sums))
+    elif horizon is not None:
+        asked = ahead(case, horizon, step, origin, sums)
     else:
-        job = filling_job(parsed, own_rows(given, files.typed_cells))
-    columns = result_columns(schema, *names) | threshold_columns(schema, lines, crossed)
-    _check_result(job.rows, list(columns), out)
-    panels = (len(lines), job.groups, CROSSING_ROWS) if lines else (len(schema.y), job.groups, MAX_PANELS)
-    shown = job.groups if plot is None else shown_series(job.names, series, *panels)
-
-    # A plot's band is between the outer quantiles, or else the 90% interval.
-    band = (levels.min(), levels.max()) if len(set(levels)) > 1 else INTERVAL
-    sharing, counter = Cluster(workers, scheduler).map, counting("predict", on_progress)
-    request = Request(
-        level_statistics(schema) | threshold_statistics(lines), samples, particles, seed, sharing, counter
-    )
-    found = job.answered(predictor, [*levels, *band] if plot else levels, request)
-    if lines:
-        warn_of_short_series(predictor, parsed.observations)
-        warn_of_floors(predictor, parsed.observations, lines)
-    if lines and crossed:
-        found |= crossings(predictor, job, lines, found, request, past_counts=horizon is None)
-    added = pd.DataFrame({name: column(found) for name, column in columns.items()}, job.rows.index)
-    filled = pd.concat([job.rows, added], axis=1)
-
-    def draw(path: Path, scratch: Path) -> None:
-        if job.cells is not None:
-            return draw_totals(path, scratch, parsed, shown, job.cells, found, band)
-        places = Places(job.observations.series[job.asked], job.observations.axis[job.asked])
-        paths = [found[name] for name in path_names(samples)]
-        if lines:
-            return draw_crossings(path, scratch, Drawing(parsed, places, found, band, paths), shown, lines)
-        if horizon is not None and job.new is not None:
-            return draw_forecasts(path, scratch, parsed, shown, job.new, found, band)
-        curves = Drawing.of_curves(predictor, parsed, shown, trained, band, seed)
-        return draw_panels(path, scratch, replace(curves, paths=paths, path_places=places), shown)
-
-    levels_read = [] if sums or out is None else index_levels(parsed)
-    files.write(filled.reset_index(levels_read) if levels_read else filled, draw, escape)
-    return parsed.source.restored(filled, same_rows=job.new is None)
+        asked = within(case, grid, sums, files.typed_cells)
+    return predicted(case, asked, wanted, files, series, escape)
 
 
 def _check_options(
@@ -236,14 +178,7 @@ def _check_options(
 ) -> None:
     if grid is not None and horizon is not None:
         raise InputError("give either --grid or --horizon, not both")
-    if horizon is None and (step is not None or origin is not None or sums is not None):
-        raise InputError("--step, --origin, --total and --by describe a forecast, so they need --horizon")
+    if horizon is None and (step is not None or origin is not None or (sums is not None and sums.is_by_calendar)):
+        raise InputError("--step, --origin and a --total by period describe a forecast, so they need --horizon")
     if series and plot is None:
         raise InputError("--series picks the panels of a picture, so it needs --plot")
-
-
-def _check_result(rows: pd.DataFrame, columns: list[str], out: str | PathLike[str] | None) -> None:
-    check_size(len(rows), len(columns), "the result")
-    check_free(rows, columns)
-    if out is not None:
-        check_table_format(Path(out), len(rows))

@@ -6,6 +6,7 @@ from typer import Option
 import renyinp
 from renyinp.cli import options
 from renyinp.cli.console import progress_bar
+from renyinp.cli.kinds import by_name
 from renyinp.errors import check_range, printable
 
 
@@ -15,6 +16,7 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
+    kind: options.Kinds = None,
     space: options.Space = None,
     time: options.Time = None,
     covariates: options.Covariates = None,
@@ -46,6 +48,7 @@ def command(
             task=task,
             x=x or (),
             y=y or (),
+            kinds=by_name("--kind", kind or [], y or []),
             space=space or (),
             time=time,
             covariates=covariates,

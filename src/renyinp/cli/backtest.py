@@ -7,6 +7,7 @@ from typer import Option
 import renyinp
 from renyinp.cli import options
 from renyinp.cli.console import progress_bar
+from renyinp.cli.kinds import by_name
 from renyinp.errors import printable
 
 
@@ -18,6 +19,10 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
+    kind: options.Kinds = None,
+    space: options.Space = None,
+    time: options.Time = None,
+    covariates: options.Covariates = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores in all, by lead and by series as JSON.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="A table of every forecast, with what happened.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of the scores and some forecasts.")] = None,
@@ -34,7 +39,7 @@ def command(
 ) -> None:
     """Test a model's forecasts on the table's own recent past.
 
-    Prints scaled quantile loss, MASE and coverage, beside those of seasonal naive and a drift.
+    Prints scaled quantile loss, MASE and coverage, beside those of two forecasts that need no model.
     """
     from renyinp.report.backtests import backtest_lines
 
@@ -47,6 +52,10 @@ def command(
             task=task,
             x=x or (),
             y=y or (),
+            kinds=by_name("--kind", kind or [], y or []),
+            space=space or (),
+            time=time,
+            covariates=covariates,
             out=out,
             plot=plot,
             series=series or (),

@@ -8,8 +8,9 @@ from renyinp.atomic import check_output_file
 from renyinp.cli import options
 from renyinp.cli.bounds import bounds_by_output
 from renyinp.cli.console import progress_bar, say, show_path
+from renyinp.cli.kinds import by_name
 from renyinp.cli.settings import overruled, read_settings, run_flags
-from renyinp.errors import InputError, counted
+from renyinp.errors import counted
 
 
 def command(
@@ -26,12 +27,7 @@ def command(
     category: Annotated[
         list[str] | None, Option(metavar="COL", help="An input whose numbers are only labels. May be repeated.")
     ] = None,
-    kind: Annotated[
-        list[str] | None,
-        Option(
-            metavar="[COL=]KIND", help="real, count, binary, ordinal or category; ordinal:LOW,MID,HIGH gives an order."
-        ),
-    ] = None,
+    kind: options.Kinds = None,
     censored: Annotated[
         list[str] | None,
         Option(metavar="[OUTPUT=]COL", help="Flags a value as a limit: 1 if the truth is below, 2 if above."),
@@ -88,8 +84,8 @@ def command(
             covariates=covariates,
             out=out,
             categories=category or (),
-            kinds=_named("--kind", kind or [], y or []),
-            censored=_named("--censored", censored or [], y or []) or None,
+            kinds=by_name("--kind", kind or [], y or []),
+            censored=by_name("--censored", censored or [], y or []) or None,
             exposure=exposure,
             bounds=bounds_by_output(bounds or [], y or []),
             align=align,
@@ -129,21 +125,3 @@ def command(
         say(f"A backtest of {ahead} ahead in the table's last {windows}, by a fit to the rows before:")
         for line in verdict_lines(fitted.backtest):
             say(line)
-
-
-def _named(option: str, values: list[str], outputs: list[str]) -> dict[str, str]:
-    """The name may be left out where there is one output.
-
-    >>> _named("--kind", ["count"], ["fits"]), _named("--kind", ["age=ordinal:<=5,>5"], ["fits", "age"])
-    ({'fits': 'count'}, {'age': 'ordinal:<=5,>5'})
-    """
-    found: dict[str, str] = {}
-    for given in values:
-        # A name may hold an equals sign, and so may a level.
-        name = next((each for each in outputs if given.startswith(f"{each}=")), given.partition("=")[0])
-        name, value = (name, given[len(name) + 1 :]) if "=" in given else ("", given)
-        if not name and len(outputs) != 1:
-            raise InputError(f"say which output it is about, as in {option} COL={given}")
-        if found.setdefault(name or outputs[0], value) != value:
-            raise InputError(f"{option} was given twice for {name or outputs[0]!r}")
-    return found

@@ -91,6 +91,14 @@ OwnInput = Annotated[
     Option("--x", metavar="COL", help="For pretrained: the time and any further inputs, or an experiment's."),
 ]
 OwnOutputs = Annotated[list[str] | None, Option("--y", metavar="COL", help="For pretrained: an output column.")]
+Kinds = Annotated[
+    list[str] | None,
+    Option(
+        "--kind",
+        metavar="[COL=]KIND",
+        help="real, count, binary, ordinal or category; ordinal:LOW,MID,HIGH gives an order.",
+    ),
+]
 Space = Annotated[
     list[str] | None, Option("--space", metavar="COL", help="A coordinate of a field, such as lon. Give it twice.")
 ]

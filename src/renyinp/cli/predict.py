@@ -8,6 +8,7 @@ import renyinp
 from renyinp.cli import options
 from renyinp.cli.bounds import bounds_by_output
 from renyinp.cli.console import progress_bar
+from renyinp.cli.kinds import by_name
 from renyinp.errors import InputError
 
 
@@ -17,6 +18,7 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
+    kind: options.Kinds = None,
     space: options.Space = None,
     time: options.Time = None,
     covariates: options.Covariates = None,
@@ -40,12 +42,14 @@ def command(
         list[str] | None,
         Option(
             metavar="OVER",
-            help="Add up over each day, week, month, quarter or year, the horizon, or the series. May be repeated.",
+            help="Add up over each day, week, month, quarter or year, the horizon, or the series; "
+            "or take the sum, mean, area or peak. May be repeated.",
         ),
     ] = None,
     by: Annotated[
         list[str] | None, Option(metavar="COL", help="Add the series up within this column's groups.")
     ] = None,
+    noise: Annotated[bool, Option(help="Totals and samples are of measurements, and not of what is measured.")] = True,
     above: Annotated[
         list[str] | None, Option(metavar="[COL=]V", help="Add the probability of being above V, and of having been.")
     ] = None,
@@ -55,7 +59,7 @@ def command(
     ] = True,
     bounds: Annotated[
         list[str] | None,
-        Option(metavar="[COL=]LOW:HIGH", help="For pretrained: an output's range. With : alone, it may turn negative."),
+        Option(metavar="[COL=]LOW:HIGH", help="An output's range. With : alone, it may turn negative."),
     ] = None,
     out: options.OutTable = None,
     plot: options.Panels = None,
@@ -76,8 +80,8 @@ def command(
 
     In each series, the rows with a y are given to the model. Writes every row with its mean, std and quantiles.
     """
-    from renyinp.fields.netcdf import is_gridded
     from renyinp.spreadsheets.writer import write_csv
+    from renyinp.surveys.netcdf import is_gridded
 
     given = ",".join(quantiles)
     try:
@@ -91,6 +95,7 @@ def command(
             task=task,
             x=x or (),
             y=y or (),
+            kinds=by_name("--kind", kind or [], y or []),
             space=space or (),
             time=time,
             covariates=covariates,
@@ -104,6 +109,7 @@ def command(
             origin=origin,
             total=total or (),
             by=by or (),
+            noise=noise,
             above=_lines("--above", above),
             below=_lines("--below", below),
             crossed=crossed,

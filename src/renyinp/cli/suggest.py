@@ -7,6 +7,7 @@ from typer import Option
 import renyinp
 from renyinp.cli import options
 from renyinp.cli.console import progress_bar
+from renyinp.cli.kinds import by_name
 
 
 def command(
@@ -27,6 +28,7 @@ def command(
     task: options.OwnTask = None,
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
+    kind: options.Kinds = None,
     space: options.Space = None,
     time: options.Time = None,
     covariates: options.Covariates = None,
@@ -64,6 +66,7 @@ def command(
             task=task,
             x=x or (),
             y=y or (),
+            kinds=by_name("--kind", kind or [], y or []),
             space=space or (),
             time=time,
             covariates=covariates,

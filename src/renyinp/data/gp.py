@@ -11,8 +11,8 @@ from torch import Tensor
 
 from renyinp.data.config import DataConfig
 from renyinp.data.source import TaskSource
-from renyinp.distributions.conditional import Conditional
 from renyinp.errors import InputError
+from renyinp.gp.conditional import Conditional
 from renyinp.streams import DataSplit, normal, uniform
 from renyinp.tasks import Points, Tasks
 

@@ -48,6 +48,10 @@ class Link(Record):
         return self
 
     @property
+    def has_levels(self) -> bool:
+        return self.kind in WITH_LEVELS
+
+    @property
     def latents(self) -> int:
         return len(self.cuts) if self.kind == "category" else 1
 
@@ -90,7 +94,6 @@ class Link(Record):
         levels, one = self.levels.to(exposure.device), exposure.new_ones(())
         by_level = []
         for level in levels:
-            low, high = self.ends(level[None], 0 * one, one)
-            intervals = Intervals(low.nan_to_num(0, 0, 0), high.nan_to_num(0, 0, 0), low.isfinite(), high.isfinite())
+            intervals = Intervals.between(*self.ends(level[None], 0 * one, one))
             by_level.append(intervals.log_prob(likelihood).where(intervals.mask, 0).sum(-1).logsumexp(0))
         return LevelPredictive(likelihood, torch.stack(by_level, -1).log_softmax(-1), levels, self.kind != "category")

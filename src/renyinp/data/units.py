@@ -62,12 +62,12 @@ class Scale(Record):
         """The first of the columns that a network sees, in the user's units."""
         return self.restore(standardised)[..., 0]
 
-    def predictive(self, likelihood: Likelihood) -> Predictive:
-        """The distribution in the user's units, in float64."""
-        warp = self.warp(likelihood[0].device)
-        if any(self.bends) or self.bounds:
-            return WarpedPredictive(likelihood, warp)
-        return Predictive(likelihood.affine(warp.centre, warp.width))
+    def predictive(self, likelihood: Likelihood, warp: Warp | None = None) -> Predictive:
+        """The distribution in the user's units, in float64. A `warp` takes the place of this scale's own."""
+        if warp is not None or any(self.bends) or self.bounds:
+            return WarpedPredictive(likelihood, warp or self.warp(likelihood[0].device))
+        straight = self.warp(likelihood[0].device)
+        return Predictive(likelihood.affine(straight.centre, straight.width))
 
 
 class Encoding(Scale):
@@ -101,6 +101,12 @@ class Units(Record):
     links: tuple[Link, ...] = ()
     has_exposure: bool = False
     """Whether the last input multiplies the counts."""
+
+    @classmethod
+    def identity(cls, outputs: int, links: tuple[Link, ...] = ()) -> "Units":
+        """Those of an expert that works in the user's own."""
+        latents = sum(link.latents for link in links) or outputs
+        return cls(x=Scale.identity(1), y=Scale.identity(latents), links=links)
 
     @property
     def outputs(self) -> int:
@@ -149,23 +155,24 @@ class Units(Record):
         low, high = low.where(low > warp.floor, -torch.inf), high.where(high < warp.ceiling, torch.inf)
         return warp.standardise(low), warp.standardise(high)
 
-    def observed(self, standardised: Tensor, x: Tensor) -> Tensor:
+    def observed(self, standardised: Tensor, x: Tensor, warp: Warp | None = None) -> Tensor:
         """The outputs that some latent values make, at the inputs `x`. Those two are in the user's units."""
-        latent = self.y.restore(standardised)
+        latent = (warp or self.y.warp(standardised.device)).restore(standardised.double())
         if not self.links:
             return latent
         pairs = zip(self.links, self.latents_of_outputs, strict=True)
         return torch.cat([link.observed(latent[..., own], self._exposure(x)) for link, own in pairs], -1)
 
-    def predictive(self, likelihood: Likelihood, x: Tensor) -> Predictive:
+    def predictive(self, likelihood: Likelihood, x: Tensor, warp: Warp | None = None) -> Predictive:
         """The distribution of the outputs at the inputs `x`. Both are in the user's units."""
         if not self.links:
-            return self.y.predictive(likelihood)
-        warp, parts = self.y.warp(x.device), []
+            return self.y.predictive(likelihood, warp)
+        warp = warp or self.y.warp(x.device)
+        parts = []
         for link, own in zip(self.links, self.latents_of_outputs, strict=True):
             pick = itemgetter((..., own))
             parts.append(link.predictive(likelihood.map(pick), Warp(*map(pick, warp)), self._exposure(x)))
-        return LinkedPredictive(likelihood, tuple(parts), partial(self.observed, x=x))
+        return LinkedPredictive(likelihood, tuple(parts), partial(self.observed, x=x, warp=warp))
 
     def with_exposure_restored(self, standardised: Tensor) -> Tensor:
         """Inputs that will do as `x` for the methods above, which read only the exposure."""

@@ -1,6 +1,6 @@
 """An observation as an interval of a latent value: a yes or no, a grade, a count, or a value past a detection limit."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -31,6 +31,11 @@ class Intervals(NamedTuple):
     def of(cls, points: Points) -> "Intervals":
         return cls(*points.y.where(points.mask, 0).chunk(2, -1), *points.mask.chunk(2, -1))
 
+    @classmethod
+    def between(cls, low: Tensor, high: Tensor) -> "Intervals":
+        """An end that is infinite or NaN is absent."""
+        return cls(low.nan_to_num(0, 0, 0), high.nan_to_num(0, 0, 0), low.isfinite(), high.isfinite())
+
     @property
     def mask(self) -> Tensor:
         return self.has_low | self.has_high
@@ -43,6 +48,15 @@ class Intervals(NamedTuple):
     def middle(self) -> Tensor:
         """Or the one end that there is."""
         return (self.low.where(self.has_low, self.high) + self.high.where(self.has_high, self.low)) / 2
+
+    def select(self, index: Any) -> "Intervals":
+        return Intervals(*(part[index] for part in self))
+
+    @property
+    def expected(self) -> Tensor:
+        """Of a standard normal value that lies in the interval."""
+        zeros = torch.zeros_like(self.low)
+        return self.low if self.is_exact.all() else self.truncated(Gaussian(zeros, zeros + 1)).mean
 
     def log_prob(self, likelihood: Likelihood) -> Tensor:
         """log(cdf(high) − cdf(low)), or the log density of a value that is known exactly.

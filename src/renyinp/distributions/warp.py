@@ -15,6 +15,8 @@ from renyinp.distributions.predictive import Predictive
 
 _SMOOTH_NODES, _CLIPPED_NODES = 9, 32
 """A bound is a kink, which needs more nodes to keep the moments within about 2%."""
+_OUT_OF_REACH = 5
+"""In stds. A bound that is so far away changes no moment."""
 
 
 class Warp(NamedTuple):
@@ -136,6 +138,9 @@ class WarpedPredictive(Predictive):
         pivot = warp.widths(self.inner.mean).clamp(floor, ceiling)
         first, second = torch.zeros_like(means), torch.zeros_like(means)
         clipped = floor.isfinite().any() or ceiling.isfinite().any()
+        if clipped:
+            lowest, highest = (warp.widths(means.add(stds, alpha=side * _OUT_OF_REACH)) for side in (-1, 1))
+            clipped = (lowest < floor).any() or (highest > ceiling).any()
         nodes, weights = np.polynomial.hermite_e.hermegauss(_CLIPPED_NODES if clipped else _SMOOTH_NODES)
         for node, weight in zip(nodes, weights / weights.sum(), strict=True):
             away = warp.widths(means.add(stds, alpha=node)).clamp(floor, ceiling) - pivot

@@ -5,9 +5,9 @@ from torch import Tensor
 
 from renyinp.distributions import NeuralProcess, Warp
 from renyinp.evaluation.task_particles import task_batches
+from renyinp.experts.neural.particles import run_network
+from renyinp.experts.neural.paths import blocks
 from renyinp.metrics.scores import marginal_ll
-from renyinp.prediction.particles import run_network
-from renyinp.prediction.paths import blocks
 from renyinp.streams import generator
 from renyinp.tasks import Points, Tasks
 

@@ -16,12 +16,12 @@ from renyinp.data.units import Units
 from renyinp.distributions import Likelihood, Warp
 from renyinp.errors import InputError, check_range, notify
 from renyinp.evaluation.autoregressive import autoregressive_lls
-from renyinp.evaluation.by_kind import scores_by_output
 from renyinp.evaluation.task_particles import batch_places, predict_batches
+from renyinp.experts.neural.particles import MAX_PARTICLES, PARTICLES
+from renyinp.jobs.by_kind import scores_by_output
 from renyinp.metrics import Scores, TaskScores, score_tasks, summarise
 from renyinp.metrics.kinds import NO_LIMITS
 from renyinp.metrics.scores import NOMINAL, AutoregressiveScores, over_tasks
-from renyinp.prediction.particles import MAX_PARTICLES, PARTICLES
 from renyinp.streams import generator
 from renyinp.tasks import Points, Tasks
 from renyinp.trained import TrainedModel

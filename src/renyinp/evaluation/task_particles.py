@@ -8,9 +8,9 @@ from torch import Tensor
 from renyinp.distributions import Likelihood, LowRankGaussian, NeuralProcess
 from renyinp.distributions.mixture import points_from
 from renyinp.distributions.particles import marginals
+from renyinp.experts.neural.batches import like_sized
+from renyinp.experts.neural.particles import PARTICLES
 from renyinp.metrics.scores import marginal_ll
-from renyinp.prediction.batches import like_sized
-from renyinp.prediction.particles import PARTICLES
 from renyinp.streams import DataSplit, generator
 from renyinp.tasks import Tasks
 

@@ -1,7 +1,6 @@
 """The least and greatest values that a user says each output can have."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from renyinp.data.units import Bounds
 from renyinp.errors import InputError, notify, unknown
 from renyinp.observations.declarations import by_output
 from renyinp.observations.observations import Observations
-from renyinp.prediction.predictor import Predictor
 from renyinp.spreadsheets.cells import column_key
 
 
@@ -51,21 +49,18 @@ def checked_bounds(
     return bounds
 
 
-def within_bounds(
-    predictor: Predictor, observations: Observations, given: Mapping[str, Bounds] | Bounds | None
-) -> Predictor:
-    """The shipped model under a user's bounds. Giving neither end lifts the floor that it assumes at 0."""
+def overruled_bounds(
+    observations: Observations, given: Mapping[str, Bounds] | Bounds | None, own: Sequence[Bounds]
+) -> tuple[Bounds, ...]:
+    """A model's `own` bounds under a user's. Giving neither end lifts any floor that it assumes at 0."""
     if given is None:
-        return predictor
-    if predictor.forecasting is None or not predictor.network.portable:
-        raise InputError("--bounds is for pretrained or a tuned forecaster; any other model takes them in its fit")
+        return ()
     names = observations.schema.y
     named = by_output(given, names) if isinstance(given, Mapping) else [given] * len(names)
-    bounds = [
-        (-np.inf, None) if own is not None and ends == (None, None) else ends
-        for own, ends in zip(named, checked_bounds(observations, given, predictor.forecasting.bounds), strict=False)
-    ]
-    return replace(predictor, forecasting=replace(predictor.forecasting, bounds=tuple(bounds)))
+    return tuple(
+        (-np.inf, None) if of_the_user is not None and ends == (None, None) else ends
+        for of_the_user, ends in zip(named, checked_bounds(observations, given, own), strict=False)
+    )
 
 
 def _amounts(observations: Observations) -> list[str]:

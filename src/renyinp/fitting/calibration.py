@@ -18,13 +18,12 @@ from renyinp.data.units import Scale
 from renyinp.distributions import Likelihood, Predictive
 from renyinp.distributions.intervals import Intervals, as_values
 from renyinp.distributions.mixture import joined
-from renyinp.evaluation.comparison import with_targets
+from renyinp.experts.neural.batches import points_at
+from renyinp.experts.neural.reader import Reader
 from renyinp.metrics.scores import NOMINAL, covered
 from renyinp.nn.ensemble import SIZE_CLASSES, Ensemble, forecast_share, size_class, stretched
 from renyinp.observations.observations import Observations
-from renyinp.prediction.batches import sides_at
-from renyinp.prediction.predictor import Predictor
-from renyinp.prediction.splits import FORECAST, SCORED_CONTEXT, Split, every_forecast, hiding
+from renyinp.observations.splits import FORECAST, SCORED_CONTEXT, Split, every_forecast, hiding
 from renyinp.streams import generator, uniform
 from renyinp.tasks import Points
 
@@ -42,12 +41,12 @@ _RESAMPLES, _LEAST_SERIES = 40, 8
 class HeldOut(NamedTuple):
     """A member, and splits of the series that it never saw."""
 
-    predictor: Predictor
+    reader: Reader
     splits: list[Split]
 
 
 def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int) -> Ensemble:
-    ensemble = Ensemble([member.predictor.network for member in members], members[0].predictor.data.shape[1])
+    ensemble = Ensemble([member.reader.network for member in members], members[0].reader.data.shape[1])
     with_intervals = [at for at, output in enumerate(observations.schema.outputs) if not output.levels]
     if not with_intervals:
         return ensemble.to(next(ensemble.parameters()).device)
@@ -66,20 +65,21 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
 
 def _needs(member: HeldOut, team: Sequence[HeldOut], observations: Observations, seed: int) -> list[pd.DataFrame]:
     """A row for each hidden value, with the log of the stretch that it needs. Each split has the same weight."""
-    predictor, splits, frames = member.predictor, _wider_splits(member.splits, observations, seed), []
+    reader, splits, frames = member.reader, _wider_splits(member.splits, observations, seed), []
     draws = generator(seed, "validation")
-    for batch, target in with_targets(predictor, observations, splits):
-        likelihood = predictor.particles(batch, DRAWS, seed)
-        means = torch.stack([each.predictor.particles(batch, 1, seed).mean.mean(0) for each in team])
-        context, query = predictor.standardised(batch)
+    for batch in reader.batches(observations, splits):
+        target = points_at(observations, batch.rows, batch.query.mask.numpy())
+        likelihood = reader.particles(batch, DRAWS, seed)
+        means = torch.stack([each.reader.particles(batch, 1, seed).mean.mean(0) for each in team])
+        context, query = reader.standardised(batch)
         context = as_values(context, means.shape[-1])
-        if predictor.data.links:
+        if reader.data.links:
             given = Points(batch.query.x, target.y, target.mask)
-            target = predictor.data.units.standardised(given, sides_at(observations, batch.rows))
+            target = reader.data.units.standardised(given, torch.from_numpy(observations.sides_at(batch.rows)))
             is_covered = partial(_covers_intervals, Intervals.of(target), uniform(means.shape[1:], draws))
             target = as_values(target, means.shape[-1])
         else:
-            is_covered = partial(_covers_values, predictor.data.units.y, target.y)
+            is_covered = partial(_covers_values, reader.data.units.y, target.y)
         columns = {
             "need": _least_log_stretch(is_covered, likelihood, means - means.mean(0)),
             "weight": 1 / target.mask.sum(1, keepdim=True).double(),

@@ -9,11 +9,12 @@ from renyinp.data.sizes import Sizes
 from renyinp.data.table import Ranges, TableData
 from renyinp.data.units import Bounds, Units
 from renyinp.errors import InputError, check_range, notify
-from renyinp.fitting.links import latent_values, links_of
+from renyinp.fitting.links import latent_values
 from renyinp.fitting.scales import input_scale, standardising
 from renyinp.observations.axes import varies_within_series
+from renyinp.observations.links import links_of
+from renyinp.observations.notes import note_copies, note_missing_inputs
 from renyinp.observations.observations import Observations
-from renyinp.prediction.warnings import note_copies, note_missing_inputs
 
 MIN_SERIES = 3
 MAX_ENCODED, MAX_LATENTS = 256, 64

@@ -14,21 +14,24 @@ from renyinp.config import Run
 from renyinp.data import DataConfig
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, notify
-from renyinp.evaluation.baselines import methods
-from renyinp.evaluation.comparison import summary, try_methods
+from renyinp.experts.neural.expert import NeuralExpert
+from renyinp.experts.panel import Panel
 from renyinp.fitting import gp
 from renyinp.fitting.bounds import checked_bounds
 from renyinp.fitting.calibration import DRAWS, HeldOut, calibrated
+from renyinp.fitting.checkpoints import Checkpoints
 from renyinp.fitting.description import constant_outputs, continued, describe
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.horizons import HorizonPlan
 from renyinp.fitting.members import PooledGPs
 from renyinp.fitting.settings import FitSettings
 from renyinp.fitting.warps import with_output_warps
+from renyinp.jobs.baselines import MODEL, pooled_baselines
+from renyinp.jobs.scores import Exam, summary, try_methods
 from renyinp.observations.axes import varies_within_series
 from renyinp.observations.screening import Screening
+from renyinp.observations.splits import hiding
 from renyinp.observations.tables import ParsedTable
-from renyinp.prediction.splits import hiding
 from renyinp.trained import TrainedModel, load
 from renyinp.trained.details import FitDetails
 from renyinp.training.folder import HISTORY_FILE, Folder
@@ -110,7 +113,7 @@ def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress 
     team = _best_team([results[first : first + data.networks] for first in range(0, len(results), data.networks)])
     model = _assembled([load(result.path, device=device) for result in team], plan)
     if plan.horizon is not None:
-        model = plan.horizon.fitted(model, on_progress)
+        model = plan.horizon.fitted(model, Checkpoints(work), on_progress)
     return model, (team[0].folder / HISTORY_FILE).read_text()
 
 
@@ -126,19 +129,16 @@ def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
     data, folds, baseline, earlier = plan.gps.data, plan.gps.folds, plan.gps.baseline, plan.gps.earlier
     observations, seed, most = folds.observations, folds.seed, _CALIBRATED_SERIES // len(members)
     held_out = [
-        HeldOut(
-            replace(member, details=plan.details).predictor, hiding(observations, folds.held_out(fold)[:most], seed)
-        )
+        HeldOut(replace(member, details=plan.details).reader, hiding(observations, folds.held_out(fold)[:most], seed))
         for fold, member in enumerate(members)
     ]
     network = calibrated(held_out, observations, seed)
 
     tried = []
     for fold, (alone, (uncalibrated, splits)) in enumerate(zip(network.members(), held_out, strict=True)):
-        predictor = replace(uncalibrated, network=alone)
-        tried.append(
-            try_methods(methods(predictor, baseline.of_fold(fold), seed, DRAWS), predictor, observations, splits)
-        )
+        reader = replace(uncalibrated, network=alone)
+        methods = {MODEL: Panel((NeuralExpert(reader, data.units),))} | pooled_baselines(reader, baseline.of_fold(fold))
+        tried.append(try_methods(methods, observations, Exam.by_split(splits), seed, DRAWS))
 
     seen = torch.from_numpy(observations.digests()[observations.usable_series])
     return TrainedModel(
@@ -147,7 +147,7 @@ def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
         step=round(fmean(member.step for member in members)),
         validation_ll=fmean(member.validation_ll for member in members),
         baseline=baseline,
-        held_out=summary(pd.concat(tried), data.y, data.output_kinds),
+        held_out=summary(pd.concat(tried), data.table_schema),
         seen=torch.cat([seen, earlier.seen] if earlier else [seen]).unique(),
         details=plan.details,
     )

@@ -9,12 +9,15 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from renyinp.forecasting.examples import BATCH, Examples, draw_leads
-from renyinp.forecasting.forecasts import LEAST_HISTORY, Question, in_batches
-from renyinp.forecasting.learning import learn, losses_of
-from renyinp.forecasting.network import Forecaster
+from renyinp.experts.expected import expected_values
+from renyinp.experts.smoothing.examples import BATCH, Examples, draw_leads
+from renyinp.experts.smoothing.forecasts import Question, in_batches
+from renyinp.experts.smoothing.learning import learn, losses_of
+from renyinp.experts.smoothing.network import Forecaster
+from renyinp.experts.smoothing.questions import question_of
+from renyinp.observations.links import links_of
 from renyinp.observations.observations import Observations
-from renyinp.prediction.questions import Timeline, can_forecast, question_of, timeline_of
+from renyinp.observations.timelines import LEAST_HISTORY, Timeline, can_forecast, timeline_of
 from renyinp.training.loop import OnProgress, Progress
 
 STEPS = 600
@@ -46,6 +49,8 @@ def tuned(
     start: Forecaster, observations: Observations, horizon: int, steps: int, seed: int, on_progress: OnProgress | None
 ) -> Forecaster:
     """The weights that do best on held-out series and on the latest stretch of the others, which may be `start`'s."""
+    if links := links_of(observations):
+        observations, _ = expected_values(observations, links)
     rng, tell = np.random.default_rng(abs(seed)), on_progress or (lambda progress: None)
     training, validation = _divided(regular_series(observations), horizon, rng)
     names = ("the forecaster",)
@@ -103,7 +108,7 @@ def _examples(
 def _batched(questions: Sequence[Question], truths: Sequence[np.ndarray]) -> Iterator[Examples]:
     for places in in_batches(questions):
         for part in np.array_split(places, -(-len(places) // BATCH)):
-            histories, leads, inputs, _ = zip(*(questions[at] for at in part), strict=True)
+            histories, leads, inputs = zip(*(questions[at] for at in part), strict=True)
             truth = np.array([truths[at] for at in part])
             yield Examples.of(histories, np.array(leads).round().astype(np.int64).clip(1), truth, inputs)
 

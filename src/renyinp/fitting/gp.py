@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 
-from renyinp.config import Training
 from renyinp.data.bank import RaggedBank, distinct_positions, first_points
 from renyinp.fitting.season import shared_frequency
+from renyinp.gp.descent import Descent
 from renyinp.nn.pooled import KNOTS, LEARNED, PooledGP
-from renyinp.nn.pooled_kernel import RANK, Kernel
+from renyinp.nn.pooled_kernel import RANK, PooledKernel
 from renyinp.streams import generator, seeded_weights, uniform
 from renyinp.tasks import Points
-from renyinp.training.schedule import learning_rate
 
 STEPS = 300
 _POINTS, _VALUES_A_STEP, _CHECKED_TASKS, _CHECKS = 24, 24, 256, 10
@@ -44,7 +43,7 @@ def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[Poo
     for gp in gps:
         gp.load_state_dict(values, strict=False)
         if holds_intervals:
-            gp.log_sizes.copy_(Kernel.starting_values(1, gp.outputs, noise=_NOISE_OF_INTERVALS)["log_sizes"])
+            gp.log_sizes.copy_(PooledKernel.starting_values(1, gp.outputs, noise=_NOISE_OF_INTERVALS)["log_sizes"])
     return gps
 
 
@@ -98,19 +97,15 @@ def _strict_penalty(values: dict[str, Tensor], strictness: Tensor) -> Tensor:
 def descend(
     weights: list[Tensor], loss: Callable[[Tensor, Points], Tensor], bank: RaggedBank, steps: int, seed: int
 ) -> Iterator[int]:
-    """Adam with cosine decay. It yields the number of each step taken."""
-    schedule = Training(steps=steps, learning_rate=_RATE)
+    """It yields the number of each step taken. `loss` is given some series, and some of their points."""
     size = max(8, _VALUES_A_STEP * (1 + bank.holds_intervals) // bank.y.shape[1])
     tasks, points = _draw(bank, steps * size, generator(seed, "train"))
-    optimiser = torch.optim.Adam([weight.requires_grad_() for weight in weights], betas=(0.9, 0.95), fused=True)
-    for step, rows in enumerate(torch.arange(steps * size).split(size)):
-        optimiser.param_groups[0]["lr"] = learning_rate(schedule, step)
-        optimiser.zero_grad()
-        with torch.enable_grad():
-            loss(tasks[rows], Points(*(part[rows] for part in points))).backward()
-        if all(weight.grad is None or weight.grad.isfinite().all() for weight in weights):
-            optimiser.step()
-        yield step + 1
+
+    def loss_at(step: int) -> Tensor:
+        rows = slice(step * size, (step + 1) * size)
+        return loss(tasks[rows], points.map(itemgetter(rows)))
+
+    return Descent(weights, steps, _RATE, momentum=0.9).run(loss_at)
 
 
 def _draw(bank: RaggedBank, count: int, source: torch.Generator) -> tuple[Tensor, Points]:

@@ -1,26 +1,30 @@
 """The part of a fit that looks ahead: it tunes the forecaster, and backtests it on the table's last windows."""
 
+import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from renyinp.errors import InputError, check_range, notify
-from renyinp.evaluation.backtest import scored
-from renyinp.fitting.backtesting import screened_forecasts, tuned_before
+from renyinp.experts.smoothing.histories import Histories
+from renyinp.experts.smoothing.questions import history_of
+from renyinp.fitting.backtesting import tuned_before
 from renyinp.fitting.bounds import checked_bounds
+from renyinp.fitting.checkpoints import Checkpoints
 from renyinp.fitting.forecaster import STEPS, regular_series, tuned
 from renyinp.fitting.settings import FitSettings
-from renyinp.forecasting.histories import Histories
+from renyinp.jobs.answers import Request
+from renyinp.jobs.backtest import scored, screened_forecasts
+from renyinp.jobs.windows import Window, rolling_windows
 from renyinp.observations.axes import are_years, varies_within_series
 from renyinp.observations.horizon import MAX_HORIZON
 from renyinp.observations.screening import Screening, blanked
 from renyinp.observations.tables import ParsedTable
 from renyinp.observations.timetable import Timetable
-from renyinp.prediction.answers import Request
-from renyinp.prediction.questions import history_of
-from renyinp.prediction.windows import Window, rolling_windows
+from renyinp.refusals import FORECASTER, refuse, subjects_of_kinds
 from renyinp.trained import TrainedModel, load
-from renyinp.trained.details import FitDetails, Tuning
+from renyinp.trained.base import Model
+from renyinp.trained.details import FitDetails, ForecasterTuning
 from renyinp.trained.files import PRETRAINED, shipped_forecaster
 from renyinp.training.loop import OnProgress
 
@@ -32,39 +36,48 @@ _MOST_WINDOWS, _MOST_STEPS, _LATEST_SHARE = 3, 100_000, 0.1
 @dataclass(frozen=True)
 class HorizonPlan:
     table: ParsedTable
-    tuning: Tuning
+    tuning: ForecasterTuning
     earlier: TrainedModel | None
     windows: list[Window]
     was_asked_for: bool
     screening: Screening
 
-    def fitted(self, model: TrainedModel, on_progress: OnProgress | None) -> TrainedModel:
+    def fitted(self, model: TrainedModel, checkpoints: Checkpoints, on_progress: OnProgress | None) -> TrainedModel:
         """`model`, with a forecaster that is tuned to the whole table, and the backtest of one that saw less of it."""
-        observations, tuning, windows = self.table.observations, self.tuning, self.windows
+        observations = self.table.observations
+        tuning = self.tuning
         start = (self.earlier and self.earlier.forecaster) or shipped_forecaster()
         model = replace(model, details=model.details.replace(tuning=tuning.replace(start=None)))
-        first_origin = min(each.origin for each in windows)
-        earlier = tuned_before(model, start, observations, first_origin, self.screening, on_progress)
-        forecasts = screened_forecasts(earlier.predictor, observations, windows, self.screening, Request({}))
-        backtest = scored(forecasts, observations.names).scores
+        name = tuning.model_dump_json()
+        if (weights := checkpoints.read(name)) is None:
+            first_origin = min(each.origin for each in self.windows)
+            earlier = tuned_before(model, start, observations, first_origin, self.screening, on_progress)
+            checkpoints.write(name, earlier.forecaster.state_dict())  # type: ignore[union-attr]
+        else:
+            earlier = replace(model, forecaster=copy.deepcopy(start))
+            earlier.forecaster.load_state_dict(weights)  # type: ignore[union-attr]
+        panel = earlier.panel_for(observations)
+        backtest = scored(
+            screened_forecasts(panel, observations, self.windows, self.screening, Request({})), observations.names
+        )
         screened = self.screening.screened(observations)
         forecaster = tuned(start, screened, tuning.horizon, tuning.steps, tuning.seed, on_progress)
         if forecaster is start:
             notify("tuning did no better on held-out series and times, so the forecaster keeps the weights that it had")
-        return replace(model, forecaster=forecaster, backtest=backtest, details=model.details.replace(tuning=tuning))
+        return replace(
+            model, forecaster=forecaster, backtest=backtest.scores, details=model.details.replace(tuning=tuning)
+        )
+
+    def made(self, stored: Model) -> bool:
+        """Whether a stored model is what this plan makes of the shipped one."""
+        own = self.table.observations.schema, self.tuning
+        return isinstance(stored, TrainedModel) and (stored.details.columns, stored.details.tuning) == own
 
 
 def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model: bool = False) -> HorizonPlan:
     observations = table.observations
-    for name, output in zip(observations.schema.y, observations.schema.outputs, strict=True):
-        if not output.is_plain:
-            kind = "censored" if output.is_censored else output.kind
-            raise InputError(
-                f"the forecaster learns only exact, real numbers, but {name!r} is {kind}; fit without --horizon and "
-                f"--from pretrained, and predict can still take --horizon"
-                + f", or give --kind {name}=real"
-                * (not output.is_censored)
-            )
+    subjects = {FORECASTER, *subjects_of_kinds([output.kind for output in observations.schema.outputs])}
+    refuse(subjects, {"--exposure": observations.schema.has_exposure, "fit --horizon": True})
     screening = Screening(settings.keep_outliers, by_series=True)
     screened = blanked(observations, screening.typos(observations))
     if not (timelines := regular_series(screened)):
@@ -78,9 +91,9 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
     steps = STEPS if settings.steps is None else min(settings.steps, STEPS) if beside_a_table_model else settings.steps
     check_range("horizon", horizon, 1, MAX_HORIZON)
     check_range("steps", steps, 1, _MOST_STEPS)
-    inherited = earlier.predictor.y_units.bounds if earlier else ()
+    inherited = earlier.bounds if earlier else ()
     count = int(np.clip(observations.known_counts.max() // (5 * horizon), 1, _MOST_WINDOWS))
-    tuning = Tuning(
+    tuning = ForecasterTuning(
         windows=count,
         horizon=horizon,
         steps=steps,
@@ -115,7 +128,9 @@ def _latest_stretch(table: ParsedTable) -> float:
     return float(times.max() - _LATEST_SHARE * np.ptp(times))
 
 
-def tune_pretrained(plan: HorizonPlan, device: str, on_progress: OnProgress | None) -> TrainedModel:
+def tune_pretrained(
+    plan: HorizonPlan, device: str, on_progress: OnProgress | None, checkpoints: Checkpoints
+) -> TrainedModel:
     """The shipped model, with a tuned forecaster and the table's columns."""
     observations, earlier = plan.table.observations, plan.earlier
     varying = np.flatnonzero(varies_within_series(observations.x, observations.series)).tolist()
@@ -126,4 +141,4 @@ def tune_pretrained(plan: HorizonPlan, device: str, on_progress: OnProgress | No
         columns=observations.schema,
         tuning=plan.tuning,
     )
-    return plan.fitted(replace(load(PRETRAINED, device=device), details=details), on_progress)
+    return plan.fitted(replace(load(PRETRAINED, device=device), details=details), checkpoints, on_progress)

@@ -1,36 +1,16 @@
-"""The links of a table's outputs, and the units of their latent values."""
+"""The units of the latent values of counts, levels and limits."""
 
 import numpy as np
 import torch
-from scipy.special import ndtri
+from torch import Tensor
 
-from renyinp.data.bank import RaggedBank
 from renyinp.data.links import Link
-from renyinp.data.schema import Output
 from renyinp.data.units import Scale, Units
 from renyinp.distributions import Gaussian
-from renyinp.distributions.intervals import Intervals, interval_points
+from renyinp.distributions.intervals import Intervals
 from renyinp.observations.observations import Observations
 
 _EM_STEPS, _MOST_ROWS = 40, 20_000
-
-
-def links_of(observations: Observations) -> tuple[Link, ...]:
-    """None if every output is a real number that is known exactly."""
-    y = observations.y[observations.usable_rows]
-    return tuple(_link(output, values) for output, values in zip(observations.schema.output_kinds, y.T, strict=False))
-
-
-def _link(output: Output, values: np.ndarray) -> Link:
-    """The cuts give each level its share of the table under a standard normal latent value, and none a share of 0."""
-    if not output.levels:
-        return Link(kind=output.kind)
-    counts = (values[:, None] == np.array(output.numbers)).sum(0) + 0.5
-    if output.kind == "category":
-        cuts = -ndtri(counts / counts[::-1].cumsum()[::-1])[:-1]
-    else:
-        cuts = ndtri(counts.cumsum()[:-1] / counts.sum())
-    return Link(kind=output.kind, cuts=cuts.round(6).tolist(), values=output.numbers)
 
 
 def latent_values(observations: Observations, links: tuple[Link, ...]) -> np.ndarray:
@@ -47,13 +27,14 @@ def latent_values(observations: Observations, links: tuple[Link, ...]) -> np.nda
     return values
 
 
-def with_standard_latents(units: Units, bank: RaggedBank) -> Scale:
+def with_standard_latents(units: Units, ends: Tensor) -> Scale:
     """The scale of y under which the intervals of each warped latent are likeliest for a standard normal value.
 
     Their limits alone would give a wrong mean and std where many are censored or 0. It is found by EM.
+    `ends` are those of the intervals in these `units`, as `Points` hold them, and NaN or infinite where absent.
     """
-    ends = bank.y[:: max(1, len(bank.y) // _MOST_ROWS)].double()
-    intervals = Intervals.of(interval_points(ends, *ends.chunk(2, -1)))
+    ends = ends[:: max(1, len(ends) // _MOST_ROWS)].double()
+    intervals = Intervals.between(*ends.chunk(2, -1))
     weights = intervals.mask / intervals.mask.sum(0).clamp(min=1)
     mean, std = torch.zeros(2, ends.shape[1] // 2, dtype=torch.float64) + torch.tensor([[0], [1]])
     for _ in range(_EM_STEPS):

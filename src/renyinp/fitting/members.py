@@ -10,6 +10,7 @@ from renyinp.config import Run
 from renyinp.data.bank import RaggedBank
 from renyinp.data.table import TableData
 from renyinp.distributions import NeuralProcess
+from renyinp.experts.neural.pooled_baseline import Baseline, baseline_units
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.gp import fit_gps, new_gps
 from renyinp.fitting.links import latent_values
@@ -17,7 +18,6 @@ from renyinp.fitting.scales import standardising
 from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.pooled import PooledGP
 from renyinp.trained import TrainedModel
-from renyinp.trained.baseline import Baseline, baseline_units
 
 _MOST_STRICT, _ROWS_FOR_A_FREE_FIT = 30, 10_000
 

@@ -1,25 +1,25 @@
 """A fit into a file: it resumes if it was stopped, and changes nothing if it had finished."""
 
 import os
-import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import filelock
+from typing import Any, TypeVar, cast
 
 from renyinp.atomic import write_text
 from renyinp.config import Run
 from renyinp.data.table import TableData
 from renyinp.errors import InputError
+from renyinp.fitting.checkpoints import Checkpoints, working_folder
 from renyinp.fitting.ensemble import Plan, train_ensemble
-from renyinp.fitting.horizons import HorizonPlan, tune_pretrained
 from renyinp.trained import MODEL_FILE, TrainedModel, load
+from renyinp.trained.base import Model
+from renyinp.trained.files import any_model
 from renyinp.training.folder import HISTORY_FILE
 from renyinp.training.trainer import OnProgress
 
+_Fitted = TypeVar("_Fitted", bound=Model)
 _DATA_FILE = "table.json"
 _COMPUTED: Any = {
     "scaling": {"x": True, "y": {"shift", "scale", "bends"}, "links": {"__all__": {"cuts"}}},
@@ -53,36 +53,33 @@ def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: 
         # A model that won among other candidates may not win among these.
         if len(plan.candidates) == 1 or stored.details.candidates == plan.details.candidates:
             return stored
-    work = path.with_name(f".{path.name}.training")
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(work / ".lock", timeout=0):
-            model, history = train_ensemble(_as_begun(plan, work / _DATA_FILE), work, device, on_progress)
-            if path.exists() and not overwrite:
-                _result_of([model.run], path, device)
-            write_text(history_path(path), history)
-            model.save(path)
-    except filelock.Timeout:
-        raise InputError(f"another process is fitting {path}") from None
-    except InputError:
-        shutil.rmtree(work, ignore_errors=True)
-        raise
-    shutil.rmtree(work, ignore_errors=True)
+    with working_folder(path) as work:
+        model, history = train_ensemble(_as_begun(plan, work / _DATA_FILE), work, device, on_progress)
+        if path.exists() and not overwrite:
+            _result_of([model.run], path, device)
+        write_text(history_path(path), history)
+        model.save(path)
     return model
 
 
-def tune_into(
-    path: Path, plan: HorizonPlan, overwrite: bool, device: str, on_progress: OnProgress | None
-) -> TrainedModel:
-    """This is so quick that a stopped one simply starts again."""
+def saved_fit(
+    path: Path | None,
+    overwrite: bool,
+    device: str,
+    fit: Callable[[Checkpoints], _Fitted],
+    is_its_result: Callable[[Model], bool],
+) -> _Fitted:
+    """For a fit that trains no network of a `Run`."""
+    if path is None:
+        return fit(Checkpoints())
     if path.exists() and not overwrite:
         with suppress(InputError):
-            stored = load(path, device=device)
-            if (stored.details.columns, stored.details.tuning) == (plan.table.observations.schema, plan.tuning):
-                return stored
+            if is_its_result(stored := any_model(path, device)):
+                return cast(_Fitted, stored)
         raise taken(path)
-    model = tune_pretrained(plan, device, on_progress)
-    model.save(path)
+    with working_folder(path) as work:
+        model = fit(Checkpoints(work))
+        model.save(path)
     return model
 
 

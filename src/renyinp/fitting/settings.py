@@ -11,6 +11,7 @@ from renyinp.errors import InputError, check_range
 from renyinp.fitting.folds import FOLDS
 from renyinp.models import TABLE_MODEL
 from renyinp.records import Record, as_settings
+from renyinp.refusals import is_given
 from renyinp.trained import TrainedModel
 
 _OBJECTIVE = {"particles": 4}
@@ -41,9 +42,7 @@ class FitSettings:
     def tunes_only_the_forecaster(self) -> bool:
         """Rather than train a table model, with or without a forecaster beside it."""
         given = self.model, self.members, self.objective, self.alpha, self.particles, self.training
-        sets_a_network = any(
-            each is not None and not (isinstance(each, Mapping | list | tuple) and not each) for each in given
-        )
+        sets_a_network = any(map(is_given, given))
         if self.earlier is None or self.earlier.baseline is not None:
             return self.earlier is None and self.horizon is not None and not sets_a_network
         if sets_a_network:

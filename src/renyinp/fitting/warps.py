@@ -59,7 +59,7 @@ def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
     data = data.replace(scaling=data.scaling.replace(y=with_warps(scale, np.vstack([values, at_floors]), warps)))
     if not data.links:
         return data
-    return data.replace(scaling=data.scaling.replace(y=with_standard_latents(data.units, folds.bank(data.units))))
+    return data.replace(scaling=data.scaling.replace(y=with_standard_latents(data.units, folds.bank(data.units).y)))
 
 
 def _search(data: TableData, y: Tensor) -> _Search:

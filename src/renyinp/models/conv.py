@@ -14,7 +14,7 @@ from renyinp.distributions.mixture import joined
 from renyinp.errors import InputError
 from renyinp.models.config import TABLE_FLOOR, Floor, ModelConfig, Width
 from renyinp.nn.heads import softplus_gaussian
-from renyinp.nn.lattice import CHANNELS_AN_OUTPUT, MAX_CELLS, Lattice, Window
+from renyinp.nn.lattice import CHANNELS_AN_OUTPUT, MAX_CELLS, GridWindow, InnerGrid
 from renyinp.nn.mlp import mlp
 from renyinp.nn.unet import UNet
 from renyinp.tasks import Points, Query
@@ -46,10 +46,10 @@ class ConvConfig(ModelConfig):
         "colour": _FOR_IMAGES,
     }
 
-    def window(self, inputs: int) -> Window:
+    def window(self, inputs: int) -> GridWindow:
         if inputs not in _DENSITIES:
             raise InputError(f"{self.name} takes one or two inputs, not {inputs}; a category counts once a level")
-        window = Window(self.extent, self.density or _DENSITIES[inputs], 2 ** (self.levels - 1))
+        window = GridWindow(self.extent, self.density or _DENSITIES[inputs], 2 ** (self.levels - 1))
         if window.side**inputs > MAX_CELLS:
             raise InputError(f"the grid of {self.name} may have {MAX_CELLS:,} cells; lower its extent or density")
         return window
@@ -103,7 +103,7 @@ class _Convolutional(NeuralProcess):
         self.unet = UNet(inputs, CHANNELS_AN_OUTPUT * outputs, config.width, config.levels)
         self.head = mlp(self.unet.outputs, config.width, per_output * outputs, 2)
 
-    def lattice(self, context: Points, query: Query) -> Lattice:
+    def lattice(self, context: Points, query: Query) -> InnerGrid:
         return self.window.over(context, query, may_grow=not self.training)
 
     def raw_answer(self, context: Points, query: Query) -> Tensor:
@@ -187,6 +187,6 @@ class ConvLatent(_Convolutional):
         decode = partial(self._decode, lattice.coarsened(2**self.level), query, certain)
         return Factors(latent.map(lambda part: part[:tasks]), posterior, decode)
 
-    def _decode(self, lattice: Lattice, query: Query, certain: Tensor, z: Tensor) -> Gaussian:
+    def _decode(self, lattice: InnerGrid, query: Query, certain: Tensor, z: Tensor) -> Gaussian:
         grids = z.reshape(-1, *lattice.shape, self.channels).permute(0, 3, 1, 2)
         return softplus_gaussian(self.head(certain + lattice.read(self.decoder(grids)[0], query)), self.min_std)

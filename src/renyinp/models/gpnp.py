@@ -11,7 +11,7 @@ from renyinp.distributions.intervals import Intervals, holds_intervals
 from renyinp.models.config import Depth, Width
 from renyinp.models.rtnp import RTNP, Reading, RelativeProcess
 from renyinp.nn.mlp import mlp
-from renyinp.nn.pooled import KNOTS, PooledGP, Posterior
+from renyinp.nn.pooled import KNOTS, PooledGP, PooledPosterior
 from renyinp.nn.pooled_kernel import RANK
 from renyinp.tasks import Points, Query
 
@@ -102,7 +102,7 @@ class CorrectingProcess(RelativeProcess):
         return Reading(summary, tokens, mean, std, self.config.min_std + beyond * (0.05 + 0.1 * beyond.clamp(max=5)))
 
 
-def _described(gp: Posterior, context: Points) -> Tensor:
+def _described(gp: PooledPosterior, context: Points) -> Tensor:
     """What the GP says of each point and of the whole task, in terms that stay moderate however wild y is."""
     (usual, spread), (mean, std) = gp.prior, gp.given
     held_out = Gaussian(mean[:, : context.slots], std[:, : context.slots])

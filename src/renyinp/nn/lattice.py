@@ -16,7 +16,7 @@ _MARGIN = 2
 """In cells. A point reaches this far to either side."""
 
 
-class Lattice(NamedTuple):
+class InnerGrid(NamedTuple):
     """A square grid for each task, with `side` cells along each input and `density` cells to a unit."""
 
     centre: Float[Tensor, "tasks 1 inputs"]
@@ -28,8 +28,8 @@ class Lattice(NamedTuple):
         """One input makes a single row, so that one and two inputs can share their layers."""
         return (1, self.side) if self.centre.shape[-1] == 1 else (self.side, self.side)
 
-    def coarsened(self, factor: int) -> "Lattice":
-        return Lattice(self.centre, self.side // factor, self.density / factor)
+    def coarsened(self, factor: int) -> "InnerGrid":
+        return InnerGrid(self.centre, self.side // factor, self.density / factor)
 
     def spread(self, points: Points) -> Float[Tensor, "tasks channels rows columns"]:
         """For each output: how much data lies at each cell, the sum of its values, and their local mean."""
@@ -68,7 +68,7 @@ class Lattice(NamedTuple):
         return cells.flatten(2), (weights[:, :, 0, :, None] * weights[:, :, 1, None]).flatten(2)
 
 
-class Window(NamedTuple):
+class GridWindow(NamedTuple):
     """The rule for laying a lattice. It lies around 0 while a task fits there, and otherwise follows the task."""
 
     extent: float
@@ -80,7 +80,7 @@ class Window(NamedTuple):
     def side(self) -> int:
         return self._whole_strides(self.extent * self.density)
 
-    def over(self, context: Points, query: Query, may_grow: bool) -> Lattice:
+    def over(self, context: Points, query: Query, may_grow: bool) -> InnerGrid:
         """Growing reads the inputs' values, which a training step may not do."""
         x, is_real = torch.cat([context.x, query.x], 1).detach(), torch.cat([context.present, query.mask], 1)[..., None]
         padded = torch.nn.functional.pad(torch.cat([x, -x], -1).where(is_real, -1e9), (0, 0, 0, 1), value=-1e9)
@@ -89,12 +89,12 @@ class Window(NamedTuple):
         centre = (((high - minus_low) / (2 * step)).round() * step).where(high.maximum(minus_low) > reach, 0)
         needed = float((high - centre).maximum(minus_low + centre).max()) if may_grow else 0
         if needed <= reach:
-            return Lattice(centre, self.side, self.density)
+            return InnerGrid(centre, self.side, self.density)
         side = self._whole_strides(2 * (needed * self.density + _MARGIN))
         if side ** x.shape[-1] > MAX_CELLS:
             raise InputError(f"these inputs lie so far apart that the model's grid would pass {MAX_CELLS:,} cells")
         notify(f"some inputs span more than the model's extent of {self.extent:g}, which is all that training reads")
-        return Lattice(centre, side, self.density)
+        return InnerGrid(centre, side, self.density)
 
     def _whole_strides(self, cells: float) -> int:
         return self.stride * math.ceil(cells / self.stride)

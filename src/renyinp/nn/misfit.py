@@ -12,7 +12,7 @@ _PRIOR_CHANCE = 0.1
 """That a series has scales of its own."""
 
 
-class Scales(NamedTuple):
+class OwnScales(NamedTuple):
     """Factors on the std of the process and of its noise, for each series and output. They are at least 1."""
 
     signal: Tensor
@@ -25,7 +25,7 @@ def own_scales(
     residuals: Float[Tensor, "series points"],
     mask: Bool[Tensor, "series points"],
     usual_evidence: Float[Tensor, " series"],
-) -> Scales:
+) -> OwnScales:
     """The scales a and s under which residuals ~ N(0, a² covariance + s² noise), where the evidence calls for them.
 
     `usual_evidence` is their log density as an ordinary series. While that is the likelier account, both scales
@@ -47,7 +47,7 @@ def own_scales(
     share, posterior = (2 * odds.sigmoid() - 1).clamp(min=0), joint.softmax(-1)
     # A noise that is estimated from n values needs an interval about 1 + 1/n times as wide as a known one.
     allowance = (1 / count[:, 0].clamp(min=1)).log1p()
-    return Scales((share * (posterior @ log_signal)).exp(), (share * (posterior @ log_noise + allowance)).exp())
+    return OwnScales((share * (posterior @ log_signal)).exp(), (share * (posterior @ log_noise + allowance)).exp())
 
 
 def _grid(like: Tensor) -> tuple[Tensor, Tensor]:

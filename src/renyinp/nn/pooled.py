@@ -8,11 +8,11 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian
-from renyinp.distributions.conditional import Conditional
 from renyinp.distributions.intervals import Intervals, holds_intervals
-from renyinp.distributions.propagation import ROUNDS, TRAINING_ROUNDS, Sites, sites_of
-from renyinp.nn.misfit import Scales, own_scales
-from renyinp.nn.pooled_kernel import HARMONICS, RANK, Kernel, Prior
+from renyinp.gp import student
+from renyinp.gp.propagation import ROUNDS, TRAINING_ROUNDS, Conditioned
+from renyinp.nn.misfit import OwnScales, own_scales
+from renyinp.nn.pooled_kernel import HARMONICS, RANK, PooledKernel, PooledPrior
 from renyinp.tasks import Points
 
 KNOTS, _WIDTH = 12, 32
@@ -22,7 +22,7 @@ _HEADS = {"mean": 1, "log_amplitude": 1, "log_noise": 1, "basis": RANK}
 LEARNED = ("first", "first_bias", "last", "last_bias", "slope", "season", "log_lengths", "log_sizes", "shape")
 
 
-class Posterior(NamedTuple):
+class PooledPosterior(NamedTuple):
     """For the context's points and then the queries. A context point is predicted from the others."""
 
     prior: Gaussian
@@ -33,17 +33,6 @@ class Posterior(NamedTuple):
     """The series' own weight on each of the first basis functions."""
     known: Points
     """The context, with the expected value in place of any interval."""
-
-
-class _Given(NamedTuple):
-    """The GP, given a context. The outputs are on axis 1."""
-
-    conditional: Conditional
-    values: Tensor
-    """Those that it is conditioned on: the context's own, or the sites of its intervals."""
-    noise_variance: Tensor
-    intervals: Intervals | None = None
-    sites: Sites | None = None
 
 
 class PooledGP(nn.Module):
@@ -72,7 +61,7 @@ class PooledGP(nn.Module):
             "last": torch.randn(_WIDTH + KNOTS, len(is_basis)) * is_basis / 4,
             "last_bias": torch.zeros(len(is_basis)),
             "slope": torch.zeros(inputs, outputs),
-            **Kernel.starting_values(inputs, outputs),
+            **PooledKernel.starting_values(inputs, outputs),
         }
         for name, start in starts.items():
             self.register_buffer(name, start.double())
@@ -81,8 +70,8 @@ class PooledGP(nn.Module):
         return super().__getattr__(name)  # type: ignore[return-value]
 
     @property
-    def kernel(self) -> Kernel:
-        return Kernel.unpacked(self.season, self.log_lengths, self.log_sizes, self.shape)
+    def kernel(self) -> PooledKernel:
+        return PooledKernel.unpacked(self.season, self.log_lengths, self.log_sizes, self.shape)
 
     @property
     def outputs(self) -> int:
@@ -90,20 +79,18 @@ class PooledGP(nn.Module):
 
     def forward(self, points: Points) -> Float[Tensor, "tasks outputs"]:
         """The log marginal likelihood of each task's values."""
-        given = self._given(self.prior(points.x), points)
-        if given.sites is None or given.intervals is None:
-            return self._log_evidence(given.conditional)
-        # Sites are those of a Gaussian process, so a Student-t one can't be fitted to them.
-        return given.conditional.log_evidence + given.sites.log_correction(given.intervals)
+        return self._given(self.prior(points.x), points).log_evidence(self._freedom)
 
-    def posterior(self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool = False) -> Posterior:
+    def posterior(
+        self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool = False
+    ) -> PooledPosterior:
         """With `rescale`, a series that doesn't fit gets its own scales. That reads values, so it can't be trained."""
         known, asked = self.prior(context.x), self.prior(x)
         state = self._given(known, context)
         if rescale and (scales := self._scales(known, state)) is not None:
             known, asked = known.scaled(scales), asked.scaled(scales)
             state = self._given(known, context)
-        given, freedom = state.conditional, self.kernel.freedom
+        given = state.conditional
         reach = given.reach(self.covariance(asked, known))
         variance = (asked.std.square() - reach.square().sum(-1)).maximum(asked.noise.square())
         if state.sites is None or state.intervals is None:
@@ -114,10 +101,10 @@ class PooledGP(nn.Module):
             expected = state.intervals.truncated(left_out).mean.mT.to(context.y.dtype)
             context = Points(context.x, expected, given.mask.mT).cleaned()
         means, stds = [left_out.mean, asked.mean + given.shift(reach)], [left_out.std, variance.sqrt()]
-        return Posterior(
+        return PooledPosterior(
             prior=Gaussian(torch.cat([known.mean, asked.mean], -1).mT, torch.cat([known.std, asked.std], -1).mT),
             given=Gaussian(torch.cat(means, -1).mT, torch.cat(stds, -1).mT),
-            surprise=((freedom + given.distance) / (freedom + given.mask.sum(-1))).log() / 2,
+            surprise=student.own_scale(given, self.kernel.freedom).log(),
             effects=given.shift(given.reach(known.basis.mT)),
             known=context,
         )
@@ -135,7 +122,7 @@ class PooledGP(nn.Module):
         middles, gaps = (self.knots[1:] + self.knots[:-1]) / 2, self.knots.diff().clamp(min=1e-6)
         return torch.cat([inside, ((inside[..., :1] - middles) / gaps).tanh()], -1)
 
-    def prior(self, x: Tensor) -> Prior:
+    def prior(self, x: Tensor) -> PooledPrior:
         x, features, kernel = x.double(), self.features(x), self.kernel
         steps, axis = features[..., -KNOTS:], x[:, None, :, 0]
         hidden = torch.cat([(features @ self.first + self.first_bias).tanh(), steps], -1)
@@ -152,7 +139,7 @@ class PooledGP(nn.Module):
         line = torch.stack([kernel.intercept_size * torch.ones_like(axis), kernel.slope_size * axis], -1)
         # The rank of the axis is a further dimension, so that the process can vary faster where rows are dense.
         rank = 2 * steps.mean(-1, keepdim=True) / self.spread
-        return Prior(
+        return PooledPrior(
             mean=curve[..., 0] + (x @ self.slope).mT + (waves * kernel.wave_means[:, None]).sum(-1),
             basis=torch.cat([line, basis * kernel.basis_size[..., None]], -1),
             position=torch.cat([time.mT, x[..., 1:], rank], -1)[:, None] / kernel.lengths[:, None],
@@ -162,31 +149,27 @@ class PooledGP(nn.Module):
             noise=_LEAST_NOISE + kernel.noise_size * noise[..., 0],
         )
 
-    def covariance(self, left: Prior, right: Prior) -> Float[Tensor, "tasks outputs left right"]:
+    def covariance(self, left: PooledPrior, right: PooledPrior) -> Float[Tensor, "tasks outputs left right"]:
         """Without the noise."""
         # In training, a stack's GPs are one call, which can't branch on a value.
         return self.kernel.covariance(left, right, seasonal=self.training or bool(self.frequency != 0))
 
-    def _given(self, prior: Prior, points: Points) -> _Given:
-        covariance, noise = self.covariance(prior, prior), prior.guarded_noise_variance
+    def _given(self, prior: PooledPrior, points: Points) -> Conditioned:
+        """The outputs are on axis 1."""
+        covariance = self.covariance(prior, prior)
+        noise = prior.guarded_noise_variance
         if not holds_intervals(points, self.outputs):
-            values = points.y.mT
-            return _Given(Conditional.of(covariance, noise, values - prior.mean, points.mask.mT), values, noise)
+            return Conditioned.on_values(points.y.mT, points.mask.mT, prior.mean, covariance, noise)
         intervals = Intervals(*(part.mT for part in Intervals.of(points._replace(y=points.y.double()))))
-        sites = sites_of(intervals, prior.mean, covariance, noise, TRAINING_ROUNDS if self.training else ROUNDS)
-        noise = noise + sites.variances
-        conditional = Conditional.of(covariance, noise, sites.values - prior.mean, intervals.mask)
-        return _Given(conditional, sites.values, noise, intervals, sites)
+        rounds = TRAINING_ROUNDS if self.training else ROUNDS
+        return Conditioned.on_intervals(intervals, prior.mean, covariance, noise, rounds)
 
-    def _log_evidence(self, given: Conditional) -> Tensor:
-        if not self.flexible:
-            return given.log_evidence
-        freedom, count = self.kernel.freedom, given.mask.sum(-1).double()
-        constant = ((freedom + count) / 2).lgamma() - (freedom / 2).lgamma() - count / 2 * (math.pi * freedom).log()
-        return constant - given.half_log_determinant - (freedom + count) / 2 * (given.distance / freedom).log1p()
+    @property
+    def _freedom(self) -> Tensor | None:
+        return self.kernel.freedom if self.flexible else None
 
     @torch.no_grad()
-    def _scales(self, known: Prior, state: _Given) -> Scales | None:
+    def _scales(self, known: PooledPrior, state: Conditioned) -> OwnScales | None:
         """None if no series needs any. Only those whose distance is a std above the usual are worth the search."""
         given = state.conditional
         count = given.mask.sum(-1).double()
@@ -197,7 +180,8 @@ class PooledGP(nn.Module):
         if not suspect.any():
             return None
         parts = self.covariance(known, known), state.noise_variance.sqrt(), state.values - known.mean
-        found = own_scales(*(part[suspect] for part in (*parts, given.mask, self._log_evidence(given))))
+        log_evidence = state._replace(sites=None).log_evidence(self._freedom)
+        found = own_scales(*(part[suspect] for part in (*parts, given.mask, log_evidence)))
         if (found.noise == 1).all():
             return None
-        return Scales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))
+        return OwnScales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))

@@ -6,14 +6,14 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from renyinp.nn.misfit import Scales
+from renyinp.nn.misfit import OwnScales
 
 RANK, HARMONICS = 4, 3
 _FREQUENCY_UNIT = 0.1
 """The correction to the frequency is stored in this unit, which suits the optimiser's steps."""
 
 
-class Prior(NamedTuple):
+class PooledPrior(NamedTuple):
     """What the kernel needs of each point. The outputs are independent, and stand on axis 1."""
 
     mean: Float[Tensor, "tasks outputs points"]
@@ -34,7 +34,7 @@ class Prior(NamedTuple):
         """Rounding grows with the signal, and so must what guards a Cholesky factor from it."""
         return self.noise.square() + 1e-9 * self.std.square()
 
-    def scaled(self, scales: Scales) -> "Prior":
+    def scaled(self, scales: OwnScales) -> "PooledPrior":
         signal, noise = scales.signal[..., None], scales.noise[..., None]
         return self._replace(
             basis=self.basis * signal[..., None],
@@ -44,7 +44,7 @@ class Prior(NamedTuple):
         )
 
 
-class Kernel(NamedTuple):
+class PooledKernel(NamedTuple):
     """Each field has a row for each output. A size is a standard deviation."""
 
     matern_size: Tensor
@@ -78,7 +78,7 @@ class Kernel(NamedTuple):
         }
 
     @classmethod
-    def unpacked(cls, season: Tensor, log_lengths: Tensor, log_sizes: Tensor, shape: Tensor) -> "Kernel":
+    def unpacked(cls, season: Tensor, log_lengths: Tensor, log_sizes: Tensor, shape: Tensor) -> "PooledKernel":
         matern, noise, intercept, slope, basis, harmonics = log_sizes.exp().split([1, 1, 1, 1, 1, HARMONICS], -1)
         wave_means, correction = season.T.split([2 * HARMONICS, 1], -1)
         smoothness_logits, log_season_life, log_freedom = shape.split([3, 1, 1], -1)
@@ -97,7 +97,9 @@ class Kernel(NamedTuple):
             freedom=2 + log_freedom[:, 0].exp(),
         )
 
-    def covariance(self, left: Prior, right: Prior, seasonal: bool) -> Float[Tensor, "tasks outputs left right"]:
+    def covariance(
+        self, left: PooledPrior, right: PooledPrior, seasonal: bool
+    ) -> Float[Tensor, "tasks outputs left right"]:
         distance = _distances(left.position, right.position)
         # The three kernels are exp(−d) times 1, 1 + d, and 1 + d + d²/3.
         rough, _, smooth = self.smoothness.T[..., None, None]

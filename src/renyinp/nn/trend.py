@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from renyinp.tasks import Points
 
 
-class Line(NamedTuple):
+class TrendLine(NamedTuple):
     """Each output's least-squares line, and the std of what it leaves, as [tasks, 1, outputs]."""
 
     centre: Tensor
@@ -25,7 +25,7 @@ def fit_line(
     x: Float[Tensor, "tasks points"],
     y: Float[Tensor, "tasks points outputs"],
     mask: Bool[Tensor, "tasks points outputs"],
-) -> Line:
+) -> TrendLine:
     """x and y are standardised, so small constants keep the slope and the spread of any context in range."""
     weight = mask.to(y.dtype) / mask.sum(1, keepdim=True).clamp(min=1)
 
@@ -35,7 +35,7 @@ def fit_line(
     centre, level = mean(x[..., None]), mean(y)
     dx, dy = x[..., None] - centre, y - level
     slope = mean(dx * dy) / (mean(dx * dx) + 1e-3)
-    return Line(centre, level, slope, (mean((dy - slope * dx).square()) + 1e-2).sqrt())
+    return TrendLine(centre, level, slope, (mean((dy - slope * dx).square()) + 1e-2).sqrt())
 
 
 class Trend(nn.Module):

@@ -11,7 +11,7 @@ from torch import Tensor
 from renyinp.data.schema import Column, TableSchema
 from renyinp.errors import InputError
 from renyinp.observations.columns import could_be_dates, typed_time
-from renyinp.observations.conversion import Values, observations_of, values_of
+from renyinp.observations.conversion import ParsedColumns, observations_of, values_of
 from renyinp.observations.frames import to_pandas
 from renyinp.observations.observations import Observations
 from renyinp.observations.outputs import OutputCells
@@ -72,7 +72,7 @@ def columns_of(argument: str, values: Any, names: tuple[str, ...]) -> list[pd.Se
     return [frame.iloc[:, at].rename(name) for at, name in enumerate(names)]
 
 
-def _zones_of(parts: list[Values], axis: int) -> dict[int, Zones]:
+def _zones_of(parts: list[ParsedColumns], axis: int) -> dict[int, Zones]:
     """Those of the axis, if every part gave it as dates."""
     if not all(axis in part.zones for part in parts):
         return {}
@@ -80,9 +80,9 @@ def _zones_of(parts: list[Values], axis: int) -> dict[int, Zones]:
     return {} if np.isnan(offsets).any() else {axis: parts[0].zones[axis]._replace(offsets=offsets)}
 
 
-def _input_values(columns: list[pd.Series], schema: TableSchema, spelling: Spelling) -> Values:
+def _input_values(columns: list[pd.Series], schema: TableSchema, spelling: Spelling) -> ParsedColumns:
     if not len(columns[0]):
-        return Values(np.empty((0, len(columns))), {}, Habits(), None)
+        return ParsedColumns(np.empty((0, len(columns))), {}, Habits(), None)
     kinds = [_kind_in_an_array(column, kind, spelling) for column, kind in zip(columns, schema.inputs, strict=True)]
     return values_of(columns, [], schema.replace(kinds=kinds), spelling)
 

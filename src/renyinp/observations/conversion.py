@@ -22,7 +22,7 @@ from renyinp.spreadsheets.zones import Zones
 FindAxis = Callable[[np.ndarray, np.ndarray, TableSchema], int]
 
 
-class Values(NamedTuple):
+class ParsedColumns(NamedTuple):
     """Some columns as numbers, with what their cells showed besides."""
 
     matrix: np.ndarray
@@ -39,7 +39,7 @@ def values_of(
     schema: TableSchema,
     spelling: Spelling,
     separator: str | None = None,
-) -> Values:
+) -> ParsedColumns:
     columns = [*inputs, *(cells.to_parse for cells in outputs)]
     found: dict[int, np.ndarray] = {}
     zones, habits = {}, Habits()
@@ -56,7 +56,7 @@ def values_of(
     found |= dict(zip(others, numbers, strict=True))
     found |= {at: cells.checked(found[at]) for at, cells in enumerate(outputs, len(inputs))}
     matrix = np.column_stack([found[at] for at in range(len(columns))])
-    return Values(matrix, zones, habits._replace(decimal=decimal), sides_of(outputs, matrix[:, len(inputs) :]))
+    return ParsedColumns(matrix, zones, habits._replace(decimal=decimal), sides_of(outputs, matrix[:, len(inputs) :]))
 
 
 def observations_of(

@@ -12,6 +12,7 @@ from renyinp.observations.observations import Observations
 from renyinp.observations.output_kinds import output_of, suggest_counts
 from renyinp.spreadsheets.cells import column_key
 
+Kinds = Mapping[str, str | Sequence[object]]
 _Given = TypeVar("_Given")
 
 
@@ -19,7 +20,7 @@ _Given = TypeVar("_Given")
 class Declared:
     """What a user said of the outputs. `renyinp.fit` describes each."""
 
-    kinds: Mapping[str, str | Sequence[object]] = field(default_factory=dict)
+    kinds: Kinds = field(default_factory=dict)
     censored: str | Mapping[str, str] | None = None
     exposure: str | None = None
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from renyinp.data.schema import TableSchema
+from renyinp.errors import some_of
 from renyinp.observations.lattice import Lattice, lattice_of
 from renyinp.observations.replicates import counted_rows
 from renyinp.observations.steps import Times
@@ -37,6 +38,13 @@ class Observations:
     """If any value is censored: for each, −1 or 1 where it is only known to lie below or above `y`, and else 0."""
     zones: Zones | None = None
     """Those of the axis, if it has dates with a zone."""
+
+    @classmethod
+    def of_numbers(
+        cls, schema: TableSchema, x: np.ndarray, y: np.ndarray, sides: np.ndarray | None = None
+    ) -> "Observations":
+        """Those of a single series."""
+        return cls(schema, [ONLY_SERIES], np.zeros(len(x), int), x, y, np.zeros(1), pd.RangeIndex(len(x)), sides)
 
     @property
     def axis(self) -> np.ndarray:
@@ -129,6 +137,26 @@ class Observations:
             self.__dict__.update({name: getattr(extended, name)[: len(self.x)] for name in ("series", "x", "y")})
         return extended
 
+    def sides_at(self, rows: np.ndarray) -> np.ndarray:
+        """They are 0 if nothing is censored."""
+        return np.zeros((*rows.shape, self.y.shape[1]), np.int8) if self.sides is None else self.sides[rows]
+
+    def select(self, rows: np.ndarray) -> "Observations":
+        """Some of the rows, which are numbered afresh. A row may be taken more than once."""
+        return replace(
+            self,
+            series=self.series[rows],
+            x=self.x[rows],
+            y=self.y[rows],
+            labels=pd.RangeIndex(len(rows)),
+            sides=None if self.sides is None else self.sides[rows],
+            zones=None if self.zones is None else self.zones.select(rows),
+        )
+
+    def regrouped(self, series: np.ndarray, names: list[str]) -> "Observations":
+        """The same rows, as other series. None of them is aligned."""
+        return replace(self, series=series, names=names, origins=np.zeros(len(names)))
+
     def with_only_its_axis(self) -> "Observations":
         if self.x.shape[1] == 1:
             return self
@@ -140,9 +168,7 @@ class Observations:
         """Some series, by their numbers, for a message."""
         if self.names == [ONLY_SERIES]:
             return ONLY_SERIES
-        distinct = np.unique(series)
-        names = ", ".join(repr(self.names[number][:40]) for number in distinct[:5])
-        return f"series {names}" + (f" and {len(distinct) - 5:,} more" if len(distinct) > 5 else "")
+        return f"series {some_of([self.names[number] for number in np.unique(series)])}"
 
     def first_output(self, output: int, among: np.ndarray) -> str:
         """Where the first of some values of an output stands, for a message."""

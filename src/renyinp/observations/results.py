@@ -49,7 +49,9 @@ def frame_of(table: ParsedTable, new: NewRows) -> pd.DataFrame:
     """The series columns and inputs of new rows. Those that were in the table's index are in this one's."""
     source, schema = table.source, table.observations.schema
     columns = {name: source.column(name).array[new.follows] for name in schema.series_columns}
-    columns |= {name: _typed_input(table, at, new.x, new.follows) for at, name in enumerate(schema.x)}
+    columns |= {
+        name: _typed_input(table, at, new.x, new.follows) for at, name in enumerate(schema.x) if source.has(name)
+    }
     frame = pd.DataFrame({source.column(name).name: pd.Series(values) for name, values in columns.items()})
     return frame.set_index(levels) if (levels := index_levels(table)) else frame
 

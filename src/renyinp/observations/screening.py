@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from renyinp.data.schema import TableSchema
 from renyinp.errors import counted, notify
 from renyinp.observations.observations import Observations
 from renyinp.observations.steps import DAY, MONTH, WEEK, YEAR
@@ -28,17 +29,27 @@ class Screening:
     def screened(self, observations: Observations) -> Observations:
         """With a note that names whatever is left out."""
         observations = self.without_codes_in_inputs(observations)
-        note_typos(observations, is_typo := self.typos(observations))
+        is_typo = self.typos(observations)
+        self.note(observations, is_typo)
         return blanked(observations, is_typo)
+
+    def note(self, observations: Observations, is_typo: np.ndarray) -> None:
+        for output in np.flatnonzero(is_typo.any(0)).tolist():
+            rows = np.flatnonzero(is_typo[:, output])
+            named = self._named(observations, output, rows[:_NAMED]) + ["and so on"] * (len(rows) > _NAMED)
+            where = observations.listed(observations.series[rows])
+            notify(
+                f"left out {counted(len(rows), 'value')} far from all others, in {where}: {', '.join(named)}; {KEEPING}"
+            )
 
     def typos(self, observations: Observations) -> np.ndarray:
         """As [rows, outputs]. Levels, limits and counts with an exposure have no scale to be far out on."""
-        schema, order = observations.schema, observations.order
+        schema = observations.schema
         is_typo = np.zeros(observations.y.shape, bool)
         if self.keep_outliers:
             return is_typo
-        circumstances = _circumstances(observations, order)
-        for at, output in enumerate(schema.outputs):
+        order, circumstances = self._circumstances(observations)
+        for at, output in enumerate(schema.outputs if len(order) else ()):
             if not output.levels and not (output.kind == "count" and schema.has_exposure):
                 values = np.where(observations.is_censored[order, at], np.nan, observations.y[order, at])
                 trained = self.trained[at] if self.trained else ()
@@ -49,7 +60,7 @@ class Screening:
         """An input may be as wild as it likes, but −999 is missing there too."""
         schema, x = observations.schema, observations.x
         for at, (name, kind) in enumerate(zip(schema.x[: len(schema.x) - schema.has_exposure], schema.inputs)):  # noqa: B905
-            if self.keep_outliers or at == schema.along or kind.kind != "number":
+            if self.keep_outliers or self._says_where(schema, at) or kind.kind != "number":
                 continue
             if (is_code := codes_in(x[:, at])).any():
                 found = f"{x[is_code, at][0]:g} in {counted(int(is_code.sum()), 'row')}"
@@ -58,22 +69,26 @@ class Screening:
                 x[is_code, at] = np.nan
         return observations if x is observations.x else replace(observations, x=x)
 
+    def _says_where(self, schema: TableSchema, at: int) -> bool:
+        return at == schema.along
+
+    def _named(self, observations: Observations, output: int, rows: np.ndarray) -> list[str]:
+        first = observations.first_output(output, np.arange(len(observations.y)) == rows[0])
+        return [
+            first,
+            *(f"{observations.y[row, output]:g} in {row_name(observations.labels, row)}" for row in rows[1:]),
+        ]
+
+    def _circumstances(self, observations: Observations) -> tuple[np.ndarray, Circumstances]:
+        """The rows that can be judged, and what is known of each."""
+        return observations.order, _in_time(observations, observations.order)
+
 
 def blanked(observations: Observations, cells: np.ndarray) -> Observations:
     return replace(observations, y=np.where(cells, np.nan, observations.y)) if cells.any() else observations
 
 
-def note_typos(observations: Observations, is_typo: np.ndarray) -> None:
-    for output in np.flatnonzero(is_typo.any(0)).tolist():
-        rows = np.flatnonzero(is_typo[:, output])
-        where = observations.listed(observations.series[rows])
-        named = [observations.first_output(output, is_typo[:, output])]
-        named += [f"{observations.y[row, output]:g} in {row_name(observations.labels, row)}" for row in rows[1:_NAMED]]
-        named += ["and so on"] * (len(rows) > _NAMED)
-        notify(f"left out {counted(len(rows), 'value')} far from all others, in {where}: {', '.join(named)}; {KEEPING}")
-
-
-def _circumstances(observations: Observations, rows: np.ndarray) -> Circumstances:
+def _in_time(observations: Observations, rows: np.ndarray) -> Circumstances:
     schema, series, times = observations.schema, observations.series[rows], observations.axis[rows]
     gaps = np.diff(times)[np.diff(series) == 0]
     if schema.inputs[schema.along].kind == "date":

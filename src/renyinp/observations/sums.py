@@ -1,4 +1,4 @@
-"""Which rows of a forecast, and of the past before it, add up to which total."""
+"""Which rows add up to which total, and with what weight."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from renyinp.errors import InputError, counted, notify, unknown
+from renyinp.errors import InputError, unknown
 from renyinp.observations.names import series_of
-from renyinp.observations.new_rows import NewRows
-from renyinp.observations.results import frame_of
+from renyinp.observations.new_rows import check_axis
+from renyinp.observations.observations import Observations
+from renyinp.observations.steps import DAY
 from renyinp.observations.tables import Names, ParsedTable, as_names
-from renyinp.observations.timetable import Timetable
 
 PERIODS = ("day", "week", "month", "quarter", "year", "horizon")
 OVER_SERIES = "series"
-_LONGEST_DAYS = {"day": 2, "week": 8, "month": 32, "quarter": 93, "year": 367}
+MEASURES = ("sum", "mean", "area", "peak")
 
 
 @dataclass(frozen=True)
@@ -25,79 +25,92 @@ class Sums:
     period: str | None
     by: tuple[str, ...] | None
     """The columns whose groups of series are added up; none for all the series, and None to keep each apart."""
+    measure: str = "sum"
 
     @classmethod
     def of(cls, total: Names, by: Names) -> "Sums | None":
         words = {word.strip().lower() for word in as_names(total)}
-        for word in words - {*PERIODS, OVER_SERIES}:
-            raise unknown("total", word, [*PERIODS, OVER_SERIES])
-        if len(periods := sorted(words - {OVER_SERIES})) > 1:
-            raise InputError(f"a total has one period, not both {periods[0]} and {periods[1]}")
+        for word in words - {*PERIODS, OVER_SERIES, *MEASURES}:
+            raise unknown("total", word, [*PERIODS, OVER_SERIES, *MEASURES])
+        if not words and not by:
+            return None
+        period = _one_of(words, PERIODS, "period")
         is_over_series = OVER_SERIES in words or as_names(by)
-        return cls(next(iter(periods), None), as_names(by) if is_over_series else None) if words or by else None
+        measure = _one_of(words, MEASURES, "measure")
+        if period is None and measure is not None and not is_over_series:
+            period = "horizon"
+        return cls(period, as_names(by) if is_over_series else None, measure or "sum")
+
+    @property
+    def is_by_calendar(self) -> bool:
+        return self.period not in (None, "horizon")
+
+
+def _one_of(words: set[str], choices: tuple[str, ...], noun: str) -> str | None:
+    found = sorted(words.intersection(choices))
+    if len(found) > 1:
+        raise InputError(f"a total has one {noun}, not both {found[0]} and {found[1]}")
+    return next(iter(found), None)
 
 
 class Cells(NamedTuple):
     of_rows: np.ndarray
     """The total of each of the table's rows and then of each new row, or −1 for none."""
+    weights: np.ndarray
+    """For each of those rows."""
+    measure: str
     frame: pd.DataFrame
-    """A row for each total: its group, the start of its period, and how many known and forecast rows it has."""
-    starts: np.ndarray
-    """Of each total's period: on the local clock for dates, and otherwise on the axis."""
+    """A row for each total: its group, the start of any period, and how many known and predicted rows it has."""
     names: list[str]
     groups: np.ndarray
 
+    @property
+    def is_peak(self) -> bool:
+        return self.measure == "peak"
 
-def cells_of(table: ParsedTable, timetable: Timetable, new: NewRows, sums: Sums) -> Cells:
-    """A total is given if any new row falls in it."""
-    observations, given = table.observations, len(table.observations.x)
-    columns, names, group_of = _groups(table, sums)
-    _check_steps(timetable, sums, group_of)
-    sources = np.append(np.arange(given), new.follows)
-    series, axis = observations.series[sources], np.append(observations.axis, new.x[:, observations.schema.along])
-    starts = _period_starts(table, timetable, sums.period, sources, axis)
 
-    is_new, is_past = np.arange(len(axis)) >= given, np.zeros(len(axis), bool)
-    if sums.period != "horizon":
-        is_past[observations.known] = True
-        is_past |= np.append(np.isnan(observations.y).all(1), np.zeros(len(new.x), bool)) & (
-            axis <= timetable.ends[series]
-        )
-    keys = pd.MultiIndex.from_arrays([group_of[series], starts])
-    wanted = keys[is_new].unique().sort_values()
-    of_rows = np.where(is_new | is_past, wanted.get_indexer(keys), -1)
+def weights_for(measure: str, of_rows: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray:
+    """`sizes` are the lengths or the areas that the rows stand for, if they differ."""
+    ones = np.ones(len(of_rows))
+    sizes = ones if sizes is None else sizes
+    if measure == "mean":
+        return sizes / np.bincount(of_rows + 1, sizes)[of_rows + 1].clip(1e-300)
+    return sizes if measure == "area" else ones
 
-    in_order = np.flatnonzero(is_new)[np.argsort(axis[is_new], kind="stable")]
-    firsts = in_order[np.unique(of_rows[in_order], return_index=True)[1]]
-    frame = _frame(table, new, columns, firsts - given, starts[firsts], sums.period)
-    is_known = np.append(~np.isnan(observations.y).any(1), np.zeros(len(new.x), bool))
+
+def weights_along(observations: Observations, measure: str, of_rows: np.ndarray) -> np.ndarray:
+    """The area under a series is by the trapezoid rule, with dates and durations in days."""
+    if measure != "area":
+        return weights_for(measure, of_rows)
+    schema = observations.schema
+    check_axis(schema)
+    order = observations.order[of_rows[observations.order] >= 0]
+    are_neighbours = (np.diff(of_rows[order]) == 0) & (np.diff(observations.series[order]) == 0)
+    gaps = np.diff(observations.axis[order]) * are_neighbours
+    lengths = np.zeros(len(of_rows))
+    lengths[order] = (np.append(gaps, 0) + np.append(0, gaps)) / 2
+    return lengths if schema.inputs[schema.along].kind == "number" else lengths / DAY
+
+
+def with_row_counts(frame: pd.DataFrame, observations: Observations, of_rows: np.ndarray) -> pd.DataFrame:
+    is_known = ~np.isnan(observations.y).any(1)
     for name, among in (("known_rows", is_known), ("predicted_rows", ~is_known)):
         frame[name] = np.bincount(of_rows[among & (of_rows >= 0)], minlength=len(frame))
-    if sums.period != "horizon":
-        expected = _expected_rows(table, timetable, sums.period, group_of, wanted)
-        frame["complete"] = frame.known_rows + frame.predicted_rows >= expected
-        if partial := int((~frame.complete).sum()):
-            notify(
-                f"'complete' is False for {partial:,} of {counted(len(frame), 'total')}: they lack some rows, "
-                "since the horizon ends within their period, or the table skips those steps"
-            )
-    return Cells(of_rows, frame, starts[firsts], names, group_of[series[firsts]])
+    return frame
 
 
-def _check_steps(timetable: Timetable, sums: Sums, groups: np.ndarray) -> None:
-    observations = timetable.observations
-    if len(other := timetable.with_another_step()):
-        raise InputError(f"a total adds up a series' own steps, and --step is not that of {observations.listed(other)}")
-    if sums.period == "horizon" and sums.by is not None:
-        ends = pd.Series(timetable.ends)
-        if len(early := np.flatnonzero(ends < ends.groupby(groups).transform("max") - timetable.slack)):
-            raise InputError(
-                f"the known values of {observations.listed(early)} end before those of other series, so their horizons "
-                "cover other times; give them one --origin, or add up by a period such as --total month"
-            )
+def whole_series(table: ParsedTable, observations: Observations, rows: np.ndarray, sums: Sums) -> Cells:
+    """A total of some `rows` for each series, or each group of them. `observations` begin with the table's."""
+    columns, names, group_of = groups_of(table, sums)
+    of_rows = np.full(len(observations.x), -1)
+    groups, of_rows[rows] = np.unique(group_of[observations.series[rows]], return_inverse=True)
+    firsts = np.unique(group_of[table.observations.series], return_index=True)[1][groups]
+    labels = {table.source.column(name).name: table.source.column(name).array[firsts] for name in columns}
+    frame = with_row_counts(pd.DataFrame(labels, range(len(groups))), observations, of_rows)
+    return Cells(of_rows, weights_along(observations, sums.measure, of_rows), sums.measure, frame, names, groups)
 
 
-def _groups(table: ParsedTable, sums: Sums) -> tuple[tuple[str, ...], list[str], np.ndarray]:
+def groups_of(table: ParsedTable, sums: Sums) -> tuple[tuple[str, ...], list[str], np.ndarray]:
     """The columns that name the groups, their names, and each series' group."""
     observations = table.observations
     if sums.by is None:
@@ -109,71 +122,3 @@ def _groups(table: ParsedTable, sums: Sums) -> tuple[tuple[str, ...], list[str],
         where = observations.listed(observations.series[torn])
         raise InputError(f"--by {' '.join(sums.by)} must keep each series in one group, but it changes within {where}")
     return sums.by, names if sums.by else ["all series"], of_series
-
-
-def _period_starts(
-    table: ParsedTable, timetable: Timetable, period: str | None, sources: np.ndarray, axis: np.ndarray
-) -> np.ndarray:
-    """`sources` are the table's rows whose zones and series the places on the `axis` have."""
-    observations = table.observations
-    times, zones = axis + observations.origins[observations.series[sources]], table.zones.get(observations.schema.along)
-    if period == "horizon":
-        return np.zeros(len(axis))
-    if period is None:
-        # Numbers such as 2024.083 may have been rounded in one series and not in another.
-        unit = timetable.slack[observations.series[sources[-1]]] if zones is None else 1e-3
-        distinct = np.unique(times)
-        firsts = distinct[np.append(True, np.diff(distinct) > unit)]
-        return firsts[firsts.searchsorted(times, "right") - 1]
-    if zones is None:
-        name = observations.schema.x[observations.schema.along]
-        raise InputError(f"a total for each {period} needs dates, which column {name!r} lacks; try --total horizon")
-    days = (zones.select(sources).to_local_at_any_time(times) // 86_400).astype(np.int64)
-    if period in ("day", "week"):
-        # 1 January 1970 was a Thursday, and a week starts on Monday.
-        return 86_400.0 * (days - (days + 3) % 7 * (period == "week"))
-    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-    months -= months % {"month": 1, "quarter": 3, "year": 12}[period]
-    return months.astype("datetime64[M]").astype("datetime64[s]").astype(float)
-
-
-def _frame(
-    table: ParsedTable,
-    new: NewRows,
-    columns: tuple[str, ...],
-    firsts: np.ndarray,
-    starts: np.ndarray,
-    period: str | None,
-) -> pd.DataFrame:
-    """`firsts` are the first new row of each total."""
-    source, schema = table.source, table.observations.schema
-    frame = pd.DataFrame(
-        {source.column(name).name: source.column(name).array[new.follows[firsts]] for name in columns},
-        range(len(firsts)),
-    )
-    time = source.column(schema.x[schema.along]).name
-    if period in (None, "horizon"):
-        rows = frame_of(table, NewRows(*(part[firsts] for part in new)))
-        frame[time] = rows[time].array if time in rows else rows.index.get_level_values(str(time))
-    else:
-        frame[time] = pd.to_datetime(starts, unit="s")
-    return frame
-
-
-def _expected_rows(
-    table: ParsedTable, timetable: Timetable, period: str | None, groups: np.ndarray, totals: pd.MultiIndex
-) -> np.ndarray:
-    """How many steps fall in each total's period, over all the series of its group. `groups` has each series' own."""
-    of_totals, starts = (totals.get_level_values(level).to_numpy() for level in (0, 1))
-    expected, margin = np.zeros(len(totals), int), 86_400 * _LONGEST_DAYS.get(period or "", 0)
-    for series, rows in enumerate(timetable.known):
-        if not len(rows):
-            continue
-        own = slice(*of_totals.searchsorted([groups[series], groups[series] + 1]))
-        ends = starts[own][[0, -1]] - table.observations.origins[series] + np.array([-margin, margin])
-        first, last = (timetable.steps_until(series, end) for end in ends)
-        places = timetable.after_origin(series, np.arange(first - 1, last + 2))
-        due = _period_starts(table, timetable, period, rows[-1:].repeat(len(places)), places)
-        slack = 0 if period else timetable.slack[series]
-        expected[own] += due.searchsorted(starts[own] + slack, "right") - due.searchsorted(starts[own] - slack)
-    return expected

@@ -8,12 +8,12 @@ import torch
 
 from renyinp.config import Run
 from renyinp.devices import choose_device
+from renyinp.experts.neural.particles import PARTICLES
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import Trial
-from renyinp.prediction.particles import PARTICLES
 from renyinp.streams import uniform
 from renyinp.tasks import Points, Tasks
-from renyinp.training.feed import Batch
+from renyinp.training.feed import TrainingBatch
 from renyinp.training.folder import Folder
 from renyinp.training.schedule import validation_steps
 from renyinp.training.stack import Stack
@@ -73,7 +73,7 @@ def _seconds(stack: Stack, count: int, context: int, targets: int, particles: in
 
     network = stack.template
     noise = network.noise.draw(particles, count, targets + network.scores_context * context, generator)
-    batch, times = Batch(Tasks(points(context), points(targets)), noise[None]), []
+    batch, times = TrainingBatch(Tasks(points(context), points(targets)), noise[None]), []
     for _ in range(3):
         start = time.perf_counter()
         stack.losses_and_gradients(batch, noise.new_full((1,), 0.5))[1].sum().item()

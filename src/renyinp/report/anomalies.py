@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from renyinp.decisions.anomalies import SUSPECT
 from renyinp.errors import counted, printable
+from renyinp.jobs.anomalies import SUSPECT
 
 READ_COLUMNS = "read_columns"
 """The key, in the `attrs` of ranked rows, of the columns that are worth printing."""

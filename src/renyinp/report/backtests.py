@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from renyinp.errors import counted
-from renyinp.evaluation.backtest import Backtest
-from renyinp.evaluation.baselines import MODEL
+from renyinp.jobs.backtest import Backtest
+from renyinp.jobs.baselines import MODEL
 
 _LEAD_GROUPS, _WORST = 6, 3
 _TOO_NARROW = 0.8

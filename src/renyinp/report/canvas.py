@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -22,17 +24,37 @@ def check_format(path: Path) -> None:
         raise unknown("picture format", path.suffix, FORMATS)
 
 
+class Pending(NamedTuple):
+    """A picture's path, and the scratch file that stands for it until the command has succeeded."""
+
+    path: Path
+    scratch: Path
+
+
+Sheet = Path | Pending | Figure
+"""Where a picture goes."""
+Plot = str | PathLike[str] | Figure | None
+
+
 @contextmanager
-def canvas(path: Path, width: float, height: float, scratch: Path | None = None) -> Iterator[Figure]:
-    """A figure of that many inches, written to `path`, or else `scratch`, when the block ends. A `$` stays a `$`."""
-    check_format(path)
+def canvas(sheet: Sheet, width: float, height: float) -> Iterator[Figure]:
+    """A figure of that many inches, which is written when the block ends. A `$` stays a `$`.
+
+    A user's own figure is only drawn on. It keeps any size that they gave it.
+    """
     style = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        figure = Figure(figsize=(width, height), dpi=110, layout="constrained")
+        figure = sheet if isinstance(sheet, Figure) else Figure(dpi=110)
+        if tuple(figure.get_size_inches()) == tuple(matplotlib.rcParams["figure.figsize"]):
+            figure.set_size_inches(width, height)
+        figure.set_layout_engine("constrained")
         yield figure
         use_fonts_that_cover(figure)
-        with replacing(scratch or path) as file:
-            figure.savefig(file, format=path.suffix[1:].lower())
+        if not isinstance(sheet, Figure):
+            path, scratch = sheet if isinstance(sheet, Pending) else (sheet, sheet)
+            check_format(path)
+            with replacing(scratch) as file:
+                figure.savefig(file, format=path.suffix[1:].lower())
 
 
 def shared_legend(figure: Figure) -> None:

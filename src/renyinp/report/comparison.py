@@ -8,9 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from renyinp.errors import counted
-from renyinp.evaluation.baselines import MODEL, OWN_GP
-from renyinp.evaluation.comparison import against
-from renyinp.fields.scores import KRIGING
+from renyinp.jobs.baselines import KRIGING, MODEL, OWN_GP
+from renyinp.jobs.scores import against
 
 CONSTANT = "constant_outputs"
 """The key, in the `attrs` of scores, of the outputs on which a comparison means nothing."""

@@ -1,15 +1,14 @@
 """Pictures of thresholds and of anomalies."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from renyinp.decisions.anomalies import SUSPECT, Tails
-from renyinp.decisions.thresholds import Threshold
+from renyinp.jobs.anomalies import SUSPECT, Tails
+from renyinp.jobs.thresholds import Threshold
 from renyinp.observations.tables import ParsedTable
-from renyinp.report.canvas import BLUE, GREEN, ORANGE, PURPLE, canvas, label, shared_legend
+from renyinp.report.canvas import BLUE, GREEN, ORANGE, PURPLE, Sheet, canvas, label, shared_legend
 from renyinp.report.choice import as_shown, mark_dates, panels_of, size_of, title_of
 from renyinp.report.marks import draw_given
 from renyinp.report.panels import Drawing
@@ -17,10 +16,10 @@ from renyinp.report.panels import Drawing
 CROSSING_ROWS = 6
 
 
-def draw_crossings(path: Path, scratch: Path, drawing: Drawing, shown: np.ndarray, lines: Sequence[Threshold]) -> None:
+def draw_crossings(sheet: Sheet, drawing: Drawing, shown: np.ndarray, lines: Sequence[Threshold]) -> None:
     """A row for each series and line: the prediction with the line, and beside it the two probabilities."""
     table, schema, count = drawing.table, drawing.table.observations.schema, len(shown) * len(lines)
-    with canvas(path, 9, 1.2 + 2.1 * count, scratch) as figure:
+    with canvas(sheet, 9, 1.2 + 2.1 * count) as figure:
         for (values, chances), (place, number) in zip(
             figure.subplots(count, 2, squeeze=False, sharex="row"), np.ndindex(len(shown), len(lines)), strict=True
         ):
@@ -36,7 +35,7 @@ def draw_crossings(path: Path, scratch: Path, drawing: Drawing, shown: np.ndarra
                 chances.plot(
                     x, drawing.found[statistic][rows, line.output], color=colour, marker="." * (len(x) < 30), label=name
                 )
-            chances.set(title=label(f"{schema.y[line.output]} {line.name.replace('_', ' ', 1)}"), ylim=(-0.03, 1.03))
+            chances.set(title=label(f"{schema.y[line.output]} {line.words}"), ylim=(-0.03, 1.03))
             chances.yaxis.set_major_formatter(PercentFormatter(1))
             mark_dates(chances, table)
         for axes in figure.axes[-2:]:
@@ -44,10 +43,10 @@ def draw_crossings(path: Path, scratch: Path, drawing: Drawing, shown: np.ndarra
         shared_legend(figure)
 
 
-def draw_anomalies(path: Path, scratch: Path, table: ParsedTable, shown: np.ndarray, tails: Tails) -> None:
+def draw_anomalies(sheet: Sheet, table: ParsedTable, shown: np.ndarray, tails: Tails) -> None:
     observations = table.observations
     known = observations.by_series(observations.known)
-    with canvas(path, *size_of(len(shown), observations.y.shape[1]), scratch) as figure:
+    with canvas(sheet, *size_of(len(shown), observations.y.shape[1])) as figure:
         for axes, series, at in panels_of(figure, table, shown, lambda series: title_of(observations, series)):
             rows, output = known[series][~np.isnan(tails.expected[known[series], at])], observations.schema.outputs[at]
             x, is_odd = (

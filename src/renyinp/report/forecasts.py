@@ -1,6 +1,6 @@
 """Pictures of forecasts, of their totals, and of a backtest."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,27 +8,28 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from renyinp.evaluation.backtest import Backtest
+from renyinp.jobs.backtest import Backtest
+from renyinp.jobs.columns import level_probabilities
+from renyinp.jobs.summaries import Summaries, quantile_name
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.sums import Cells
 from renyinp.observations.tables import ParsedTable
-from renyinp.prediction.columns import level_probabilities
-from renyinp.prediction.summaries import Summaries, quantile_name
-from renyinp.report.canvas import BLUE, GREY, PALETTE, RED, canvas, label, shared_legend
+from renyinp.report.canvas import BLUE, GREY, PALETTE, RED, Sheet, canvas, label, shared_legend
 from renyinp.report.choice import as_shown, panels_of, size_of, title_of
 from renyinp.report.marks import draw_given, draw_levels
 
 _LEAST_PAST, _PATHS = 36, 3
+_MEASURES = {"sum": "total", "mean": "mean", "area": "area under it", "peak": "peak"}
 Band = tuple[float, float]
 
 
 def draw_forecasts(
-    path: Path, scratch: Path, table: ParsedTable, shown: np.ndarray, new: NewRows, found: Summaries, band: Band
+    sheet: Sheet, table: ParsedTable, shown: np.ndarray, new: NewRows, found: Summaries, band: Band
 ) -> None:
     observations, paths = table.observations, [name for name in found if name.startswith("sample")][:_PATHS]
     known = observations.by_series(observations.known)
-    with canvas(path, *size_of(len(shown), observations.y.shape[1]), scratch) as figure:
+    with canvas(sheet, *size_of(len(shown), observations.y.shape[1])) as figure:
         for axes, series, output in panels_of(figure, table, shown, lambda series: title_of(observations, series)):
             own = new.series == series
             x = as_shown(table, new.x[own, observations.schema.along], series)
@@ -46,26 +47,44 @@ def draw_forecasts(
 
 
 def draw_totals(
-    path: Path, scratch: Path, table: ParsedTable, shown: np.ndarray, cells: Cells, found: Summaries, band: Band
+    sheet: Sheet, table: ParsedTable, shown: np.ndarray, cells: Cells, found: Summaries, band: Band
 ) -> None:
+    """A panel for each group, with its periods along it."""
     schema = table.observations.schema
     is_complete = cells.frame.get("complete", pd.Series(True, cells.frame.index)).to_numpy()
     times = pd.Index(cells.frame[table.source.column(schema.x[schema.along]).name])
-    with canvas(path, *size_of(len(shown), len(schema.y)), scratch) as figure:
+    with canvas(sheet, *size_of(len(shown), len(schema.y))) as figure:
         for axes, group, output in panels_of(figure, table, shown, lambda group: label(cells.names[group], 34)):
-            for name, colour, kind in (("total", BLUE, is_complete), ("incomplete total", GREY, ~is_complete)):
+            name = _MEASURES[cells.measure]
+            for title, colour, kind in ((name, BLUE, is_complete), (f"incomplete {name}", GREY, ~is_complete)):
                 if (own := (cells.groups == group) & kind).any():
                     low, high = (found[quantile_name(level)][own, output] for level in band)
                     axes.vlines(times[own], low, high, color=colour, alpha=0.4, linewidth=4, label=_named(band))
-                    axes.plot(times[own], found["mean"][own, output], "o", color=colour, markersize=4, label=name)
+                    axes.plot(times[own], found["mean"][own, output], "o", color=colour, markersize=4, label=title)
         shared_legend(figure)
 
 
-def draw_backtest(path: Path, scratch: Path, table: ParsedTable, shown: np.ndarray, backtest: Backtest) -> None:
+def draw_whole_totals(
+    sheet: Sheet, outputs: Sequence[str], shown: np.ndarray, cells: Cells, found: Summaries, band: Band
+) -> None:
+    """A panel for each output, with a row for each group."""
+    totals = np.flatnonzero(np.isin(cells.groups, shown))
+    places = np.arange(len(totals))
+    with canvas(sheet, 2 + 4.5 * len(outputs), 1.4 + 0.28 * len(totals)) as figure:
+        for at, axes in enumerate(figure.subplots(1, len(outputs), squeeze=False, sharey=True)[0]):
+            low, high = (found[quantile_name(level)][totals, at] for level in band)
+            axes.hlines(places, low, high, color=BLUE, alpha=0.4, linewidth=4, label=_named(band))
+            axes.plot(found["mean"][totals, at], places, "o", color=BLUE, markersize=4, label="expected")
+            axes.set(title=label(f"{outputs[at]}: {_MEASURES[cells.measure]}", 50), ylim=(len(totals) - 0.5, -0.5))
+            axes.set_yticks(places, [label(cells.names[group], 30) for group in cells.groups[totals]])
+        shared_legend(figure)
+
+
+def draw_backtest(sheet: Sheet, table: ParsedTable, shown: np.ndarray, backtest: Backtest) -> None:
     """`backtest.forecasts` has the numbers of its series and rows."""
     observations, forecasts = table.observations, backtest.forecasts
     known, (width, height) = observations.by_series(observations.known), size_of(len(shown), observations.y.shape[1])
-    with canvas(path, max(width, 8), height + 2.4, scratch) as figure:
+    with canvas(sheet, max(width, 8), height + 2.4) as figure:
         above, below = map(figure.add_subfigure, figure.add_gridspec(2, 1, height_ratios=[2.4, height]))  # type: ignore[call-overload]
         _draw_by_lead(above, backtest.by_lead)
         for axes, series, output in panels_of(below, table, shown, lambda series: title_of(observations, series)):

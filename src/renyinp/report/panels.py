@@ -1,32 +1,37 @@
 """A panel for each series of a table, with its points and bands."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from renyinp.data.table import TableData
+from renyinp.experts.interface import Draws
+from renyinp.experts.panel import Panel
+from renyinp.jobs.answers import Request
+from renyinp.jobs.columns import level_probabilities, level_statistics
+from renyinp.jobs.summaries import Summaries, quantile_name, statistics_for, summarise
 from renyinp.observations.new_rows import even_rows, spans_of
+from renyinp.observations.observations import Observations
+from renyinp.observations.splits import at_new_rows
 from renyinp.observations.tables import ParsedTable
-from renyinp.prediction.answers import Request
-from renyinp.prediction.columns import level_probabilities, level_statistics
-from renyinp.prediction.predictor import Predictor
-from renyinp.prediction.splits import at_new_rows
-from renyinp.prediction.summaries import Summaries, quantile_name, statistics_for, summarise
-from renyinp.report.canvas import BLUE, GREEN, GREY, canvas, label, shared_legend
+from renyinp.report.canvas import BLUE, GREEN, GREY, Sheet, canvas, label, shared_legend
 from renyinp.report.choice import as_shown, grid_of, mark_dates, title_of
 from renyinp.report.marks import draw_given, draw_levels
 
 _POINTS, _PATHS = 120, 3
 
 
-class Places(NamedTuple):
+class RowPlaces(NamedTuple):
     """Where some rows of a result lie."""
 
     series: np.ndarray
     axis: np.ndarray
+
+    @classmethod
+    def of_rows(cls, observations: Observations, rows: np.ndarray) -> "RowPlaces":
+        return cls(observations.series[rows], observations.axis[rows])
 
     def of(self, series: int) -> np.ndarray:
         """The rows of one series, along the axis."""
@@ -37,23 +42,23 @@ class Places(NamedTuple):
 @dataclass(frozen=True)
 class Drawing:
     table: ParsedTable
-    places: Places
+    places: RowPlaces
     found: Summaries
     band: tuple[float, float]
     paths: list[np.ndarray] = field(default_factory=list)
     """Sample paths that have been drawn already, each as [rows, outputs]."""
-    path_places: Places | None = None
+    path_places: RowPlaces | None = None
 
     @classmethod
     def of_curves(
         cls,
-        predictor: Predictor,
+        panel: Panel,
         table: ParsedTable,
         shown: np.ndarray,
         trained: TableData | None,
         band: tuple[float, float],
         seed: int,
-        reach: Places | None = None,
+        reach: RowPlaces | None = None,
     ) -> "Drawing":
         """With close rows over the span of each series that is shown, which is widened to any places in `reach`."""
         observations, spans = table.observations, spans_of(table.observations, trained)
@@ -62,9 +67,9 @@ class Drawing:
             np.maximum.at(spans[:, 1], *reach)
         curve = even_rows(observations, spans, _POINTS * np.isin(np.arange(len(observations.names)), shown))
         extended, splits = at_new_rows(observations, curve)
-        request = Request(statistics_for(band) | level_statistics(observations.schema), seed=seed)
-        found = summarise(predictor, extended, predictor.routes(extended, splits), request)
-        return cls(table, Places(curve.series, curve.x[:, observations.schema.along]), found, band)
+        request = Request(statistics_for(band) | level_statistics(observations.schema), Draws(seed=seed))
+        found = summarise(panel, extended, splits, request)
+        return cls(table, RowPlaces(curve.series, curve.x[:, observations.schema.along]), found, band)
 
     def rows_of(self, series: int) -> tuple[np.ndarray, np.ndarray]:
         """Those of `found`, and their places as the user knows them."""
@@ -92,14 +97,12 @@ class Drawing:
             axes.plot(along, values[rows, at], color=GREY, linewidth=0.7, alpha=0.7, label="sample paths")
 
 
-def draw_panels(
-    path: Path, scratch: Path, drawing: Drawing, shown: np.ndarray, suggested: Places | None = None
-) -> None:
+def draw_panels(sheet: Sheet, drawing: Drawing, shown: np.ndarray, suggested: RowPlaces | None = None) -> None:
     """`suggested` places are numbered in their order within each series."""
     table, schema = drawing.table, drawing.table.observations.schema
     outputs, count = len(schema.y), len(shown)
     rows, columns = grid_of(count, outputs)
-    with canvas(path, max(6.5, 3 * columns), max(4, 0.8 + 2.1 * rows), scratch) as figure:
+    with canvas(sheet, max(6.5, 3 * columns), max(4, 0.8 + 2.1 * rows)) as figure:
         for index, (place, output) in enumerate(np.ndindex(count, outputs)):
             series = shown[place]
             axes = figure.add_subplot(rows, columns, index + 1, title=title_of(table.observations, series))

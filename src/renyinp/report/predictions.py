@@ -9,8 +9,8 @@ from torch import Tensor
 
 from renyinp.data import DataConfig
 from renyinp.distributions import Predictive
+from renyinp.experts.neural.particles import PARTICLES, prior_particles
 from renyinp.metrics.scores import INTERVAL
-from renyinp.prediction.particles import PARTICLES, prior_particles
 from renyinp.report.canvas import BLUE, GREY, RED
 from renyinp.tasks import Points, Query, Tasks
 from renyinp.trained import TrainedModel

@@ -6,28 +6,31 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from renyinp.data.schema import UNNAMED_SERIES
-from renyinp.data.table import TableData
+from renyinp.data.schema import UNNAMED_SERIES, TableSchema
 from renyinp.devices import choose_device
 from renyinp.errors import InputError, notify
+from renyinp.experts.interface import Draws
+from renyinp.fitting.choosing import Destination, fit_to_fields
 from renyinp.fitting.ensemble import fit_ensemble, plan_fit
-from renyinp.fitting.folds import FOLDS
+from renyinp.fitting.fields import LEAST_PLACES
 from renyinp.fitting.settings import FitSettings, Settings
+from renyinp.jobs.answers import Request, Statistics
+from renyinp.jobs.summaries import Summaries, summarise
 from renyinp.observations.declarations import Declared
 from renyinp.observations.frames import to_pandas
-from renyinp.observations.observations import Observations
 from renyinp.observations.tables import named_columns, read_new_table
-from renyinp.prediction.answers import Request, Statistics
-from renyinp.prediction.context import MAX_CONTEXT, chosen_rows
-from renyinp.prediction.summaries import Summaries, summarise
 from renyinp.spreadsheets.cells import column_key
-from renyinp.trained import TrainedModel
+from renyinp.spreadsheets.spelling import Spelling
+from renyinp.surveys.columns import Columns
+from renyinp.surveys.covariates import Covariates
+from renyinp.surveys.opening import open_new
+from renyinp.trained.base import Model
+from renyinp.trained.fields import FieldModel
 
 
 class SeriesEstimator(BaseEstimator):
@@ -47,19 +50,9 @@ class SeriesEstimator(BaseEstimator):
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         inputs, outputs = self._inputs(X, reset=True), self._outputs(y, reset=True)
         check_consistent_length(inputs, outputs, groups)
-        seed, is_one_function = self._seed(self.random_state), groups is None
         x = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(inputs.shape[1])])]
-        names, task = (
-            _output_names(to_pandas(y), outputs.shape[1], x),
-            str(getattr(groups, "name", None) or UNNAMED_SERIES),
-        )
-        task = _unlike(UNNAMED_SERIES, [*x, *names]) if _is_among(task, [*x, *names]) else task
-        if is_one_function:
-            notify("with no groups, all rows are taken as samples of one function")
-            check_array(outputs, ensure_min_samples=6, ensure_all_finite=False, estimator=self)
-            groups = np.random.default_rng(seed).permutation(len(inputs)) % min(FOLDS, len(inputs) // 2)
-
-        table = _table(inputs, x, outputs, names).assign(**{task: np.ravel(np.asarray(groups, dtype=object))})
+        names = _output_names(to_pandas(y), outputs.shape[1], x)
+        table = _table(inputs, x, outputs, names)
         settings = FitSettings(
             bounds=self.get_params().get("bounds"),
             model=self.model,
@@ -67,15 +60,27 @@ class SeriesEstimator(BaseEstimator):
             alpha=self.alpha,
             steps=self.steps,
             training=self.training or {},
-            seed=seed,
+            seed=self._seed(self.random_state),
             keep_outliers=self._keeps_outliers,
         )
-        named = named_columns(task, x, names).replace(align=self.align or "none")
-        plan = plan_fit(read_new_table(table, named, declared=self._declared(names)), settings)
-        self.model_ = fit_ensemble(plan, str(choose_device(self.device)))
-        if is_one_function:
-            self.model_ = replace(self.model_, own_rows=_rows_to_keep(plan.gps.folds.observations, self.model_))
-        self.flat_, self.context_ = np.asarray(y).ndim == 1, None
+        if groups is None:
+            check_array(outputs, ensure_min_samples=LEAST_PLACES, ensure_all_finite=False, estimator=self)
+            notify(
+                "with no groups, all rows are taken as samples of one function, by a Gaussian process and no network"
+            )
+            opened = open_new(
+                table, Columns(x=tuple(x), y=tuple(names)), Spelling(), Covariates(), self._declared(names)
+            )
+            self.model_: Model = fit_to_fields(opened, settings, Destination(None, False, self.device, None))
+        else:
+            task = str(getattr(groups, "name", None) or UNNAMED_SERIES)
+            task = _unlike(UNNAMED_SERIES, [*x, *names]) if _is_among(task, [*x, *names]) else task
+            table[task] = np.ravel(np.asarray(groups, dtype=object))
+            named = named_columns(task, x, names).replace(align=self.align or "none")
+            plan = plan_fit(read_new_table(table, named, declared=self._declared(names)), settings)
+            self.model_ = fit_ensemble(plan, str(choose_device(self.device)))
+        self.flat_ = np.asarray(y).ndim == 1
+        self.context_ = None
         return self
 
     def condition(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Self:
@@ -85,31 +90,36 @@ class SeriesEstimator(BaseEstimator):
         if any(part is not None and np.asarray(part).size for part in (X, y)):
             inputs, outputs = self._inputs(X), self._outputs(y)
             check_consistent_length(inputs, outputs)
-            if outputs.shape[1] != len(self._data.y):
-                raise InputError(f"y has {outputs.shape[1]} column(s), but the model has {len(self._data.y)} output(s)")
-            context = _table(inputs, self._data.x, outputs, self._data.y)
+            if outputs.shape[1] != len(self._schema.y):
+                raise InputError(
+                    f"y has {outputs.shape[1]} column(s), but the model has {len(self._schema.y)} output(s)"
+                )
+            context = _table(inputs, self._schema.x, outputs, self._schema.y)
         self.context_ = context
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
-        return isinstance(getattr(self, "model_", None), TrainedModel)
+        return isinstance(getattr(self, "model_", None), Model)
 
     @property
     def _keeps_outliers(self) -> bool:
         return bool(self.get_params().get("keep_outliers"))
 
     @property
-    def _data(self) -> TableData:
+    def _schema(self) -> TableSchema:
         check_is_fitted(self)
-        return self.model_.run.data  # type: ignore[return-value]
+        return self.model_.array_schema
 
     def _summaries(self, X: ArrayLike, statistics: Statistics, samples: int = 0, seed: int = 0) -> Summaries:
-        names = list(self._data.x)
+        names = list(self._schema.x)
         asked = self._inputs(X).set_axis(names, axis=1)
         known: Any = [] if self.context_ is None else self.context_
         observations, split = self.model_.split_of_arrays(known, known, asked, self._keeps_outliers)
-        predictor, request = self.model_.predictor, Request(statistics, samples, seed=seed)
-        return summarise(predictor, observations, predictor.routes(observations, [split]), request)
+        model = self.model_
+        if isinstance(model, FieldModel) and self.context_ is not None:
+            model = replace(model, own_rows=model.own_rows[:0])
+        request = Request(statistics, Draws(samples, seed))
+        return summarise(model.panel_for(observations), observations, [split], request, warn=True)
 
     def _inputs(self, X: Any, reset: bool = False) -> pd.DataFrame:
         X = to_pandas(X)
@@ -123,9 +133,8 @@ class SeriesEstimator(BaseEstimator):
         """As [rows, outputs]."""
         raise NotImplementedError
 
-    def _declared(self, outputs: list[str]) -> Declared | None:
-        """The kinds of the outputs, unless they are real numbers."""
-        return None
+    def _declared(self, outputs: list[str]) -> Declared:
+        return Declared(dict.fromkeys(outputs, "real"))
 
     @staticmethod
     def _seed(state: int | np.random.RandomState | None) -> int:
@@ -149,12 +158,3 @@ def _unlike(name: str, taken: Sequence[str]) -> str:
 
 def _is_among(name: str, names: Sequence[str]) -> bool:
     return column_key(name) in map(column_key, names)
-
-
-def _rows_to_keep(observations: Observations, model: TrainedModel) -> torch.Tensor:
-    """Those that the model would read, if the groups that were made up for its training were one series."""
-    joined = replace(observations, series=np.zeros_like(observations.series))
-    x, y, limit = joined.x[joined.known], joined.y[joined.known], model.network.max_context or MAX_CONTEXT
-    if len(x) > limit:
-        notify(f"the model will predict from {limit:,} of the {len(x):,} rows, evenly spread")
-    return torch.from_numpy(np.hstack([x, y])[chosen_rows(x, y, limit)])

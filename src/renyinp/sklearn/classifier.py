@@ -12,9 +12,9 @@ from sklearn.utils.validation import column_or_1d
 
 from renyinp.errors import InputError, notify
 from renyinp.fitting.settings import Settings
+from renyinp.jobs.columns import level_probabilities, level_statistics
 from renyinp.observations.declarations import Declared
 from renyinp.observations.frames import to_pandas
-from renyinp.prediction.columns import level_probabilities, level_statistics
 from renyinp.sklearn.base import SeriesEstimator
 
 
@@ -23,7 +23,7 @@ class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
 
     `fit(X, y, groups)`, `condition(X, y)` and the parameters are as for `NeuralProcessRegressor`. With `ordered`,
     the classes are grades, which rise as an ordered Categorical has them, or else in their sorted order.
-    The fitted `TrainedModel` is `model_`, and it knows each class by its place in `classes_`.
+    The fitted model is `model_`, and it knows each class by its place in `classes_`.
     """
 
     def __init__(
@@ -44,8 +44,8 @@ class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """As [rows, classes]."""
-        found = self._summaries(X, level_statistics(self._data))
-        return level_probabilities(found, 0, self._data.outputs[0])
+        found = self._summaries(X, level_statistics(self._schema))
+        return level_probabilities(found, 0, self._schema.outputs[0])
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The likeliest class of each row."""

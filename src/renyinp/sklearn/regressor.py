@@ -14,10 +14,11 @@ from renyinp.data.table import TableData
 from renyinp.data.units import Bounds
 from renyinp.errors import InputError
 from renyinp.fitting.settings import Settings
-from renyinp.prediction.answers import Statistics
-from renyinp.prediction.summaries import Summaries, path_names, quantile_name, statistics_for
+from renyinp.jobs.answers import Statistics
+from renyinp.jobs.summaries import Summaries, path_names, quantile_name, statistics_for
 from renyinp.sklearn.base import SeriesEstimator
-from renyinp.trained import load
+from renyinp.trained import TrainedModel
+from renyinp.trained.files import any_model
 
 
 class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
@@ -25,9 +26,9 @@ class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
 
     `fit(X, y, groups)` learns, `condition(X, y)` gives the new series' points, and the other methods then
     predict that series. Until `condition`, they predict a series of which nothing is known. With no `groups`,
-    all rows are samples of one function, and it predicts from those rows, as any regressor does.
+    all rows are samples of one function, and it predicts from those rows, as `renyinp.fit` with no `task` does.
     Each parameter means what it does for `renyinp.fit`; `bounds` is one (low, high) pair for all outputs.
-    In a data frame, inputs may be dates or categories. The fitted `TrainedModel` is `model_`.
+    In a data frame, inputs may be dates or categories. The fitted model is `model_`.
     """
 
     def __init__(
@@ -74,9 +75,10 @@ class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
         """A fitted regressor from a file that `save` or `renyinp fit` wrote."""
         regressor = cls(device=device)
-        regressor.model_, regressor.context_ = load(path, device=device), None
-        if not isinstance(data := regressor.model_.run.data, TableData):
+        regressor.model_, regressor.context_ = any_model(path, device), None
+        if isinstance(regressor.model_, TrainedModel) and not isinstance(regressor.model_.run.data, TableData):
             raise InputError(f"{path} was not fitted to a table")
+        data = regressor.model_.array_schema
         if any(output.levels for output in data.outputs):
             raise InputError(f"{path} predicts levels, so it is no regressor; open it with renyinp.load")
         regressor.n_features_in_, regressor.flat_ = len(data.x), len(data.y) == 1

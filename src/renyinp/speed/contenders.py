@@ -13,7 +13,7 @@ from renyinp.config import Run
 from renyinp.data import TaskSource
 from renyinp.data.gp import X_LIMIT, GPData, Hyperparameters
 from renyinp.evaluation.task_particles import validation_lls
-from renyinp.prediction.particles import PARTICLES
+from renyinp.experts.neural.particles import PARTICLES
 from renyinp.speed import textbook
 from renyinp.streams import generator
 from renyinp.trained import TrainedModel

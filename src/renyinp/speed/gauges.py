@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from renyinp.config import Run
 from renyinp.nn.particle_axis import as_image
-from renyinp.training.feed import Batch
+from renyinp.training.feed import TrainingBatch
 
 Work = Callable[[], object]
 
@@ -73,7 +73,7 @@ def matmul_rate(device: torch.device) -> float:
     return 2 * size**3 / min(median(seconds(route, 1, device) for _ in range(9)) for route in routes)
 
 
-def step_operations(run: Run, batches: list[Batch]) -> float:
+def step_operations(run: Run, batches: list[TrainingBatch]) -> float:
     """The mean operations in the matrix products of one run's step, counted on the plain path without running it."""
     network, alpha = run.build().to("meta"), torch.zeros((), device="meta")
     with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):

@@ -30,7 +30,7 @@ class _Attention(nn.Module):
         return self.second_norm(hidden + self.output(hidden).relu())
 
 
-class Latent(nn.Module):
+class TextbookLatent(nn.Module):
     """The NP or, with `heads` among the settings, the ANP."""
 
     def __init__(self, settings: Any, inputs: int, outputs: int) -> None:
@@ -101,7 +101,11 @@ class Transformer(nn.Module):
         return self.predict(x[:, :known], y[:, :known], x[:, known:], particles).log_prob(y[:, known:]).sum((-2, -1))
 
 
-MODELS: dict[str, type[Latent | Transformer]] = {"np": Latent, "anp": Latent, "tnpd": Transformer}
+MODELS: dict[str, type[TextbookLatent | Transformer]] = {
+    "np": TextbookLatent,
+    "anp": TextbookLatent,
+    "tnpd": Transformer,
+}
 
 
 def loss(log_weights: Tensor, alpha: float, points: int) -> Tensor:

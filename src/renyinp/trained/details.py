@@ -6,7 +6,7 @@ from renyinp.records import Record
 from renyinp.spreadsheets.spelling import Habits
 
 
-class Tuning(Record):
+class ForecasterTuning(Record):
     """How a forecaster was fitted."""
 
     horizon: int
@@ -36,4 +36,4 @@ class FitDetails(Record):
     """The digests of the runs among which this one was chosen."""
     columns: TableSchema | None = None
     """Of a fit that tuned only the forecaster of the shipped model, whose run names no columns."""
-    tuning: Tuning | None = None
+    tuning: ForecasterTuning | None = None

@@ -14,18 +14,22 @@ from renyinp import storage
 from renyinp.config import Run
 from renyinp.devices import choose_device
 from renyinp.errors import InputError
-from renyinp.forecasting.network import Forecaster
+from renyinp.experts.neural.pooled_baseline import Baseline
+from renyinp.experts.smoothing.network import Forecaster
 from renyinp.nn.ensemble import Ensemble
 from renyinp.streams import seeded_weights
-from renyinp.trained.baseline import Baseline
+from renyinp.trained.base import Model
 from renyinp.trained.details import FitDetails
+from renyinp.trained.field_files import read_field_model
+from renyinp.trained.fields import KIND as FIELDS_KIND
+from renyinp.trained.fields import FieldModel
 from renyinp.trained.model import BASELINE_PREFIX, FORECASTER_PREFIX, KIND, TrainedModel
 
 MODEL_FILE = "model.safetensors"
-FIELDS_KIND = "model of fields"
-_FOR_FIELDS = "only predict, score, suggest and anomalies can use it"
+_FOR_FIELDS = "it has no network, so only the commands that take a table can use it"
 PRETRAINED = "pretrained"
-SHIPPED = (PRETRAINED, "pretrained-1")
+_NETWORK_ALONE = "pretrained-1"
+SHIPPED = (PRETRAINED, _NETWORK_ALONE)
 WEIGHTS = Path(__file__).parent / "weights"
 
 
@@ -45,8 +49,21 @@ def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
     except (RuntimeError, KeyError):
         raise InputError(f"the weights in {found} don't fit the model {run.model.name} as it is now defined") from None
     model.network.to(choose_device(device)).eval()
+    if path == _NETWORK_ALONE:
+        return model
     backtest = pd.DataFrame(header["backtest"]) if "backtest" in header else None
     return replace(model, details=FitDetails(**header.get("details", {})), forecaster=forecaster, backtest=backtest)
+
+
+def any_model(model: Model | str | PathLike[str], device: str) -> Model:
+    """A model of fields always predicts on the CPU."""
+    if isinstance(model, TrainedModel):
+        return as_model(model, device)
+    choose_device(device)
+    if isinstance(model, Model):
+        return model
+    found = model_file(model)
+    return read_field_model(found) if storage.holds(found, FIELDS_KIND) else load(model, device=device)
 
 
 def shipped_forecaster() -> Forecaster:
@@ -55,12 +72,12 @@ def shipped_forecaster() -> Forecaster:
     return forecaster
 
 
-def as_model(model: TrainedModel | str | PathLike[str], device: str) -> TrainedModel:
+def as_model(model: Model | str | PathLike[str], device: str) -> TrainedModel:
     """The model on `device`. One that is loaded already is copied there, and with "auto" stays where it is."""
-    if hasattr(model, "processes"):
+    if isinstance(model, FieldModel):
         raise InputError(f"this is a {FIELDS_KIND}; {_FOR_FIELDS}")
     if not isinstance(model, TrainedModel):
-        return load(model, device=device)
+        return load(model, device=device)  # type: ignore[arg-type]
     if str(device).lower() == "auto" or _is_on(model, wanted := choose_device(device)):
         return model
     return replace(model, network=copy.deepcopy(model.network).to(wanted))
@@ -78,7 +95,7 @@ def model_file(given: str | PathLike[str]) -> Path:
         raise InputError(f"the model comes first, as a TrainedModel or a path, not as a {type(given).__name__}")
     if Path(given).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") and Path(given).is_file():
         raise InputError(f"{given} is a table, not a renyinp model; the model comes first")
-    path = WEIGHTS / f"{given}.safetensors" if given in SHIPPED else Path(given)
+    path = WEIGHTS / f"{PRETRAINED}.safetensors" if given in SHIPPED else Path(given)
     if not path.exists():
         raise InputError(f"there is no model at {path}")
     if not path.is_dir():

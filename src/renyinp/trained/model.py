@@ -1,7 +1,6 @@
 """A trained model."""
 
-import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,41 +8,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
 from renyinp import storage
 from renyinp.config import Run
+from renyinp.data.links import Link
 from renyinp.data.schema import TableSchema
 from renyinp.data.table import TableData
-from renyinp.distributions import NeuralProcess, Predictive
-from renyinp.errors import check_range, counted, notify
-from renyinp.forecasting.network import Forecaster
+from renyinp.data.units import Bounds, Units
+from renyinp.distributions import NeuralProcess
+from renyinp.experts.expected import Expecting
+from renyinp.experts.interface import Expert
+from renyinp.experts.neural.expert import NeuralExpert
+from renyinp.experts.neural.pooled_baseline import Baseline, baseline_units
+from renyinp.experts.neural.reader import Reader
+from renyinp.experts.neural.reference import ReferenceGP
+from renyinp.experts.panel import Panel
+from renyinp.experts.smoothing.expert import Forecasting, Smoothing
+from renyinp.experts.smoothing.network import Forecaster
 from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.ensemble import Ensemble
-from renyinp.observations.arrays import read_arrays
+from renyinp.observations.links import links_of
 from renyinp.observations.observations import Observations
 from renyinp.observations.screening import Screening
-from renyinp.prediction.answers import Request, answers
-from renyinp.prediction.predictor import Predictor
-from renyinp.prediction.reference import ReferenceGP
-from renyinp.prediction.routes import Forecasting
-from renyinp.prediction.single import predictive_of
-from renyinp.prediction.splits import Split
-from renyinp.prediction.warnings import warn_about
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import generator
-from renyinp.trained.baseline import Baseline, baseline_units
+from renyinp.spreadsheets.spelling import Habits
+from renyinp.trained.base import Model, as_records, note_kept_rows
 from renyinp.trained.details import FitDetails
 
 KIND = "model"
 BASELINE_PREFIX, FORECASTER_PREFIX = "baseline.", "forecaster."
-MAX_SAMPLES = 100_000
 _FITTED_VERSION = 2
 
 
 @dataclass(frozen=True)
-class TrainedModel:
+class TrainedModel(Model):
     """A network with the run that made it. The weights are those of `step`, the best on validation tasks.
 
     After `fit`, the network is an ensemble: `run` is its first member's, and the two numbers are means over all.
@@ -65,51 +63,6 @@ class TrainedModel:
     """If there is one, it answers the rows that lie ahead of a series with a regular step."""
     backtest: pd.DataFrame | None = field(default=None, repr=False, compare=False)
     """After a fit of the forecaster: the `scores` of its backtest on the table's last windows."""
-
-    def predict(
-        self,
-        context_x: ArrayLike,
-        context_y: ArrayLike,
-        x: ArrayLike,
-        *,
-        particles: int | None = None,
-        seed: int = 0,
-        keep_outliers: bool = False,
-    ) -> Predictive:
-        """The distribution of y at `x` for one series, given some of its points, in the user's units.
-
-        Each argument has a row for each point, and may be 1-D where there is one column. NaN in
-        `context_y` is a missing value. The result's tensors are [points, outputs], in float64 on the CPU.
-        `keep_outliers` is as for `renyinp.predict`.
-        """
-        observations, split = self.split_of_arrays(context_x, context_y, x, keep_outliers)
-        return predictive_of(self.predictor, observations, split, particles, seed)
-
-    def sample(
-        self,
-        context_x: ArrayLike,
-        context_y: ArrayLike,
-        x: ArrayLike,
-        count: int = 1,
-        *,
-        seed: int = 0,
-        keep_outliers: bool = False,
-    ) -> Tensor:
-        """`count` whole functions at `x`, noise included, as [count, points, outputs]. The rest is as in `predict`.
-
-        Each value is drawn given those before it, so a path is as smooth as the model finds real ones.
-        """
-        check_range("count", count, 1, MAX_SAMPLES)
-        observations, split = self.split_of_arrays(context_x, context_y, x, keep_outliers)
-        predictor = self.predictor
-        if not (routes := predictor.routes(observations, [split])).ahead:
-            return predictor.paths(next(predictor.batches(observations, [split])), count, generator(seed, "noise"))[
-                :, 0
-            ]
-        paths = np.empty((count, len(split.query), observations.y.shape[1]))
-        for answer in answers(predictor, observations, routes, Request({}, count, seed=seed)):
-            paths[:, answer.rows - split.query[0], answer.outputs] = answer.paths
-        return torch.from_numpy(paths)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, from which `renyinp.load` makes this model again."""
@@ -135,19 +88,50 @@ class TrainedModel:
         """Those of the table that it was fitted to, if any."""
         return self.run.data.table_schema if isinstance(self.run.data, TableData) else self.details.columns
 
+    def panel_for(self, observations: Observations, bounds: tuple[Bounds, ...] = ()) -> Panel:
+        """The filters come first. They and a portable network work in the user's units, and read only numbers."""
+        bounds = bounds or self.bounds
+        outputs = self.outputs_in_own_units(observations)
+        latents = Units.identity(len(outputs.y.shift))
+        simple: list[Expert] = []
+        if self.forecaster is not None:
+            tuning = self.details.tuning
+            start = -np.inf if tuning is None or tuning.start is None else tuning.start
+            may_be_negative = _may_be_negative(outputs, bounds)
+            simple.append(Forecasting(latents, may_be_negative, start, network=self.forecaster))
+            simple += [Smoothing(latents, may_be_negative)] if self.network.portable else []
+        network = NeuralExpert(self.reader, latents if self.network.portable else self.run.data.units, bool(simple))
+        simple += [network] if self.network.portable else []
+        experts = [Expecting(expert, outputs) if outputs.links else expert for expert in simple]
+        return Panel((*experts, *([] if self.network.portable else [network])), bounds)
+
+    def outputs_in_own_units(self, observations: Observations) -> Units:
+        """Their links are those of training or, for a portable model, those that suit these observations."""
+        count = observations.y.shape[1]
+        links = self.run.data.links or links_of(observations)
+        return Units.identity(count, links or (() if observations.sides is None else (Link(),) * count))
+
     @property
-    def predictor(self) -> Predictor:
-        forecasting, tuning = None if self.forecaster is None else Forecasting(self.forecaster), self.details.tuning
-        if forecasting and tuning:
-            forecasting = replace(
-                forecasting, start=-np.inf if tuning.start is None else tuning.start, bounds=tuning.bounds
-            )
-        varying = self.details.varying_inputs
-        return Predictor(self.network, self.run.data, self.own_rows, self._reference, varying, forecasting)
+    def reader(self) -> Reader:
+        return Reader(self.network, self.run.data, self.own_rows, self._reference, self.varying_inputs)
+
+    @property
+    def bounds(self) -> tuple[Bounds, ...]:
+        if self.details.tuning is not None:
+            return self.details.tuning.bounds
+        return self.run.data.units.y.bounds[: self.run.data.units.outputs]
+
+    @property
+    def habits(self) -> Habits:
+        return self.details.habits
+
+    @property
+    def varying_inputs(self) -> tuple[int, ...]:
+        return self.details.varying_inputs
 
     @property
     def array_schema(self) -> TableSchema:
-        """The columns that arrays must have. A portable model takes numbers or dates, and any number of outputs."""
+        """A portable model takes numbers or dates, and any number of outputs."""
         data = self.run.data
         if self.columns is not None:
             return self.columns
@@ -164,16 +148,6 @@ class TrainedModel:
         # A model of the paper's data is given its points as they are.
         return Screening(keep_outliers or not (self.network.portable or self.forecaster), by_series=True)
 
-    def split_of_arrays(
-        self, context_x: ArrayLike, context_y: ArrayLike, x: ArrayLike, keep_outliers: bool = False
-    ) -> tuple[Observations, Split]:
-        spelling, varying = Spelling(remembered=self.details.habits), self.details.varying_inputs
-        observations, asked = read_arrays(context_x, context_y, x, self.array_schema, spelling, varying)
-        observations = self.screening(keep_outliers).screened(observations)
-        split, predictor = Split(0, observations.known, asked), self.predictor
-        warn_about(predictor, observations, predictor.routes(observations, [split]))
-        return observations, split
-
     @property
     def _reference(self) -> ReferenceGP | None:
         """The first network's own GP or, where it has none, the baseline's."""
@@ -186,12 +160,10 @@ class TrainedModel:
         return ReferenceGP(self.baseline.gps[0], baseline_units(units, self.baseline.y_scale))  # type: ignore[arg-type]
 
 
-def note_kept_rows(path: str | PathLike[str], count: int) -> None:
-    if count:
-        notify(
-            f"{path} holds {counted(count, 'row')} of your table, which it predicts from; share it as you would those"
-        )
-
-
-def as_records(scores: pd.DataFrame) -> list[dict]:
-    return json.loads(scores.to_json(orient="records", double_precision=15))
+def _may_be_negative(outputs: Units, bounds: tuple[Bounds, ...]) -> tuple[bool, ...]:
+    """For each latent value. Those of levels always may."""
+    found = [True] * len(outputs.y.shift)
+    for at in range(outputs.outputs):
+        floor = bounds[at][0] if bounds else None
+        found[at] = (floor is not None and floor < 0) or (bool(outputs.links) and outputs.links[at].has_levels)
+    return tuple(found)

@@ -6,10 +6,10 @@ import numpy as np
 
 from renyinp.data.schema import UNNAMED_SERIES, TableSchema
 from renyinp.errors import InputError, counted, notify
+from renyinp.observations.declarations import Declared, Kinds
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_known_table, read_new_table
 from renyinp.spreadsheets.cells import column_key
-from renyinp.spreadsheets.numbers import NotANumber
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.trained.model import TrainedModel
 
@@ -21,6 +21,7 @@ def read_table_for(
     x: Names = (),
     y: Names = (),
     spelling: Spelling | None = None,
+    kinds: Kinds | None = None,
 ) -> ParsedTable:
     """A fitted model knows its columns. A portable one is told them."""
     spelling = replace(spelling or Spelling(), remembered=model.details.habits)
@@ -31,7 +32,7 @@ def read_table_for(
             raise InputError(f"this model was fitted to the columns {', '.join(schema.column_names)}; name no others")
         parsed = read_known_table(table, schema, spelling, model.details.varying_inputs)
     else:
-        parsed = _read_for_a_portable_model(model, table, task, x, y, spelling)
+        parsed = _read_for_a_portable_model(model, table, task, x, y, spelling, Declared(kinds or {}))
     observations = parsed.observations
     is_one_series = not observations.schema.series_columns and model.own_rows is None
     if is_one_series and 2 * len(np.unique(observations.x, axis=0)) <= len(observations.x):
@@ -48,7 +49,7 @@ def names_agree(schema: TableSchema, task: Names | None, x: Names, y: Names) -> 
 
 
 def _read_for_a_portable_model(
-    model: TrainedModel, table: Table, task: Names | None, x: Names, y: Names, spelling: Spelling
+    model: TrainedModel, table: Table, task: Names | None, x: Names, y: Names, spelling: Spelling, declared: Declared
 ) -> ParsedTable:
     data = model.run.data
     if not model.network.portable:
@@ -58,12 +59,8 @@ def _read_for_a_portable_model(
     takes_its_inputs = len(as_names(x)) == data.shape[0] or (model.forecaster is not None and as_names(x))
     if not takes_its_inputs or not as_names(y):
         raise InputError(f"this model needs {counted(data.shape[0], 'input column')} as --x, and one or more as --y")
-    try:
-        parsed = read_new_table(
-            table, named_columns(task, x, y), spelling, is_for_forecasts=model.forecaster is not None
-        )
-    except NotANumber as error:
-        raise InputError(f"{error}; this model predicts only numbers, and fit can learn yes or no and grades") from None
+    named = named_columns(task, x, y)
+    parsed = read_new_table(table, named, spelling, (), declared, is_for_forecasts=model.forecaster is not None)
     needed = parsed.observations.with_only_its_axis() if model.forecaster else parsed.observations
     schema = needed.schema
     for name, kind, values in zip(schema.x, schema.inputs, needed.x.T, strict=True):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from renyinp.training.feed import Batch
-from renyinp.training.step import Step
+from renyinp.training.feed import TrainingBatch
+from renyinp.training.step import TrainingStep
 
 Recorder = Callable[[Callable[[], None], torch.device], Callable[[], None]]
 _WARM_UP_STEPS = 3
@@ -36,19 +36,19 @@ def record_cuda_graph(work: Callable[[], None], device: torch.device) -> Callabl
 class CapturedStep:
     """Copies each batch into fixed buffers, and replays a recording of the step on them, on the step's own device."""
 
-    def __init__(self, step: Step, example: Batch, record: Recorder = record_cuda_graph) -> None:
-        self._inputs = Batch(example.tasks.map(Tensor.clone), example.noise.clone())
+    def __init__(self, step: TrainingStep, example: TrainingBatch, record: Recorder = record_cuda_graph) -> None:
+        self._inputs = TrainingBatch(example.tasks.map(Tensor.clone), example.noise.clone())
         before = {name: tensor.clone() for name, tensor in step.state.items()}
         self._replay = record(lambda: step(self._inputs), step.stack.device)
         # Warming up took real steps.
         for name, tensor in step.state.items():
             tensor.copy_(before[name])
 
-    def __call__(self, batch: Batch) -> None:
+    def __call__(self, batch: TrainingBatch) -> None:
         for buffer, value in zip(_tensors(self._inputs), _tensors(batch), strict=True):
             buffer.copy_(value)
         self._replay()
 
 
-def _tensors(batch: Batch) -> list[Tensor]:
+def _tensors(batch: TrainingBatch) -> list[Tensor]:
     return [*batch.tasks.context, *batch.tasks.target, batch.noise]

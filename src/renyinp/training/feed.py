@@ -16,7 +16,7 @@ from renyinp.tasks import Points, Tasks, resize
 _TASKS_A_BLOCK = 4096
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     tasks: Tasks
     noise: Tensor
 
@@ -37,7 +37,7 @@ class RunFeed:
         self.side = max(1, min(math.isqrt(_TASKS_A_BLOCK // training.batch_size), math.isqrt(training.steps)))
         self._block = -1
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int) -> TrainingBatch:
         block, position = divmod(step, self.side**2)
         if block != self._block:
             self._deal(block)
@@ -46,7 +46,9 @@ class RunFeed:
             tasks = Tasks(*(points.resized(n) for points, n in zip(tasks, self._extents[position], strict=True)))
         points = tasks.target.slots + self.network.scores_context * tasks.context.slots
         noise_generator = generator(self.run.seed, "noise", step, self.device)
-        return Batch(tasks, self.network.noise.draw(self.run.objective.particles, tasks.size, points, noise_generator))
+        return TrainingBatch(
+            tasks, self.network.noise.draw(self.run.objective.particles, tasks.size, points, noise_generator)
+        )
 
     def _deal(self, block: int) -> None:
         steps, batch_size = self.side**2, self.run.training.batch_size
@@ -73,20 +75,20 @@ class StackFeed:
             for key, run, source in zip(self.keys, runs, sources, strict=True)
         }
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int) -> TrainingBatch:
         drawn = {key: feed.batch(step) for key, feed in self.feeds.items()}
         if len(self.keys) == 1:
             tasks, noise = drawn[self.keys[0]]
-            return Batch(tasks.map(lambda part: part[None]), noise[None])
+            return TrainingBatch(tasks.map(lambda part: part[None]), noise[None])
         context = max(batch.tasks.context.slots for batch in drawn.values())
         target = max(batch.tasks.target.slots for batch in drawn.values())
         padded = {key: self._padded(batch, context, target) for key, batch in drawn.items()}
         batches = [padded[key] for key in self.keys]
         sides = zip(*(batch.tasks for batch in batches), strict=True)
         tasks = Tasks(*(Points(*map(torch.stack, zip(*side, strict=True))) for side in sides))
-        return Batch(tasks, torch.stack([batch.noise for batch in batches]))
+        return TrainingBatch(tasks, torch.stack([batch.noise for batch in batches]))
 
-    def _padded(self, batch: Batch, context: int, target: int) -> Batch:
+    def _padded(self, batch: TrainingBatch, context: int, target: int) -> TrainingBatch:
         """Pad so that each point keeps the noise that it would have in a stack of one."""
         tasks, noise = batch
         if self.network.noise.per_point and self.network.scores_context:
@@ -94,4 +96,4 @@ class StackFeed:
             noise = torch.cat([resize(at_context, context), resize(at_target, target)], -2)
         elif self.network.noise.per_point:
             noise = resize(noise, target)
-        return Batch(Tasks(tasks.context.resized(context), tasks.target.resized(target)), noise)
+        return TrainingBatch(Tasks(tasks.context.resized(context), tasks.target.resized(target)), noise)

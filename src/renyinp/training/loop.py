@@ -12,7 +12,7 @@ from renyinp.evaluation.task_particles import validation_lls
 from renyinp.streams import DataSplit, generator
 from renyinp.tasks import Tasks
 from renyinp.training.capture import CapturedStep
-from renyinp.training.feed import Batch, StackFeed
+from renyinp.training.feed import StackFeed, TrainingBatch
 from renyinp.training.schedule import learning_rate, validation_steps
 from renyinp.training.state import StackState
 
@@ -48,7 +48,7 @@ class Stepper:
             stack.runs, [sources(run.data, "train") for run in stack.runs], stack.template, stack.device
         )
         self._annealed = any(run.objective.alpha == "anneal" for run in stack.runs)
-        self._take: Callable[[Batch], None] | None = None
+        self._take: Callable[[TrainingBatch], None] | None = None
 
     def __call__(self) -> None:
         stack, step, done = self.state.stack, self.state.step, self.state.steps_done

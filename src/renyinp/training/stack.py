@@ -14,7 +14,7 @@ from renyinp.devices import activation_budget
 from renyinp.distributions import NeuralProcess
 from renyinp.objectives import Objective
 from renyinp.tasks import Tasks
-from renyinp.training.feed import Batch
+from renyinp.training.feed import TrainingBatch
 
 Start = Callable[[Run], NeuralProcess]
 """Makes the network from which a run's training starts."""
@@ -68,7 +68,7 @@ class Stack:
         return self._loss.network
 
     def losses_and_gradients(
-        self, batch: Batch, alphas: Tensor
+        self, batch: TrainingBatch, alphas: Tensor
     ) -> tuple[Float[Tensor, " runs"], Float[Tensor, "runs weights"]]:
         size = self._runs_a_call(batch, alphas)
         if size == 1:
@@ -89,11 +89,11 @@ class Stack:
                 buffer.copy_(self._buffers[name][index])
         return network.eval()
 
-    def _alone(self, row: int, batch: Batch, alphas: Tensor, gradient: Tensor) -> Tensor:
+    def _alone(self, row: int, batch: TrainingBatch, alphas: Tensor, gradient: Tensor) -> Tensor:
         """One run's loss. Its gradient is written straight into its row of the stack's."""
         module, parameters = self._modules[row]
         losses: list[Tensor] = []
-        for share, (tasks, noise) in self._pieces(Batch(batch.tasks.select(row), batch.noise[row])):
+        for share, (tasks, noise) in self._pieces(TrainingBatch(batch.tasks.select(row), batch.noise[row])):
             with torch.enable_grad():
                 loss = module(tasks, noise, alphas[row])
             parts = [part.flatten() for part in torch.autograd.grad(loss, parameters, share, materialize_grads=True)]
@@ -104,7 +104,7 @@ class Stack:
             losses.append(share * loss.detach())
         return torch.stack(losses).sum()
 
-    def _pieces(self, batch: Batch) -> Iterator[tuple[Tensor, Batch]]:
+    def _pieces(self, batch: TrainingBatch) -> Iterator[tuple[Tensor, TrainingBatch]]:
         """A CPU takes a large batch a few tasks at a time, which stay in its cache. Each has its share of the loss."""
         (tasks, noise), network = batch, self.template
         size = max(1, CPU_POINTS // max(1, tasks.context.slots + tasks.target.slots))
@@ -118,9 +118,9 @@ class Stack:
             if not (network.noise.per_point and network.scores_context):
                 piece = piece.trimmed()
                 drawn = drawn[:, :, : max(1, piece.target.slots)]
-            yield counted[rows].sum() / counted.sum().clamp(min=1), Batch(piece, drawn)
+            yield counted[rows].sum() / counted.sum().clamp(min=1), TrainingBatch(piece, drawn)
 
-    def _runs_a_call(self, batch: Batch, alphas: Tensor) -> int:
+    def _runs_a_call(self, batch: TrainingBatch, alphas: Tensor) -> int:
         """vmap shares each operation's overhead among the runs. On a CPU that pays only while they are small."""
         context, target = batch.tasks
         rows = batch.noise.shape[1:3].numel() * (context.slots + target.slots)
@@ -138,7 +138,7 @@ class Stack:
         is_ours = type(self.template).__module__.startswith("renyinp.")
         return nullcontext() if is_ours else sdpa_kernel(SDPBackend.MATH)
 
-    def _activation_bytes(self, batch: Batch, alphas: Tensor) -> int:
+    def _activation_bytes(self, batch: TrainingBatch, alphas: Tensor) -> int:
         """What one run keeps for its backward pass."""
         kept: dict[int, Tensor] = {}
 
@@ -150,11 +150,13 @@ class Stack:
             torch.vmap(self._one_loss)(weights.detach().requires_grad_(), *rest)  # type: ignore[arg-type]
         return sum(tensor.nbytes for tensor in kept.values())
 
-    def _rows(self, rows: slice, batch: Batch, alphas: Tensor) -> tuple[Tensor, dict[str, Tensor], Batch, Tensor]:
+    def _rows(
+        self, rows: slice, batch: TrainingBatch, alphas: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor], TrainingBatch, Tensor]:
         buffers = {name: buffer[rows] for name, buffer in self._buffers.items()}
-        return self.weights[rows], buffers, Batch(batch.tasks.select(rows), batch.noise[rows]), alphas[rows]
+        return self.weights[rows], buffers, TrainingBatch(batch.tasks.select(rows), batch.noise[rows]), alphas[rows]
 
-    def _one_loss(self, weights: Tensor, buffers: dict[str, Tensor], batch: Batch, alpha: Tensor) -> Tensor:
+    def _one_loss(self, weights: Tensor, buffers: dict[str, Tensor], batch: TrainingBatch, alpha: Tensor) -> Tensor:
         return torch.func.functional_call(self._loss, self._unflatten(weights) | buffers, (*batch, alpha))
 
     def _unflatten(self, weights: Tensor) -> dict[str, Tensor]:
@@ -163,7 +165,7 @@ class Stack:
 
 
 def _differentiate(
-    loss: Callable[..., Tensor], weights: Tensor, buffers: dict[str, Tensor], batch: Batch, alpha: Tensor
+    loss: Callable[..., Tensor], weights: Tensor, buffers: dict[str, Tensor], batch: TrainingBatch, alpha: Tensor
 ) -> tuple[Tensor, Tensor]:
     weights = weights.detach().requires_grad_()
     with torch.enable_grad():

@@ -11,7 +11,7 @@ import torch
 from renyinp import storage
 from renyinp.config import Run
 from renyinp.training.stack import Stack, Start
-from renyinp.training.step import Step
+from renyinp.training.step import TrainingStep
 
 KIND = "training checkpoint"
 
@@ -35,7 +35,7 @@ class Track:
 class StackState:
     def __init__(self, runs: Sequence[Run], device: torch.device, start: Start = Run.build) -> None:
         self.stack = Stack(runs, device, start)
-        self.step = Step(self.stack)
+        self.step = TrainingStep(self.stack)
         self.best_weights = self.stack.weights.clone()
         self.tracks = [Track() for _ in runs]
         self.steps_done = 0

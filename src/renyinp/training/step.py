@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 
 from renyinp.training.adam import Adam
-from renyinp.training.feed import Batch
+from renyinp.training.feed import TrainingBatch
 from renyinp.training.soap import Soap
 from renyinp.training.stack import Stack
 
 
-class Step:
+class TrainingStep:
     """Loss, gradient and optimiser. It only updates tensors in place, so a CUDA graph can replay it.
 
     Set `alphas` and `learning_rate` before each call, and call the optimiser's `between_steps` after it.
@@ -33,7 +33,7 @@ class Step:
         names = ("loss_sum", "healthy", "healthy_steps")
         return {"weights": self.stack.weights} | self.optimiser.state | {name: getattr(self, name) for name in names}
 
-    def __call__(self, batch: Batch) -> None:
+    def __call__(self, batch: TrainingBatch) -> None:
         losses, gradient = self.stack.losses_and_gradients(batch, self.alphas)
         # Every reduction stays within a row, so one run's NaN never reaches another.
         norm = gradient.norm(dim=1)

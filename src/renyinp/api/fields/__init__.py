@@ -1,1 +1,0 @@
-"""What each verb does with fields, or with a single experiment."""

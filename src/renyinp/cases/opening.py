@@ -1,0 +1,84 @@
+"""Reading a user's data for a model, as series or as fields."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+
+from renyinp import refusals
+from renyinp.cases.case import Case, Given
+from renyinp.cases.fields import FieldCase
+from renyinp.cases.guessing import runs_along_a_time
+from renyinp.cases.series import SeriesCase
+from renyinp.errors import InputError
+from renyinp.observations.declarations import Declared
+from renyinp.observations.tables import named_columns, read_new_table
+from renyinp.surveys.covariates import Covariates
+from renyinp.surveys.netcdf import is_gridded
+from renyinp.surveys.opening import open_for, open_new
+from renyinp.trained import TrainedModel
+from renyinp.trained.base import Model
+from renyinp.trained.fields import FieldModel
+from renyinp.trained.files import any_model
+from renyinp.trained.tables import read_table_for
+
+MAX_PRETRAINED_INPUTS = 8
+_LOOKING_AHEAD = ("--horizon", "suggest --horizon", "--grid", "backtest")
+_ASKING_FOR_OTHER_INPUTS = ("--like", "suggest")
+
+AnyModel = Model | str | PathLike[str]
+
+
+def open_case(model: AnyModel, device: str, given: Given, options: Mapping[str, object]) -> Case:
+    """`options` are whatever else the verb was given, by their names in the table of refusals."""
+    model = any_model(model, device)
+    options = {**options, "--kind": given.kinds, "--covariates": given.covariates, "--resolution": given.resolution}
+    is_fitted = not isinstance(model, TrainedModel) or model.columns is not None
+    about_fields = is_about_fields(model, given, options)
+    holds = {refusals.FITTED: is_fitted, refusals.GRID: is_gridded(given.data), refusals.SERIES: not about_fields}
+    refusals.refuse([subject for subject, is_so in holds.items() if is_so], options)
+    case = (
+        _of_series(model, given) if isinstance(model, TrainedModel) and not about_fields else _of_fields(model, given)
+    )
+    kinds = [output.kind for output in case.unscreened.schema.outputs]
+    refusals.refuse(case.subjects | refusals.subjects_of_kinds(kinds), options)
+    return case
+
+
+def is_about_fields(model: Model, given: Given, options: Mapping[str, object]) -> bool:
+    """The shipped model takes several inputs as an experiment's, unless one of them is plainly a time."""
+    if not isinstance(model, TrainedModel):
+        return True
+    columns = given.columns
+    is_shipped = model.columns is None and model.forecaster is not None
+    if columns.space or columns.time or is_gridded(given.data):
+        if not is_shipped:
+            raise InputError("this model is for series; for fields, use pretrained, or make one with fit --space")
+        return True
+    looks_ahead, asks_for_other_inputs = (
+        any(refusals.is_given(options.get(name)) for name in names)
+        for names in (_LOOKING_AHEAD, _ASKING_FOR_OTHER_INPUTS)
+    )
+    if not is_shipped or looks_ahead or len(columns.x) < 2 or not columns.y:
+        return False
+    named = named_columns(columns.task, columns.x, columns.y)
+    parsed = read_new_table(given.data, named, given.spelling, (), Declared(given.kinds or {}), is_for_forecasts=True)
+    return not runs_along_a_time(parsed.observations, asks_for_other_inputs)
+
+
+def _of_series(model: TrainedModel, given: Given) -> SeriesCase:
+    columns = given.columns
+    table = read_table_for(model, given.data, columns.task, columns.x, columns.y, given.spelling, given.kinds)
+    return SeriesCase(given, table.observations, model, table)
+
+
+def _of_fields(model: Model, given: Given) -> FieldCase:
+    covariates = Covariates(given.covariates, *filter(is_gridded, (given.template, given.data)))
+    if isinstance(model, FieldModel):
+        spelling = replace(given.spelling, remembered=model.habits)
+        own = model.description
+        opened = open_for(own.columns, own.units, given.data, given.columns, spelling, covariates, given.may_be_lazy)
+        return FieldCase(given, opened.survey.observations, opened, covariates, model)
+    if (count := len(given.columns.inputs)) > MAX_PRETRAINED_INPUTS:
+        raise InputError(f"pretrained takes up to {MAX_PRETRAINED_INPUTS} inputs, not {count}; use fit")
+    opened = open_new(given.data, given.columns, given.spelling, covariates, Declared(given.kinds or {}))
+    return FieldCase(given, opened.survey.observations, opened, covariates, None)

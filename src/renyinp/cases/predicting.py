@@ -1,0 +1,152 @@
+"""The steps of `predict` for rows and totals: which are asked for, their answers, and their picture."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from renyinp.cases.case import Case, Findings
+from renyinp.cases.series import SeriesCase
+from renyinp.data.schema import TableSchema
+from renyinp.experts.panel import Panel
+from renyinp.jobs.answers import Request
+from renyinp.jobs.columns import ResultColumn, level_statistics, result_columns, result_frame
+from renyinp.jobs.rows import Job, filling_job, job_at
+from renyinp.jobs.summaries import Summaries, statistics_for, summarise
+from renyinp.jobs.thresholds import Threshold, crossings, threshold_columns, threshold_statistics, warn_of_thresholds
+from renyinp.jobs.totals import totals_of
+from renyinp.metrics.scores import INTERVAL
+from renyinp.observations.horizon import ends_of, horizon_rows
+from renyinp.observations.new_rows import grid_rows
+from renyinp.observations.periods import periods_of
+from renyinp.observations.results import check_free, index_levels, own_rows
+from renyinp.observations.sums import Sums
+from renyinp.observations.tables import Names, ParsedTable
+from renyinp.observations.timetable import Timetable
+from renyinp.report.canvas import Sheet
+from renyinp.report.choice import shown_series
+from renyinp.report.decisions import CROSSING_ROWS, draw_crossings
+from renyinp.report.destinations import Destinations
+from renyinp.report.forecasts import draw_forecasts, draw_totals, draw_whole_totals
+from renyinp.report.panels import Drawing, RowPlaces
+from renyinp.spreadsheets.limits import check_size
+from renyinp.spreadsheets.writer import check_table_format
+
+
+@dataclass(frozen=True)
+class Wanted:
+    quantiles: list[float]
+    lines: list[Threshold]
+    crossed: bool
+    request: Request
+
+    def __post_init__(self) -> None:
+        statistics_for(self.quantiles)
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """A plot's is between the outer quantiles, or else it is the 90% interval."""
+        return (min(self.quantiles), max(self.quantiles)) if len(set(self.quantiles)) > 1 else INTERVAL
+
+    def columns(self, schema: TableSchema, crossed: bool = False) -> list[ResultColumn]:
+        return result_columns(schema, self.quantiles, self.request.draws.paths) + threshold_columns(self.lines, crossed)
+
+    def request_for(self, schema: TableSchema) -> Request:
+        statistics = statistics_for(self.quantiles) | level_statistics(schema) | threshold_statistics(self.lines)
+        return replace(self.request, statistics=statistics)
+
+
+class Asked(NamedTuple):
+    panel: Panel
+    job: Job
+    along: ParsedTable | None = None
+    """The screened table, if the rows run along its axis."""
+    is_ahead: bool = False
+
+
+def within(case: Case, grid: int | None, sums: Sums | None, typed_cells: bool) -> Asked:
+    """The table's own rows, or a grid over each series."""
+    along = replace(case.table, observations=case.observations) if case.runs_along_an_axis else None
+    if isinstance(case, SeriesCase) and grid is not None:
+        job = job_at(case.screened_table, grid_rows(case.screened_table, grid, case.trained, case.model.varying_inputs))
+    else:
+        job = filling_job(case.observations, own_rows(case.table, typed_cells))
+    return Asked(case.panel, job if sums is None else job.added_up(case.whole_totals(job, sums)), along)
+
+
+def ahead(case: Case, horizon: int, step: str | float | None, origin: object, sums: Sums | None) -> Asked:
+    in_time = case.in_time()
+    ends = ends_of(in_time.table, origin, case.spelling)
+    table, panel = in_time.until(None if origin is None else ends)
+    timetable = Timetable(table.observations, step, ends)
+    new = horizon_rows(timetable, horizon, in_time.varying_inputs)
+    if sums is None:
+        return Asked(panel, job_at(table, new), table, is_ahead=True)
+    observations = table.observations.with_rows(new.series, new.x)
+    cells = periods_of(table, timetable, new, observations, sums)
+    return Asked(panel, Job(observations, [], cells.frame, new, cells), table, is_ahead=True)
+
+
+def predicted(case: Case, asked: Asked, wanted: Wanted, files: Destinations, series: Names, escape: bool) -> Any:
+    job = asked.job
+    schema = job.observations.schema
+    crossed = bool(wanted.lines) and wanted.crossed and job.cells is None and asked.along is not None
+    columns = wanted.columns(schema, crossed)
+    check_size(len(job.rows), len(columns), "the result")
+    check_free(job.rows, [column.name(schema) for column in columns])
+    if files.out is not None:
+        check_table_format(files.out, len(job.rows))
+    shown = job.groups if files.plot is None else _shown(case, asked, wanted, series)
+
+    found = _answered(
+        asked, replace(wanted, quantiles=[*wanted.quantiles, *wanted.band]) if files.plot else wanted, crossed
+    )
+    filled = pd.concat([job.rows, result_frame(schema, columns, found).set_axis(job.rows.index)], axis=1)
+    findings = Findings(job, columns, found, wanted.band)
+    levels = [] if job.cells is not None or files.out is None else index_levels(asked.along or case.table)
+    files.write(
+        filled.reset_index(levels) if levels else filled,
+        lambda sheet: _draw(sheet, case, asked, wanted, shown, findings),
+        escape,
+    )
+    has_the_tables_rows = job.new is None and job.cells is None
+    return case.table.source.restored(filled, same_rows=True) if has_the_tables_rows else case.restored(filled)
+
+
+def _answered(asked: Asked, wanted: Wanted, crossed: bool) -> Summaries:
+    panel, job, _, is_ahead = asked
+    if job.cells is not None:
+        found = totals_of(panel, job.observations, job.cells, wanted.quantiles, wanted.lines, wanted.request)
+    else:
+        found = summarise(panel, job.observations, job.splits, wanted.request_for(job.observations.schema), warn=True)
+    warn_of_thresholds(panel, job.observations, wanted.lines)
+    if crossed:
+        found |= crossings(panel, job, wanted.lines, found, wanted.request, past_counts=not is_ahead)
+    return found
+
+
+def _shown(case: Case, asked: Asked, wanted: Wanted, series: Names) -> np.ndarray:
+    job = asked.job
+    if job.cells is None and asked.along is not None and wanted.lines:
+        return shown_series(job.names, series, len(wanted.lines), job.groups, CROSSING_ROWS)
+    if job.cells is not None or asked.is_ahead:
+        return shown_series(job.names, series, job.observations.y.shape[1], job.groups)
+    return case.shown(series, job.groups)
+
+
+def _draw(sheet: Sheet, case: Case, asked: Asked, wanted: Wanted, shown: np.ndarray, findings: Findings) -> None:
+    job, _, found, band = findings
+    table = asked.along
+    if job.cells is not None and table is not None and asked.is_ahead:
+        draw_totals(sheet, table, shown, job.cells, found, band)
+    elif job.cells is not None:
+        draw_whole_totals(sheet, job.observations.schema.y, shown, job.cells, found, band)
+    elif table is not None and wanted.lines:
+        paths = [values for name, values in found.items() if name.startswith("sample")]
+        drawing = Drawing(table, RowPlaces.of_rows(job.observations, job.asked), found, band, paths)
+        draw_crossings(sheet, drawing, shown, wanted.lines)
+    elif table is not None and job.new is not None and asked.is_ahead:
+        draw_forecasts(sheet, table, shown, job.new, found, band)
+    else:
+        case.draw_rows(sheet, shown, findings)

@@ -1,1 +1,0 @@
-"""Answers to act on: thresholds, anomalies, and what to measure next."""

@@ -1,0 +1,1 @@
+"""A Gaussian process over space, or over the inputs of an experiment."""

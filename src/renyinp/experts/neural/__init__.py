@@ -1,0 +1,1 @@
+"""A neural process as an expert."""

@@ -1,0 +1,157 @@
+"""Some experts in order. The first that claims a row answers it, and the panel reads its belief as outputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from renyinp.data.units import Bounds, Units
+from renyinp.distributions import Predictive, Warp
+from renyinp.errors import InputError, notify
+from renyinp.experts.floors import note_falling_series
+from renyinp.experts.interface import Belief, Claim, Doubt, Draws, Expert
+from renyinp.observations.observations import Observations
+from renyinp.observations.splits import Split
+
+
+class Route(NamedTuple):
+    """One expert's share of some splits."""
+
+    expert: Expert
+    claims: list[Claim]
+    places: list[int]
+    """For each claim, the place of its split."""
+
+
+class Piece(NamedTuple):
+    """The distribution at some rows of a prediction, as [rows, outputs]."""
+
+    at: np.ndarray
+    predictive: Predictive
+    doubts: tuple[Doubt, ...]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A belief, with all that it takes to read it in the user's terms."""
+
+    belief: Belief
+    units: Units
+    places: np.ndarray
+    """For each of the belief's rows, the place of its split."""
+    x: np.ndarray
+    ends: np.ndarray | None
+    """Each row's floors and ceilings, as [2, rows, latents], where they aren't just those of the units."""
+    is_answered: np.ndarray
+    """As [rows, outputs]."""
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.belief.rows
+
+    def marginals(self, particles: int | None, seed: int) -> Iterator[Piece]:
+        for at, likelihood, doubts in self.belief.marginals(particles, seed):
+            yield Piece(at, self.units.predictive(likelihood, torch.from_numpy(self.x[at]), self.warp(at)), doubts)
+
+    def paths(self, draws: Draws) -> np.ndarray:
+        """As [paths, rows, outputs]."""
+        return self.units.observed(self.belief.paths(draws), torch.from_numpy(self.x), self.warp()).numpy()
+
+    def warp(self, at: np.ndarray | slice = slice(None)) -> Warp | None:
+        return None if self.ends is None else bounded(self.units, self.ends[:, at])
+
+
+@dataclass(frozen=True)
+class Panel:
+    experts: tuple[Expert, ...]
+    bounds: tuple[Bounds, ...] = ()
+    """A user's, for each output. A floor of −∞ says that the output may turn negative."""
+
+    @property
+    def needs_values(self) -> bool:
+        return all(expert.needs_values for expert in self.experts)
+
+    def routes(self, observations: Observations, splits: Sequence[Split]) -> list[Route]:
+        """A row that no expert claims stays blank."""
+        routes = [Route(expert, [], []) for expert in self.experts]
+        for place, split in enumerate(splits):
+            for route in routes:
+                if not len(split.query):
+                    break
+                claim = route.expert.claims(observations, split)
+                if claimed := len(claim.split.query):
+                    route.claims.append(claim)
+                    route.places.append(place)
+                    is_whole = claimed == len(split.query)
+                    left = split.query[:0] if is_whole else split.query[~np.isin(split.query, claim.split.query)]
+                    split = split._replace(query=left)
+        return routes
+
+    def predictions(self, observations: Observations, route: Route) -> Iterator[Prediction]:
+        expert = route.expert
+        if not route.claims:
+            return
+        least = least_values(observations, [claim.split for claim in route.claims])
+        ends = self.ends(expert, least)
+        is_answered = ~np.isnan(least) | (not expert.needs_values)
+        places = np.array(route.places)
+        for belief in expert.beliefs(observations, route.claims):
+            own = belief.places
+            own_ends = None if ends is None else ends[:, own]
+            yield Prediction(belief, expert.units, places[own], observations.x[belief.rows], own_ends, is_answered[own])
+
+    def assumes_a_floor(self, expert: Expert, output: int) -> bool:
+        is_given = bool(self.bounds) and self.bounds[output][0] is not None
+        has_levels = bool(expert.units.links) and expert.units.links[output].has_levels
+        return expert.takes_for_an_amount(output) and not is_given and not has_levels
+
+    def ends(self, expert: Expert, least: np.ndarray) -> np.ndarray | None:
+        """The floors and ceilings of some splits, from the `least` of each output in their contexts."""
+        warp = expert.units.y.warp()
+        usual = np.stack([warp.floor, warp.ceiling])[:, None]
+        ends = usual.repeat(len(least), 1)
+        for output in range(least.shape[1]):
+            for side, end in enumerate(self.bounds[output] if self.bounds else ()):
+                if end is not None:
+                    ends[side, :, output] = end
+            if self.assumes_a_floor(expert, output):
+                ends[0, ~(least[:, output] < 0), output] = 0
+        return None if (ends == usual).all() else ends
+
+    def warn(self, observations: Observations, routes: Sequence[Route], of_values: bool = True) -> None:
+        """Refuse what can't be predicted at all, and name the series for which the answers may be wrong."""
+        for expert, claims, _ in routes:
+            expert.warn_of_inputs(observations, claims)
+        if not of_values:
+            return
+        if self.needs_values:
+            _note_series_without_values(observations, [claim.split for route in routes for claim in route.claims])
+        for expert, claims, _ in routes:
+            if claims:
+                expert.warn_of_values(observations, claims)
+            for output in range(observations.y.shape[1]):
+                if expert.needs_values and self.assumes_a_floor(expert, output):
+                    note_falling_series(observations, output, [claim.split for claim in claims])
+
+
+def bounded(units: Units, ends: np.ndarray) -> Warp:
+    floor, ceiling = torch.from_numpy(ends)
+    return units.y.warp()._replace(floor=floor, ceiling=ceiling)
+
+
+def least_values(observations: Observations, splits: Sequence[Split]) -> np.ndarray:
+    """Of each output in each context, or NaN where it has none."""
+    least = [np.fmin.reduce(observations.y[split.context], initial=np.nan) for split in splits]
+    return np.reshape(least, (len(splits), observations.y.shape[1]))
+
+
+def _note_series_without_values(observations: Observations, splits: Sequence[Split]) -> None:
+    series = np.array([split.series for split in splits], int)
+    for name, lacks in zip(observations.schema.y, np.isnan(least_values(observations, splits)).T, strict=True):
+        if lacks.any():
+            finding = f"this model needs a known value of {name!r}, but {observations.listed(series[lacks])} had none"
+            if lacks.all():
+                raise InputError(finding)
+            notify(f"{finding}, so the answers there are blank")

@@ -1,0 +1,1 @@
+"""Exponential smoothing, for series on a regular step."""

@@ -1,0 +1,37 @@
+"""Saying where the forecaster's answers can't be trusted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from renyinp.errors import notify
+from renyinp.experts.interface import Claim
+from renyinp.experts.smoothing.design import novelty
+from renyinp.observations.observations import Observations
+
+_BEYOND = 0.1
+"""As a share of an input's range in a series' past."""
+
+
+def note_new_inputs(observations: Observations, claims: Sequence[Claim]) -> None:
+    for at in range(observations.x.shape[1]):
+        if at != observations.schema.along:
+            _note_new_values(observations, claims, at)
+
+
+def _note_new_values(observations: Observations, claims: Sequence[Claim], at: int) -> None:
+    is_category = bool(observations.schema.inputs[at].levels)
+    series = []
+    for split, timeline in claims:
+        past, asked = (observations.x[rows, at] for rows in (timeline.rows, split.query))
+        past = past[~np.isnan(past)]
+        asked = asked[~np.isnan(asked)]
+        if is_category or not len(past):
+            is_new = ~np.isin(asked, past)
+        else:
+            is_new = novelty(past[:, None], asked[:, None]) > _BEYOND
+        if is_new.any():
+            series.append(split.series)
+    if series:
+        reason = f"{observations.schema.x[at]!r} takes values there unlike any in its past, so their effect is a guess"
+        notify(f"don't trust the forecasts of {observations.listed(np.array(series))}: {reason}")

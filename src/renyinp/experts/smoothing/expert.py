@@ -1,0 +1,167 @@
+"""The filters as two experts: one forecasts a regular series, and the other answers its own steps."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from renyinp.data.units import Units
+from renyinp.distributions import Mixture
+from renyinp.errors import notify
+from renyinp.experts.interface import Belief, Claim, Draws, Expert, Marginals
+from renyinp.experts.smoothing.both_ways import Interpolation
+from renyinp.experts.smoothing.doubts import note_new_inputs
+from renyinp.experts.smoothing.forecasts import Forecast, Question, in_batches
+from renyinp.experts.smoothing.network import Forecaster
+from renyinp.experts.smoothing.questions import question_of, question_within, rows_ahead, rows_within
+from renyinp.observations.notes import note_flat_series
+from renyinp.observations.observations import Observations
+from renyinp.observations.splits import Split
+from renyinp.observations.timelines import LEAST_HISTORY, MAX_HISTORY, Timeline, can_forecast, timeline_of
+
+_SPLITS_AT_ONCE = 2048
+_LEAST_TO_SMOOTH = 12
+_MOST_FOR_THE_NETWORK = 256
+
+
+class Answers(Protocol):
+    """To a batch of questions, whose values lie end to end."""
+
+    mixture: Mixture
+
+    def paths(self, draws: Draws) -> Tensor: ...
+
+
+@dataclass(frozen=True)
+class _Filters(Expert):
+    units: Units
+    may_be_negative: tuple[bool, ...]
+    """For each latent value. Otherwise one that has never been negative is also filtered as a logarithm."""
+    needs_values = True
+
+    def claims(self, observations: Observations, split: Split) -> Claim:
+        timeline = timeline_of(observations, split.context) if len(split.context) >= LEAST_HISTORY else None
+        if timeline is None or not can_forecast(observations, timeline):
+            return Claim(split._replace(query=split.query[:0]))
+        return Claim(split._replace(query=split.query[self._reaches(observations, split, timeline)]), timeline)
+
+    def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
+        for start in range(0, len(claims), _SPLITS_AT_ONCE):
+            some = claims[start : start + _SPLITS_AT_ONCE]
+            by_output = [
+                [self._question(observations, timeline, output, split.query) for split, timeline in some]
+                for output in range(observations.y.shape[1])
+            ]
+            for batch in self._in_batches(by_output[0]):
+                queries = [some[at].split.query for at in batch]
+                places = np.repeat(start + np.array(batch), [len(query) for query in queries])
+                questions = [[each[at] for at in batch] for each in by_output]
+                yield _FilterBelief(np.concatenate(queries), places, questions, self._in_batches, self._answer())
+
+    def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        note_new_inputs(observations, claims)
+
+    def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        note_flat_series(observations, [claim.split for claim in claims])
+
+    @abstractmethod
+    def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray: ...
+
+    @abstractmethod
+    def _question(self, observations: Observations, timeline: Timeline, output: int, rows: np.ndarray) -> Question: ...
+
+    @abstractmethod
+    def _answer(self) -> Callable[[Sequence[Question]], Answers]: ...
+
+    def _in_batches(self, questions: Sequence[Question]) -> Iterator[list[int]]:
+        return in_batches(questions)
+
+
+@dataclass(frozen=True)
+class Forecasting(_Filters):
+    network: Forecaster = field(kw_only=True)
+    start: float = -np.inf
+    """A series that ends before this place on the axis is left to an expert that was trained on what came next."""
+
+    def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        super().warn_of_inputs(observations, claims)
+        if shortened := [split.series for split, timeline in claims if len(timeline.rows) < len(split.context)]:
+            notify(
+                f"the forecasts of {observations.listed(np.array(shortened))} read only the last {MAX_HISTORY:,} steps"
+            )
+
+    def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray:
+        return rows_ahead(observations, timeline, split.query) & (observations.axis[split.context[-1]] >= self.start)
+
+    def _question(self, observations: Observations, timeline: Timeline, output: int, rows: np.ndarray) -> Question:
+        return question_of(observations, timeline, output, rows, self.may_be_negative[output])
+
+    def _answer(self) -> Callable[[Sequence[Question]], Answers]:
+        return partial(Forecast, self.network)
+
+
+@dataclass(frozen=True)
+class Smoothing(_Filters):
+    """The network fills a short series' gaps better, unless further inputs tell what happened in them."""
+
+    def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray:
+        is_within = rows_within(observations, timeline, split.query)
+        if observations.x.shape[1] > 1 or len(split.context) > _MOST_FOR_THE_NETWORK:
+            return is_within
+        return (
+            is_within
+            & np.isin(observations.axis[split.query], observations.axis[split.context])
+            & (len(split.context) >= _LEAST_TO_SMOOTH)
+        )
+
+    def _question(self, observations: Observations, timeline: Timeline, output: int, rows: np.ndarray) -> Question:
+        return question_within(observations, timeline, output, rows, self.may_be_negative[output])
+
+    def _answer(self) -> Callable[[Sequence[Question]], Answers]:
+        return Interpolation
+
+    def _in_batches(self, questions: Sequence[Question]) -> Iterator[list[int]]:
+        return in_batches(questions, Interpolation.MOST_STEPS)
+
+
+@dataclass
+class _FilterBelief(Belief):
+    rows: np.ndarray
+    places: np.ndarray
+    questions: list[list[Question]]
+    """For each latent value, one for each series."""
+    in_batches: Callable[[Sequence[Question]], Iterator[list[int]]]
+    answer: Callable[[Sequence[Question]], Answers]
+
+    def marginals(self, particles: int | None, seed: int) -> Iterator[Marginals]:
+        fields = (self._gathered(lambda answers, at=at: answers.mixture[at]) for at in range(len(Mixture._fields)))  # type: ignore[misc]
+        yield Marginals(np.arange(len(self.rows)), Mixture(*(part[:, None] for part in fields)))
+
+    def paths(self, draws: Draws) -> Tensor:
+        return self._gathered(lambda answers: answers.paths(draws))
+
+    def _gathered(self, values_of: Callable[[Answers], Tensor]) -> Tensor:
+        """From [any, a batch's values] to [any, rows, latents]."""
+        columns = []
+        for batches in self._answers:
+            values = torch.cat([values_of(answers) for _, answers in batches], 1)
+            columns.append(values[:, np.concatenate([at for at, _ in batches]).argsort()])
+        return torch.stack(columns, -1)
+
+    @cached_property
+    def _answers(self) -> list[list[tuple[np.ndarray, Answers]]]:
+        """For each latent value, its batches with their rows. Two outputs of one series may have other seasons."""
+        sizes = [len(question.leads) for question in self.questions[0]]
+        rows_of = np.split(np.arange(len(self.rows)), np.cumsum(sizes)[:-1])
+        return [
+            [
+                (np.concatenate([rows_of[at] for at in batch]), self.answer([questions[at] for at in batch]))
+                for batch in self.in_batches(questions)
+            ]
+            for questions in self.questions
+        ]

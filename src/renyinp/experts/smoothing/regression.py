@@ -1,0 +1,154 @@
+"""The effect of further inputs, such as a price, and of smooth cycles. It is taken out before filtering.
+
+An input either multiplies a series, as a promotion does its sales, or adds to it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.signal import lfilter
+
+from renyinp.experts.smoothing.decomposition import decompose
+from renyinp.experts.smoothing.design import cycle_columns, input_columns, is_fine, novelty, smooth_periods
+from renyinp.experts.smoothing.histories import Histories, History
+
+_FINE_VALUES = 4000
+"""An effect changes over the year, so where a day has many steps it is learned from this many of the latest."""
+_PENALTIES = 10.0 ** np.arange(-4, 3.1, 0.5)
+_SMOOTHING, _FINE_SMOOTHING = (0.0, 0.6, 0.9, 0.98), (0.95,)
+"""Where a day has many steps, the change in one step shows too little of a slow effect."""
+_FOR_AMOUNTS, _FOR_BENDS = 5, 12
+"""The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
+_MOST_ZEROS = 0.05
+
+
+class Effect(NamedTuple):
+    """On one scale of a series."""
+
+    past: np.ndarray
+    future: np.ndarray
+    """At each lead, like the next."""
+    doubt: np.ndarray
+    """The std of what is unknown of it, where an input lies outside its range in the past."""
+    leverage: float
+
+
+class _Ridge(NamedTuple):
+    log_evidence: float
+    weights: np.ndarray
+    leverage: float
+    noise: float
+    """The std of what it leaves."""
+
+
+def has_effects(history: History) -> bool:
+    return history.inputs is not None or bool(smooth_periods(history))
+
+
+def effects_of(
+    history: History, values: np.ndarray, leads: np.ndarray, future_inputs: np.ndarray | None
+) -> list[Effect]:
+    """For each scale of the history's `values`, what its cycles and its inputs add."""
+    regression = _Regression(history, values, leads, future_inputs)
+    return [regression.effect(scale, with_cycles=True) for scale in range(len(values))]
+
+
+def log_shares_of(history: History, leads: np.ndarray, future_inputs: np.ndarray | None) -> Effect | None:
+    """What its inputs add to the logarithm of an amount, unless they plainly add to the amount itself."""
+    y = history.y[~np.isnan(history.y)]
+    if history.inputs is None or history.may_be_negative or y.min() < 0 or (y == 0).mean() > _MOST_ZEROS:
+        return None
+    logs = np.log(history.y + (y.min() == 0) * y[y > 0].min() / 2)
+    regression = _Regression(history, np.stack([history.y, logs]), leads, future_inputs)
+    of_amounts, of_logs = (ridge.noise for _, ridge in regression.fits)
+    # The slope of the logarithm puts both fits' errors in the amount's units.
+    log_evidence_for_amounts = len(y) * (np.log(of_logs / of_amounts) + np.nanmean(logs))
+    return None if log_evidence_for_amounts > _FOR_AMOUNTS else regression.effect(1, with_cycles=False)
+
+
+class _Regression:
+    """Ridge regression of a history on some scales, on what the season and the recent level leave."""
+
+    def __init__(
+        self, history: History, values: np.ndarray, leads: np.ndarray, future_inputs: np.ndarray | None
+    ) -> None:
+        self.history = history
+        self.leads = leads
+        steps = np.arange(1 - len(history.y), leads.max() + 1)
+        self.cycles = cycle_columns(history, steps)
+        self.novelty = np.zeros(len(leads))
+        designs = [self.cycles]
+        if history.inputs is not None and future_inputs is not None:
+            inputs = np.vstack([history.inputs, future_inputs])[: len(steps)]
+            straight, bent = (input_columns(history, inputs, steps, may_bend) for may_bend in (False, True))
+            choices = [bent] if is_fine(history) or len(bent) == len(straight) else [straight, bent]
+            designs = [self.cycles + columns for columns in choices]
+            at_leads = future_inputs[(leads - 1).clip(max=len(future_inputs) - 1)]
+            self.novelty = novelty(history.inputs, at_leads).max(1)
+
+        self.fits = self._fits(values, designs[0], len(steps))
+        for columns in designs[1:]:
+            for scale, (design, ridge) in enumerate(self._fits(values, columns, len(steps))):
+                if ridge.log_evidence > self.fits[scale][1].log_evidence + _FOR_BENDS:
+                    self.fits[scale] = design, ridge
+
+    def effect(self, scale: int, with_cycles: bool) -> Effect:
+        design, ridge = self.fits[scale]
+        of_cycles, of_inputs = (
+            ridge.weights[part] @ design[part] for part in (slice(len(self.cycles)), slice(len(self.cycles), None))
+        )
+        length = len(self.history.y)
+        past, future = np.split(of_inputs + with_cycles * of_cycles, [length])
+        doubt = self.novelty * np.hypot(ridge.noise, of_inputs[:length].std())
+        return Effect(past, future[self.leads - 1], doubt, ridge.leverage)
+
+    def _fits(self, values: np.ndarray, columns: list[np.ndarray], steps: int) -> list[tuple[np.ndarray, _Ridge]]:
+        history, known = self.history, ~np.isnan(self.history.y)
+        design = np.array(columns).reshape(len(columns), steps)
+        seen = design[:, : len(known)][:, known]
+        design = (design - seen.mean(1, keepdims=True)) / seen.std(1, keepdims=True).clip(1e-9)
+        rows = np.vstack([values, np.where(known, design[:, : len(known)], np.nan)])
+        if is_fine(history):
+            rows = rows[:, np.flatnonzero(known)[-_FINE_VALUES:][0] :]
+        targets, rest = np.split(_without_short_seasons(history, rows), [len(values)])
+        smoothing = _FINE_SMOOTHING if is_fine(history) else _SMOOTHING
+        return [(design, _best_ridge(target, rest, smoothing)) for target in targets]
+
+
+def _without_short_seasons(history: History, rows: np.ndarray) -> np.ndarray:
+    """The known steps of each row. With the shorter season gone from them all, an input can't take its credit."""
+    periods = [period for period in history.periods if period not in smooth_periods(history)][:1]
+    histories = Histories(rows, np.tile(periods, (len(rows), 1)), np.zeros(len(rows), int))
+    positions = histories.positions(histories.steps)
+    found = decompose(histories, positions)
+    for season, places in zip(found.seasons, positions, strict=True):
+        rows = rows - np.take_along_axis(season.pattern, places, 1)
+    return (rows - found.slope[:, None] * histories.steps)[:, ~np.isnan(rows[0])]
+
+
+def _best_ridge(target: np.ndarray, columns: np.ndarray, smoothing: tuple[float, ...]) -> _Ridge:
+    """That under the likeliest penalty and the likeliest account of the wandering level.
+
+    Each account subtracts a smoothed past from every row, which leaves errors that are nearly independent.
+    """
+    rows, fits = np.vstack([target, columns]), []
+    for kept in smoothing:
+        start = rows[:, : max(1, round(1 / (1 - kept)))].mean(1, keepdims=True)
+        errors = lfilter([1, -1], [1, -kept], rows - start)[:, 1:]
+        wanted = errors[0]
+        count, spread = errors.shape[1], wanted @ wanted + 1e-300
+        eigenvalues, directions = np.linalg.eigh(errors[1:] @ errors[1:].T)
+        eigenvalues, along = eigenvalues.clip(0), directions.T @ (errors[1:] @ wanted)
+        # Errors that follow one another are worth fewer independent ones.
+        plain = wanted - (directions @ (along / (eigenvalues + count * _PENALTIES[0]))) @ errors[1:]
+        alike = np.clip(plain[1:] @ plain[:-1] / (plain @ plain + 1e-300), 0, 0.9) if len(smoothing) == 1 else 0
+        worth = count * (1 - alike) / (1 + alike)
+
+        penalties = count * _PENALTIES[:, None]
+        left = np.maximum(spread - (along**2 / (eigenvalues + penalties)).sum(1), 1e-9 * spread)
+        log_evidence = -worth / 2 * np.log(left) - np.log1p(eigenvalues / penalties).sum(1) / 2
+        best = log_evidence.argmax()
+        shrunk = eigenvalues + penalties[best]
+        leverage = min((eigenvalues / shrunk).sum() / worth, 0.5)
+        fits.append(_Ridge(log_evidence[best], directions @ (along / shrunk), leverage, np.sqrt(left[best] / count)))
+    return max(fits, key=lambda fit: fit.log_evidence)

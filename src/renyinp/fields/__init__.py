@@ -1,1 +1,0 @@
-"""Fields over space, and experiments over several inputs: from scattered values to a map with its uncertainty."""

@@ -1,1 +1,0 @@
-"""Forecasts of series that lie on a regular step: a bank of smoothing filters, and a network that weighs them."""

@@ -1,0 +1,1 @@
+"""Everything that is asked of a model, each written once, on beliefs."""

@@ -1,0 +1,54 @@
+"""The splits of a backtest: the table's last horizons, each forecast from all that came before it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from renyinp.errors import InputError, check_range, counted, notify
+from renyinp.observations.horizon import MAX_HORIZON
+from renyinp.observations.splits import FORECAST, Split
+from renyinp.observations.timelines import LEAST_HISTORY, Timeline, can_forecast, timeline_of
+from renyinp.observations.timetable import Timetable
+
+MAX_WINDOWS = 1000
+
+
+class Window(NamedTuple):
+    split: Split
+    number: int
+    """1 for the latest."""
+    origin: float
+    leads: np.ndarray
+    timeline: Timeline
+
+
+def rolling_windows(timetable: Timetable, horizon: int, count: int) -> list[Window]:
+    """All series share their origins, so nothing that any of them did after an origin is known at it."""
+    check_range("horizon", horizon, 1, MAX_HORIZON)
+    check_range("windows", count, 1, MAX_WINDOWS)
+    observations, windows = timetable.observations, []
+    if not any(timetable.steps):
+        timetable.check_regular()
+    end = observations.axis[observations.known].max(initial=-np.inf)
+    for series, rows in enumerate(timetable.known):
+        if timetable.steps[series] is None or len(rows) <= LEAST_HISTORY:
+            continue
+        offset, times = timetable.steps_until(series, end), observations.axis[rows]
+        places = timetable.after_origin(series, offset + np.arange(-horizon * count, 1)) + timetable.slack[series]
+        for number in range(count, 0, -1):
+            own = places[(count - number) * horizon :][: horizon + 1]
+            start, stop = times.searchsorted(own[[0, -1]], "right")
+            if (
+                start < stop
+                and (timeline := timeline_of(observations, rows[:start]))
+                and can_forecast(observations, timeline)
+            ):
+                split = Split(series, rows[:start], rows[start:stop], FORECAST, number)
+                windows.append(Window(split, number, own[0], own.searchsorted(times[start:stop]), timeline))
+    needed = f"{LEAST_HISTORY} known values on a regular step before the table's last {counted(horizon, 'step')}"
+    if not windows:
+        raise InputError(f"a backtest needs a series with {needed}")
+    untested = np.setdiff1d(np.arange(len(observations.names)), [window.split.series for window in windows])
+    if len(untested):
+        notify(f"left out {observations.listed(untested)}: a series needs {needed}, and a value in a window")
+    return windows

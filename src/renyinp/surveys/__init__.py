@@ -1,0 +1,1 @@
+"""Tables and grids of fields as observations, and maps back in the user's terms."""
