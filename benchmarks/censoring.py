@@ -17,6 +17,7 @@ from tables import read
 
 import renyinp
 from renyinp.distributions.linked import parts_of
+from renyinp.jobs.hidden import hidden_values
 from renyinp.metrics.crps import crps
 from renyinp.observations.splits import hiding
 from renyinp.trained.tables import read_table_for
@@ -28,9 +29,10 @@ CENSORED_SHARE = 0.3
 def errors(model, table, truth, seed):
     """The CRPS of each hidden value, with its series and the truth."""
     observations, parts = read_table_for(model, table).observations, []
-    for batch in model.predictor.batches(observations, hiding(observations, observations.usable_series, seed)):
-        (predictive,) = parts_of(model.predictor.predictive(batch, None, seed))
-        found, rows = crps(predictive, torch.from_numpy(truth[batch.rows, None]))[batch.query.mask], batch.real_rows
+    splits = hiding(observations, observations.usable_series, seed)
+    for hidden in hidden_values(model.panel_for(observations), observations, splits, None, seed):
+        (predictive,), rows = parts_of(hidden.predictive), hidden.rows
+        found = crps(predictive, torch.from_numpy(truth[rows, None]))
         parts.append(pd.DataFrame({"series": observations.series[rows], "truth": truth[rows], "crps": found[:, 0]}))
     return pd.concat(parts)
 

@@ -10,18 +10,16 @@ It needs `rdata`, `eofs`, `iris-sample-data` and the extra `xarray`.
 import argparse
 import time
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 from field_data import CASES, read
-from renyinp.fields.scores import by_value, predictive_of
 
 import renyinp
-from renyinp.experts.field.correction import Correction
-from renyinp.experts.field.kriging import drift_directions, universal_kriging
+from renyinp.experts.field.kriging import Kriging, drift_directions
+from renyinp.metrics.scores import covered, errors_of
 
 DRAWS, MOST_TARGETS = 5, 500
 SUGGESTED, RANDOM, RANDOM_DRAWS = 10, 15, 20
@@ -37,24 +35,25 @@ def splits_of(name, test, rng):
             yield given, (rows[rows.is_unseen] if rows.is_unseen.any() else rows.drop(given.index))[:MOST_TARGETS]
 
 
-def places(model, rows):
-    columns = model.description.columns
-    return model.description.scales.places(columns, rows[list(columns.inputs)].to_numpy(float))
-
-
 def values(rows):
     return torch.tensor(rows.y.to_numpy())
 
 
+def scores_of(predictive, rows):
+    truth = values(rows)[:, None]
+    found = {"crps": errors_of(predictive, truth)["crps"], "ll": predictive.log_prob(truth)}
+    return {name: each.mean().item() for name, each in (found | {"coverage": covered(predictive, truth)[0]}).items()}
+
+
 def of_a_field_model(model, test=None):
     """With the `test` rows, it is also given the same stations' values of the two times before."""
+    inputs = list(model.description.columns.inputs)
 
     def predict(given, hidden):
         if test is not None:
             now = given.time.iloc[0]
             given = test[test.station.isin(given.station) & test.time.between(now - 2, now)]
-        found = model.processes[0].answer(places(model, given), values(given), places(model, hidden))
-        return predictive_of(found.particles, (None, None))
+        return model.predict(given[inputs], given.y, hidden[inputs], keep_outliers=True)
 
     return predict
 
@@ -63,17 +62,11 @@ def of_kriging(model):
     directions = drift_directions(model.description.columns, model.description.scales.centre)
 
     def predict(given, hidden):
-        found = universal_kriging(places(model, given), values(given), places(model, hidden), directions)
-        return predictive_of(found.map(torch.atleast_2d), (None, None))
+        here, there = (model.encoder.places(rows[SPACE].to_numpy(float)) for rows in (given, hidden))
+        found = Kriging(here, directions).predict(values(given), there)
+        return renyinp.Predictive(found.map(lambda part: part[None, :, None]))
 
     return predict
-
-
-def without_its_network(model):
-    (process,) = model.processes
-    untrained = Correction()
-    untrained.stretch.copy_(process.correction.stretch)
-    return replace(model, processes=[replace(process, correction=untrained)])
 
 
 def timed(name, fit):
@@ -86,7 +79,6 @@ def timed(name, fit):
 def methods_for(training, test, given):
     model = timed("default", lambda: renyinp.fit(training, task="time", space=SPACE, y="y", seed=given.seed))
     methods = {"kriging": of_kriging(model), "default": of_a_field_model(model)}
-    methods["without its network"] = of_a_field_model(without_its_network(model))
     if given.time:
         linked = timed("--time", lambda: renyinp.fit(training, time="time", space=SPACE, y="y", seed=given.seed))
         methods["--time"] = of_a_field_model(linked, pd.concat([training, test]))
@@ -135,9 +127,7 @@ def main():
         (model, methods), splits = methods_for(training, test, given), list(splits_of(name, test, rng))
         scores = pd.DataFrame(
             {
-                method: pd.DataFrame(
-                    pd.DataFrame(by_value(predict(*split), values(split[1]))).mean() for split in splits
-                ).mean()
+                method: pd.DataFrame(scores_of(predict(*split), split[1]) for split in splits).mean()
                 for method, predict in methods.items()
             }
         ).T[["crps", "ll", "coverage"]]

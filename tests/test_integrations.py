@@ -32,10 +32,8 @@ def regressor():
 
 
 @pytest.mark.filterwarnings("ignore::renyinp.Notice")
-@parametrize_with_checks([NeuralProcessRegressor(**TINY), NeuralProcessClassifier(**TINY)])
-def test_scikit_learns_own_checks(estimator, check, monkeypatch):
-    # These check the interface over some two hundred fits, in which the GPs would take most of the time.
-    monkeypatch.setattr("renyinp.fitting.members.fit_gps", lambda *arguments: None)
+@parametrize_with_checks([NeuralProcessRegressor(steps=1), NeuralProcessClassifier(steps=1)])
+def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 

@@ -107,13 +107,17 @@ class Learner:
         position, covariates, _ = self.dealer.places
         has_time = bool(self.dealer.survey.columns.time)
         kernel = Kernel(position.shape[1], covariates.shape[1], has_time, self.climate).to(self.effort.device)
+        # One small field can't tell how smooth it is, so its kernels start from both views.
+        if self.is_small and self.dealer.survey.columns.space and number % 2 == 0:
+            kernel.start_rough()
+        start = [weight.detach().clone() for weight in kernel.parameters()]
         all_values = int(self.known.values.mask.sum())
         lesson_at = cache(self._lesson(lessons)) if self.is_small else self._lesson(lessons)
 
         def loss(step: int) -> Tensor:
             locations, values = lesson_at(0 if self.is_small else step)
             evidence = kernel(locations).given(values, TRAINING_ROUNDS).log_evidence(values.low.new_tensor(FREEDOM))
-            return -evidence / max(1, len(values.low)) - kernel.log_prior() / all_values
+            return -evidence / max(1, len(values.low)) - kernel.log_prior(start) / all_values
 
         descent = Descent(list(kernel.parameters()), len(lessons), _RATE, momentum=0.8, clip_norm=1.0)
         name = f"{self.effort.name} {number}"

@@ -101,8 +101,8 @@ class _Krigings:
         warps = [Asinh(centre, float(f"{share * std:.2g}")) for share in _WIDTHS]
         gains = np.zeros(len(warps))
         count = 0
-        # Many equal values at the floor would draw the width to 0, and a limit has no density.
-        is_usable = (observations.y[:, output] > centre) & ~observations.is_censored[:, output]
+        # Many equal values at the bottom, such as zeros or half a detection limit, would draw the width to 0.
+        is_usable = (observations.y[:, output] > every.min()) & ~observations.is_censored[:, output]
         for rows in (each[is_usable[each]][:_VALUES_A_FIELD] for each in self.rows):
             if len(rows) >= _LEAST_VALUES:
                 gains += self._gains(rows, torch.from_numpy(observations.y[rows, output]), warps)

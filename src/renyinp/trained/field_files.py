@@ -63,7 +63,7 @@ def _from_format_2(path: Path, header: dict[str, Any], tensors: dict[str, Tensor
 
 
 def _from_format_3(header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-    """Every output was an exact real number, with a shift and a scale and no warp."""
+    """Every output was an exact real number, with a shift and a scale and no warp, and no kernel had a grain."""
     outputs = header["outputs"]
     bounds = header["description"]["bounds"]
     scale = Scale(
@@ -77,4 +77,7 @@ def _from_format_3(header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
         {"low": each["extent"][0], "high": each["extent"][1], "size": math.hypot(each["shift"], each["scale"])}
         for each in outputs
     ]
+    axes = len(header["description"]["scales"]["centre"])
+    for at, count in enumerate(header["kernels"]):
+        tensors |= {f"{at}.kernels.{number}.changes.grain": torch.zeros(axes, axes).double() for number in range(count)}
     tensors["own_sides"] = torch.zeros(len(tensors["own_rows"]), len(outputs), dtype=torch.int8)

@@ -1,6 +1,7 @@
 """The Gaussian process of a field: a sum of terms, each a low-rank covariance times a Matérn correlation."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -31,7 +32,11 @@ _FIRST_SIZES = {
     "new_noise": 0.5,
 }
 _FIRST_LENGTHS = {"smooth": 1.0, "rough": 0.25, "near_patterns": 1.0, "new": 0.1}
+_ROUGH_SIZES = {"smooth": 0.1, "rough": 1.5, "level": 2.0, "drift": 2.0}
+_PRIOR_STD = 1.5
 _MOST_BENT = 8
+_GRAIN_UNIT = 0.25
+"""The prior on each change is the same, so this makes a strong grain less likely than a long length."""
 
 
 class Term(NamedTuple):
@@ -105,6 +110,7 @@ class Kernel(nn.Module):
             "slopes": (covariates,),
             "decays": (len(_FIRST_LENGTHS) + 1,),
             "evenness": (),
+            "grain": (axes, axes),
         }
         # Each is the change from its first guess, on a log scale where it must be positive.
         self.changes = nn.ParameterDict({name: torch.zeros(each, dtype=torch.float64) for name, each in shapes.items()})
@@ -123,9 +129,11 @@ class Kernel(nn.Module):
         lengths = self.least_lengths + (self.first_lengths + self.changes["lengths"]).exp()
         clocks = [time * (_LEAST_DECAY + each.exp()) if self.has_time else None for each in self.changes["decays"]]
 
+        along_the_grain = position @ self._grain()
+
         def term(name: str, loadings: Tensor, smoothness: float) -> Term:
             at = list(_FIRST_LENGTHS).index(name)
-            coordinates = torch.cat([position / lengths[at, 0], covariates / lengths[at, 1:]], -1)
+            coordinates = torch.cat([along_the_grain / lengths[at, 0], covariates / lengths[at, 1:]], -1)
             return Term(loadings, coordinates, smoothness, clocks[at])
 
         everywhere = [size["level"] * spread, size["drift"] * typical * torch.cat([position, covariates], -1)]
@@ -142,6 +150,22 @@ class Kernel(nn.Module):
         terms.append(Term(torch.cat(everywhere, -1), None, 0.0, clocks[-1]))
         return Prior(sites.usual + sites.unusual_covariates @ self.changes["slopes"], noise_variance, terms)
 
-    def log_prior(self) -> Tensor:
-        """It matters only where there are a few dozen values."""
-        return -torch.stack([each.square().sum() for each in self.changes.values()]).sum() / (2 * 1.5**2)
+    def _grain(self) -> Tensor:
+        """A map of space that keeps areas, under which a field that is drawn out along a valley is round."""
+        change = self.changes["grain"]
+        symmetric = _GRAIN_UNIT * (change + change.T) / 2
+        identity = torch.eye(len(change), dtype=change.dtype, device=change.device)
+        return torch.linalg.matrix_exp(symmetric - symmetric.trace() / max(1, len(change)) * identity)
+
+    @torch.no_grad()
+    def start_rough(self) -> None:
+        """As kriging would: with a free drift, and one rough field that reaches far."""
+        for name, size in _ROUGH_SIZES.items():
+            self.changes["sizes"][list(_FIRST_SIZES).index(name)] = math.log(size / _FIRST_SIZES[name])
+        self.changes["lengths"][list(_FIRST_LENGTHS).index("rough"), 0] = -math.log(_FIRST_LENGTHS["rough"])
+
+    def log_prior(self, start: Sequence[Tensor]) -> Tensor:
+        """About the parameters' `start`. It matters only where there are a few dozen values."""
+        return -sum((each - first).square().sum() for each, first in zip(self.parameters(), start, strict=True)) / (
+            2 * _PRIOR_STD**2
+        )

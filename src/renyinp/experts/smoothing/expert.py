@@ -107,7 +107,7 @@ class Forecasting(_Filters):
 
 @dataclass(frozen=True)
 class Smoothing(_Filters):
-    """The network fills a short series' gaps better, unless further inputs tell what happened in them."""
+    """It leaves a short series' gaps to the network, whose intervals hold better, unless there are further inputs."""
 
     def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray:
         is_within = rows_within(observations, timeline, split.query)
