@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 TABLE_TESTS := calendars cells checkpoint commands formats frames_and_grids integrations output_cells outputs table_formats tables totals
 
-.PHONY: demo test test-lowest lint gpu results api pretrained pretrained-1
+.PHONY: demo test test-lowest lint gpu results api pretrained
 
 demo: $(VENV)/.installed
 	$(BIN)/renyinp demo --out demo --overwrite
@@ -39,10 +39,6 @@ api: $(VENV)/.development
 
 pretrained: $(VENV)/.installed
 	$(BIN)/python recipes/forecaster.py
-
-pretrained-1: $(VENV)/.installed
-	model=$$($(BIN)/renyinp train --config recipes/pretrained-1.toml --out runs/pretrained) && \
-		cp "$$model" src/renyinp/trained/weights/pretrained-1.safetensors
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-import torch
 import xarray as xr
 from helpers import ROOT, dated, shops, weather
 from matplotlib.figure import Figure
@@ -240,13 +239,6 @@ def test_a_stopped_fit_of_fields_resumes_to_the_same_model(tmp_path, monkeypatch
     assert (tmp_path / "stopped").read_bytes() == (tmp_path / "whole").read_bytes() and len(
         list(tmp_path.iterdir())
     ) == 2
-
-
-@pytest.mark.gpu
-def test_a_field_fitted_on_a_gpu_is_the_cpus():
-    options = {"table": weather(6, 10), "task": "day", "space": ["lon", "lat"], "y": "temp", "steps": 12}
-    here, there = (renyinp.fit(**options, device=device).processes[0].kernels[0] for device in ("cpu", "cuda"))
-    torch.testing.assert_close(here.state_dict(), there.state_dict(), atol=1e-4, rtol=1e-4)
 
 
 def test_a_users_figure_is_drawn_on_with_titles_in_words_and_ticks_apart():

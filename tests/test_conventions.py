@@ -171,7 +171,7 @@ def test_damage_within_a_compressed_file_is_one_line(command, tmp_path):
 
 def test_too_many_values_are_refused_before_they_are_copied(tmp_path, monkeypatch):
     for module in ("survey", "arrays"):
-        monkeypatch.setattr(f"renyinp.fields.{module}.MAX_VALUES", 100_000)
+        monkeypatch.setattr(f"renyinp.surveys.{module}.MAX_VALUES", 100_000)
     wind(20_000).astype("f4").to_netcdf(tmp_path / "in.nc")
     tracemalloc.start()
     with pytest.raises(InputError, match="up to 100,000 values"):

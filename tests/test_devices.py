@@ -6,9 +6,9 @@ import sys
 
 import pytest
 import torch
-from helpers import ROOT
+from helpers import ROOT, weather
 
-from renyinp import InputError, load, predict
+from renyinp import InputError, fit, load, predict
 from renyinp.trained.files import any_model
 
 EXTRAS = ["botorch", "cf_units", "dask", "distributed", "netCDF4", "polars", "xarray", "zuko"]
@@ -33,3 +33,10 @@ def test_a_loaded_model_is_copied_to_the_device_that_is_asked_for(monkeypatch):
         {"cpu"},
         {"meta"},
     ]
+
+
+@pytest.mark.gpu
+def test_a_field_fitted_on_a_gpu_is_the_cpus():
+    options = {"table": weather(6, 10), "task": "day", "space": ["lon", "lat"], "y": "temp", "steps": 12}
+    here, there = (fit(**options, device=device).processes[0].kernels[0] for device in ("cpu", "cuda"))
+    torch.testing.assert_close(here.state_dict(), there.state_dict(), atol=1e-4, rtol=1e-4)

@@ -90,7 +90,7 @@ def test_an_experiment_repeats_neither_a_candidate_nor_a_poor_run():
     model, made = renyinp.load(EXPERIMENT / "model.safetensors"), pd.read_csv(EXPERIMENT / "history.csv")
     poor = made.nsmallest(5, "purity").drop(columns="purity")
     new = pd.DataFrame({"heat": [170, 170, 110], "minutes": [60, 60, 10], "mixer": "new"})
-    with pytest.warns(Notice, match="only 2 of the candidates are new or worth repeating"):
+    with pytest.warns(Notice, match="there are fewer than 6 candidates"):
         found = renyinp.suggest(model, made, candidates=pd.concat([poor, new]), goal="max", count=6)
     assert found.heat.tolist() == [170, 110]
     assert len(renyinp.suggest(model, made, candidates=new, count=3)) == 2

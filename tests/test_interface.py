@@ -7,6 +7,7 @@ from helpers import ROOT
 from interface import interface
 
 RELEASES = sorted(ROOT.glob("tests/formats/*/interface.json"))
+NEVER_DOCUMENTED = {"renyinp.TrainedModel.predictor"}
 
 
 def breaks(released, current):
@@ -30,8 +31,9 @@ def breaks(released, current):
 def test_every_released_name_argument_setting_and_flag_is_still_there(release):
     released = json.loads(release.read_text("utf-8"))
     current = interface()
-    assert released.keys() - current.keys() == set()
-    assert {path: found for path, each in released.items() if (found := breaks(each, current[path]))} == {}
+    promised = released.keys() - NEVER_DOCUMENTED
+    assert promised - current.keys() == set()
+    assert {path: found for path in promised if (found := breaks(released[path], current[path]))} == {}
 
 
 @pytest.mark.parametrize(

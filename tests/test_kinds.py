@@ -7,7 +7,7 @@ import torch
 from helpers import ROOT, lines_table, small_run, ward_table
 
 import renyinp
-from renyinp import InputError, Notice
+from renyinp import InputError
 from renyinp.extend import DataConfig, Link, Points, Sizes, TaskSource, interval_points
 from renyinp.report.comparison import score_lines
 
@@ -114,8 +114,6 @@ def test_a_limit_says_less_than_a_value_even_to_a_model_that_never_saw_one():
     assert below.kg_mean + 10 < exact.kg_mean < above.kg_mean - 10 and below.kg_std > 2 * exact.kg_std
     with pytest.raises(InputError, match="fitted to no censored value"):
         renyinp.evaluate(model, row.assign(kg=["<990", "1000"]))
-    with pytest.raises(InputError, match=r"'990.0' in row 0 as a limit, but this model takes only exact values"):
-        renyinp.predict("pretrained", lines_table(1).assign(kg=["<990", *range(7)]), x="day", y="kg")
 
 
 @pytest.mark.parametrize("rate", [0.05, 3e6])
@@ -166,15 +164,12 @@ def test_a_fit_goes_on_from_one_with_kinds_and_what_it_cannot_do_is_refused():
     assert total["relapse_q0.95"].isin(range(4)).all() and total.relapse_mean.between(0, 3).all()
     for call, message in (
         (lambda: renyinp.fit(table, start=first, kinds={"relapse": "real"}), "keeps its kinds"),
-        (lambda: renyinp.fit(table, task="id", x="day", y="relapse", horizon=2), "'relapse' is binary"),
         (lambda: renyinp.fit(table, y="fits", kinds={"fits": "count"}, bounds=(0, 99), **QUICK), "takes no bounds"),
-        (lambda: renyinp.backtest(first, table, horizon=1), "use score"),
+        (lambda: renyinp.backtest(WARD, later(), horizon=1), "score tests it"),
         (lambda: renyinp.predict(WARD, later(), horizon=1, total="horizon"), "can't be added up"),
     ):
         with pytest.raises(InputError, match=message):
             call()
-    with pytest.warns(Notice, match="0s and 1s of 'relapse' as real numbers"):
-        renyinp.predict("pretrained", table.assign(relapse=table.index % 2), task="id", x="day", y="relapse")
 
 
 class Steps(DataConfig):

@@ -42,7 +42,9 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
 
     text = reproduce("all", out, **options).report.read_text()
     expected = (
-        [f"Table {n}" for n in (1, 2, 4, 5, 6, 7)] + [f"Figure {n}" for n in range(1, 8)] + ["Extensions", "The ConvNP"]
+        [f"Table {n}" for n in (1, 2, 4, 5, 6, 7)]
+        + [f"Figure {n}" for n in range(1, 8)]
+        + ["Extensions", "32 particles", "The ConvNP"]
     )
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == expected
     assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 8

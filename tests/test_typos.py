@@ -143,9 +143,7 @@ def test_codes_in_the_training_of_fields_or_at_a_station_change_no_map():
         )
         maps.append(renyinp.predict(model, today.assign(temp=with_values(today.temp, 4, value)), resolution=3))
     pd.testing.assert_frame_equal(*maps)
-    with pytest.warns(
-        Notice, match=r"left out 1 value of 'temp' far from all others, such as 170 at \(.*\) in field '1'"
-    ):
+    with pytest.warns(Notice, match=r"left out 1 value .* in series '1': 'temp' is 170 at \(.*\)"):
         renyinp.predict(model, today[:5].assign(temp=with_values(today.temp[:5], 4, 170)))
 
 
@@ -157,7 +155,7 @@ def test_neighbours_that_are_all_high_are_a_hot_spot(peaks):
     soil = pd.DataFrame(places, columns=["east", "north"]).assign(
         lead=with_values(steady(80, 20, 3), range(len(peaks)), peaks)
     )
-    model = renyinp.fit(soil, space=["east", "north"], y="lead", steps=40)
+    model = renyinp.fit(soil, space=["east", "north"], y="lead")
     spot, far = renyinp.predict(
         model, soil, like=pd.DataFrame({"east": [51, 5], "north": [50, 5]}), above=400
     ).itertuples()

@@ -7,7 +7,6 @@ from functools import cached_property
 import renyinp
 import renyinp.botorch
 import renyinp.extend
-from renyinp.sklearn.base import SeriesEstimator
 
 MODULES = {
     renyinp: "Everything for using the library.",
@@ -45,8 +44,9 @@ def prose(thing):
 
 
 def members(kind):
-    shared = vars(SeriesEstimator) if issubclass(kind, SeriesEstimator) else {}
-    for name, member in {**shared, **vars(kind)}.items():
+    ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("renyinp.")]
+    inherited = [] if hasattr(kind, "model_fields") else ours
+    for name, member in {name: each for base in [*inherited, kind] for name, each in vars(base).items()}.items():
         function = getattr(member, "__func__", member)
         if name.startswith("_") or name in INTERNAL or name.endswith("_request"):
             continue
