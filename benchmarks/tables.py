@@ -134,7 +134,7 @@ def main():
     rows = {}
     for name, (task, x, y) in (DEVELOPMENT | SMOOTH if given.development else BENCHMARK).items():
         if any(part in name for part in given.only):
-            rows[name] = scores_of(fitted_folds(name, read(name, task, given.folder), x, y, given), y, given.seed)
+            rows[name] = scores_of(fitted_folds(name, read(name, task, given.folder), x, y, given), given.seed)
             if len(rows) == 1:
                 print("| table |", " | ".join(rows[name]), "|")
             print(f"| {name} |", " | ".join(f"{value:.4g}" for value in rows[name].values()), "|", flush=True)

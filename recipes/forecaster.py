@@ -1,6 +1,6 @@
 """Train the shipped forecaster on made-up series, and save it with the gap-filling network as `pretrained`.
 
-python recipes/forecaster.py [--out FILE]
+python recipes/forecaster.py [--network MODEL] [--out FILE]
 """
 
 import argparse
@@ -22,6 +22,7 @@ RATE, SEED = 4e-3, 0
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--out", type=Path, default=WEIGHTS / "pretrained.safetensors")
+    parser.add_argument("--network", default="pretrained-1", help="a model that was trained by pretrained-1.toml")
     parser.add_argument("--batches", type=int, default=3000, help="of 64 series; they take about 1.5 MB each")
     parser.add_argument("--steps", type=int, default=15_000)
     given = parser.parse_args()
@@ -34,7 +35,7 @@ def main():
         losses.append(loss)
         if len(losses) % 1000 == 0:
             print(f"{len(losses)} steps, loss {np.mean(losses[-1000:]):.4f}", flush=True)
-    replace(renyinp.load("pretrained-1", device="cpu"), forecaster=network).save(given.out)
+    replace(renyinp.load(given.network, device="cpu"), forecaster=network).save(given.out)
 
 
 if __name__ == "__main__":

@@ -78,9 +78,11 @@ def test_a_date_keeps_its_place_in_leap_years():
     assert histories.positions(days - days[-1])[1, 0].tolist() == [299, 299, 364, 364]
 
 
-def test_noise_and_wandering_seldom_pass_for_a_season():
-    noise = np.random.default_rng(0).normal(size=(60, 120))
-    assert sum(bool(periods_in(y)) for y in [*noise, *noise.cumsum(1)]) < 25
+@pytest.mark.parametrize(("length", "most"), [(120, 0.1), (500, 0.02)])
+def test_noise_and_wandering_seldom_pass_for_a_season(length, most):
+    noise = np.random.default_rng(0).normal(size=(100, length))
+    for series in (noise, noise.cumsum(1)):
+        assert np.mean([bool(periods_in(y)) for y in series]) <= most
 
 
 def test_noise_and_wandering_never_displace_the_calendars_season():

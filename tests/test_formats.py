@@ -6,9 +6,11 @@ import shutil
 
 import pandas as pd
 import pytest
+import torch
 from helpers import ROOT, lines_table
 
 import renyinp
+from renyinp.fitting.warps import with_output_warps
 from renyinp.paper.record import read_record
 
 VERSIONS = [ROOT / "tests/formats" / str(version) for version in (1, 2)]
@@ -65,9 +67,16 @@ def test_a_stored_fit_that_finished_is_left_alone_and_one_that_did_not_resumes(t
     arguments = json.loads((folder / "fit.json").read_text()) | {"table": folder / "history.csv", "device": "cpu"}
     finished = renyinp.fit(**arguments, out=folder / "model.safetensors", on_progress=pytest.fail)
     assert (folder / "model.safetensors").read_bytes() == (CLINIC / "model.safetensors").read_bytes()
-    # The release named a run by every digit of its units, so its fits resume on a CPU that computes the same ones.
     stored = finished.run.data
-    monkeypatch.setattr("renyinp.fitting.ensemble.with_output_warps", lambda *arguments: stored)
+
+    def with_the_stored_last_digits(*arguments):
+        """The release named a run by every digit of its units, and the last ones vary with the CPU."""
+        found = with_output_warps(*arguments).units
+        values = torch.linspace(1, 100, 50, dtype=torch.float64)[:, None].expand(-1, stored.shape[1])
+        torch.testing.assert_close(found.y.standardise(values), stored.units.y.standardise(values))
+        return stored
+
+    monkeypatch.setattr("renyinp.fitting.ensemble.with_output_warps", with_the_stored_last_digits)
     resumed = renyinp.fit(**arguments, out=folder / "unfinished.safetensors", on_progress=heard.append)
     assert heard[0].step >= 20 and resumed.validation_ll == pytest.approx(finished.validation_ll, abs=0.01)
 

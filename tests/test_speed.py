@@ -8,17 +8,16 @@ from helpers import noise_for, random_tasks, small_run
 from torch import nn
 
 from renyinp import Run
-from renyinp.nn import fused, particle_axis
+from renyinp.nn import fused
 from renyinp.nn.mlp import ParticleMLP
 from renyinp.speed import gauges, textbook
 from renyinp.training import stack
 from renyinp.training.feed import TrainingBatch
 
 
-@pytest.mark.parametrize("amd", [False, True])
 @pytest.mark.parametrize("values", [1, 2000, 10**6], ids=["by point", "by task", "whole"])
 @pytest.mark.parametrize(("depth", "tasks"), [(2, 3), (3, 3), (5, 1)])
-def test_the_fused_decoder_has_the_plain_ones_values_and_gradients(monkeypatch, amd, values, depth, tasks):
+def test_the_fused_decoder_has_the_plain_ones_values_and_gradients(monkeypatch, values, depth, tasks):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         decoder = ParticleMLP(5, 4, 64, 6, depth)
@@ -30,8 +29,6 @@ def test_the_fused_decoder_has_the_plain_ones_values_and_gradients(monkeypatch, 
         return "_Decoder" in output.grad_fn.name(), [output, *gradients]
 
     was_fused, plain = answer()
-    monkeypatch.setattr(particle_axis, "_convolution_is_faster", lambda: amd)
-    monkeypatch.setattr(particle_axis, "_CONVOLUTION_FROM", 0)
     monkeypatch.setattr(fused, "_VALUES_A_THREAD", values)
     monkeypatch.setattr(fused, "_LEAST_VALUES", 0)
     is_fused, fast = answer()

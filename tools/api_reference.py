@@ -25,7 +25,14 @@ INTERNAL = {
     "rows_at_once",
     "array_schema",
     "marginals",
+    "panel_for",
+    "screening",
+    "outputs_in_own_units",
 }
+
+
+MADE_FOR_YOU = {"TrainedModel", "FieldModel", "Predictive"}
+"""Users are given these, and never call their constructors."""
 
 
 def signature(name, function):
@@ -40,6 +47,8 @@ def signature(name, function):
 
 def prose(thing):
     text, _, example = inspect.cleandoc(thing.__doc__ or "").partition("\n\n>>>")
+    if text.startswith(f"{getattr(thing, '__name__', '')}("):
+        return ""  # A named tuple with no docstring is given its signature as one.
     return text + (f"\n\n```pycon\n>>>{example}\n```" if example else "")
 
 
@@ -65,7 +74,7 @@ def entry(name, thing):
     fields = getattr(thing, "model_fields", None) or getattr(thing, "_fields", None)
     if fields:
         parts.append(f"`{name}({', '.join(fields)})`")
-    elif inspect.isfunction(thing) or ("__init__" in vars(thing) and name != "TrainedModel"):
+    elif inspect.isfunction(thing) or ("__init__" in vars(thing) and name not in MADE_FOR_YOU):
         parts.append(f"`{signature(name, thing)}`")
     parts += [prose(thing), "\n".join(members(thing)) if inspect.isclass(thing) else ""]
     return "\n\n".join(filter(None, parts))

@@ -14,7 +14,7 @@ from renyinp.nn.attention import Keys
 from renyinp.nn.blocks import PreNormBlock
 from renyinp.nn.features import feature_width, features
 from renyinp.nn.heads import sigmoid_gaussian, softplus_gaussian
-from renyinp.nn.mlp import ParticleMLP, mlp, over_particles
+from renyinp.nn.mlp import ParticleMLP, mlp
 from renyinp.nn.modulation import ModulatedLinear
 from renyinp.tasks import Points, Query
 
@@ -83,7 +83,7 @@ class _Level(nn.Module):
         noise: Tensor,
         labels: tuple[Tensor, Tensor] | None,
     ) -> tuple[Tensor, Tensor]:
-        guess = over_particles(self.read_out, hidden)
+        guess = self.read_out(hidden)
         prior = self.prior(guess, mask)
         if labels is None:
             z = prior.draw(noise)
@@ -137,7 +137,7 @@ class HierarchicalProcess(NeuralProcess):
         for level, level_noise in zip(self.levels, noise[:, :, 0].chunk(len(self.levels), -1), strict=True):
             hidden, level_ratio = level(hidden, embedded, query.mask, level_noise, labels)
             log_ratio = log_ratio + level_ratio
-        raw = over_particles(self.output, hidden)
+        raw = self.output(hidden)
         return Particles(softplus_gaussian(raw, self.min_std), log_ratio)
 
     def _embed(self, x: Tensor) -> Tensor:

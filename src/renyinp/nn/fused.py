@@ -11,8 +11,6 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from renyinp.nn.particle_axis import as_image, by_convolution
-
 _VALUES_A_THREAD = 160_000
 _LEAST_VALUES = 2**17
 
@@ -41,8 +39,9 @@ class _Decoder(torch.autograd.Function):
         for tasks, points in ctx.blocks:
             hidden = _first(at_point[tasks, points], at_particle[:, tasks], scratch)
             kept = []
-            for layer in inner:
-                kept.append(hidden := _linear(hidden, *layer).relu_())
+            for weight, bias in inner:
+                hidden = torch.addmm(bias, hidden, weight.T).relu_()
+                kept.append(hidden)
             part = output[:, :, tasks, points]
             part.copy_((last @ hidden.T).view_as(part))
             ctx.kept.append(kept if keep else [])
@@ -67,10 +66,8 @@ class _Decoder(torch.autograd.Function):
             _through_relu(torch.mm(flat.T, layers[-2], out=gradient), hidden[-1])
             for at in reversed(range(len(kept))):
                 of_layers[2 * at + 1] += gradient.sum(0)
-                gradient, spare = (
-                    _through_linear(gradient, hidden[at], layers[2 * at], of_layers[2 * at], spare),
-                    gradient,
-                )
+                of_layers[2 * at].addmm_(gradient.T, hidden[at])
+                gradient, spare = torch.mm(gradient, layers[2 * at], out=spare), gradient
                 _through_relu(gradient, hidden[at])
             shaped = gradient.view(*part.shape[1:], -1)
             torch.sum(shaped, 0, out=of_point[tasks, points])
@@ -94,28 +91,5 @@ def _first(at_point: Tensor, at_particle: Tensor, scratch: Tensor) -> Tensor:
     return torch.add(at_point, at_particle, out=shaped).relu_().flatten(0, 2)
 
 
-def _linear(rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    if by_convolution(rows, weight):
-        return _as_rows(torch.nn.functional.conv2d(as_image(rows), weight[:, :, None, None], bias))
-    return torch.addmm(bias, rows, weight.T)
-
-
-def _through_linear(gradient: Tensor, rows: Tensor, weight: Tensor, of_weight: Tensor, out: Tensor) -> Tensor:
-    """The gradient of the layer's input. That of its weight is added to `of_weight`."""
-    if by_convolution(rows, weight):
-        plain = None, [1, 1], [0, 0], [1, 1], False, [0, 0], 1, [True, True, False]
-        of_rows, of_kernel, _ = torch.ops.aten.convolution_backward(
-            as_image(gradient), as_image(rows), weight[:, :, None, None], *plain
-        )
-        of_weight += of_kernel.flatten(1)
-        return _as_rows(of_rows)
-    of_weight.addmm_(gradient.T, rows)
-    return torch.mm(gradient, weight, out=out)
-
-
 def _through_relu(gradient: Tensor, output: Tensor) -> Tensor:
     return torch.ops.aten.threshold_backward.grad_input(gradient, output, 0, grad_input=gradient)
-
-
-def _as_rows(image: Tensor) -> Tensor:
-    return image.permute(0, 2, 3, 1).flatten(0, 2)

@@ -1,5 +1,6 @@
 """Multilayer perceptrons."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -7,7 +8,8 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from renyinp.nn import fused
-from renyinp.nn.particle_axis import particle_blocks, particle_linear
+
+_ROWS_A_BLOCK = 2560
 
 
 class _OverRows(nn.Sequential):
@@ -27,14 +29,15 @@ def mlp(inputs: int, width: int, outputs: int, depth: int) -> nn.Sequential:
     return _OverRows(*layers[:-1])
 
 
-def over_particles(
-    layers: nn.Sequential, hidden: Float[Tensor, "particles tasks points width"]
-) -> Float[Tensor, "particles tasks points outputs"]:
-    """`layers(hidden)` for an `mlp`, by the route that is fastest on the many rows of a particle axis."""
-    *inner, last = (layer for layer in layers if isinstance(layer, nn.Linear))
-    for layer in inner:
-        hidden = particle_linear(hidden, layer.weight, layer.bias, relu=True)
-    return particle_linear(hidden, last.weight, last.bias)
+def particle_blocks(function: Callable[[Tensor], Tensor], particles: Tensor, rows: int) -> Tensor:
+    """`function(particles)`, where it treats particles apart and makes `rows` rows of each.
+
+    A CPU takes a few particles at a time, so that their activations stay in its cache.
+    """
+    size = max(1, _ROWS_A_BLOCK // max(1, rows))
+    if particles.device.type != "cpu" or size >= len(particles):
+        return function(particles)
+    return torch.cat([function(block) for block in particles.split(size)])
 
 
 class ParticleMLP(nn.Module):
@@ -71,7 +74,7 @@ class ParticleMLP(nn.Module):
             return fused.decode(at_point, particles @ particle_weight.T, layers)
 
         def decode(block: Tensor) -> Tensor:
-            return over_particles(self.rest, (at_point + particle_linear(block, particle_weight)).relu_())
+            return self.rest((at_point + block @ particle_weight.T).relu_())
 
         return particle_blocks(decode, particles, at_point.shape[0] * at_point.shape[1])
 

@@ -3,8 +3,6 @@
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from renyinp.nn.particle_axis import particle_linear
-
 
 class ModulatedLinear(nn.Module):
     """With s a linear map of the style: output o is Σ_i W_oi s_i x_i / √(Σ_i W_oi² s_i² + 1e-8)."""
@@ -22,4 +20,4 @@ class ModulatedLinear(nn.Module):
     ) -> Float[Tensor, "particles tasks points width"]:
         scale = self.style(style)[:, :, None]
         norm = (scale.square() @ self.shared.weight.square().mT + 1e-8).rsqrt()
-        return particle_linear(hidden * scale, self.shared.weight) * norm
+        return self.shared(hidden * scale) * norm

@@ -13,7 +13,6 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import FlopCounterMode
 
 from renyinp.config import Run
-from renyinp.nn.particle_axis import as_image
 from renyinp.training.feed import TrainingBatch
 
 Work = Callable[[], object]
@@ -64,13 +63,10 @@ def peak_bytes(work: Work, times: int) -> int:
 
 
 def matmul_rate(device: torch.device) -> float:
-    """The typical float32 operations a second of a large product, by the better of two routes."""
+    """The typical float32 operations a second of a large product."""
     size = 8192 if device.type == "cuda" else 1024
     left, right = torch.randn(2, size, size, device=device)
-    routes: list[Work] = [lambda: left @ right]
-    if device.type == "cpu":
-        routes.append(lambda: torch.nn.functional.conv2d(as_image(left), right[:, :, None, None]))
-    return 2 * size**3 / min(median(seconds(route, 1, device) for _ in range(9)) for route in routes)
+    return 2 * size**3 / median(seconds(lambda: left @ right, 1, device) for _ in range(9))
 
 
 def step_operations(run: Run, batches: list[TrainingBatch]) -> float:

@@ -85,7 +85,7 @@ def periods_in(y: np.ndarray, suggested: tuple[float, ...] = ()) -> tuple[float,
     left = y - slope_of(y[None])[0] * steps
     left = np.nan_to_num(left - np.nanmean(left))
     # Each value loses what the one before predicts, or a wandering level would pass for a long cycle.
-    kept = min(0.95, left[1:] @ left[:-1] / max(left @ left, 1e-300))
+    kept = left[1:] @ left[:-1] / max(left @ left, 1e-300)
     surprises, usable = left[1:] - kept * left[:-1], known[1:] & known[:-1]
     surprises, steps = surprises[usable], steps[1:][usable]
     found: list[float] = []
