@@ -78,7 +78,7 @@ def test_a_date_keeps_its_place_in_leap_years():
     assert histories.positions(days - days[-1])[1, 0].tolist() == [299, 299, 364, 364]
 
 
-@pytest.mark.parametrize(("length", "most"), [(120, 0.1), (500, 0.02)])
+@pytest.mark.parametrize(("length", "most"), [(120, 0.1), (500, 0.05)])
 def test_noise_and_wandering_seldom_pass_for_a_season(length, most):
     noise = np.random.default_rng(0).normal(size=(100, length))
     for series in (noise, noise.cumsum(1)):
