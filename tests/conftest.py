@@ -20,12 +20,26 @@ torch.set_num_threads(1)
 runpy.run_path(str(ROOT / "examples" / "own_parts.py"), run_name="own_parts")
 
 
-# These fit the same layers many times over, whose shapes the other tests check.
-UNCHECKED = {f"test_{name}" for name in ("commands", "context", "docs", "hard_tables", "integrations", "stack")}
+# These call the layers and the mathematics directly. The others only run the same ones many times over.
+CHECKED = {
+    f"test_{name}"
+    for name in [
+        "bound",
+        "convolutional",
+        "default_model",
+        "intervals",
+        "layers",
+        "model_contract",
+        "objectives",
+        "pooled_gp",
+        "scores",
+        "speed",
+    ]
+}
 
 
 def pytest_runtest_setup(item):
-    jaxtyping.config.update("jaxtyping_disable", item.path.stem in UNCHECKED)
+    jaxtyping.config.update("jaxtyping_disable", item.path.stem not in CHECKED)
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -13,11 +14,15 @@ from distributed import LocalCluster
 from helpers import ROOT, small_run
 
 import renyinp
+from renyinp.cli.settings import read_settings
 from renyinp.training import trainer
 
-SMALL = (
-    "[model]\nwidth = 16\nlatent = 4\n[objective]\nparticles = 2\n[training]\nbatch_size = 4\nvalidation_tasks = 8\n"
-)
+SMALL = """
+model = { name = "np", width = 16, latent = 4 }
+data = { name = "rbf" }
+objective = { particles = 2 }
+training = { steps = 400, batch_size = 4, validation_tasks = 8 }
+"""
 
 
 def outcomes(folder):
@@ -66,7 +71,10 @@ def test_tune_and_reproduce_on_a_cluster(scheduler, tmp_path):
     assert len(alone) > 1 and shared == pytest.approx(alone, abs=1e-3)
 
 
-def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_nothing(tmp_path):
+def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_nothing(
+    tmp_path, monkeypatch, command, scheduler
+):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "small.toml").write_text(SMALL)
     # A worker imports this script too, and so saves at every chance.
     (tmp_path / "often.py").write_text(
@@ -74,7 +82,7 @@ def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_not
         "trainer.CHECKPOINT_SECONDS = 0\n"
         "if __name__ == '__main__':\n    from renyinp.cli import main\n    main()\n"
     )
-    sweep = ["train", "--model", "np", "--data", "rbf", "--seeds", "2", "--steps", "400", "--config", "small.toml"]
+    sweep = ["train", "--seeds", "2", "--config", "small.toml"]
 
     def start(out, *flags):
         return subprocess.Popen(
@@ -103,8 +111,11 @@ def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_not
     assert len(outcomes(tmp_path / "out")) < 2
     until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in family))
 
-    commands = [start("out", "--workers", "1"), start("out", "--workers", "1"), start("alone")]
-    assert [(len(each.communicate()[0].splitlines()), each.returncode) for each in commands] == [(2, 0)] * 3
+    with ThreadPoolExecutor() as threads:
+        runs = renyinp.Run(**read_settings(tmp_path / "small.toml")).sweep(seeds=2)
+        rivals = [threads.submit(renyinp.train, runs, tmp_path / "out", scheduler=scheduler) for _ in range(2)]
+        assert [len(rival.result()) for rival in rivals] == [2, 2]
+    assert command(*sweep, "--out", "alone").status == 0
     assert outcomes(tmp_path / "out") == pytest.approx(outcomes(tmp_path / "alone"), abs=0.02)
     for history in tmp_path.glob("out/*/history.jsonl"):
         assert [json.loads(line)["step"] for line in history.read_text().splitlines()] == list(range(50, 401, 50))

@@ -140,9 +140,11 @@ def test_the_area_the_mean_and_the_peak_of_known_rows_are_exact():
 
 
 def test_a_peak_without_noise_is_lower_and_nearer_to_the_truth():
-    hours = np.sort(np.random.default_rng(0).uniform(0, 6, 40))
-    table = pd.DataFrame({"hour": hours, "y": 10 + 3 * np.sin(hours) + np.random.default_rng(1).normal(0, 0.7, 40)})
-    options = {"x": "hour", "y": "y", "grid": 20, "total": "peak"}
+    hours = np.arange(300)
+    table = pd.DataFrame(
+        {"hour": hours, "y": 10 + 3 * np.sin(hours / 8) + np.random.default_rng(1).normal(0, 0.7, 300)}
+    )
+    options = {"x": "hour", "y": "y", "total": "peak"}
     noisy, smooth = (
         renyinp.predict("pretrained", table, **options, noise=noise).y_mean.item() for noise in (True, False)
     )

@@ -12,12 +12,14 @@ from sklearn.gaussian_process.kernels import Matern
 from renyinp.distributions.intervals import Intervals
 from renyinp.experts.field import patches
 from renyinp.experts.field.climate import Climate
+from renyinp.experts.field.correction import Correction
 from renyinp.experts.field.interpolation import Interpolator, Neighbours, blended
 from renyinp.experts.field.kernel import Kernel
 from renyinp.experts.field.kriging import Kriging
 from renyinp.experts.field.places import Places
 from renyinp.experts.field.posterior import Posterior
 from renyinp.experts.interface import Covariance
+from renyinp.fitting import field_kernels
 from renyinp.gp.matern import distances, matern, random_waves
 from renyinp.jobs.sensors import least_variance
 from renyinp.surveys.columns import Columns
@@ -160,3 +162,12 @@ def test_the_sensors_are_the_best_of_all_pairs():
         min(combinations(range(8), 2), key=variance),
     )
     assert set(choice.places) == set(best) and choice.gains.sum() == pytest.approx(1 - variance(best) / variance([]))
+
+
+def test_stations_and_new_places_each_get_the_stretch_that_they_need():
+    errors = torch.from_numpy(np.random.default_rng(0).normal(size=4000))
+    doubts = torch.cat([torch.zeros(2000), torch.linspace(1, 2, 2000)]).double()
+    found = field_kernels._correction(errors * torch.where(doubts > 0, 2.0, 0.8), np.arange(4000), doubts)
+    stored = Correction.stored(found.tensors)
+    asked = SimpleNamespace(doubts=torch.tensor([[0, 0], [0.55, 0], [1, 1]]))
+    assert stored._stretch_at(asked).tolist() == pytest.approx([0.8, 1.4, 2.0], rel=0.05)

@@ -92,10 +92,10 @@ def test_rainfall_is_covered_and_stays_within_its_bounds():
 
 
 @pytest.mark.filterwarnings("ignore::renyinp.Notice")
-@pytest.mark.parametrize("times", [5, 30])
-def test_a_glitch_does_the_other_series_no_harm(model, times):
+def test_glitches_do_the_other_series_no_harm(model):
     table = arcs(60, 0)
-    table.loc[[40, 300], "y"] *= times
+    table.loc[[40, 300], "y"] *= 5
+    table.loc[[130, 410], "y"] *= 30
     clean, spoiled = (score(each, arcs(30, 1)).crps[0] for each in (model, fit(table, **QUICK)))
     assert spoiled < 1.15 * clean
 

@@ -7,7 +7,8 @@ from helpers import ROOT
 from interface import interface
 
 RELEASES = sorted(ROOT.glob("tests/formats/*/interface.json"))
-NEVER_DOCUMENTED = {"renyinp.TrainedModel.predictor"}
+NEVER_PROMISED = {"renyinp.TrainedModel.predictor", "renyinp.FieldModel"}
+"""An undocumented method, and a constructor whose arguments no user could make."""
 
 
 def breaks(released, current):
@@ -31,7 +32,7 @@ def breaks(released, current):
 def test_every_released_name_argument_setting_and_flag_is_still_there(release):
     released = json.loads(release.read_text("utf-8"))
     current = interface()
-    promised = released.keys() - NEVER_DOCUMENTED
+    promised = released.keys() - NEVER_PROMISED
     assert promised - current.keys() == set()
     assert {path: found for path in promised if (found := breaks(released[path], current[path]))} == {}
 

@@ -47,7 +47,7 @@ def test_a_smoke_run_reports_every_table_and_figure(tmp_path):
         + ["Extensions", "32 particles", "The ConvNP"]
     )
     assert re.findall(r"^## (.*)", text, re.MULTILINE) == expected
-    assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 8
+    assert len(list(out.glob("figure?.png"))) == 7 and len(list(out.glob("*.tex"))) == 9
     assert {record.run for record in read_records(out / "records")} == {each.run for each in planned}
 
     first, second = pd.read_csv(out / "table1.csv"), pd.read_csv(out / "table2.csv")

@@ -1,7 +1,8 @@
 import json
+import multiprocessing
+import os
 import signal
-import subprocess
-import sys
+from pathlib import Path
 
 import pytest
 from helpers import small_run
@@ -12,25 +13,21 @@ from renyinp.training.folder import Folder
 
 RUNS = small_run(objective={"alpha": "anneal"}, steps=100, validations=2).sweep(seeds=2)
 
-# Trains with a checkpoint after every step, and signals itself just before the n-th file is renamed into place.
-INTERRUPTED = """
-import json, os, pathlib, signal, sys
-signal.signal(signal.SIGINT, signal.default_int_handler)
-import renyinp
-from renyinp.training import loop, trainer
 
-out, runs, number, count = sys.argv[1], json.loads(sys.argv[2]), int(sys.argv[3]), iter(range(int(sys.argv[4])))
-trainer.CHECKPOINT_SECONDS = loop._REPORT_SECONDS = 0
-replace = pathlib.Path.replace
+def train_until_signalled(out, number, writes):
+    """With a checkpoint after every step. It signals itself once so many files have been renamed into place."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    trainer.CHECKPOINT_SECONDS = loop._REPORT_SECONDS = 0
+    replace = Path.replace
+    count = iter(range(writes))
 
-def replace_or_die(self, target):
-    if next(count, None) is None:
-        os.kill(os.getpid(), number)
-    return replace(self, target)
+    def replace_or_die(self, target):
+        if next(count, None) is None:
+            os.kill(os.getpid(), number)
+        return replace(self, target)
 
-pathlib.Path.replace = replace_or_die
-renyinp.train([renyinp.Run(**run) for run in runs], out, device="cpu")
-"""
+    Path.replace = replace_or_die
+    train(RUNS, out, device="cpu")
 
 
 def outputs(results):
@@ -45,9 +42,13 @@ def undisturbed(tmp_path_factory):
 # Each step writes three files, and the end writes seven: the last two cases fall among those.
 @pytest.mark.parametrize(("number", "writes"), [(signal.SIGINT, 180), (signal.SIGKILL, 307), (signal.SIGKILL, 308)])
 def test_a_killed_run_resumes_bit_for_bit(tmp_path, undisturbed, number, writes):
-    settings = json.dumps([run.model_dump(mode="json") for run in RUNS])
-    died = subprocess.run([sys.executable, "-c", INTERRUPTED, tmp_path, settings, str(int(number)), str(writes)])
-    assert died.returncode == -number
+    # Each process is forked from one that has imported torch already.
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload([trainer.__name__, "torch.fx.experimental.symbolic_shapes"])
+    doomed = processes.Process(target=train_until_signalled, args=(tmp_path, number, writes))
+    doomed.start()
+    doomed.join()
+    assert doomed.exitcode == (-number if number == signal.SIGKILL else 1)
     steps = []
     results = train(RUNS, tmp_path, device="cpu", on_progress=lambda progress: steps.append(progress.step))
     assert steps[0] > 30

@@ -77,7 +77,8 @@ class Run(Record):
             return settings
         if "data" not in settings:
             raise InputError(f"no data was given; choose from {', '.join(DataConfig.choices())}")
-        data, model = DataConfig.parse(settings["data"]), settings.get("model", {})
+        data = DataConfig.parse(settings["data"])
+        model = settings.get("model", {})
         if isinstance(model, Mapping):
             model = {"name": TABLE_MODEL if data.domain == "table" else DEFAULT_MODEL, **model}
         kind = ModelConfig.named(as_settings(model)["name"])

@@ -19,9 +19,11 @@ class Notice(UserWarning):
 
 def notify(message: str) -> None:
     """Warn with a `Notice` that points at the user's own line, however deep in the package it arises."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and str(frame.f_globals.get("__name__")).startswith("renyinp."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, Notice, stacklevel=level)
 
 

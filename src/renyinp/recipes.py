@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from renyinp.errors import unknown
 
-PAPER, FAST = "paper", "fast"
+PAPER = "paper"
+FAST = "fast"
 
 
 class Recipe(NamedTuple):

@@ -17,7 +17,8 @@ from renyinp.errors import InputError
 FORMAT_VERSION = 4
 """The newest that can be read. A file states the lowest version that describes it, so older releases open more."""
 _KEY = "renyinp"
-_LENGTH_BYTES, _LONGEST_HEADER = 8, 100_000_000
+_LENGTH_BYTES = 8
+_LONGEST_HEADER = 100_000_000
 
 
 def write(path: Path, kind: str, header: Mapping[str, Any], tensors: Mapping[str, Tensor], version: int = 1) -> None:

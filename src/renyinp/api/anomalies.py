@@ -110,7 +110,8 @@ def anomalies(
 
 
 def _row_columns(observations: Observations, tails: Tails, of_series: np.ndarray) -> dict:
-    schema, columns = observations.schema, {}
+    schema = observations.schema
+    columns = {}
     for at, (name, output) in enumerate(zip(schema.y, schema.outputs, strict=True)):
         columns[f"{name}_expected"] = as_given(tails.expected[:, at], output, by_name=True)
         if len(schema.y) > 1:

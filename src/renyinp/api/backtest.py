@@ -104,9 +104,11 @@ def backtest(
 
 
 def _in_the_users_terms(table: ParsedTable, forecasts: pd.DataFrame) -> pd.DataFrame:
-    rows, observations = forecasts.row.to_numpy(), table.observations
+    rows = forecasts.row.to_numpy()
+    observations = table.observations
     inputs = frame_of(table, NewRows(observations.series[rows], observations.x[rows], rows))
-    inputs, own = inputs.reset_index(drop=not index_levels(table)), forecasts.drop(columns=["series", "row"])
+    inputs = inputs.reset_index(drop=not index_levels(table))
+    own = forecasts.drop(columns=["series", "row"])
     # A user's own column may be called `window` too.
     inputs = inputs.rename(columns={name: f"{name} (given)" for name in own})
     return pd.concat([inputs, own.reset_index(drop=True)], axis=1)

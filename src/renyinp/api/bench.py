@@ -22,8 +22,11 @@ from renyinp.training.feed import TrainingBatch
 from renyinp.training.trainer import MAX_STACK
 
 MODELS = ("np", "anp", "tnpd", "rtnp")
-_WARM_UP, _GAUGED_STEPS, _COUNTED_STEPS = 3, 8, 32
-_KNOWN, _ASKED = 30, 1000
+_WARM_UP = 3
+_GAUGED_STEPS = 8
+_COUNTED_STEPS = 32
+_KNOWN = 30
+_ASKED = 1000
 
 
 def bench(
@@ -45,7 +48,8 @@ def bench(
     """
     for name, value, most in (("stack", stack, MAX_STACK), ("steps", steps, 100_000), ("rounds", rounds, 100)):
         check_range(name, value, 1, most)
-    where, folder = choose_device(device), None if data_dir is None else Path(data_dir)
+    where = choose_device(device)
+    folder = None if data_dir is None else Path(data_dir)
     runs = [Run(model=model, data=data) for model in ([models] if isinstance(models, str) else models)]
     if not runs or not isinstance(runs[0].data, GPData | ImageData):
         raise InputError("bench needs a model, and GP data or images, such as rbf or mnist")
@@ -62,7 +66,9 @@ def _measure(run: Run, source: TaskSource, stack: int, steps: int, rounds: int, 
     ours = Ours(run.sweep(seeds=stack), source, device)
     contenders: dict[str, Contender] = {OURS: ours, **others(run, source, device)}
     inputs, outputs = run.data.shape
-    x, y, asked = torch.rand(_KNOWN, inputs), torch.rand(_KNOWN, outputs), torch.rand(_ASKED, inputs)
+    x = torch.rand(_KNOWN, inputs)
+    y = torch.rand(_KNOWN, outputs)
+    asked = torch.rand(_ASKED, inputs)
     tasks = 2 * steps * run.training.batch_size
 
     timings = {"train a step": _time_training(ours, contenders, steps, rounds, device)}
@@ -84,7 +90,8 @@ class _Timing(NamedTuple):
     def row(self, name: str) -> dict[str, float | None]:
         speedups: dict[str, float | None] = dict.fromkeys(("speedup", "least", "most"))
         if TEXTBOOK in self.took:
-            own, textbook = self.took[name], self.took[TEXTBOOK]
+            own = self.took[name]
+            textbook = self.took[TEXTBOOK]
             speedups = {
                 "speedup": textbook.sum() / own.sum(),
                 "least": min(textbook / own),
@@ -111,9 +118,11 @@ def _time_training(
     for each in contenders.values():
         seconds(each.step, _WARM_UP, device)
     # Tasks are made a block of steps at a time. Starting at a new block puts that cost inside the timing.
-    feed, runs = ours.stepper.feed, ours.state.stack.runs
+    feed = ours.stepper.feed
+    runs = ours.state.stack.runs
     ours.state.steps_done = first = next(iter(feed.feeds.values())).side ** 2
-    turns, rates = [], []
+    turns = []
+    rates = []
     for _ in range(rounds):
         # A shared machine's speed drifts, so its rate is measured anew in each round.
         rates.append(matmul_rate(device))

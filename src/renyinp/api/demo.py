@@ -44,8 +44,10 @@ def demo(
 
     `out` gets the picture `elnino.png`, `scores.json`, the model, and the tables that went in and came out.
     """
-    folder, table = Path(out), elnino()
-    history, later = table[table.year <= LAST_TRAINING_YEAR], table[table.year > LAST_TRAINING_YEAR]
+    folder = Path(out)
+    table = elnino()
+    history = table[table.year <= LAST_TRAINING_YEAR]
+    later = table[table.year > LAST_TRAINING_YEAR]
     model = fit(
         history,
         task="year",
@@ -76,8 +78,10 @@ def _scores(model: TrainedModel, later: pd.DataFrame, climate: pd.DataFrame, see
     usual = Predictive(Gaussian(*torch.tensor(climate.iloc[KNOWN_MONTHS:].to_numpy()).T[:, None, :, None]))
     rows = []
     for _, year in later.groupby("year"):
-        known, hidden = year.iloc[:KNOWN_MONTHS], year.iloc[KNOWN_MONTHS:]
-        truth, row = torch.tensor(hidden[["sst"]].to_numpy()), {}
+        known = year.iloc[:KNOWN_MONTHS]
+        hidden = year.iloc[KNOWN_MONTHS:]
+        truth = torch.tensor(hidden[["sst"]].to_numpy())
+        row = {}
         forecast = model.predict(known.month, known.sst, hidden.month, seed=seed)
         for prefix, predictive in (("", forecast), ("climatology_", usual)):
             low, high = predictive.quantile(INTERVAL)
@@ -91,7 +95,8 @@ def _draw(path: Path, filled: pd.DataFrame, climate: pd.DataFrame) -> None:
     with canvas(path, 11, 6.2) as figure:
         grid = figure.subplots(3, 5, sharex=True, sharey=True)
         for axes, (year, rows) in zip(grid.flat, filled.groupby("year"), strict=True):
-            known, ahead = rows.iloc[:KNOWN_MONTHS], rows.iloc[KNOWN_MONTHS:]
+            known = rows.iloc[:KNOWN_MONTHS]
+            ahead = rows.iloc[KNOWN_MONTHS:]
             band = ahead["sst_q0.05"], ahead["sst_q0.95"]
             axes.fill_between(ahead.month, *band, color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
             axes.plot(ahead.month, ahead.sst_mean, color=BLUE, label="predicted mean")

@@ -50,7 +50,8 @@ def reproduce(
     `only`, such as "np,rbf", picks the runs that match all its words. Calling it again resumes. A smoke run
     and a dry run download nothing. `workers` and `scheduler` are as for `train`.
     """
-    folder, chosen = Path(out), budget_named(budget).changed(steps, seeds)
+    folder = Path(out)
+    chosen = budget_named(budget).changed(steps, seeds)
     if not dry_run:
         check_output_folder(folder)
     if data_dir is not None and not Path(data_dir).is_dir():
@@ -61,7 +62,8 @@ def reproduce(
     needs = filtered([need for experiment in asked for need in experiment.needs], _listed(only))
     on_disk = cache_folder() if data_dir is None else Path(data_dir)
     where = None if data_dir is None and not dry_run and chosen.name != SMOKE.name else on_disk
-    runner, located = Runner(chosen, folder, device, where), locate(needs, chosen, where)
+    runner = Runner(chosen, folder, device, where)
+    located = locate(needs, chosen, where)
     left = runner.left(needs, located)
     if dry_run:
         return Reproduction(None, estimate_time(runner, left))

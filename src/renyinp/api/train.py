@@ -29,7 +29,8 @@ def train(
     unfinished runs and skips finished ones. A run that diverges raises a `Notice` and gets no model.
     `workers` shares the stacks among that many local processes, and `scheduler` among those of a Dask cluster.
     """
-    cluster, where = Cluster(workers, scheduler), None if data_dir is None else Path(data_dir)
+    cluster = Cluster(workers, scheduler)
+    where = None if data_dir is None else Path(data_dir)
     listed = [runs] if isinstance(runs, Run) else list(runs)
     if any(run.model.name == TABLE_MODEL for run in listed):
         warnings.warn(f"only fit learns the GP of {TABLE_MODEL}; here it keeps its first guess", Notice, stacklevel=2)

@@ -83,7 +83,8 @@ def tune(
     # Every α has the same seeds and tasks, so what they share is no part of the comparison's uncertainty.
     error = (samples - samples.mean(0)).std(1) / samples.shape[1] ** 0.5
     best = int(samples.mean(1).argmax())
-    alpha, behind = list(sound)[best], [paired(row.tolist()) for row in samples - samples[best]]
+    alpha = list(sound)[best]
+    behind = [paired(row.tolist()) for row in samples - samples[best]]
     curve = pd.DataFrame({"alpha": list(sound), "validation_ll": samples.mean(1).tolist(), "se": error.tolist()})
     curve[["difference", "low", "high"]] = [(each.mean, each.low, each.high) for each in behind]
 

@@ -13,7 +13,8 @@ def runs_along_a_time(observations: Observations, asks_for_other_inputs: bool) -
 
     The model of series reads further inputs only ahead, and that of an experiment everywhere.
     """
-    schema, order = observations.schema, observations.order
+    schema = observations.schema
+    order = observations.order
     if schema.inputs[schema.along].kind in ("date", "duration"):
         return True
     steps = np.diff(observations.axis[order])[np.diff(observations.series[order]) == 0]

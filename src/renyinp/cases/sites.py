@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import qmc
+import scipy
 
 from renyinp.cases.case import Given
 from renyinp.cases.situation import Situation
@@ -104,12 +104,16 @@ def _region(given: Given, spelling: Spelling, situation: Situation, opened: Open
 
 def _runs_within(situation: Situation, opened: Opened) -> Grid:
     """Runs that fill the ranges of training evenly. A tenth of the values lie at each end, where the best often do."""
-    columns, outline, values, typed = situation.survey.columns, situation.model.outline, {}, {}
-    unit = (1.25 * qmc.Sobol(len(columns.x), seed=0).random(_RUNS) - 0.125).clip(0, 1)
+    columns = situation.survey.columns
+    outline = situation.model.outline
+    values = {}
+    typed = {}
+    unit = (1.25 * scipy.stats.qmc.Sobol(len(columns.x), seed=0).random(_RUNS) - 0.125).clip(0, 1)
     for name, kind, known, share in zip(columns.x, columns.kinds, outline.T, unit.T, strict=True):
         if kind.kind not in ("number", "category"):
             raise InputError(f"{name!r} is a {kind.kind}, so give the runs to choose among as --candidates")
-        levels, span = np.unique(known), np.ptp(known)
+        levels = np.unique(known)
+        span = np.ptp(known)
         if kind.levels or (len(levels) == 2 and set(levels) == {0, 1}):
             values[name] = levels[(share * len(levels)).astype(int).clip(max=len(levels) - 1)]
         else:

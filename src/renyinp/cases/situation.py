@@ -41,7 +41,8 @@ class Situation:
             known = survey.observations.select(survey.measured if field is None else survey.measured_by_field[field])
         parts = [known] if self.expert.own is None else [self.expert.own, known]
         sides = np.vstack([each.sides_at(np.arange(len(each.x))) for each in parts])
-        x, y = np.vstack([each.x for each in parts]), np.vstack([each.y for each in parts])
+        x = np.vstack([each.x for each in parts])
+        y = np.vstack([each.y for each in parts])
         return Observations.of_numbers(known.schema, x, y, sides if sides.any() else None)
 
     def check(self) -> None:

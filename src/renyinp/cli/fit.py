@@ -118,10 +118,8 @@ def command(
         for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
             say(line)
     if fitted.backtest is not None and fitted.details.tuning is not None:
-        windows, ahead = (
-            counted(fitted.details.tuning.windows, "window"),
-            counted(fitted.details.tuning.horizon, "step"),
-        )
+        windows = counted(fitted.details.tuning.windows, "window")
+        ahead = counted(fitted.details.tuning.horizon, "step")
         say(f"A backtest of {ahead} ahead in the table's last {windows}, by a fit to the rows before:")
         for line in verdict_lines(fitted.backtest):
             say(line)

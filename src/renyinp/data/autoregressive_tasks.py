@@ -91,7 +91,9 @@ class SawtoothSource(TaskSource):
         return self._tasks(grid[:, None].repeat(count, 1, 1), generator)
 
     def _tasks(self, asked: Tensor, generator: torch.Generator) -> Tasks:
-        sizes, count, (low, high) = self.data.sizes, len(asked), self.data.frequency
+        sizes = self.data.sizes
+        count = len(asked)
+        (low, high) = self.data.frequency
         speed, side, phase = uniform((3, count, 1, 1), generator)
         frequency = (low + (high - low) * speed) * (1 - 2 * (side < 0.5))
 

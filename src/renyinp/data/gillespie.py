@@ -12,7 +12,8 @@ def simulate(series: int, states: int, kept: int, seed: int) -> tuple[np.ndarray
     """
     rng = np.random.default_rng(seed)
     predators, prey = np.trunc(np.array([[50.0], [100.0]]) + rng.standard_normal((2, series)))
-    time, alive = np.zeros(series), np.arange(series)
+    time = np.zeros(series)
+    alive = np.arange(series)
     reservoir = np.full((kept, 3, series), np.inf, np.float32)
     for state in range(states):
         # Reservoir sampling. All series share the slot, so that most states cost no write.

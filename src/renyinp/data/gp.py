@@ -141,7 +141,8 @@ class GPSource(TaskSource):
         return X_LIMIT * (2 * uniform((count, points, 1), generator) - 1)
 
     def _functions(self, x: Tensor, generator: torch.Generator) -> tuple[Points, Hyperparameters]:
-        (count, points, _), device = x.shape, x.device
+        (count, points, _) = x.shape
+        device = x.device
         unit = uniform((3, count, 1, 1), generator).double()
         drawn = Hyperparameters(*(a + (b - a) * u for (a, b), u in zip(self.data.ranges, unit, strict=True)))
         y = normal(x.shape, generator)
@@ -156,7 +157,8 @@ class GPSource(TaskSource):
 
 def exact_posterior(data: GPData, drawn: Hyperparameters, context: Points, x: Tensor) -> tuple[Tensor, Tensor]:
     """The mean and covariance of new observations at `x`, for a GP that is told its hyperparameters."""
-    among, noise_variance = data.covariance(context.x, context.x, drawn), data.noise_std**2
+    among = data.covariance(context.x, context.x, drawn)
+    noise_variance = data.noise_std**2
     values = context.y[..., 0].double()
     given = Conditional.of(among, torch.full_like(values, noise_variance), values, context.present)
     reach = given.reach(data.covariance(x, context.x, drawn))

@@ -59,7 +59,8 @@ def read_partition(path: Path, file: OfficialFile) -> list[list[str]]:
 
 def read_celeba(path: Path, file: OfficialFile, names: list[str]) -> np.ndarray:
     """The named JPEGs of the archive, resized with no crop."""
-    images, name = np.empty((len(names), SIDE, SIDE, 3), np.uint8), ""
+    images = np.empty((len(names), SIDE, SIDE, 3), np.uint8)
+    name = ""
     try:
         with zipfile.ZipFile(path) as archive:
             members = {member.rpartition("/")[2]: member for member in archive.namelist()}

@@ -67,17 +67,16 @@ class EMNIST(ImageData):
 
     @classmethod
     def read(cls, paths: tuple[Path, ...]) -> Collection:
-        (train, train_seen), (test, test_seen) = cls._labelled(paths, 0), cls._labelled(paths, 2)
+        (train, train_seen) = cls._labelled(paths, 0)
+        (test, test_seen) = cls._labelled(paths, 2)
         splits = with_validation(train[train_seen], test[~test_seen]) | {"seen test": test[test_seen]}
         return Collection(splits, (len(train), len(test)))
 
     @classmethod
     def _labelled(cls, paths: tuple[Path, ...], at: int) -> tuple[np.ndarray, np.ndarray]:
         """The upright images, and which are of the training classes."""
-        images, labels = (
-            read_idx(paths[at], cls.files[at], (28, 28)),
-            read_idx(paths[at + 1], cls.files[at + 1], ()),
-        )
+        images = read_idx(paths[at], cls.files[at], (28, 28))
+        labels = read_idx(paths[at + 1], cls.files[at + 1], ())
         if len(labels) != len(images) or labels.max() > 46:
             reason = f"it should hold a class from 0 to 46 for each of {len(images)} images"
             raise damaged(paths[at + 1], cls.files[at + 1], reason)

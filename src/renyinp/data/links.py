@@ -14,7 +14,8 @@ from renyinp.records import Record
 
 Kind = Literal["real", "count", "binary", "ordinal", "category"]
 WITH_LEVELS = ("binary", "ordinal", "category")
-BELOW, ABOVE = -1, 1
+BELOW = -1
+ABOVE = 1
 """The side of its limit on which a censored value lies. Any other value has the side 0."""
 
 
@@ -65,16 +66,20 @@ class Link(Record):
             return y.where(sides != BELOW, -torch.inf), y.where(sides != ABOVE, torch.inf)
         if self.kind == "count":
             # A count that is below 5 is at most 4, and so its latent value is below 4.5.
-            low, high = y + sides - 0.5, y + sides + 0.5
+            low = y + sides - 0.5
+            high = y + sides + 0.5
             low = low.where((sides != BELOW) & (low > 0), -torch.inf)
             return low / exposure, high.where(sides != ABOVE, torch.inf) / exposure
-        place, cuts = (y > self.levels[:-1].to(y)).sum(-1, keepdim=True), y.new_tensor(self.cuts)
+        place = (y > self.levels[:-1].to(y)).sum(-1, keepdim=True)
+        cuts = y.new_tensor(self.cuts)
         if self.kind == "category":
             own = torch.arange(len(cuts), device=y.device)
-            low, high = cuts.where(own == place, -torch.inf), cuts.where(own < place, torch.inf)
+            low = cuts.where(own == place, -torch.inf)
+            high = cuts.where(own < place, torch.inf)
         else:
             edges = y.new_tensor([-torch.inf, *self.cuts, torch.inf])
-            low, high = edges[place], edges[place + 1]
+            low = edges[place]
+            high = edges[place + 1]
         return low.where(~y.isnan(), -torch.inf), high.where(~y.isnan(), torch.inf)
 
     def observed(self, latent: Tensor, exposure: Tensor | float = 1.0) -> Tensor:
@@ -91,7 +96,8 @@ class Link(Record):
         likelihood = likelihood.map(Tensor.double)
         if self.kind == "count":
             return CountPredictive(likelihood, warp.affine(0, exposure.clamp(min=1e-30)))
-        levels, one = self.levels.to(exposure.device), exposure.new_ones(())
+        levels = self.levels.to(exposure.device)
+        one = exposure.new_ones(())
         by_level = []
         for level in levels:
             intervals = Intervals.between(*self.ends(level[None], 0 * one, one))

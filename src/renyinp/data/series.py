@@ -19,7 +19,8 @@ class SeriesSource(BankSource):
 
     def _draw(self, count: int, generator: torch.Generator) -> tuple[Tasks, Tensor]:
         functions = self._functions(count, generator)
-        lengths, most = self.bank.lengths[functions], self.sizes.max_context
+        lengths = self.bank.lengths[functions]
+        most = self.sizes.max_context
         slots = max(self.sizes.max_points - most, min(self.sizes.max_points, 16))
         size, kind = torch.rand(2, count, generator=generator, dtype=torch.float64)
         # log(M + 1) is uniform, but for a context of none, which gets a third of that share.

@@ -88,7 +88,8 @@ def _period(draw: RandomDraws, length: Tensor) -> Tensor:
 
 def _season(draw: RandomDraws, time: Tensor, length: Tensor) -> Tensor:
     """A shape that repeats, often after a whole number of points, and that may slowly drift and swell."""
-    period, slow = _period(draw, length), _smooth(draw, time, draw.log_uniform(0.15, 1))
+    period = _period(draw, length)
+    slow = _smooth(draw, time, draw.log_uniform(0.15, 1))
     period = period.round().where(draw.chance(0.6), period)
     order = torch.arange(1, _HARMONICS + 1, device=time.device, dtype=time.dtype)
     heights = draw.normal(_HARMONICS) * order ** -draw.uniform(0.3, 3)
@@ -106,7 +107,8 @@ def _oscillation(draw: RandomDraws, time: Tensor, length: Tensor) -> Tensor:
 
 def _trend(draw: RandomDraws, time: Tensor) -> Tensor:
     """A line, growth, decay, an S-curve, or a rise and fall."""
-    rate, centre = draw.log_uniform(1, 8), draw.uniform(0.1, 0.9)
+    rate = draw.log_uniform(1, 8)
+    centre = draw.uniform(0.1, 0.9)
     curves = [
         time,
         (rate * (time - 1) / 2).exp(),

@@ -23,6 +23,8 @@ class Standardised(TaskSource):
 
 def _by_context(tasks: Tasks) -> Tasks:
     context = tasks.context
-    (x_mean, x_std), (y_mean, y_std) = moments(context.x, context.present[..., None]), moments(context.y, context.mask)
-    x_std, y_std = x_std.where(x_std > 0, 1), y_std.where(y_std > 0, 1)
+    (x_mean, x_std) = moments(context.x, context.present[..., None])
+    (y_mean, y_std) = moments(context.y, context.mask)
+    x_std = x_std.where(x_std > 0, 1)
+    y_std = y_std.where(y_std > 0, 1)
     return Tasks(*(Points((x - x_mean) / x_std, (y - y_mean) / y_std, mask) for x, y, mask in tasks)).cleaned()

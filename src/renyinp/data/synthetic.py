@@ -47,11 +47,13 @@ class SyntheticSource(TaskSource):
         return Tasks(context, both.map(lambda part: part.gather(1, order)))
 
     def _draw(self, count: int, generator: torch.Generator, targets: int) -> Tasks:
-        draw, sizes = RandomDraws(count, generator), self.sizes
+        draw = RandomDraws(count, generator)
+        sizes = self.sizes
         known = (26 * (0.8 * draw.normal()).exp()).where(draw.chance(0.95), draw.uniform(1, 6))
         known = known.long().clamp(sizes.min_context, sizes.max_context)
         hidden = (known * draw.log_uniform(0.15, 3)).long().clamp(min=8).minimum(sizes.max_points - known)
-        length, slot = known + hidden, torch.arange(sizes.max_points, device=generator.device)
+        length = known + hidden
+        slot = torch.arange(sizes.max_points, device=generator.device)
         real = slot < length
 
         thinning = (draw.normal() * real * slot / length).exp()
@@ -61,7 +63,8 @@ class SyntheticSource(TaskSource):
         y = random_series(draw, time, real)
 
         # The context is what sorts first: any points, all but a stretch in the middle, or the earliest.
-        kind, middle = draw.uniform(0, 1), draw.uniform(0.25, 0.75)
+        kind = draw.uniform(0, 1)
+        middle = draw.uniform(0.25, 0.75)
         keys: Tensor = draw.uniform(0, 1, len(slot)).where(
             kind < 0.55, (1 - (time - middle).abs()).where(kind < 0.65, time)
         )

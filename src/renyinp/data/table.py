@@ -93,10 +93,12 @@ class TableData(TableSchema, TableSummary, Membership, DataConfig):
         shift, scale = np.array([self.scaling.y.shift, self.scaling.y.scale])
         least, most = np.array(self.y_range).T if self.y_range else (shift - _FAR * scale, shift + _FAR * scale)
         low, high = np.array(self.x_range).T
-        margin, is_category = _MARGIN * (high - low), np.array([bool(column.levels) for column in self.inputs])
+        margin = _MARGIN * (high - low)
+        is_category = np.array([bool(column.levels) for column in self.inputs])
         warp = self.scaling.y.warp()
         floor, ceiling = (end[: len(self.y)].numpy() for end in (warp.floor, warp.ceiling))
-        is_outside, is_new = ((x < low - margin) | (x > high + margin)) & ~is_category, (x == UNSEEN) & is_category
+        is_outside = ((x < low - margin) | (x > high + margin)) & ~is_category
+        is_new = (x == UNSEEN) & is_category
         # A rate holds for a longer exposure, but a shorter one has a noise that training never showed.
         is_outside[:, -1] &= (not self.has_exposure) | ((x[:, -1] > 0) & (x[:, -1] < low[-1]))
 

@@ -152,7 +152,8 @@ class Units(Record):
             low[..., own], high[..., own] = link.ends(y[..., [at]], sides[..., [at]], self._exposure(x))
         # A value at its bound is any latent value beyond it.
         warp = self.y.warp(y.device)
-        low, high = low.where(low > warp.floor, -torch.inf), high.where(high < warp.ceiling, torch.inf)
+        low = low.where(low > warp.floor, -torch.inf)
+        high = high.where(high < warp.ceiling, torch.inf)
         return warp.standardise(low), warp.standardise(high)
 
     def observed(self, standardised: Tensor, x: Tensor, warp: Warp | None = None) -> Tensor:

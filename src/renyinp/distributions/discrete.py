@@ -73,7 +73,8 @@ class CountPredictive(Predictive):
     @cached_property
     def _moments(self) -> Gaussian:
         """y is its part up to `SUMMED_COUNTS` plus the rest, and the rest is 0 unless that part is full."""
-        exceeded, rest = self.small_counts_exceeded, self.large_counts.mean - SUMMED_COUNTS
+        exceeded = self.small_counts_exceeded
+        rest = self.large_counts.mean - SUMMED_COUNTS
         small = exceeded.sum(0)
         small_square = torch.tensordot(2 * torch.arange(SUMMED_COUNTS).to(exceeded) + 1, exceeded, 1)
         variance = small_square - small.square() + self.large_counts.std.square() + 2 * (SUMMED_COUNTS - small) * rest

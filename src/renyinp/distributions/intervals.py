@@ -11,7 +11,9 @@ from renyinp.tasks import Points
 
 _NARROW = 1e-2
 """In stds. Below this, the difference of two cdfs is lost to rounding, and the density times the width is exact."""
-_LOWEST, _HIGHEST, _WIDEST = -1000.0, 15.0, 30.0
+_LOWEST = -1000.0
+_HIGHEST = 15.0
+_WIDEST = 30.0
 """In stds. Infinite ends would make gradients NaN, and these are as good as infinite."""
 
 
@@ -86,7 +88,8 @@ class Intervals(NamedTuple):
     def _scores(self, gaussian: Gaussian) -> "_Scores":
         low, high = ((end - gaussian.mean) / gaussian.std for end in (self.low, self.high))
         is_narrow = self.has_low & self.has_high & (self.high - self.low < _NARROW * gaussian.std)
-        low, high = low.where(self.has_low, _LOWEST - _WIDEST), high.where(self.has_high, _WIDEST - _LOWEST)
+        low = low.where(self.has_low, _LOWEST - _WIDEST)
+        high = high.where(self.has_high, _WIDEST - _LOWEST)
         # A cdf keeps its digits only in the lower tail, so an interval in the upper one is mirrored.
         is_upper = low + high > 0
         low, high = (-high).where(is_upper, low), (-low).where(is_upper, high).clamp(_LOWEST, _HIGHEST)

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from renyinp.distributions.gaussian import Gaussian
 
-_NEWTON_STEPS, _BISECTIONS = 10, 50
+_NEWTON_STEPS = 10
+_BISECTIONS = 50
 
 
 class Mixture(NamedTuple):
@@ -43,17 +44,22 @@ class Mixture(NamedTuple):
             return -self.mirrored().quantile(1 - level)
         score = NormalDist().inv_cdf(level)
         means, stds, weights = (part.flatten(1) if part.dim() > 1 else part[:, None] for part in self)
-        weights, rates = weights.exp(), math.sqrt(0.5) / stds
+        weights = weights.exp()
+        rates = math.sqrt(0.5) / stds
         # The mixture's quantile lies between the least and the greatest of its components'.
         each = means.add(stds, alpha=score)
-        low, high, guess = each.amin(0), each.amax(0), (weights * each).sum(0)
-        found, left = guess.clone(), torch.arange(len(guess), device=guess.device)
+        low = each.amin(0)
+        high = each.amax(0)
+        guess = (weights * each).sum(0)
+        found = guess.clone()
+        left = torch.arange(len(guess), device=guess.device)
         tolerance = 0.1 * torch.finfo(means.dtype).eps ** 0.5
         for step in range(_NEWTON_STEPS + _BISECTIONS):
             scaled = (means - guess).mul_(rates).clamp_(-8, 8)
             reached = torch.special.ndtri((scaled.erfc().mul_(weights).sum(0) / 2).clamp(max=1))
             density = scaled.square_().neg_().exp_().mul_(rates).mul_(weights).sum(0)
-            low, high = guess.where(reached < score, low), high.where(reached < score, guess)
+            low = guess.where(reached < score, low)
+            high = high.where(reached < score, guess)
             newton = guess + (score - reached) * (-reached.square() / 2).exp() / (math.sqrt(2) * density)
             inside = (low <= newton) & (newton <= high)
             going = ((reached - score).abs() > tolerance) & (low < (low + high) / 2) & ((low + high) / 2 < high)

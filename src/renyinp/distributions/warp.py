@@ -13,7 +13,8 @@ from renyinp.distributions.gaussian import Gaussian
 from renyinp.distributions.mixture import Likelihood
 from renyinp.distributions.predictive import Predictive
 
-_SMOOTH_NODES, _CLIPPED_NODES = 9, 32
+_SMOOTH_NODES = 9
+_CLIPPED_NODES = 32
 """A bound is a kink, which needs more nodes to keep the moments within about 2%."""
 _OUT_OF_REACH = 5
 """In stds. A bound that is so far away changes no moment."""
@@ -50,7 +51,8 @@ class Warp(NamedTuple):
         density = likelihood.log_prob(z) + self.slope(y).log()
         if not (self.floor.isfinite().any() or self.ceiling.isfinite().any()):
             return density
-        at_floor, at_ceiling = likelihood.log_cdf(z), likelihood.mirrored().log_cdf(-z)
+        at_floor = likelihood.log_cdf(z)
+        at_ceiling = likelihood.mirrored().log_cdf(-z)
         within = at_floor.where(y == self.floor, at_ceiling.where(y == self.ceiling, density))
         return within.where(~((y < self.floor) | (y > self.ceiling)), -torch.inf)
 
@@ -132,11 +134,13 @@ class WarpedPredictive(Predictive):
 
     @cached_property
     def _moments(self) -> Gaussian:
-        (means, stds, _), warp = self.components, self.warp
+        (means, stds, _) = self.components
+        warp = self.warp
         floor, ceiling = (((end - warp.centre) / warp.width).to(means) for end in (warp.floor, warp.ceiling))
         # Squares are taken about a typical value, or a narrow spread would be lost to rounding.
         pivot = warp.widths(self.inner.mean).clamp(floor, ceiling)
-        first, second = torch.zeros_like(means), torch.zeros_like(means)
+        first = torch.zeros_like(means)
+        second = torch.zeros_like(means)
         clipped = floor.isfinite().any() or ceiling.isfinite().any()
         if clipped:
             lowest, highest = (warp.widths(means.add(stds, alpha=side * _OUT_OF_REACH)) for side in (-1, 1))
@@ -144,7 +148,8 @@ class WarpedPredictive(Predictive):
         nodes, weights = np.polynomial.hermite_e.hermegauss(_CLIPPED_NODES if clipped else _SMOOTH_NODES)
         for node, weight in zip(nodes, weights / weights.sum(), strict=True):
             away = warp.widths(means.add(stds, alpha=node)).clamp(floor, ceiling) - pivot
-            first, second = first.add(away, alpha=weight), second.addcmul(away, away, value=weight)
+            first = first.add(away, alpha=weight)
+            second = second.addcmul(away, away, value=weight)
         mean, square = ((self.weights * moment).sum(0).double() for moment in (first, second))
         located = (warp.centre + warp.width * (pivot + mean)).clamp(warp.floor, warp.ceiling)
         return Gaussian(located, warp.width * (square - mean.square()).clamp(min=1e-24).sqrt())

@@ -16,7 +16,8 @@ def autoregressive_lls(
     network: NeuralProcess, tasks: Tasks, particles: int, seed: int, warp: Warp | None = None
 ) -> Tensor:
     """For each task, the mean over targets of log p(y_n | the context and the targets before n)."""
-    noise_generator, scores = generator(seed, "test", 2), []
+    noise_generator = generator(seed, "test", 2)
+    scores = []
     for _, (context, target) in task_batches(tasks):
         total = target.y.new_zeros(len(target.y))
         for block in blocks(target.slots):

@@ -47,7 +47,8 @@ def constant_ll(tasks: Tasks) -> float:
 
 def flat_line_ll(tasks: Tasks) -> float:
     """The target LL of each context's mean and spread, whatever x is. The usual spread counts as one more point."""
-    context, target = tasks.context.cleaned(), tasks.target
+    context = tasks.context.cleaned()
+    target = tasks.target
     counts = context.mask.sum(1, keepdim=True).clamp(min=1)
     level = context.y.sum(1, keepdim=True) / counts
     squares = (context.mask * (context.y - level).square()).sum(1, keepdim=True)

@@ -44,7 +44,8 @@ def checked_bounds(
         if (kind := observations.schema.outputs[output].kind) != "real":
             if kind == "count" and (low > 0 or np.isfinite(high)):
                 raise InputError(f"a count takes no bounds; if {name!r} has a greatest value, make it ordinal")
-            low, high = -np.inf, np.inf
+            low = -np.inf
+            high = np.inf
         bounds.append((low if np.isfinite(low) else None, high if np.isfinite(high) else None))
     return bounds
 
@@ -80,7 +81,8 @@ def _amounts(observations: Observations) -> list[str]:
 def _as_numbers(name: str, ends: Bounds) -> tuple[float, float]:
     try:
         floor, ceiling = ends
-        low, high = -np.inf if floor is None else float(floor), np.inf if ceiling is None else float(ceiling)
+        low = -np.inf if floor is None else float(floor)
+        high = np.inf if ceiling is None else float(ceiling)
     except (TypeError, ValueError):
         raise InputError(f"the bounds of {name!r} must be a pair of numbers, of which one may be None") from None
     if not low < high:

@@ -28,14 +28,16 @@ from renyinp.streams import generator, uniform
 from renyinp.tasks import Points
 
 DRAWS = 4
-_LEAST, _MOST = math.log(0.05), math.log(3)
+_LEAST = math.log(0.05)
+_MOST = math.log(3)
 _LEAST_SHARED = math.log(0.9)
 """A narrower stretch is kept apart from the shared one, so that the ensemble can deny it to an unfamiliar series."""
 _TRUST_IN_COUNTS = 0.5
 """A small count says little of the stretch that it needs, and the whole of that made a small table over-cover."""
 _BISECTIONS = 9
 _LONG_CONTEXT = 64
-_RESAMPLES, _LEAST_SERIES = 40, 8
+_RESAMPLES = 40
+_LEAST_SERIES = 8
 
 
 class HeldOut(NamedTuple):
@@ -55,7 +57,8 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
         own = values[values.output == output]
         shared, further = _log_stretches(own, np.random.default_rng(abs(seed)))
         if observations.schema.outputs[output].kind == "count":
-            shared, further = _TRUST_IN_COUNTS * shared, _TRUST_IN_COUNTS * further
+            shared = _TRUST_IN_COUNTS * shared
+            further = _TRUST_IN_COUNTS * further
         if not ensemble.scales_noise:
             further = further.clip(min=_LEAST_SHARED - shared)
         ensemble.stretch[output] = math.exp(shared)
@@ -65,7 +68,9 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
 
 def _needs(member: HeldOut, team: Sequence[HeldOut], observations: Observations, seed: int) -> list[pd.DataFrame]:
     """A row for each hidden value, with the log of the stretch that it needs. Each split has the same weight."""
-    reader, splits, frames = member.reader, _wider_splits(member.splits, observations, seed), []
+    reader = member.reader
+    splits = _wider_splits(member.splits, observations, seed)
+    frames = []
     draws = generator(seed, "validation")
     for batch in reader.batches(observations, splits):
         target = points_at(observations, batch.rows, batch.query.mask.numpy())
@@ -112,7 +117,8 @@ def _least_log_stretch(is_covered: Callable[[Likelihood], Tensor], likelihood: L
         middle = (low + high) / 2
         own = stretched(likelihood, middle.exp())
         inside = is_covered(joined([own.affine(offset, 1) for offset in offsets], -4))
-        low, high = low.where(inside, middle), middle.where(inside, high)
+        low = low.where(inside, middle)
+        high = middle.where(inside, high)
     return high
 
 
@@ -123,10 +129,8 @@ def _covers_values(scale: Scale, y: Tensor, likelihood: Likelihood) -> Tensor:
 def _covers_intervals(intervals: Intervals, draws: Tensor, likelihood: Likelihood) -> Tensor:
     """An interval stands at a random place within the probability that it holds, or a 0 would always be covered."""
     latent = Predictive(likelihood)
-    low, high = (
-        latent.cdf(intervals.low).where(intervals.has_low, 0),
-        latent.cdf(intervals.high).where(intervals.has_high, 1),
-    )
+    low = latent.cdf(intervals.low).where(intervals.has_low, 0)
+    high = latent.cdf(intervals.high).where(intervals.has_high, 1)
     return (low + draws * (high - low) - 0.5).abs() <= NOMINAL / 2
 
 

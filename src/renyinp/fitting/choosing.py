@@ -90,7 +90,7 @@ def fit_to_series(table: ParsedTable, settings: FitSettings, destination: Destin
     )
 
 
-def fit_to_fields(opened: Opened, settings: FitSettings, destination: Destination) -> FieldModel:
+def fit_to_fields(opened: Opened, settings: FitSettings, destination: Destination, scored: bool = True) -> FieldModel:
     path, overwrite, device, on_progress = destination
     columns = opened.survey.columns
     screened = FieldScreening(settings.keep_outliers, columns=columns).screened(opened.survey.observations)
@@ -100,4 +100,4 @@ def fit_to_fields(opened: Opened, settings: FitSettings, destination: Destinatio
     plan = plan_fields(survey, habits_of(opened), settings.bounds, settings.steps, settings.seed)
     plan = replace(plan, blanks=never_valid(opened))
     device = "cpu" if device.lower() == "auto" else str(choose_device(device))
-    return saved_fit(path, overwrite, device, partial(fit_fields, plan, device, on_progress), plan.made)
+    return saved_fit(path, overwrite, device, partial(fit_fields, plan, device, on_progress, scored=scored), plan.made)

@@ -17,8 +17,10 @@ from renyinp.observations.notes import note_copies, note_missing_inputs
 from renyinp.observations.observations import Observations
 
 MIN_SERIES = 3
-MAX_ENCODED, MAX_LATENTS = 256, 64
-_CONTEXT, _TARGETS = 48, 16
+MAX_ENCODED = 256
+MAX_LATENTS = 64
+_CONTEXT = 48
+_TARGETS = 16
 """The most of each that a training task has."""
 _FORECAST_SHARE = 0.4
 
@@ -28,8 +30,11 @@ def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> Table
     _check_there_is_enough(observations)
     note_missing_inputs(observations)
     note_copies(observations)
-    schema, rows = observations.schema, observations.usable_rows
-    x, y, longest = observations.x[rows], observations.y[rows], int(observations.known_counts.max())
+    schema = observations.schema
+    rows = observations.usable_rows
+    x = observations.x[rows]
+    y = observations.y[rows]
+    longest = int(observations.known_counts.max())
     links = links_of(observations)
     y_scale = standardising(latent_values(observations, links))
     all_bounds = [*bounds, *[(None, None)] * (len(y_scale.shift) - len(bounds))] if bounds else ()
@@ -74,8 +79,10 @@ def continued(data: TableData, earlier: TableData, digest: str) -> TableData:
 
 def constant_outputs(observations: Observations) -> list[str]:
     """The outputs on which beating a baseline would mean nothing, each with a notice that says why."""
-    schema, rows = observations.schema, observations.usable_rows
-    x, y = pd.DataFrame(observations.x[rows]), pd.DataFrame(observations.y[rows])
+    schema = observations.schema
+    rows = observations.usable_rows
+    x = pd.DataFrame(observations.x[rows])
+    y = pd.DataFrame(observations.y[rows])
     constant = [name for name, count in zip(schema.y, y.nunique(), strict=True) if count == 1]
     for name in constant:
         notify(f"column {name!r} has the same value in every row, so there is nothing to predict")
@@ -86,7 +93,8 @@ def constant_outputs(observations: Observations) -> list[str]:
 
 
 def _check_there_is_enough(observations: Observations) -> None:
-    schema, usable = observations.schema, observations.usable_series
+    schema = observations.schema
+    usable = observations.usable_series
     if len(usable) < MIN_SERIES:
         raise InputError(
             f"fit needs at least {MIN_SERIES} series with two or more known rows each, "
@@ -102,9 +110,11 @@ def _check_there_is_enough(observations: Observations) -> None:
 
 def _staggered_length(observations: Observations) -> float:
     """The length of the longest series if they start at different places, with a notice; and otherwise 0."""
-    schema, rows = observations.schema, observations.usable_rows
+    schema = observations.schema
+    rows = observations.usable_rows
     axis = pd.Series(observations.axis[rows]).groupby(observations.series[rows])
-    starts, lengths = axis.min(), axis.max() - axis.min()
+    starts = axis.min()
+    lengths = axis.max() - axis.min()
     none_covers_half = 2 * lengths.max() < axis.max().max() - starts.min()
     # Rows at random places start apart too, by a few times the gap between them.
     by_chance = 3 * (lengths / (axis.size() - 1)).median()

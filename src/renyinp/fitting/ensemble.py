@@ -64,7 +64,8 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
     data = describe(
         observations, checked_bounds(observations, settings.bounds, before.scaling.y.bounds if before else ())
     )
-    folds, constant = Folds(observations, settings.seed), constant_outputs(observations)
+    folds = Folds(observations, settings.seed)
+    constant = constant_outputs(observations)
     candidates = settings.candidates(data, len(observations.usable_series))
     members = min(settings.member_count(candidates[0]), len(folds))
 
@@ -103,7 +104,8 @@ def fit_ensemble(plan: Plan, device: str, on_progress: OnProgress | None = None)
 
 def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress | None) -> tuple[TrainedModel, str]:
     """The model, and its first member's history. The runs in the folder `work` resume."""
-    data, folds = plan.gps.data, plan.gps.folds
+    data = plan.gps.data
+    folds = plan.gps.folds
     runs = [
         run.replace(data=data.replace(fold=fold), seed=(run.seed + fold) % 2**63)
         for run in plan.candidates
@@ -126,8 +128,13 @@ def _best_team(teams: list[list[Result]]) -> list[Result]:
 
 def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
     """Member k held out fold k, so it is calibrated and scored there."""
-    data, folds, baseline, earlier = plan.gps.data, plan.gps.folds, plan.gps.baseline, plan.gps.earlier
-    observations, seed, most = folds.observations, folds.seed, _CALIBRATED_SERIES // len(members)
+    data = plan.gps.data
+    folds = plan.gps.folds
+    baseline = plan.gps.baseline
+    earlier = plan.gps.earlier
+    observations = folds.observations
+    seed = folds.seed
+    most = _CALIBRATED_SERIES // len(members)
     held_out = [
         HeldOut(replace(member, details=plan.details).reader, hiding(observations, folds.held_out(fold)[:most], seed))
         for fold, member in enumerate(members)

@@ -14,7 +14,7 @@ from torch import Tensor
 from renyinp.distributions import Gaussian
 from renyinp.distributions.intervals import Intervals
 from renyinp.experts.field.climate import Climate, Locations
-from renyinp.experts.field.correction import Correction
+from renyinp.experts.field.correction import Correction, NewPlaces
 from renyinp.experts.field.kernel import FREEDOM, Kernel
 from renyinp.experts.field.process import Known, Process
 from renyinp.fitting.checkpoints import Checkpoints
@@ -73,7 +73,8 @@ class Learner:
         deals = deals if has_intervals_to_calibrate else []
         rows = np.concatenate([np.zeros(0, int), *(self._with_values(deal.hidden) for deal in deals)])
         surprises = torch.cat([torch.zeros(0), *(self._surprises(by_fold[deal.fold], deal) for deal in deals)])
-        correction = Correction(_stretch(surprises, len(np.unique(rows))))
+        doubts = torch.cat([torch.zeros(0), *map(self._doubts, deals)])
+        correction = _correction(surprises, rows, doubts)
         by_fold = [replace(process, correction=correction) for process in by_fold]
         return Learned(Process(self.climate, kernels, correction), by_fold, rows, surprises)
 
@@ -144,6 +145,10 @@ class Learner:
 
         return at
 
+    def _doubts(self, deal: Deal) -> Tensor:
+        """The fold's climate has none at its own stations."""
+        return self.by_fold[deal.fold].at(self.dealer.places.select(self._with_values(deal.hidden))).doubts.sum(-1)
+
     @torch.no_grad()
     def _surprises(self, process: Process, deal: Deal) -> Tensor:
         """An interval stands at a random place within the probability that it holds."""
@@ -159,6 +164,15 @@ class Learner:
 
 def is_small(dealer: Dealer) -> bool:
     return len(dealer.fields) == 1 and len(dealer.station) <= MOST_IN_A_DEAL
+
+
+def _correction(surprises: Tensor, rows: np.ndarray, doubts: Tensor) -> Correction:
+    is_new = doubts > 0
+    counts = [len(np.unique(rows[among.numpy()])) for among in (~is_new, is_new)]
+    if min(counts) < _ENOUGH_TO_NARROW:
+        return Correction(_stretch(surprises, len(np.unique(rows))))
+    new_places = NewPlaces(_stretch(surprises[is_new], counts[1]), float(doubts[is_new].quantile(0.1)))
+    return Correction(_stretch(surprises[~is_new], counts[0]), new_places)
 
 
 def _stretch(surprises: Tensor, distinct_values: int) -> float:

@@ -24,8 +24,11 @@ _PILE = 0.02
 _SKEWED = 1.5
 _WIDTHS = (3, 1, 0.3, 0.1, 0.03, 0.01)
 """In stds. The last is nearly a logarithm."""
-_FIELDS, _VALUES_A_FIELD, _LEAST_VALUES = 12, 160, 8
-_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 3.0, 0.03
+_FIELDS = 12
+_VALUES_A_FIELD = 160
+_LEAST_VALUES = 8
+_LEAST_GAIN = 3.0
+_LEAST_GAIN_A_VALUE = 0.03
 """In nats. A warp must clearly earn its place."""
 
 

@@ -21,10 +21,14 @@ from renyinp.observations.timelines import LEAST_HISTORY, Timeline, can_forecast
 from renyinp.training.loop import OnProgress, Progress
 
 STEPS = 600
-_RATE, _CHECKS = 1e-3, 12
-_MOST_EXAMPLES, _MOST_FILTERED_STEPS = 12_000, 2_500_000
+_RATE = 1e-3
+_CHECKS = 12
+_MOST_EXAMPLES = 12_000
+_MOST_FILTERED_STEPS = 2_500_000
 """Of training, and a quarter as many of validation, so that a fit takes about as long on any table."""
-_HELD_OUT_SERIES, _HELD_OUT_TIME, _EARLIEST = 0.15, 0.1, 0.35
+_HELD_OUT_SERIES = 0.15
+_HELD_OUT_TIME = 0.1
+_EARLIEST = 0.35
 
 
 class Origins(NamedTuple):
@@ -51,7 +55,8 @@ def tuned(
     """The weights that do best on held-out series and on the latest stretch of the others, which may be `start`'s."""
     if links := links_of(observations):
         observations, _ = expected_values(observations, links)
-    rng, tell = np.random.default_rng(abs(seed)), on_progress or (lambda progress: None)
+    rng = np.random.default_rng(abs(seed))
+    tell = on_progress or (lambda progress: None)
     training, validation = _divided(regular_series(observations), horizon, rng)
     names = ("the forecaster",)
     tell(Progress(names, 0, steps, np.nan, np.nan))
@@ -59,17 +64,21 @@ def tuned(
     checks = list(_examples(observations, validation, horizon, 0.25 * min(1, steps / STEPS), rng))
     if not examples or not checks:
         return start
-    network, best, least = copy.deepcopy(start).requires_grad_(), start, _mean_loss(start, checks)
+    network = copy.deepcopy(start).requires_grad_()
+    best = start
+    least = _mean_loss(start, checks)
     for step, loss in enumerate(learn(network, examples, steps, _RATE, rng), 1):
         if step % max(1, steps // _CHECKS) == 0 or step == steps:
             if (held_out := _mean_loss(network, checks)) < least:
-                best, least = copy.deepcopy(network), held_out
+                best = copy.deepcopy(network)
+                least = held_out
             tell(Progress(names, step, steps, loss, -held_out))
     return best
 
 
 def _divided(timelines: Sequence[Timeline], horizon: int, rng: Generator) -> tuple[list[Origins], list[Origins]]:
-    training, validation = [], []
+    training = []
+    validation = []
     for timeline in timelines:
         count = len(timeline.rows)
         first = max(LEAST_HISTORY, int(_EARLIEST * count))
@@ -89,12 +98,15 @@ def _examples(
     """`share` is of the most that a fit can afford."""
     if not origins:
         return
-    outputs, possible = observations.y.shape[1], sum(each.stop - each.first for each in origins)
+    outputs = observations.y.shape[1]
+    possible = sum(each.stop - each.first for each in origins)
     affordable = min(_MOST_EXAMPLES, _MOST_FILTERED_STEPS / fmean(each.stop for each in origins))
-    questions, truths = [], []
+    questions = []
+    truths = []
     for chosen in rng.integers(len(origins), size=min(2 * possible * outputs, max(BATCH, int(share * affordable)))):
         (rows, lattice), first, stop, last = origins[chosen]
-        end, output = rng.integers(first, stop), rng.integers(outputs)
+        end = rng.integers(first, stop)
+        output = rng.integers(outputs)
         past = Timeline(rows[:end], lattice._replace(places=lattice.places[:end] - lattice.places[end - 1]))
         ahead = rows[end : min(end + horizon, last)]
         drawn = draw_leads(len(ahead), rng) - 1

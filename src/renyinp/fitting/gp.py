@@ -18,7 +18,10 @@ from renyinp.streams import generator, seeded_weights, uniform
 from renyinp.tasks import Points
 
 STEPS = 300
-_POINTS, _VALUES_A_STEP, _CHECKED_TASKS, _CHECKS = 24, 24, 256, 10
+_POINTS = 24
+_VALUES_A_STEP = 24
+_CHECKED_TASKS = 256
+_CHECKS = 10
 _LEAST_STEPS_A_CHECK = 10
 _RATE = 0.05
 _NOISE_OF_INTERVALS = 0.5
@@ -27,10 +30,12 @@ _NOISE_OF_INTERVALS = 0.5
 
 def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[PooledGP]:
     """With what a GP takes from the data as it stands: where the inputs lie, and the season if there is one."""
-    holds_intervals, bank = bank.holds_intervals, bank.with_values()
+    holds_intervals = bank.holds_intervals
+    bank = bank.with_values()
     with seeded_weights(seed, 1):
         gps = [PooledGP(bank.x.shape[1], bank.y.shape[1], flexible) for _ in range(count)]
-    along, task = bank.x[:, 0].double(), torch.arange(len(bank.lengths)).repeat_interleave(bank.lengths)
+    along = bank.x[:, 0].double()
+    task = torch.arange(len(bank.lengths)).repeat_interleave(bank.lengths)
     middles = along.new_zeros(len(bank.lengths)).index_add(0, task, along) / bank.lengths
     spread = (along - middles[task]).square().mean().sqrt().clamp(min=1e-4)
     values = {
@@ -68,15 +73,18 @@ def fit_gps(
 
     @torch.no_grad()
     def held_out_likelihood(at: int) -> float:
-        own, points = {name: value[at] for name, value in values.items()}, checked.map(itemgetter(held_out[at, tasks]))
+        own = {name: value[at] for name, value in values.items()}
+        points = checked.map(itemgetter(held_out[at, tasks]))
         return functional_call(gps[0], own, (points,)).sum().item()
 
-    best, kept = -math.inf, {name: value.clone() for name, value in values.items()}
+    best = -math.inf
+    kept = {name: value.clone() for name, value in values.items()}
     for step in descend([values[name] for name in LEARNED], loss, bank, steps, seed):
         if step % max(_LEAST_STEPS_A_CHECK, steps // _CHECKS) == 0 or step == steps:
             score = sum(held_out_likelihood(at) for at in range(len(gps)))
             if score > best:
-                best, kept = score, {name: value.detach().clone() for name, value in values.items()}
+                best = score
+                kept = {name: value.detach().clone() for name, value in values.items()}
     for at, gp in enumerate(gps):
         gp.load_state_dict({name: value[at] for name, value in kept.items()})
 
@@ -112,5 +120,6 @@ def _draw(bank: RaggedBank, count: int, source: torch.Generator) -> tuple[Tensor
     """`count` series, each once before any comes again, and some of the points of each."""
     available = len(bank.lengths)
     tasks = uniform((-(-count // available), available), source).argsort(1).flatten()[:count]
-    lengths, slots = bank.lengths[tasks], min(_POINTS, int(bank.lengths.max()))
+    lengths = bank.lengths[tasks]
+    slots = min(_POINTS, int(bank.lengths.max()))
     return tasks, first_points(bank, tasks, distinct_positions(lengths, slots, source), lengths).cleaned()

@@ -30,7 +30,9 @@ from renyinp.training.loop import OnProgress
 
 LONG_SERIES = 48
 """From this many steps, a series is longer than any that the table model trains on."""
-_MOST_WINDOWS, _MOST_STEPS, _LATEST_SHARE = 3, 100_000, 0.1
+_MOST_WINDOWS = 3
+_MOST_STEPS = 100_000
+_LATEST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,8 @@ def tune_pretrained(
     plan: HorizonPlan, device: str, on_progress: OnProgress | None, checkpoints: Checkpoints
 ) -> TrainedModel:
     """The shipped model, with a tuned forecaster and the table's columns."""
-    observations, earlier = plan.table.observations, plan.earlier
+    observations = plan.table.observations
+    earlier = plan.earlier
     varying = np.flatnonzero(varies_within_series(observations.x, observations.series)).tolist()
     before = earlier.details if earlier else FitDetails()
     details = FitDetails(

@@ -17,18 +17,21 @@ _DONORS = 3
 
 def imputed_inputs(observations: Observations, seed: int) -> np.ndarray:
     """The observations' `x`, with a value in every gap of the usable rows."""
-    x, rows = observations.x.copy(), observations.usable_rows
+    x = observations.x.copy()
+    rows = observations.usable_rows
     if not np.isnan(x[rows]).any():
         return x
     series = np.unique(observations.series[rows], return_inverse=True)[1]
     firsts = np.unique(series, return_index=True)[1]
-    rng, varies = np.random.default_rng(abs(seed)), varies_within_series(x[rows], series)
+    rng = np.random.default_rng(abs(seed))
+    varies = varies_within_series(x[rows], series)
     inputs = [
         _encoded(values, len(kind.levels)) for values, kind in zip(x[rows].T, observations.schema.inputs, strict=True)
     ]
     outputs = [_encoded(values, 0) for values in observations.y[rows].T]
     for at in np.flatnonzero(np.isnan(x[rows]).any(0)):
-        others, own = np.hstack([*inputs[:at], *inputs[at + 1 :], *outputs]), inputs[at]
+        others = np.hstack([*inputs[:at], *inputs[at + 1 :], *outputs])
+        own = inputs[at]
         means = pd.DataFrame(np.hstack([others, own])).groupby(series).mean().to_numpy()
         if varies[at]:
             x[rows, at] = _matched(x[rows, at], own, np.hstack([others, means[series]]), rng)
@@ -48,7 +51,8 @@ def _encoded(values: np.ndarray, levels: int) -> np.ndarray:
 
 def _matched(values: np.ndarray, encoded: np.ndarray, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each missing value is that of one of the known ones whose ridge regression on `features` comes out nearest."""
-    known, design = ~np.isnan(values), np.column_stack([np.ones(len(values)), np.nan_to_num(features)])
+    known = ~np.isnan(values)
+    design = np.column_stack([np.ones(len(values)), np.nan_to_num(features)])
     gram = design[known].T @ design[known] + np.eye(design.shape[1])
     expected = design @ np.linalg.solve(gram, design[known].T @ encoded[known])
     ranks = list(range(1, min(_DONORS, known.sum()) + 1))

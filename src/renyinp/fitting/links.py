@@ -10,7 +10,8 @@ from renyinp.distributions import Gaussian
 from renyinp.distributions.intervals import Intervals
 from renyinp.observations.observations import Observations
 
-_EM_STEPS, _MOST_ROWS = 40, 20_000
+_EM_STEPS = 40
+_MOST_ROWS = 20_000
 
 
 def latent_values(observations: Observations, links: tuple[Link, ...]) -> np.ndarray:

@@ -19,7 +19,8 @@ from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.pooled import PooledGP
 from renyinp.trained import TrainedModel
 
-_MOST_STRICT, _ROWS_FOR_A_FREE_FIT = 30, 10_000
+_MOST_STRICT = 30
+_ROWS_FOR_A_FREE_FIT = 10_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class PooledGPs:
     def starting_network(self, run: Run) -> NeuralProcess:
         """The network from which a member's training starts."""
         assert isinstance(run.data, TableData)
-        network, fold = run.build(), run.data.fold
+        network = run.build()
+        fold = run.data.fold
         if self._earlier_networks:
             network.load_state_dict(self._earlier_networks[fold % len(self._earlier_networks)].state_dict())
         if isinstance(network, CorrectingProcess):
@@ -43,7 +45,8 @@ class PooledGPs:
 
     @cached_property
     def baseline(self) -> Baseline:
-        observations, earlier = self.folds.observations, self.earlier.baseline if self.earlier else None
+        observations = self.folds.observations
+        earlier = self.earlier.baseline if self.earlier else None
         scale = earlier.y_scale if earlier else standardising(latent_values(observations, self.data.links))
         bank = self.folds.bank(baseline_units(self.data.units, scale))
         gps = self._fitted(bank, flexible=False, earlier=list(earlier.gps) if earlier else [])
@@ -59,7 +62,8 @@ class PooledGPs:
         return list(self.earlier.network.networks) if self.earlier else []  # type: ignore[arg-type]
 
     def _fitted(self, bank: RaggedBank, flexible: bool, earlier: list) -> list[PooledGP]:
-        count, seed = len(self.folds), self.folds.seed
+        count = len(self.folds)
+        seed = self.folds.seed
         if earlier:
             gps = [copy.deepcopy(earlier[fold % len(earlier)]).cpu().train() for fold in range(count)]
             for gp in gps:

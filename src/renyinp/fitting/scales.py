@@ -31,10 +31,12 @@ def input_scale(x: np.ndarray, schema: TableSchema) -> Scale:
 
 def with_warps(scale: Scale, values: np.ndarray, warps: Sequence[Asinh | None]) -> Scale:
     """`scale`, with a warp on some columns. Each still gets a mean of 0 and a std of 1."""
-    shifts, scales = list(scale.shift), list(scale.scale)
+    shifts = list(scale.shift)
+    scales = list(scale.scale)
     shapes: list[WarpShape | None] = [None] * len(warps)
     for at, (column, warp) in enumerate(zip(values.T, warps, strict=True)):
-        low, high = np.nanmin(column), np.nanmax(column)
+        low = np.nanmin(column)
+        high = np.nanmax(column)
         if warp is not None and low < high:
             shifts[at], scales[at] = warp
             warped = np.arcsinh((column - warp.centre) / warp.width)

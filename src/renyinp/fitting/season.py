@@ -8,7 +8,9 @@ from torch import Tensor
 from renyinp.data.bank import RaggedBank, distinct_positions, first_points
 from renyinp.streams import generator
 
-_SERIES, _POINTS, _FREQUENCIES = 32, 192, 2048
+_SERIES = 32
+_POINTS = 192
+_FREQUENCIES = 2048
 _LEAST_CYCLES = 2.5
 """Less its parabola, a random walk has a peak at about two cycles."""
 _LEAST_SHARE = 0.15

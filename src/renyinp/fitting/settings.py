@@ -16,7 +16,8 @@ from renyinp.trained import TrainedModel
 
 _OBJECTIVE = {"particles": 4}
 _TRAINING = {"learning_rate": 2e-3, "clip_norm": 1.0, "validations": 10, "validation_tasks": 192}
-_LEAST_STEPS, _STEPS_A_SERIES = 400, 10
+_LEAST_STEPS = 400
+_STEPS_A_SERIES = 10
 
 Settings = str | Mapping[str, Any]
 Alpha = float | str

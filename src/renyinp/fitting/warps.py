@@ -36,7 +36,8 @@ class _Search(NamedTuple):
 
 
 def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
-    bank, scale = folds.bank(data.units), data.scaling.y
+    bank = folds.bank(data.units)
+    scale = data.scaling.y
     values = latent_values(folds.observations, data.links)
     # Without links, the search reads the bank's own float32 numbers.
     standardised = scale.standardise(torch.from_numpy(values)) if data.links else bank.y.double()
@@ -48,7 +49,8 @@ def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
     warps: list[Asinh | None] = []
     for at, (shift, unit) in enumerate(zip(scale.shift, scale.scale, strict=True)):
         # Rounded, so that the last digits of a sum, which vary with the threads, don't make another run of this fit.
-        width, start = float(f"{widths[at]:.2g}"), float(search.centre[at])
+        width = float(f"{widths[at]:.2g}")
+        start = float(search.centre[at])
         centre = (
             start + width * round((centres[at] - start) / width, 2) if search.in_widths[at] else round(centres[at], 2)
         )
@@ -63,7 +65,8 @@ def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
 
 
 def _search(data: TableData, y: Tensor) -> _Search:
-    sample, ones = _sample_of(y), torch.ones(y.shape[1], dtype=torch.float64)
+    sample = _sample_of(y)
+    ones = torch.ones(y.shape[1], dtype=torch.float64)
     low, high = _ranges(y)
     centre = low.where(sample.pow(3).nansum(0) > 0, high)
     search = _Search(centre, ones, _LEAST_WIDTH * ones, ones < 0, ones > 0)
@@ -72,7 +75,9 @@ def _search(data: TableData, y: Tensor) -> _Search:
         search.is_warped[at] = not output.levels
         is_amount = output.is_censored and centre[at] == low[at]
         if (output.kind == "count" or is_amount) and len(above := (y[:, at] - low[at])[y[:, at] > low[at]]):
-            search.centre[at], search.width[at], search.in_widths[at] = low[at], above.median(), True
+            search.centre[at] = low[at]
+            search.width[at] = above.median()
+            search.in_widths[at] = True
             search.least_width[at] = min(_LEAST_WIDTH, float(above.min()) / 2)
     return search
 
@@ -81,10 +86,13 @@ def _fit_warp(
     gp: PooledGP, bank: RaggedBank, y: Tensor, search: _Search, steps: int, seed: int
 ) -> tuple[list[float], list[float]]:
     """The centre and the width of each warp, in the bank's units. `y` has a typical value of each observation."""
-    (low, high), y = _ranges(y), _sample_of(y)
-    moved, log_width = torch.zeros_like(low), search.width.log()
+    (low, high) = _ranges(y)
+    y = _sample_of(y)
+    moved = torch.zeros_like(low)
+    log_width = search.width.log()
     values = {name: gp.get_buffer(name).clone() for name in LEARNED}
-    seen, far = ~y.isnan(), torch.full_like(low, math.inf)
+    seen = ~y.isnan()
+    far = torch.full_like(low, math.inf)
 
     def centre_and_width() -> tuple[Tensor, Tensor]:
         width = search.least_width + log_width.exp()
@@ -92,7 +100,8 @@ def _fit_warp(
 
     def loss(_: Tensor, points: Points) -> Tensor:
         warp = Warp(*centre_and_width(), low, high, 0 * low, torch.ones_like(low), -far, far)
-        warped, count = warp.standardise(y.nan_to_num()) * seen, seen.sum(0).clamp(min=1)
+        warped = warp.standardise(y.nan_to_num()) * seen
+        count = seen.sum(0).clamp(min=1)
         offset = warped.sum(0) / count
         variance = ((warped - offset) * seen).square().sum(0) / count
         warp = warp._replace(offset=offset, gain=(variance + 1e-6).sqrt())

@@ -17,7 +17,8 @@ from renyinp.gp.conditional import Conditional
 _LEAST_INFORMATION = 1e-6
 _DAMPING = 0.7
 """All sites move at once, so many that say the same would overshoot together. A round goes only this far."""
-TRAINING_ROUNDS, ROUNDS = 2, 6
+TRAINING_ROUNDS = 2
+ROUNDS = 6
 """They leave a probability within about 0.003 and 0.001 of where more rounds would."""
 
 
@@ -57,7 +58,8 @@ def sites_of(intervals: Intervals, mean: Tensor, covariance: Tensor, noise_varia
 
 def _part_way(old: Sites, new: Sites) -> Sites:
     """In precision. A value that is known exactly has a variance of 0 in both."""
-    old_weight, new_weight = (1 - _DAMPING) * new.variances, _DAMPING * old.variances
+    old_weight = (1 - _DAMPING) * new.variances
+    new_weight = _DAMPING * old.variances
     total = (old_weight + new_weight).clamp(min=1e-300)
     values = new.values + old_weight / total * (old.values - new.values)
     return Sites(values, old.variances * new.variances / total, new.cavity)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 import torch
-from scipy.stats import chi2
 from torch import Tensor
 
 from renyinp.distributions import Predictive
@@ -51,7 +51,8 @@ class Judge:
     def rows(self, is_typo: np.ndarray) -> Tails:
         """Typos are set aside from the start. So then are the worst rows, and their series are judged again."""
         observations = self.observations
-        tails, is_suspect = self._blank(), np.any(is_typo, axis=1)
+        tails = self._blank()
+        is_suspect = np.any(is_typo, axis=1)
         known = observations.by_series(observations.known)
         pending = [series for series, rows in enumerate(known) if len(rows)]
         for _ in range(_ROUNDS):
@@ -69,13 +70,15 @@ class Judge:
         Left-out rows can't show that all of a series is shifted. So a few rows are also predicted in a chain, the first
         from nothing. Their probabilities are independent, and Fisher's method joins them.
         """
-        known, of_rows = self.observations.by_series(self.observations.known), tails.of_rows
+        known = self.observations.by_series(self.observations.known)
+        of_rows = tails.of_rows
         spread = [
             rows[np.unique(np.linspace(0, len(rows) - 1, _CHAINED).round().astype(int))] for rows in known if len(rows)
         ]
         chained = of_rows
         if not self.panel.needs_values:
-            series, chain = self.observations.series, self._blank()
+            series = self.observations.series
+            chain = self._blank()
             steps = [(rows, at) for rows in spread for at in range(len(rows))]
             self._fill(chain, [Split(series[rows[0]], rows[:at], rows[at : at + 1]) for rows, at in steps])
             chained = chain.of_rows
@@ -85,7 +88,7 @@ class Judge:
             own, links = (each[~np.isnan(each)] for each in (of_rows[known[number]], chained[rows]))
             if len(own) and len(links):
                 # Far out, the chi-square's tail is rounded to 0, but it is never less than the product.
-                of_course = max(chi2.logsf(-2 * links.sum(), 2 * len(links)), links.sum())
+                of_course = max(scipy.stats.chi2.logsf(-2 * links.sum(), 2 * len(links)), links.sum())
                 found[number] = of_the_least(min(of_the_least(own.min(), len(own)), of_course), 2)
         return found
 

@@ -53,7 +53,8 @@ def screened_forecasts(
     # Nearly always a window's typos are just the table's, and all such windows are forecast together.
     groups: list[tuple[np.ndarray, list[Window]]] = [(in_all, [])]
     for _, members in groupby(sorted(windows, key=attrgetter("number")), attrgetter("number")):
-        together, is_past = list(members), np.zeros((len(in_all), 1), bool)
+        together = list(members)
+        is_past = np.zeros((len(in_all), 1), bool)
         is_past[np.concatenate([window.split.context for window in together])] = True
         is_typo = np.where(is_past, screening.typos(blanked(observations, ~is_past)), in_all)
         if (is_typo == in_all).all():
@@ -76,11 +77,13 @@ def _forecasts(
     panel: Panel, observations: Observations, windows: Sequence[Window], request: Request, naive: Naive, warn: bool
 ) -> pd.DataFrame:
     """A row for each method and hidden value, with the table's `row` and the series' `scale` at the origin."""
-    rows, sizes = np.concatenate([each.split.query for each in windows]), [len(each.leads) for each in windows]
+    rows = np.concatenate([each.split.query for each in windows])
+    sizes = [len(each.leads) for each in windows]
     found = summarise(
         panel, observations, [each.split for each in windows], replace(request, statistics=statistics_for(LEVELS)), warn
     )
-    places, parts = np.sort(rows).searchsorted(rows), []
+    places = np.sort(rows).searchsorted(rows)
+    parts = []
     for output, name in enumerate(observations.schema.y):
         scales, baselines = _baselines(observations, windows, output, naive)
         shared = {

@@ -88,8 +88,10 @@ def own_gp(population: Gaussian, context: Points, x: Tensor) -> Gaussian:
 
     A few points can't fix its length, size and noise, so these are the likeliest of a grid.
     """
-    y, mask = ((context.y - population.mean) / population.std).mT, context.mask.mT
-    among, across = torch.cdist(context.x, context.x)[:, None], torch.cdist(x, context.x)[:, None]
+    y = ((context.y - population.mean) / population.std).mT
+    mask = context.mask.mT
+    among = torch.cdist(context.x, context.x)[:, None]
+    across = torch.cdist(x, context.x)[:, None]
 
     def kernel(distance: Tensor, length: Tensor, size: Tensor) -> Tensor:
         return 1 + size[..., None].square() * matern(distance / length[..., None], 1.5)

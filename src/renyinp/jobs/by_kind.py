@@ -29,7 +29,8 @@ def scoring_limits(observations: Observations) -> list[Limits]:
     for values, sides, output in zip(observations.y.T, observations.sides.T, observations.schema.outputs, strict=True):
         # A count that is below 5 is at most 4.
         values = values + sides * (output.kind == "count")
-        lower, upper = values[sides == BELOW], values[sides == ABOVE]
+        lower = values[sides == BELOW]
+        upper = values[sides == ABOVE]
         floor = float(np.quantile(lower, _LIMITS_KEPT, method="higher")) if len(lower) else -np.inf
         ceiling = float(np.quantile(upper, 1 - _LIMITS_KEPT, method="lower")) if len(upper) else np.inf
         found.append((floor, ceiling if ceiling > floor else np.inf))
@@ -55,7 +56,8 @@ def _scores(
     predictive: Predictive, y: Tensor, sides: Tensor, limits: Limits, widths: Sequence[float]
 ) -> dict[str, tuple[Tensor, Tensor]]:
     is_count = isinstance(predictive, CountPredictive)
-    everywhere, nearest = torch.ones_like(sides, dtype=torch.bool), y + sides * is_count
+    everywhere = torch.ones_like(sides, dtype=torch.bool)
+    nearest = y + sides * is_count
     is_known = ~((sides == BELOW) & (nearest > limits[0]) | (sides == ABOVE) & (nearest < limits[1]))
     has_levels = isinstance(predictive, LevelPredictive)
     has_order = not isinstance(predictive, LevelPredictive) or predictive.is_ordered

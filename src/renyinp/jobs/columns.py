@@ -18,7 +18,10 @@ from renyinp.jobs.answers import Statistics
 from renyinp.jobs.summaries import Summaries, path_names, quantile_name
 from renyinp.observations.levels import as_given
 
-VALUE, MEAN, SPREAD, CHANCE = "value", "mean", "spread", "chance"
+VALUE = "value"
+MEAN = "mean"
+SPREAD = "spread"
+CHANCE = "chance"
 
 
 class ResultColumn(NamedTuple):

@@ -19,7 +19,9 @@ from renyinp.surveys.survey import Survey
 FOLDS = 5
 MOST_HIDDEN = 120
 MOST_IN_A_DEAL = MOST_GIVEN * FOLDS // (FOLDS - 1)
-NEW_PLACES, STATIONS, NEW_RUNS = "new places", "stations", "new rows"
+NEW_PLACES = "new places"
+STATIONS = "stations"
+NEW_RUNS = "new rows"
 _LEAST_GIVEN = 5
 _ENOUGH_NEW = 0.1
 _SCORED = 100
@@ -112,12 +114,15 @@ class Dealer:
     def deals(self, count: int) -> Iterator[Deal]:
         """The fold's own stations are never given, so they are as new as any place with no data."""
         for number in range(count):
-            (turn, fold), is_alone = divmod(number, FOLDS), len(self.fields) == 1
-            fields, is_dense = self.fields_of(fold), is_alone or turn % 2 == 0
+            (turn, fold) = divmod(number, FOLDS)
+            is_alone = len(self.fields) == 1
+            fields = self.fields_of(fold)
+            is_dense = is_alone or turn % 2 == 0
             field = fields[turn // 2 % len(fields)] if count >= 2 * len(self.fields) else self.rng.choice(fields)
             rows = self.rows_of(field)
             rows = self.rng.permutation(self._neighbourhood(rows, MOST_IN_A_DEAL, whole=is_alone))
-            new, usual = rows[self.station_fold[rows] == fold], rows[self.station_fold[rows] != fold]
+            new = rows[self.station_fold[rows] == fold]
+            usual = rows[self.station_fold[rows] != fold]
             size = min(len(usual), MOST_GIVEN)
             if not is_alone and size > _LEAST_GIVEN:
                 least, most = (0.7 * size, 0.95 * size) if is_dense else (max(_LEAST_GIVEN, size / 30), size)

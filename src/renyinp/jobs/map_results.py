@@ -50,7 +50,8 @@ class Maps:
 
     def dataset(self) -> Any:
         """A level is its number here."""
-        sizes, variables = self.fields.sizes | self.cells.sizes, {}
+        sizes = self.fields.sizes | self.cells.sizes
+        variables = {}
         for at, column in enumerate(self.columns):
             values = np.stack([each[at] for each in self.found]).reshape(tuple(sizes.values()))
             variables[column.name(self.survey.observations.schema)] = (

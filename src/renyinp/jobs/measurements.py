@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 GOALS = ("learn", "max", "min")
 PATHS = 256
@@ -38,7 +38,7 @@ def most_informative(paths: np.ndarray, count: int) -> Choice:
     """
     spreads = np.abs(paths - np.median(paths, 0)).mean(0)
     weights = (spreads / spreads.sum(0).clip(1e-300)).T / paths.shape[-1]
-    scores = ndtri(rankdata(paths, axis=0) / (len(paths) + 1)).transpose(2, 1, 0)
+    scores = ndtri(scipy.stats.rankdata(paths, axis=0) / (len(paths) + 1)).transpose(2, 1, 0)
     scores -= scores.mean(-1, keepdims=True)
     scores /= np.linalg.norm(scores, axis=-1, keepdims=True).clip(1e-12)
     correlations = scores @ scores.transpose(0, 2, 1)

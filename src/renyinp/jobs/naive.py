@@ -26,8 +26,10 @@ def scale_of(history: History) -> float:
 
 def seasonal_naive(history: History, leads: np.ndarray) -> Normal:
     """Where the last season lacks a value, an earlier season gives it, or else the last value does."""
-    season, steps = season_of(history), np.arange(1 - len(history.y), 1)
-    known, latest = ~np.isnan(history.y), np.full(season, history.y[-1])
+    season = season_of(history)
+    steps = np.arange(1 - len(history.y), 1)
+    known = ~np.isnan(history.y)
+    latest = np.full(season, history.y[-1])
     positions, last_of_each = np.unique((steps[known] % season)[::-1], return_index=True)
     latest[positions] = history.y[known][::-1][last_of_each]
     return Normal(latest[leads % season], _rms(_seasonal_changes(history)) * np.sqrt((leads - 1) // season + 1))
@@ -36,7 +38,8 @@ def seasonal_naive(history: History, leads: np.ndarray) -> Normal:
 def drift(history: History, leads: np.ndarray) -> Normal:
     """A straight line through the first and the last values."""
     y = history.y
-    slope, changes = (y[-1] - y[0]) / (len(y) - 1), np.diff(y)
+    slope = (y[-1] - y[0]) / (len(y) - 1)
+    changes = np.diff(y)
     std = _rms(changes[~np.isnan(changes)] - slope) * np.sqrt(leads * (1 + leads / (len(y) - 1)))
     return Normal(y[-1] + slope * leads, std)
 

@@ -127,7 +127,9 @@ def against(scores: pd.DataFrame, method: str, other: str = POOLED) -> float:
 
 def _scores(hidden: Hidden, observations: Observations, limits: Sequence[Limits]) -> dict[str, tuple[Tensor, Tensor]]:
     """Each score of each value, with a mask of the values that have one."""
-    predictive, y, mask = hidden.predictive, hidden.y, hidden.mask
+    predictive = hidden.predictive
+    y = hidden.y
+    mask = hidden.mask
     if not observations.schema.output_kinds and observations.sides is None:
         plain = errors_of(predictive, y) | {"ll": predictive.log_prob(y)}
         plain |= dict(zip((f"within_{width}" for width in WIDTHS), covered(predictive, y, WIDTHS), strict=True))

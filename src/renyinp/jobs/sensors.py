@@ -13,9 +13,11 @@ MAX_CELLS = 2500
 
 def evenly_thinned(coordinates: np.ndarray, most: int = MAX_CELLS) -> np.ndarray:
     """The first place in each box, for the smallest boxes that leave no more than `most`."""
-    kept, box = np.arange(len(coordinates)), np.ptp(coordinates, axis=0).max() / most
+    kept = np.arange(len(coordinates))
+    box = np.ptp(coordinates, axis=0).max() / most
     while len(kept) > most:
-        kept, box = kept[np.unique(coordinates[kept] // box, axis=0, return_index=True)[1]], 1.2 * box
+        kept = kept[np.unique(coordinates[kept] // box, axis=0, return_index=True)[1]]
+        box = 1.2 * box
     return np.sort(kept)
 
 

@@ -162,8 +162,10 @@ def crossings(
 
     A blank takes its value from coherent paths. A known value counts as itself, if `past_counts`.
     """
-    observations, asked = job.observations, job.asked
-    series, axis = observations.series, observations.axis
+    observations = job.observations
+    asked = job.asked
+    series = observations.series
+    axis = observations.axis
     is_open = np.isnan(observations.y[:, [each.output for each in thresholds]]).any(1)
     splits = [split._replace(query=split.query[is_open[split.query]]) for split in job.splits]
     routes = panel.routes(observations, splits)
@@ -176,7 +178,8 @@ def crossings(
             is_past = threshold.is_passed_by(answer.paths[:, is_blank, threshold.output].T)
             np.minimum.at(first, series[rows], np.where(is_past, axis[rows, None], np.inf))
 
-    places, crossed = observations.by_series(np.lexsort([axis[asked], series[asked]]), series[asked]), {}
+    places = observations.by_series(np.lexsort([axis[asked], series[asked]]), series[asked])
+    crossed = {}
     for threshold, first in zip(thresholds, firsts, strict=True):
         known = _known_crossings(observations, threshold, past_counts)
         np.minimum.at(first, series[known], axis[known, None])
@@ -197,7 +200,8 @@ def _known_crossings(observations: Observations, threshold: Threshold, past_coun
     is_past = threshold.is_passed_by(values) | ((sides == threshold.side) & (values == threshold.value))
     rows = np.flatnonzero(is_past & (sides != -threshold.side))
     if len(rows):
-        name, line = observations.schema.y[threshold.output], threshold.words
+        name = observations.schema.y[threshold.output]
+        line = threshold.words
         outcome = "from there on, it has surely crossed" if past_counts else "only the new steps count as a crossing"
         notify(f"{name!r} has been {line} already in {observations.listed(observations.series[rows])}; {outcome}")
     return rows if past_counts else rows[:0]

@@ -26,14 +26,16 @@ def rolling_windows(timetable: Timetable, horizon: int, count: int) -> list[Wind
     """All series share their origins, so nothing that any of them did after an origin is known at it."""
     check_range("horizon", horizon, 1, MAX_HORIZON)
     check_range("windows", count, 1, MAX_WINDOWS)
-    observations, windows = timetable.observations, []
+    observations = timetable.observations
+    windows = []
     if not any(timetable.steps):
         timetable.check_regular()
     end = observations.axis[observations.known].max(initial=-np.inf)
     for series, rows in enumerate(timetable.known):
         if timetable.steps[series] is None or len(rows) <= LEAST_HISTORY:
             continue
-        offset, times = timetable.steps_until(series, end), observations.axis[rows]
+        offset = timetable.steps_until(series, end)
+        times = observations.axis[rows]
         places = timetable.after_origin(series, offset + np.arange(-horizon * count, 1)) + timetable.slack[series]
         for number in range(count, 0, -1):
             own = places[(count - number) * horizon :][: horizon + 1]

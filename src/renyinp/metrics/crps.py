@@ -15,7 +15,8 @@ def crps(predictive: Predictive, y: Tensor) -> Tensor:
     """E|X − y| − E|X − X′| / 2 for each element, in closed form (Grimit et al. 2006). Lower is better."""
     if isinstance(predictive, WarpedPredictive):
         return by_quadrature(predictive, y, predictive.restore)
-    (mean, std, _), weight = predictive.components, predictive.weights
+    (mean, std, _) = predictive.components
+    weight = predictive.weights
     variance = std.square()
     between = (weight.square() * std).sum(0) / math.sqrt(math.pi)
     # A loop over one side of each pair keeps the memory linear in the number of components.

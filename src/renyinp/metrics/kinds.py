@@ -39,7 +39,8 @@ def log_likelihood_of(predictive: Predictive, y: Tensor, sides: Tensor) -> Tenso
 
 def log_tails(predictive: Predictive, y: Tensor, sides: Tensor) -> tuple[Tensor, Tensor]:
     """The log probabilities of all that is less than each observation, and of all that is greater."""
-    below, above = predictive.log_below(y), predictive.log_above(y)
+    below = predictive.log_below(y)
+    above = predictive.log_above(y)
     if not sides.any():
         return below, above
     never = torch.full_like(below, -torch.inf)
@@ -59,6 +60,7 @@ def share_covered(below: Tensor, above: Tensor, width: float) -> Tensor:
     >>> share_covered(torch.tensor([0.0, 0.5]), torch.tensor([0.5, 0.5]), width=0.9)
     tensor([0.9000, 1.0000])
     """
-    tail, own = (1 - width) / 2, 1 - below - above
+    tail = (1 - width) / 2
+    own = 1 - below - above
     inside = 1 - below.clamp(min=tail) - above.clamp(min=tail)
     return (inside / own).clamp(0, 1).where(own > 1e-6, ((below >= tail) & (above >= tail)).to(own))

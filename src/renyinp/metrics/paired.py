@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import scipy.stats
+import scipy
 
 CONFIDENCE = 0.95
 _LEAST_SPREAD = 1e-5
@@ -32,10 +32,12 @@ def paired(differences: Sequence[float]) -> Difference:
     >>> paired([0.1, 0.2, 0.3]).text()
     '+0.200 (-0.048 to +0.448)'
     """
-    count, mean = len(differences), sum(differences) / len(differences)
+    count = len(differences)
+    mean = sum(differences) / len(differences)
     spread = statistics.stdev(differences) if count > 1 and math.isfinite(mean) else 0
     if spread < _LEAST_SPREAD:
         return Difference(mean, math.nan, math.nan, math.nan, count)
-    error, law = spread / math.sqrt(count), scipy.stats.t(count - 1)
+    error = spread / math.sqrt(count)
+    law = scipy.stats.t(count - 1)
     half = float(error * law.isf((1 - CONFIDENCE) / 2))
     return Difference(mean, mean - half, mean + half, float(2 * law.sf(abs(mean) / error)), count)

@@ -109,9 +109,11 @@ def score_tasks(
 def _errors_of_real_values(
     likelihood: Likelihood, target: Points, warp: Warp | None
 ) -> dict[str, tuple[Tensor, Tensor]]:
-    predictive, y = Predictive(likelihood), target.y
+    predictive = Predictive(likelihood)
+    y = target.y
     if warp is not None:
-        predictive, y = WarpedPredictive(likelihood, warp), warp.observed(y)
+        predictive = WarpedPredictive(likelihood, warp)
+        y = warp.observed(y)
     by_value = errors_of(predictive, y) | {"coverage": covered(predictive, y)[0]}
     return {name: (values, target.mask) for name, values in by_value.items()}
 
@@ -139,7 +141,8 @@ def over_tasks(by_task: Mapping[str, Tensor]) -> dict[str, float]:
         error = math.sqrt(values.var().item() / len(values)) if len(values) > 1 else math.nan
         if name == "squared_error":
             name, mean, error = "rmse", math.sqrt(mean), error / (2 * math.sqrt(mean) or 1)
-        numbers[name], numbers[f"{name}_se"] = mean, error
+        numbers[name] = mean
+        numbers[f"{name}_se"] = error
     return numbers
 
 

@@ -99,7 +99,8 @@ class _Convolutional(NeuralProcess):
 
     def __init__(self, config: ConvConfig, inputs: int, outputs: int, per_output: int = 2) -> None:
         super().__init__()
-        self.window, self.min_std = config.window(inputs), config.min_std
+        self.window = config.window(inputs)
+        self.min_std = config.min_std
         self.unet = UNet(inputs, CHANNELS_AN_OUTPUT * outputs, config.width, config.levels)
         self.head = mlp(self.unet.outputs, config.width, per_output * outputs, 2)
 
@@ -115,9 +116,11 @@ class _Convolutional(NeuralProcess):
         size = max(1, _CELLS_AT_ONCE // (self.window.side ** query.x.shape[-1] * math.ceil(len(noise) / 4)))
         if self.training or len(query.x) <= size:
             return self.particles(context, query, noise, guide)
-        parts, noise = [], noise.expand(-1, len(query.x), -1, -1)
+        parts = []
+        noise = noise.expand(-1, len(query.x), -1, -1)
         for rows in (slice(start, start + size) for start in range(0, len(query.x), size)):
-            some, asked = itemgetter(rows), Query(query.x[rows], query.mask[rows])
+            some = itemgetter(rows)
+            asked = Query(query.x[rows], query.mask[rows])
             parts.append(self.particles(context.map(some), asked, noise[:, rows], guide and guide.map(some)))
         likelihoods: list[Any] = [part.likelihood for part in parts]
         return Particles(joined(likelihoods, -3), torch.cat([part.log_ratio for part in parts], 1))
@@ -152,7 +155,8 @@ class ConvGaussian(_Convolutional):
         mean, spread = softplus_gaussian(raw[..., : 2 * self.outputs], self.min_std)
         real, imaginary = raw[..., 2 * self.outputs :].unflatten(-1, (2, self.outputs, -1)).unbind(-3)
         phase = (query.x.where(query.mask[..., None], 0) @ self.frequencies)[:, :, None]
-        cos, sin = phase.cos(), phase.sin()
+        cos = phase.cos()
+        sin = phase.sin()
         loadings = torch.cat([real * cos - imaginary * sin, real * sin + imaginary * cos], -1)
         return Particles.from_prior(LowRankGaussian(mean, spread, loadings.movedim(-1, 0)))
 
@@ -164,7 +168,8 @@ class ConvLatent(_Convolutional):
 
     def __init__(self, config: ConvNP, inputs: int, outputs: int) -> None:
         super().__init__(config, inputs, outputs)
-        self.level, self.channels = min(_COARSE_LEVEL, config.levels - 1), config.latent
+        self.level = min(_COARSE_LEVEL, config.levels - 1)
+        self.channels = config.latent
         self.noise = Noise(config.latent * (self.window.side >> self.level) ** inputs)
         self.to_latent = nn.Conv2d(config.width, 2 * config.latent, 1)
         self.decoder = UNet(inputs, config.latent, config.width, config.levels - self.level)
@@ -177,7 +182,8 @@ class ConvLatent(_Convolutional):
         return factors.particles(noise[..., (place + place // self.noise.width) % self.noise.width])
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
-        lattice, tasks = self.lattice(context, query), len(query.x)
+        lattice = self.lattice(context, query)
+        tasks = len(query.x)
         seen = [context] if guide is None else [context, context.join(guide)]
         levels = self.unet(torch.cat([lattice.spread(points) for points in seen]))
         mean, spread = (part.flatten(1) for part in self.to_latent(levels[self.level]).permute(0, 2, 3, 1).chunk(2, -1))

@@ -61,7 +61,8 @@ class CorrectingProcess(RelativeProcess):
         super().__init__(config, inputs, outputs)
         self.gp = PooledGP(inputs, outputs, flexible=True)
         self.embed_gp = mlp(inputs + KNOTS + (RANK + 9) * outputs, config.width, config.width, 2)
-        last, count = self.decoder.rest[-1], config.components
+        last = self.decoder.rest[-1]
+        count = config.components
         with torch.no_grad():
             last.weight.zero_()  # type: ignore[operator]
             last.bias.zero_()  # type: ignore[operator]
@@ -104,7 +105,8 @@ class CorrectingProcess(RelativeProcess):
 
 def _described(gp: PooledPosterior, context: Points) -> Tensor:
     """What the GP says of each point and of the whole task, in terms that stay moderate however wild y is."""
-    (usual, spread), (mean, std) = gp.prior, gp.given
+    (usual, spread) = gp.prior
+    (mean, std) = gp.given
     held_out = Gaussian(mean[:, : context.slots], std[:, : context.slots])
     residuals = ((context.y - held_out.mean) / held_out.std).asinh() * context.mask
     residuals = torch.nn.functional.pad(residuals, (0, 0, 0, mean.shape[1] - context.slots))

@@ -47,7 +47,8 @@ class LatentProcess(NeuralProcess):
         self.noise = Noise(config.latent)
         self.gaussian_factors = not config.flow_layers
         self.scores_context = scores_context
-        self.head, self.min_std = head, config.min_std
+        self.head = head
+        self.min_std = config.min_std
         self.summary = summary
         self.encoder = make_encoder()
         point_width = inputs + (0 if summary is None else config.width)

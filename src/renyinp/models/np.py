@@ -44,7 +44,8 @@ class NP(LatentConfig):
     by_domain: ClassVar = BY_DOMAIN
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
-        features, depths = feature_width(inputs, outputs), (self.encoder_depth, self.pooled_depth)
+        features = feature_width(inputs, outputs)
+        depths = (self.encoder_depth, self.pooled_depth)
         return LatentProcess(
             self,
             inputs,

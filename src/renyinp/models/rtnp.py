@@ -68,7 +68,9 @@ class RelativeProcess(NeuralProcess):
 
     def __init__(self, config: RTNP, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.config, self.noise, width = config, Noise(config.latent), config.width
+        self.config = config
+        self.noise = Noise(config.latent)
+        width = config.width
         folded = config.heads // 2 if config.cycles else 0
         self.ruler = RelativeGeometry(inputs, config.heads - folded, folded)
         self.embed_point = nn.Linear(3 * outputs, width)
@@ -86,9 +88,11 @@ class RelativeProcess(NeuralProcess):
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         """The guide labels the query, so the posterior reads each label beside the token that predicts it."""
-        context, query = context.cleaned(), query._replace(x=query.x.where(query.mask[..., None], 0))
+        context = context.cleaned()
+        query = query._replace(x=query.x.where(query.mask[..., None], 0))
         summary, tokens, shift, scale, floor = self._read(context, query)
-        prior, posterior = self.prior(summary), None
+        prior = self.prior(summary)
+        posterior = None
         if guide is not None:
             guide = self._labelled(guide, Gaussian(shift, scale))
             labels = ((guide.y - shift) / scale).asinh() * guide.mask
@@ -127,7 +131,8 @@ class RelativeProcess(NeuralProcess):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """A summary of the context, a token for each query, and as much of the trend as each query follows."""
         x = torch.cat([known.x, query.x], 1)
-        cycles, found = None, shift.new_zeros(len(x), 2)
+        cycles = None
+        found = shift.new_zeros(len(x), 2)
         if self.search is not None:
             cycles = self.search(known.x[..., 0], known.y, known.mask)
             found = torch.stack([cycles.probability, cycles.probability * cycles.frequency.log()], -1).sum(1)

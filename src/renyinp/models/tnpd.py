@@ -55,7 +55,8 @@ class TransformerProcess(NeuralProcess):
     def __init__(self, config: TNPD, inputs: int, outputs: int) -> None:
         super().__init__()
         self.noise = Noise(config.noise, per_point=True, uniform=True)
-        self.min_std, self.landmarks = config.min_std, config.landmarks
+        self.min_std = config.min_std
+        self.landmarks = config.landmarks
         self.embedding = mlp(feature_width(inputs, outputs), config.width, config.width, config.embedding_depth)
         self.blocks = nn.ModuleList(
             PostNormBlock(config.width, config.heads, config.feed_forward) for _ in range(config.layers)
@@ -64,12 +65,15 @@ class TransformerProcess(NeuralProcess):
         config.sharpen([self.embedding[0]], inputs)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
-        known, keys, count = features(context), Keys.of(context, self.landmarks), context.slots
+        known = features(context)
+        keys = Keys.of(context, self.landmarks)
+        count = context.slots
         asked = nn.functional.pad(query.x, (0, known.shape[-1] - query.x.shape[-1]))
         tokens = self.embedding(torch.cat([known, asked], 1))
         for block in self.blocks[:-1]:
             tokens = block(tokens, tokens[:, :count].contiguous(), keys)
         # Nothing reads the context after the last layer, so that layer updates the queries alone.
-        known, asked = tokens[:, :count].contiguous(), tokens[:, count:].contiguous()
+        known = tokens[:, :count].contiguous()
+        asked = tokens[:, count:].contiguous()
         raw = self.decoder(self.blocks[-1](asked, known, keys), noise)
         return Particles.from_prior(exp_gaussian(raw, self.min_std))

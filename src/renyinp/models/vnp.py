@@ -56,7 +56,8 @@ class _PooledGaussian(nn.Module):
 
     def __init__(self, inputs: int, width: int, latent: int) -> None:
         super().__init__()
-        self.first, self.second = nn.Linear(inputs, width), nn.Linear(width, width)
+        self.first = nn.Linear(inputs, width)
+        self.second = nn.Linear(width, width)
         self.after = mlp(width, width, 2 * latent, 2)
 
     def forward(self, values: Tensor, mask: Tensor) -> Gaussian:
@@ -73,7 +74,8 @@ class _Level(nn.Module):
         self.posterior = _PooledGaussian(outputs + feature_width(0, outputs), width, latent)
         self.style = mlp(latent, width, width, 2)
         self.mix = ParticleMLP(width, width, width, width, 2)
-        self.first, self.second = ModulatedLinear(width), ModulatedLinear(width)
+        self.first = ModulatedLinear(width)
+        self.second = ModulatedLinear(width)
 
     def forward(
         self,
@@ -108,7 +110,8 @@ class HierarchicalProcess(NeuralProcess):
         super().__init__()
         width = config.width
         self.noise = Noise(config.levels * config.latent)
-        self.min_std, self.landmarks = config.min_std, config.landmarks
+        self.min_std = config.min_std
+        self.landmarks = config.landmarks
         span = math.log2(config.max_frequency)
         self.register_buffer("frequencies", torch.logspace(-1, span, config.frequencies, base=2))
         self.position = mlp(2 * inputs * config.frequencies, width, width, 2)
@@ -133,7 +136,8 @@ class HierarchicalProcess(NeuralProcess):
         if guide is not None:
             labelled = guide if guide.slots == query.slots else context.join(guide)
             labels = features(labelled)[..., query.x.shape[-1] :], labelled.present
-        hidden, log_ratio = hidden[None], noise.new_zeros(())
+        hidden = hidden[None]
+        log_ratio = noise.new_zeros(())
         for level, level_noise in zip(self.levels, noise[:, :, 0].chunk(len(self.levels), -1), strict=True):
             hidden, level_ratio = level(hidden, embedded, query.mask, level_noise, labels)
             log_ratio = log_ratio + level_ratio

@@ -58,7 +58,9 @@ class Attention(nn.Module):
         keys: Keys,
     ) -> Float[Tensor, "tasks queries width"]:
         """`projected` has been through `self.query` already, since some blocks also add it to the result."""
-        q, k, v = self._split(projected), self._split(self.key(key)), self._split(self.value(value))
+        q = self._split(projected)
+        k = self._split(self.key(key))
+        v = self._split(self.value(value))
         if keys.pool is None:
             attended = attend(q, k, v, keys.mask, self.scale)
         else:
@@ -70,7 +72,8 @@ class Attention(nn.Module):
 
         Both q̃ and k̃ come from the attended points, so that queries stay independent of each other.
         """
-        landmark_q, landmark_k = self._split(self.query(landmarks)), self._split(self.key(landmarks))
+        landmark_q = self._split(self.query(landmarks))
+        landmark_k = self._split(self.key(landmarks))
         logits = (self.scale * landmark_q @ landmark_k.mT).where(used[:, None, None], torch.finfo(q.dtype).min)
         kernel = logits.softmax(-1) * used[:, None, :, None]
         summary = pseudo_inverse(kernel) @ attend(landmark_q, k, v, mask, self.scale)

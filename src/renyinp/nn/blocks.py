@@ -14,7 +14,8 @@ class AttentiveBlock(nn.Module):
         super().__init__()
         self.attention = Attention(width, heads, bias=False, scale=width**-0.5)
         self.output = nn.Linear(width, width)
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.first_norm = nn.LayerNorm(width)
+        self.second_norm = nn.LayerNorm(width)
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, keys: Keys) -> Tensor:
         projected = self.attention.query(query)
@@ -28,7 +29,8 @@ class _TransformerBlock(nn.Module):
         self.attention = Attention(width, heads)
         self.output = nn.Linear(width, width)
         self.feed_forward = mlp(width, feed_forward, width, 2)
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.first_norm = nn.LayerNorm(width)
+        self.second_norm = nn.LayerNorm(width)
         # The initialisation of torch's own layer, whose three projections are one Xavier matrix.
         for projection in (self.attention.query, self.attention.key, self.attention.value):
             nn.init.xavier_uniform_(projection.weight, gain=0.5**0.5)

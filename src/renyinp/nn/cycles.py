@@ -11,8 +11,10 @@ from torch import Tensor, nn
 from renyinp.nn.mlp import mlp
 from renyinp.nn.trend import fit_line
 
-_LAGS, _MAX_LAG = 1536, 4.0
-_FREQUENCIES, _MAX_FREQUENCY = 1024, 16.0
+_LAGS = 1536
+_MAX_LAG = 4.0
+_FREQUENCIES = 1024
+_MAX_FREQUENCY = 16.0
 """In standardised x, which spans about 4, these reach some 60 cycles in steps of a sixteenth of one."""
 _WIDTHS = (0.1, 0.3)
 """How near in phase two points must be to count as neighbours, as sin(π · the share of a cycle)."""
@@ -70,7 +72,8 @@ def _fold(x: Tensor, y: Tensor, mask: Tensor) -> Float[Tensor, "tasks frequencie
 
     # Each pair is shared between its two nearest lags, so that nothing jumps as x moves.
     below = lag.nan_to_num(0).clamp(max=_LAGS - 2).long()
-    above, index = (lag - below).clamp(max=1)[:, None], below[:, None].expand_as(values)
+    above = (lag - below).clamp(max=1)[:, None]
+    index = below[:, None].expand_as(values)
     histogram = values.new_zeros(*values.shape[:2], _LAGS)
     histogram = histogram.scatter_add(-1, index, values * (1 - above)).scatter_add(-1, index + 1, values * above)
     sums = (histogram @ _combs(x.device, x.dtype)).unflatten(-1, (len(_WIDTHS), -1)).transpose(1, 2)

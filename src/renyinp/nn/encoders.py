@@ -42,7 +42,8 @@ class AttentiveSummary(nn.Module):
         self.landmarks = landmarks
         self.value = mlp(feature_width, width, width, depths[0])
         self.position = mlp(inputs, width, width, depths[1])
-        self.self_attention, self.cross_attention = AttentiveBlock(width, heads), AttentiveBlock(width, heads)
+        self.self_attention = AttentiveBlock(width, heads)
+        self.cross_attention = AttentiveBlock(width, heads)
         self.first_layers = [self.value[0], self.position[0]]
 
     def forward(self, context: Points, query: Query) -> Float[Tensor, "tasks points width"]:

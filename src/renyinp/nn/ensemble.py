@@ -65,7 +65,8 @@ class Ensemble(NeuralProcess):
 
     def _factor(self, context: Points, query: Query) -> Tensor:
         known = as_values(context, len(self.stretch))
-        size, ahead = size_class(known), forecast_share(known, query)
+        size = size_class(known)
+        ahead = forecast_share(known, query)
         gaps, forecasts = (table.gather(0, size)[:, None] for table in (self.gap_stretch, self.forecast_stretch))
         further = gaps ** (1 - ahead) * forecasts**ahead
         if self.scales_noise and (further < 1).any():

@@ -34,7 +34,8 @@ class _Decoder(torch.autograd.Function):
     def forward(ctx: Any, keep: bool, at_point: Tensor, at_particle: Tensor, *layers: Tensor) -> Tensor:
         *inner, (last, last_bias) = zip(layers[::2], layers[1::2], strict=True)
         output = at_point.new_empty(len(last), len(at_particle), *at_point.shape[:2])
-        ctx.blocks, ctx.kept = list(_blocks(at_point, len(at_particle))), []
+        ctx.blocks = list(_blocks(at_point, len(at_particle)))
+        ctx.kept = []
         scratch = at_point.new_empty(len(at_particle) * at_point[ctx.blocks[0]].numel())
         for tasks, points in ctx.blocks:
             hidden = _first(at_point[tasks, points], at_particle[:, tasks], scratch)
@@ -52,7 +53,8 @@ class _Decoder(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         at_point, at_particle, *layers = ctx.saved_tensors
-        upstream, of_layers = upstream.movedim(-1, 0), [torch.zeros_like(layer) for layer in layers]
+        upstream = upstream.movedim(-1, 0)
+        of_layers = [torch.zeros_like(layer) for layer in layers]
         of_point = torch.empty_like(at_point)
         of_particle = torch.zeros_like(at_particle, memory_format=torch.contiguous_format)
         of_layers[-1] = upstream.sum((1, 2, 3))
@@ -60,7 +62,8 @@ class _Decoder(torch.autograd.Function):
         for (tasks, points), kept in zip(ctx.blocks, ctx.kept, strict=True):
             # The first layer is quicker to compute again than to fetch from memory.
             first = _first(at_point[tasks, points], at_particle[:, tasks], scratch[0])
-            hidden, part = [first, *kept], upstream[:, :, tasks, points]
+            hidden = [first, *kept]
+            part = upstream[:, :, tasks, points]
             gradient, spare = scratch[1:, : first.numel()].unflatten(1, first.shape)
             of_layers[-2].addmm_(flat := part.flatten(1), hidden[-1])
             _through_relu(torch.mm(flat.T, layers[-2], out=gradient), hidden[-1])
@@ -79,7 +82,8 @@ def _blocks(at_point: Tensor, particles: int) -> Iterator[tuple[slice, slice]]:
     """Several whole tasks, or equal parts of one."""
     tasks, points, width = at_point.shape
     fitting = max(1, _VALUES_A_THREAD * torch.get_num_threads() // (particles * width))
-    together, length = max(1, round(fitting / points)), -(-points // max(1, round(points / fitting)))
+    together = max(1, round(fitting / points))
+    length = -(-points // max(1, round(points / fitting)))
     for task in range(0, tasks, together):
         for point in range(0, points, length):
             yield slice(task, task + together), slice(point, point + length)

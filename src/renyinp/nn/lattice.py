@@ -46,7 +46,8 @@ class InnerGrid(NamedTuple):
     ) -> Float[Tensor, "copies tasks points width"]:
         """The grids' smooth values at the query. There may be several grids for each task, such as one a particle."""
         cells, weights = self._stencil(query.x.where(query.mask[..., None], 0))
-        (tasks, points, _), count = cells.shape, math.prod(self.shape)
+        (tasks, points, _) = cells.shape
+        count = math.prod(self.shape)
         values = grids.permute(0, 2, 3, 1).flatten(1, 2).unflatten(0, (len(grids) // tasks, tasks))
         if count <= 64 * cells.shape[-1]:
             # On a short grid, one product is faster than picking out rows, above all in the backward pass.
@@ -61,7 +62,8 @@ class InnerGrid(NamedTuple):
         cells = position.floor()[..., None] + torch.arange(-1, 3, device=x.device)
         distance = (position[..., None] - cells).abs()
         weights = ((2 - distance).relu() ** 3 - 4 * (1 - distance).relu() ** 3) / 6
-        weights, cells = weights * ((cells >= 0) & (cells < self.side)), cells.clamp(0, self.side - 1).long()
+        weights = weights * ((cells >= 0) & (cells < self.side))
+        cells = cells.clamp(0, self.side - 1).long()
         if x.shape[-1] == 1:
             return cells[:, :, 0], weights[:, :, 0]
         cells = self.side * cells[:, :, 0, :, None] + cells[:, :, 1, None]
@@ -82,10 +84,12 @@ class GridWindow(NamedTuple):
 
     def over(self, context: Points, query: Query, may_grow: bool) -> InnerGrid:
         """Growing reads the inputs' values, which a training step may not do."""
-        x, is_real = torch.cat([context.x, query.x], 1).detach(), torch.cat([context.present, query.mask], 1)[..., None]
+        x = torch.cat([context.x, query.x], 1).detach()
+        is_real = torch.cat([context.present, query.mask], 1)[..., None]
         padded = torch.nn.functional.pad(torch.cat([x, -x], -1).where(is_real, -1e9), (0, 0, 0, 1), value=-1e9)
         high, minus_low = padded.amax(1, keepdim=True).chunk(2, -1)
-        reach, step = (self.side / 2 - _MARGIN) / self.density, self.stride / self.density
+        reach = (self.side / 2 - _MARGIN) / self.density
+        step = self.stride / self.density
         centre = (((high - minus_low) / (2 * step)).round() * step).where(high.maximum(minus_low) > reach, 0)
         needed = float((high - centre).maximum(minus_low + centre).max()) if may_grow else 0
         if needed <= reach:

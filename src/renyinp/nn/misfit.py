@@ -7,7 +7,8 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-_SIGNAL_DOUBLINGS, _NOISE_DOUBLINGS = 7, 14
+_SIGNAL_DOUBLINGS = 7
+_NOISE_DOUBLINGS = 14
 _PRIOR_CHANCE = 0.1
 """That a series has scales of its own."""
 
@@ -44,7 +45,8 @@ def own_scales(
 
     joint = evidence + (-log_signal - log_noise).log_softmax(0)
     odds = joint.logsumexp(-1) - usual_evidence + math.log(_PRIOR_CHANCE / (1 - _PRIOR_CHANCE))
-    share, posterior = (2 * odds.sigmoid() - 1).clamp(min=0), joint.softmax(-1)
+    share = (2 * odds.sigmoid() - 1).clamp(min=0)
+    posterior = joint.softmax(-1)
     # A noise that is estimated from n values needs an interval about 1 + 1/n times as wide as a known one.
     allowance = (1 / count[:, 0].clamp(min=1)).log1p()
     return OwnScales((share * (posterior @ log_signal)).exp(), (share * (posterior @ log_noise + allowance)).exp())
@@ -52,6 +54,7 @@ def own_scales(
 
 def _grid(like: Tensor) -> tuple[Tensor, Tensor]:
     options: dict = {"dtype": like.dtype, "device": like.device}
-    signal, noise = torch.arange(_SIGNAL_DOUBLINGS + 1, **options), torch.arange(0, _NOISE_DOUBLINGS, 0.25, **options)
+    signal = torch.arange(_SIGNAL_DOUBLINGS + 1, **options)
+    noise = torch.arange(0, _NOISE_DOUBLINGS, 0.25, **options)
     log_signal, log_noise = math.log(2) * torch.cartesian_prod(signal, noise).T
     return log_signal, log_noise

@@ -15,7 +15,8 @@ from renyinp.nn.misfit import OwnScales, own_scales
 from renyinp.nn.pooled_kernel import HARMONICS, RANK, PooledKernel, PooledPrior
 from renyinp.tasks import Points
 
-KNOTS, _WIDTH = 12, 32
+KNOTS = 12
+_WIDTH = 32
 _LEAST_NOISE = 3e-4
 _HEADS = {"mean": 1, "log_amplitude": 1, "log_noise": 1, "basis": RANK}
 """What the small network gives for each output, and how many numbers of each."""
@@ -85,10 +86,12 @@ class PooledGP(nn.Module):
         self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool = False
     ) -> PooledPosterior:
         """With `rescale`, a series that doesn't fit gets its own scales. That reads values, so it can't be trained."""
-        known, asked = self.prior(context.x), self.prior(x)
+        known = self.prior(context.x)
+        asked = self.prior(x)
         state = self._given(known, context)
         if rescale and (scales := self._scales(known, state)) is not None:
-            known, asked = known.scaled(scales), asked.scaled(scales)
+            known = known.scaled(scales)
+            asked = asked.scaled(scales)
             state = self._given(known, context)
         given = state.conditional
         reach = given.reach(self.covariance(asked, known))
@@ -100,7 +103,8 @@ class PooledGP(nn.Module):
             left_out = state.sites.cavity
             expected = state.intervals.truncated(left_out).mean.mT.to(context.y.dtype)
             context = Points(context.x, expected, given.mask.mT).cleaned()
-        means, stds = [left_out.mean, asked.mean + given.shift(reach)], [left_out.std, variance.sqrt()]
+        means = [left_out.mean, asked.mean + given.shift(reach)]
+        stds = [left_out.std, variance.sqrt()]
         return PooledPosterior(
             prior=Gaussian(torch.cat([known.mean, asked.mean], -1).mT, torch.cat([known.std, asked.std], -1).mT),
             given=Gaussian(torch.cat(means, -1).mT, torch.cat(stds, -1).mT),
@@ -119,12 +123,14 @@ class PooledGP(nn.Module):
     def features(self, x: Tensor) -> Tensor:
         """x, held within the range of training, and how far past each quantile of that the first input is."""
         inside = x.double().clamp(self.low, self.high)
-        middles, gaps = (self.knots[1:] + self.knots[:-1]) / 2, self.knots.diff().clamp(min=1e-6)
+        middles = (self.knots[1:] + self.knots[:-1]) / 2
+        gaps = self.knots.diff().clamp(min=1e-6)
         return torch.cat([inside, ((inside[..., :1] - middles) / gaps).tanh()], -1)
 
     def prior(self, x: Tensor) -> PooledPrior:
         x, features, kernel = x.double(), self.features(x), self.kernel
-        steps, axis = features[..., -KNOTS:], x[:, None, :, 0]
+        steps = features[..., -KNOTS:]
+        axis = x[:, None, :, 0]
         hidden = torch.cat([(features @ self.first + self.first_bias).tanh(), steps], -1)
         heads = (hidden @ self.last / math.sqrt(_WIDTH) + self.last_bias).unflatten(-1, (len(self.shape), -1))
         curve, log_amplitude, log_noise, basis = heads.transpose(1, 2).split(list(_HEADS.values()), -1)

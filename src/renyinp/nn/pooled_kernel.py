@@ -8,7 +8,8 @@ from torch import Tensor
 
 from renyinp.nn.misfit import OwnScales
 
-RANK, HARMONICS = 4, 3
+RANK = 4
+HARMONICS = 3
 _FREQUENCY_UNIT = 0.1
 """The correction to the frequency is stored in this unit, which suits the optimiser's steps."""
 
@@ -35,7 +36,8 @@ class PooledPrior(NamedTuple):
         return self.noise.square() + 1e-9 * self.std.square()
 
     def scaled(self, scales: OwnScales) -> "PooledPrior":
-        signal, noise = scales.signal[..., None], scales.noise[..., None]
+        signal = scales.signal[..., None]
+        noise = scales.noise[..., None]
         return self._replace(
             basis=self.basis * signal[..., None],
             amplitude=self.amplitude * signal,
@@ -66,9 +68,16 @@ class PooledKernel(NamedTuple):
     @staticmethod
     def starting_values(inputs: int, outputs: int, noise: float = 0.15) -> dict[str, Tensor]:
         """The four tensors in which model files store these settings. Only this and `unpacked` know their layout."""
-        matern, intercept, slope, basis, harmonics = 0.3, 0.5, 0.1, 0.3, [0.3, 0.1, 0.05]
-        smoothness_logits, log_season_life, log_freedom = [-1.0, 0.0, 0.0], 2.0, 2.0
-        log_length_of_axis, log_length_of_others = 0.5, 1.5
+        matern = 0.3
+        intercept = 0.5
+        slope = 0.1
+        basis = 0.3
+        harmonics = [0.3, 0.1, 0.05]
+        smoothness_logits = [-1.0, 0.0, 0.0]
+        log_season_life = 2.0
+        log_freedom = 2.0
+        log_length_of_axis = 0.5
+        log_length_of_others = 1.5
         log_lengths = [log_length_of_axis, *[log_length_of_others] * (inputs - 1), log_length_of_axis]
         return {
             "season": torch.zeros(2 * HARMONICS + 1, outputs),

@@ -20,8 +20,10 @@ class Portable(NeuralProcess):
 
     def __init__(self, inner: NeuralProcess) -> None:
         super().__init__()
-        self.inner, self.noise = inner, inner.noise
-        self.has_posterior, self.max_context = inner.has_posterior, inner.max_context
+        self.inner = inner
+        self.noise = inner.noise
+        self.has_posterior = inner.has_posterior
+        self.max_context = inner.max_context
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
         answers = [self._one_output(at, context, query, guide) for at in range(context.y.shape[-1])]
@@ -35,7 +37,8 @@ class Portable(NeuralProcess):
             return Points(points.x, points.y[..., at : at + 1], points.mask[..., at : at + 1]).cleaned()
 
         known = only(context)
-        (x_mean, x_std), (y_mean, y_std) = moments(known.x, known.mask), moments(known.y, known.mask)
+        (x_mean, x_std) = moments(known.x, known.mask)
+        (y_mean, y_std) = moments(known.y, known.mask)
         y_unit = y_std.where(
             y_std > 0, y_mean.abs().where(y_mean != 0, 1) / known.mask.sum(1, keepdim=True).clamp(min=1)
         )

@@ -42,30 +42,38 @@ class RelativeGeometry(nn.Module):
         present: Bool[Tensor, "tasks points"],
         cycles: Cycles | None,
     ) -> Geometry:
-        keys, real = nn.functional.pad(keys, (0, 0, 1, 0)), nn.functional.pad(present, (1, 0))[:, None, None]
+        keys = nn.functional.pad(keys, (0, 0, 1, 0))
+        real = nn.functional.pad(present, (1, 0))[:, None, None]
         apart = (keys[:, None] - x[:, :, None]).movedim(-1, 1) * real
         scaled = apart[:, None] * (-self.log_length).exp()[..., None, None]
         spread = 1 + _over_inputs(scaled.square())
-        log_nearness, side = -spread.log(), _over_inputs(scaled * self.direction[..., None, None]) * spread.rsqrt()
+        log_nearness = -spread.log()
+        side = _over_inputs(scaled * self.direction[..., None, None]) * spread.rsqrt()
         if cycles is not None:
             in_phase, phase_side = self._folded(apart[:, 0], cycles)
             # A real cycle drifts, so nearness in phase fades with distance.
             in_phase = in_phase + nn.functional.softplus(self.fading)[:, None, None] * log_nearness[:, -1:]
-            log_nearness, side = torch.cat([log_nearness, in_phase], 1), torch.cat([side, phase_side], 1)
+            log_nearness = torch.cat([log_nearness, in_phase], 1)
+            side = torch.cat([side, phase_side], 1)
         unreal = nn.functional.pad(x.new_full((present.shape[1],), _HIDDEN), (1, 0))
         return Geometry(torch.addcmul(unreal * ~real, log_nearness, real.to(x.dtype)), side)
 
     def _folded(self, apart: Tensor, cycles: Cycles) -> tuple[Tensor, Tensor]:
         """Nearness in phase, averaged over the candidates. Only that average needs a gradient, which keeps it cheap."""
         angle = (math.tau * cycles.frequency)[..., None] * apart.flatten(1)[:, None]
-        across, sine, chance = (1 - angle.cos()) / 2, angle.sin(), cycles.probability[:, None]
-        totals, sides = [], []
+        across = (1 - angle.cos()) / 2
+        sine = angle.sin()
+        chance = cycles.probability[:, None]
+        totals = []
+        sides = []
         for width in _PHASE_WIDTHS:
             nearness = (1 + across / width**2) ** -2
             totals.append(chance @ nearness + 1e-3)
             sides.append(chance @ (nearness * sine) / (2 * width * totals[-1]))
-        copies, shape = len(self.fading) // len(_PHASE_WIDTHS), apart.shape[1:]
-        log_nearness, side = torch.cat([total.log() / 2 for total in totals] * copies, 1), torch.cat(sides * copies, 1)
+        copies = len(self.fading) // len(_PHASE_WIDTHS)
+        shape = apart.shape[1:]
+        log_nearness = torch.cat([total.log() / 2 for total in totals] * copies, 1)
+        side = torch.cat(sides * copies, 1)
         return log_nearness.unflatten(2, shape), side.unflatten(2, shape)
 
 
@@ -82,8 +90,10 @@ class RelativeBlock(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.query, self.key_value = nn.Linear(width, width + heads), nn.Linear(width, 2 * width)
+        self.first_norm = nn.LayerNorm(width)
+        self.second_norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, width + heads)
+        self.key_value = nn.Linear(width, 2 * width)
         self.blank = nn.Parameter(torch.zeros(2 * width))
         self.output = nn.Linear(2 * width, width)
         self.feed_forward = mlp(width, 2 * width, width, 2)
@@ -92,7 +102,8 @@ class RelativeBlock(nn.Module):
         self, tokens: Float[Tensor, "tasks tokens width"], known: int, geometry: Geometry, start: int = 0
     ) -> Float[Tensor, "tasks updated width"]:
         """The first `known` tokens are the keys. Those from `start` on are updated and returned."""
-        normed, (log_nearness, side) = self.first_norm(tokens), geometry.rows(start)
+        normed = self.first_norm(tokens)
+        (log_nearness, side) = geometry.rows(start)
         query, sharpness = self.query(normed[:, start:]).split([tokens.shape[-1], self.heads], -1)
         both = torch.cat([self.blank.expand(len(tokens), 1, -1), self.key_value(normed[:, :known])], 1)
         query, key, value = (self._split(part) for part in (query, *both.chunk(2, -1)))

@@ -32,8 +32,10 @@ def fit_line(
     def mean(values: Tensor) -> Tensor:
         return (weight * values).sum(1, keepdim=True)
 
-    centre, level = mean(x[..., None]), mean(y)
-    dx, dy = x[..., None] - centre, y - level
+    centre = mean(x[..., None])
+    level = mean(y)
+    dx = x[..., None] - centre
+    dy = y - level
     slope = mean(dx * dy) / (mean(dx * dx) + 1e-3)
     return TrendLine(centre, level, slope, (mean((dy - slope * dx).square()) + 1e-2).sqrt())
 
@@ -46,12 +48,14 @@ class Trend(nn.Module):
 
     def __init__(self, outputs: int, width: int) -> None:
         super().__init__()
-        self.embed, self.share = nn.Linear(4 * outputs, width), nn.Linear(width, outputs)
+        self.embed = nn.Linear(4 * outputs, width)
+        self.share = nn.Linear(width, outputs)
 
     def forward(self, known: Points, x: Float[Tensor, "tasks tokens"]) -> tuple[Tensor, Tensor]:
         """An embedding of each token, of which the first are the context, and the line at the others."""
         line = fit_line(known.x[..., 0], known.y, known.mask)
-        height, queries = line.at(x), x.shape[1] - known.slots
+        height = line.at(x)
+        queries = x.shape[1] - known.slots
         residual = nn.functional.pad((known.y - height[:, : known.slots]) * known.mask, (0, 0, 0, queries))
         features = [height.asinh(), residual, residual / line.spread, line.spread.log().expand_as(height)]
         return self.embed(torch.cat(features, -1)), height[:, known.slots :]

@@ -46,7 +46,8 @@ class UNet(nn.Module):
         super().__init__()
         kernel, halving = (5, 4) if inputs == 1 else (3, 2)
         widths = [max(1, width // 2), *[width] * (levels - 1)]
-        pairs, self.outputs = list(pairwise(widths)), widths[0]
+        pairs = list(pairwise(widths))
+        self.outputs = widths[0]
         self.has_one_input = inputs == 1
         self.first = _Convolution(inputs, channels, widths[0], 5, gain=2**0.5)
         self.down = nn.ModuleList(_Convolution(inputs, *pair, halving, 2, gain=2**0.5) for pair in pairs)
@@ -60,7 +61,8 @@ class UNet(nn.Module):
         skips = [self.first(grid.permute(order)).relu_()]
         for down in self.down:
             skips.append(down(skips[-1]).relu_())
-        hidden, levels = skips.pop(), []
+        hidden = skips.pop()
+        levels = []
         if self.across:
             hidden = hidden + self.across[0](hidden).relu_()
         for across, up in zip_longest(self.across[1:], self.up):

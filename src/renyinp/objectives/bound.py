@@ -41,7 +41,8 @@ def renyi_bound(
     live = mask & ~zero
     count = mask.sum(0).clamp(min=1)
     fixed = log_weights.detach()
-    greatest, least = fixed.where(live, -torch.inf).amax(0), fixed.where(live, torch.inf).amin(0)
+    greatest = fixed.where(live, -torch.inf).amax(0)
+    least = fixed.where(live, torch.inf).amin(0)
     pivot = greatest.where(power >= 0, least).where(live.any(0), 0)
     gaps = (log_weights - pivot).where(live, 0)
 

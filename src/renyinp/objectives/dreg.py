@@ -20,7 +20,8 @@ def doubly_reparameterised(
     density ratio, with its parameters fixed, sees (h/v)(z − z̃). Finding v costs one more decoding.
     """
     factors = model.factors(tasks.context, scored.query, tasks.target)
-    prior, posterior = cast(Gaussian, factors.prior), cast(Gaussian, factors.posterior)
+    prior = cast(Gaussian, factors.prior)
+    posterior = cast(Gaussian, factors.posterior)
     with torch.no_grad():
         plain = factors.particles(noise)
         weights = ((1 - alpha) * (plain.log_likelihood(scored).sum(-1) + plain.log_ratio)).softmax(0)
@@ -30,7 +31,8 @@ def doubly_reparameterised(
     fixed = z.detach()
     z_as_prior = prior.draw(((fixed - prior.mean) / prior.std).detach())
     # Both are 0 in value, and carry only a gradient.
-    by_posterior, by_prior = z - fixed, z_as_prior - z_as_prior.detach()
+    by_posterior = z - fixed
+    by_prior = z_as_prior - z_as_prior.detach()
     decoded = factors.decode(fixed + share * by_posterior + (1 - share) * by_prior)
     compared = fixed + share * (by_posterior - by_prior)
     return Particles(decoded, prior.detach().log_density(compared) - posterior.detach().log_density(compared))

@@ -29,8 +29,10 @@ def read_arrays(
 ) -> tuple[Observations, np.ndarray]:
     """The known points and then those asked for, and the rows of the latter. A schema with no outputs allows any."""
     known_y = columns_of("context_y", context_y, schema.y)
-    known_x, asked_x = columns_of("context_x", context_x, schema.x), columns_of("x", x, schema.x)
-    known, asked = len(known_x[0]), len(asked_x[0])
+    known_x = columns_of("context_x", context_x, schema.x)
+    asked_x = columns_of("x", x, schema.x)
+    known = len(known_x[0])
+    asked = len(asked_x[0])
     if known != len(known_y[0]):
         raise InputError(f"context_x has {known} rows, but context_y has {len(known_y[0])}")
     schema = schema.replace(task=(), y=[str(column.name) for column in known_y])
@@ -44,7 +46,8 @@ def read_arrays(
         outputs = np.vstack([given.matrix, np.full((asked, len(known_y)), np.nan)])
         sides = None if given.sides is None else np.pad(given.sides, ((0, asked), (0, 0)))
         columns = [pd.Series(values, name=name) for values, name in zip(inputs.T, schema.x, strict=True)]
-        values, zones = np.hstack([inputs, outputs]), _zones_of(parts, schema.along)
+        values = np.hstack([inputs, outputs])
+        zones = _zones_of(parts, schema.along)
         observations = observations_of(schema, [], columns, values, sides, zones, varying=varying)
     except InputError as error:
         raise InputError(f"the arrays must hold finite numbers, or the dates and levels of training: {error}") from None

@@ -35,7 +35,8 @@ def axis_of(x: np.ndarray, series: np.ndarray, schema: TableSchema, is_for_forec
     longest = x[series == np.bincount(series).argmax()]
 
     def likeness_to_time(at: int) -> tuple[bool, ...]:
-        times, kind = np.sort(longest[:, at]), schema.inputs[at].kind
+        times = np.sort(longest[:, at])
+        kind = schema.inputs[at].kind
         is_whole = len(times) >= TIMES_FOR_AN_OWN_STEP and not np.isnan(times).any()
         lattice = lattice_of(Times(times, times), kind) if is_whole else None
         is_dated = kind != "number" or (lattice is not None and are_years(times))

@@ -20,7 +20,8 @@ from renyinp.spreadsheets.cells import first_cell
 from renyinp.spreadsheets.spelling import Spelling
 
 GRID = 50
-MAX_A_SERIES, MAX_IN_ALL = 2000, 100_000
+MAX_A_SERIES = 2000
+MAX_IN_ALL = 100_000
 
 
 class Candidates(NamedTuple):
@@ -31,7 +32,8 @@ class Candidates(NamedTuple):
 
 def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Collection[int]) -> Candidates:
     """The table's blank rows or, if it has none, a grid without the places that have been measured."""
-    observations, along = table.observations, table.observations.schema.along
+    observations = table.observations
+    along = table.observations.schema.along
     if len(blank := observations.order[np.isnan(observations.y).all(1)[observations.order]]):
         notify("the candidates are the table's blank rows; for others, remove those or give --candidates")
         rows = NewRows(observations.series[blank], observations.x[blank], blank)
@@ -64,7 +66,8 @@ def read_candidates(given: Table, table: ParsedTable, spelling: Spelling, varyin
 
 
 def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling, varying: Collection[int]) -> Candidates:
-    observations, schema = table.observations, table.observations.schema
+    observations = table.observations
+    schema = table.observations.schema
     if not source.has(schema.x[schema.along]) or not len(source.frame):
         raise InputError(f"there must be at least one row, and the column {schema.x[schema.along]!r}")
     named = [at for at, name in enumerate(schema.x) if source.has(name)]
@@ -86,7 +89,8 @@ def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling, va
     rows = rows_at(observations, [places[own] for own in observations.by_series(np.arange(len(series)), series)])
     frame = frame_of(table, rows).reset_index(drop=not index_levels(table))
     for at, column, numbers in zip(named, columns, values.T, strict=True):
-        name, kind = table.source.column(schema.x[at]).name, schema.inputs[at]
+        name = table.source.column(schema.x[at]).name
+        kind = schema.inputs[at]
         if at != schema.along:
             rows.x[:, at] = numbers[lines]
         # The table's own rows may not have this level at all, so only the candidates can spell it.
@@ -106,7 +110,8 @@ def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling, va
 
 def _for_each_series(source: UserFrame, table: ParsedTable) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a row of the candidates and a series."""
-    observations, count = table.observations, len(source.frame)
+    observations = table.observations
+    count = len(source.frame)
     columns = observations.schema.series_columns
     if not any(map(source.has, columns)):
         _check_size(count, count * len(observations.names))

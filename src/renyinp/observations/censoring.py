@@ -19,7 +19,8 @@ _FLAGS = {
 
 def without_marks(column: pd.Series) -> tuple[pd.Series, np.ndarray, np.ndarray]:
     """The column with plain limits, each cell's side, and whether the value may equal its limit, as in `≤5`."""
-    sides, may_equal = np.zeros(len(column), np.int8), np.zeros(len(column), bool)
+    sides = np.zeros(len(column), np.int8)
+    may_equal = np.zeros(len(column), bool)
     if column.dtype.kind != "O":
         return column, sides, may_equal
     text = column.astype("string[pyarrow]").fillna("")

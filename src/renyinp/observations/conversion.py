@@ -42,7 +42,8 @@ def values_of(
 ) -> ParsedColumns:
     columns = [*inputs, *(cells.to_parse for cells in outputs)]
     found: dict[int, np.ndarray] = {}
-    zones, habits = {}, Habits()
+    zones = {}
+    habits = Habits()
     for at, (column, kind) in enumerate(zip(inputs, schema.inputs, strict=False)):
         if kind.kind == "category":
             found[at] = level_numbers(column, kind)

@@ -61,7 +61,8 @@ def with_outputs(source: UserFrame, schema: TableSchema, declared: Declared, fla
 
 def settled(observations: Observations, declared: Declared) -> Observations:
     """With what only the outputs' numbers show, and with no kinds at all if they are plain real numbers."""
-    schema, outputs = observations.schema, []
+    schema = observations.schema
+    outputs = []
     for at, (name, output, kind) in enumerate(
         zip(schema.y, schema.outputs, by_output(declared.kinds, schema.y), strict=True)
     ):

@@ -23,7 +23,8 @@ _ABSENT_SHARE = 0.1
 
 def ends_of(table: ParsedTable, origin: object, spelling: Spelling) -> np.ndarray:
     """For each series, the place on the axis after which its forecast starts: the `origin`, or else its last value."""
-    observations, schema = table.observations, table.observations.schema
+    observations = table.observations
+    schema = table.observations.schema
     if origin is None:
         return observations.last_known
     try:
@@ -52,7 +53,8 @@ def known_until(observations: Observations, ends: np.ndarray | float) -> Observa
 
 def horizon_rows(timetable: Timetable, horizon: int, varying: Collection[int] = ()) -> NewRows:
     """`horizon` rows after each series' origin. An input that varies is taken from the table's blank rows."""
-    observations, schema = timetable.observations, timetable.observations.schema
+    observations = timetable.observations
+    schema = timetable.observations.schema
     check_range("horizon", horizon, 1, MAX_HORIZON)
     check_size(horizon * len(observations.names), len(schema.x) + 4 * len(schema.y), "the forecast")
     if not observations.known_counts.any():
@@ -85,7 +87,8 @@ def horizon_rows(timetable: Timetable, horizon: int, varying: Collection[int] = 
 
 
 def _note_other_origins(timetable: Timetable, horizon: int) -> None:
-    observations, latest = timetable.observations, np.nanmax(timetable.ends)
+    observations = timetable.observations
+    latest = np.nanmax(timetable.ends)
     early = np.flatnonzero(timetable.ends < latest)
     behind = np.array([timetable.steps_until(series, latest) for series in early.tolist()])
     if len(ended := early[behind >= horizon]):
@@ -101,7 +104,8 @@ def _note_other_origins(timetable: Timetable, horizon: int) -> None:
 
 
 def _note_other_steps(timetable: Timetable) -> None:
-    observations, sparse = timetable.observations, []
+    observations = timetable.observations
+    sparse = []
     rows_of = observations.by_series(observations.order)
     for series, rows in enumerate(timetable.known):
         if len(rows) and np.nanmin(observations.y[rows]) > 0 and timetable.is_time:

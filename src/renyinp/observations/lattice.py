@@ -13,7 +13,8 @@ from renyinp.observations.steps import DAY, HOUR, WEEK, Step, Times, as_date
 TIMES_FOR_AN_OWN_STEP = 3
 TOLERANCE = 0.12
 """How far a time may stray from its step, in steps, as a logger's or a meter reader's do."""
-_MOVED, _MOSTLY = 0.3, 0.6
+_MOVED = 0.3
+_MOSTLY = 0.6
 """A holiday or a weekend may move a date this far, where this share of the dates are exactly on their steps."""
 _LONG = 200
 _SPARSEST = 0.01
@@ -142,7 +143,8 @@ def _other_calendars(times: np.ndarray) -> list[pd.offsets.BaseOffset]:
     """Those of pandas' that hold most of the latest dates."""
     if times[0] < _YEARS_OF_A_CALENDAR[0] or times[-1] > _YEARS_OF_A_CALENDAR[1]:
         return []
-    offsets, dates = pd.offsets, [as_date(time) for time in times[-_COMPARED:]]
+    offsets = pd.offsets
+    dates = [as_date(time) for time in times[-_COMPARED:]]
     calendars: list[pd.offsets.BaseOffset] = [offsets.BMonthEnd(), offsets.BMonthBegin()]
     for day in sorted({date.day for date in dates if 1 < date.day < 28}):
         calendars += [offsets.SemiMonthEnd(day_of_month=day), offsets.SemiMonthBegin(day_of_month=day)]

@@ -38,13 +38,16 @@ def spans_of(observations: Observations, trained: TableSummary | None) -> np.nda
     """
     schema = observations.schema
     check_axis(schema)
-    axis, sizes = observations.axis[observations.order], np.bincount(observations.series)
-    low, high = axis[sizes.cumsum() - sizes], axis[sizes.cumsum() - 1]
+    axis = observations.axis[observations.order]
+    sizes = np.bincount(observations.series)
+    low = axis[sizes.cumsum() - sizes]
+    high = axis[sizes.cumsum() - 1]
     if trained is not None and trained.staggered_length:
         high = high.clip(min=low + trained.staggered_length)
     elif trained is not None:
         first, last = trained.x_range[schema.along]
-        low, high = low.clip(max=first), high.clip(min=last)
+        low = low.clip(max=first)
+        high = high.clip(min=last)
     return np.column_stack([low, high])
 
 
@@ -64,7 +67,8 @@ def grid_rows(
     say_if_fewer: bool = True,
 ) -> NewRows:
     """`points` rows for each series. Dates and durations fall on the series' own step, so they may be fewer."""
-    observations, schema = table.observations, table.observations.schema
+    observations = table.observations
+    schema = table.observations.schema
     check_range("grid", points, 2, MAX_ROWS)
     check_size(points * len(observations.names), len(schema.x) + 4 * len(schema.y), "the grid")
     spans = spans_of(observations, trained)
@@ -86,7 +90,9 @@ def grid_rows(
 
 
 def _places_on_steps(observations: Observations, spans: np.ndarray, points: int) -> list[np.ndarray]:
-    series_rows, zones, places = observations.by_series(observations.order), observations.zones, []
+    series_rows = observations.by_series(observations.order)
+    zones = observations.zones
+    places = []
     for rows, step, origin, span in zip(
         series_rows, _grid_steps(observations), observations.origins, spans, strict=True
     ):
@@ -139,6 +145,7 @@ def _carried_forward(observations: Observations) -> np.ndarray:
     """The inputs, where each blank has the last value that its series gave."""
     if not np.isnan(observations.x).any():
         return observations.x
-    x, order = observations.x.copy(), observations.order
+    x = observations.x.copy()
+    order = observations.order
     x[order] = pd.DataFrame(x[order]).groupby(observations.series[order]).ffill().to_numpy()
     return x

@@ -58,7 +58,8 @@ class Observations:
     @cached_property
     def order(self) -> np.ndarray:
         """The numbers of the rows: by series, then along the axis, and then by their other values."""
-        series, axis = self.series, self.axis
+        series = self.series
+        axis = self.axis
         if ((series[1:] > series[:-1]) | ((series[1:] == series[:-1]) & (axis[1:] > axis[:-1]))).all():
             return np.arange(len(series))
         return np.lexsort([*self._y_and_sides.T[::-1], *self.x.T[::-1], self.axis, self.series])

@@ -35,14 +35,16 @@ def with_opening_hours(step: Step, last: float, places: np.ndarray) -> Step:
         is_closed |= np.isin(hours, _closed_slots(hours[minutes], is_used, least_skips=1))
 
     days = np.unique(times // DAY).astype(int)
-    weekdays, has_a_value = days % 7, np.isin(days, times[is_used] // DAY)
+    weekdays = days % 7
+    has_a_value = np.isin(days, times[is_used] // DAY)
     closed_days = _closed_slots(weekdays, has_a_value, least_skips=1)
     if closed_days.tolist() != _WEEKEND:
         closed_days = _closed_slots(weekdays, has_a_value, least_skips=2)
     is_closed |= np.isin(MINUTES_OF_A_WEEK // DAY, closed_days)
 
     if length < DAY:
-        hours, is_open = steps_of_minutes % round(WEEK / length), ~is_closed[minutes]
+        hours = steps_of_minutes % round(WEEK / length)
+        is_open = ~is_closed[minutes]
         is_closed |= np.isin(hours, _closed_slots(hours[minutes[is_open]], is_used[is_open], least_skips=2))
     return replace(step, closed=is_closed.tobytes()) if is_closed.any() else step
 

@@ -15,7 +15,9 @@ from renyinp.observations.names import note_near_twins
 from renyinp.spreadsheets.cells import MISSING, first_cell, matches, tidy_name
 
 MAX_LEVELS = {"binary": 2, "ordinal": 50, "category": 20}
-_SMALL_COUNT, _SAMPLE, _LEAST_ANSWERS = 10, 2000, 0.97
+_SMALL_COUNT = 10
+_SAMPLE = 2000
+_LEAST_ANSWERS = 0.97
 _LIKE_A_QUANTITY = r"[-+<>=~≤≥($€£¥₹., ]*[0-9].*|[-+]?inf(?:inity)?"
 
 
@@ -123,7 +125,8 @@ def _with_levels(column: pd.Series, kind: Kind, levels: list[str]) -> Output:
 
 
 def _note(column: pd.Series, output: Output, was_declared: bool) -> None:
-    name, levels = column.name, [repr(level[:40]) for level in output.levels]
+    name = column.name
+    levels = [repr(level[:40]) for level in output.levels]
     if output.kind == "binary":
         other = f"; --kind {name}=binary:{','.join(output.levels[::-1])} turns that round"
         other = "" if was_declared else f"; for real numbers, give --kind {name}=real" if output.values else other

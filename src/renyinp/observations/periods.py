@@ -16,14 +16,17 @@ _LONGEST_DAYS = {"day": 2, "week": 8, "month": 32, "quarter": 93, "year": 367}
 
 def periods_of(table: ParsedTable, timetable: Timetable, new: NewRows, extended: Observations, sums: Sums) -> Cells:
     """A total is given if any new row falls in it. `extended` has the table's rows, and then the new ones."""
-    observations, given = table.observations, len(table.observations.x)
+    observations = table.observations
+    given = len(table.observations.x)
     columns, names, group_of = groups_of(table, sums)
     _check_steps(timetable, sums, group_of)
     sources = np.append(np.arange(given), new.follows)
-    series, axis = observations.series[sources], np.append(observations.axis, new.x[:, observations.schema.along])
+    series = observations.series[sources]
+    axis = np.append(observations.axis, new.x[:, observations.schema.along])
     starts = _period_starts(table, timetable, sums.period, sources, axis)
 
-    is_new, is_past = np.arange(len(axis)) >= given, np.zeros(len(axis), bool)
+    is_new = np.arange(len(axis)) >= given
+    is_past = np.zeros(len(axis), bool)
     if sums.period != "horizon":
         is_past[observations.known] = True
         is_past |= np.append(np.isnan(observations.y).all(1), np.zeros(len(new.x), bool)) & (
@@ -68,7 +71,8 @@ def _period_starts(
 ) -> np.ndarray:
     """`sources` are the table's rows whose zones and series the places on the `axis` have."""
     observations = table.observations
-    times, zones = axis + observations.origins[observations.series[sources]], table.zones.get(observations.schema.along)
+    times = axis + observations.origins[observations.series[sources]]
+    zones = table.zones.get(observations.schema.along)
     if period == "horizon":
         return np.zeros(len(axis))
     if period is None:
@@ -98,7 +102,8 @@ def _frame(
     period: str | None,
 ) -> pd.DataFrame:
     """`firsts` are the first new row of each total."""
-    source, schema = table.source, table.observations.schema
+    source = table.source
+    schema = table.observations.schema
     frame = pd.DataFrame(
         {source.column(name).name: source.column(name).array[new.follows[firsts]] for name in columns},
         range(len(firsts)),
@@ -117,7 +122,8 @@ def _expected_rows(
 ) -> np.ndarray:
     """How many steps fall in each total's period, over all the series of its group. `groups` has each series' own."""
     of_totals, starts = (totals.get_level_values(level).to_numpy() for level in (0, 1))
-    expected, margin = np.zeros(len(totals), int), 86_400 * _LONGEST_DAYS.get(period or "", 0)
+    expected = np.zeros(len(totals), int)
+    margin = 86_400 * _LONGEST_DAYS.get(period or "", 0)
     for series, rows in enumerate(timetable.known):
         if not len(rows):
             continue

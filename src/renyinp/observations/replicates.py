@@ -21,11 +21,14 @@ def counted_rows(series: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray
     >>> count([0.0] * 9 + [1.0]), count([5.1] * 20)
     (10, 1)
     """
-    new_place, new_row = starts_a_run(np.column_stack([series, x])), starts_a_run(np.column_stack([series, x, y]))
+    new_place = starts_a_run(np.column_stack([series, x]))
+    new_row = starts_a_run(np.column_stack([series, x, y]))
     if new_row.all():
         return new_row
     firsts = np.flatnonzero(new_row)
-    copies, owner, place = np.diff(firsts, append=len(x)), series[firsts], new_place.cumsum()[firsts]
+    copies = np.diff(firsts, append=len(x))
+    owner = series[firsts]
+    place = new_place.cumsum()[firsts]
 
     # A series that was pasted twice as a whole has an even number of every row.
     new_series = starts_a_run(owner[:, None])

@@ -21,10 +21,13 @@ def own_rows(table: ParsedTable, typed_cells: bool) -> pd.DataFrame:
 
     For a format with `typed_cells`, a file's numbers and dates become real ones.
     """
-    source, observations, schema = table.source, table.observations, table.observations.schema
+    source = table.source
+    observations = table.observations
+    schema = table.observations.schema
     if not source.is_file:
         return source.frame
-    frame, rows = source.frame.copy(), np.arange(len(source.frame))
+    frame = source.frame.copy()
+    rows = np.arange(len(source.frame))
     # Levels and censored values stay as they were typed, since the numbers that stand for them would say less.
     is_number = ~observations.is_censored.any(0) & np.array([not output.levels for output in schema.outputs])
     numbers = {name: observations.y[:, at] for at, name in enumerate(schema.y) if is_number[at]}
@@ -47,7 +50,8 @@ def own_rows(table: ParsedTable, typed_cells: bool) -> pd.DataFrame:
 
 def frame_of(table: ParsedTable, new: NewRows) -> pd.DataFrame:
     """The series columns and inputs of new rows. Those that were in the table's index are in this one's."""
-    source, schema = table.source, table.observations.schema
+    source = table.source
+    schema = table.observations.schema
     columns = {name: source.column(name).array[new.follows] for name in schema.series_columns}
     columns |= {
         name: _typed_input(table, at, new.x, new.follows) for at, name in enumerate(schema.x) if source.has(name)
@@ -81,7 +85,9 @@ def index_levels(table: ParsedTable) -> list:
 def _typed_input(table: ParsedTable, at: int, x: np.ndarray, rows: np.ndarray) -> np.ndarray | pd.Index:
     """Column `at` of `x` as numbers, moments, durations or levels. Each value follows one of the table's `rows`."""
     schema = table.observations.schema
-    kind, column, values = schema.inputs[at], table.source.column(schema.x[at]), _unaligned(table, at, x, rows)
+    kind = schema.inputs[at]
+    column = table.source.column(schema.x[at])
+    values = _unaligned(table, at, x, rows)
     if kind.kind == "number":
         return as_typed(values, column)
     if kind.kind == "duration":

@@ -58,7 +58,8 @@ class Screening:
 
     def without_codes_in_inputs(self, observations: Observations) -> Observations:
         """An input may be as wild as it likes, but −999 is missing there too."""
-        schema, x = observations.schema, observations.x
+        schema = observations.schema
+        x = observations.x
         for at, (name, kind) in enumerate(zip(schema.x[: len(schema.x) - schema.has_exposure], schema.inputs)):  # noqa: B905
             if self.keep_outliers or self._says_where(schema, at) or kind.kind != "number":
                 continue
@@ -89,7 +90,9 @@ def blanked(observations: Observations, cells: np.ndarray) -> Observations:
 
 
 def _in_time(observations: Observations, rows: np.ndarray) -> Circumstances:
-    schema, series, times = observations.schema, observations.series[rows], observations.axis[rows]
+    schema = observations.schema
+    series = observations.series[rows]
+    times = observations.axis[rows]
     gaps = np.diff(times)[np.diff(series) == 0]
     if schema.inputs[schema.along].kind == "date":
         seasons: Sequence[float] = _SEASONS_OF_DATES

@@ -7,7 +7,9 @@ import numpy as np
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.observations import Observations
 
-GAPS, FORECAST, LEFT_OUT = "gaps", "forecast", "left out"
+GAPS = "gaps"
+FORECAST = "forecast"
+LEFT_OUT = "left out"
 SCORED_CONTEXT = 10
 _HIDING = [GAPS] * 7 + [FORECAST] * 3
 _SCORED_TARGETS = 64
@@ -51,7 +53,9 @@ def hiding(observations: Observations, series: np.ndarray, seed: int, most_known
 
     Each has from 1 to `most_known` known points, and leaves at least one target.
     """
-    rng, known, splits = np.random.default_rng(abs(seed)), observations.by_series(observations.known), []
+    rng = np.random.default_rng(abs(seed))
+    known = observations.by_series(observations.known)
+    splits = []
     for number in series:
         rows = known[number]
         for kind in _HIDING:
@@ -63,7 +67,8 @@ def hiding(observations: Observations, series: np.ndarray, seed: int, most_known
 
 def every_forecast(observations: Observations, series: np.ndarray, seed: int) -> list[Split]:
     """A forecast of each series from its first point, its first two, and so on up to `SCORED_CONTEXT`."""
-    rng, known = np.random.default_rng(abs(seed)), observations.by_series(observations.known)
+    rng = np.random.default_rng(abs(seed))
+    known = observations.by_series(observations.known)
     return [
         Split(number, known[number][:size], rng.permutation(known[number][size:])[:_SCORED_TARGETS], FORECAST)
         for number in series

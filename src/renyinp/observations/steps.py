@@ -11,7 +11,10 @@ from pandas.tseries.frequencies import to_offset
 
 from renyinp.errors import InputError
 
-MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
+MINUTE = 60
+HOUR = 3600
+DAY = 86_400
+WEEK = 604_800
 DAYS_A_YEAR = 365.2425
 YEAR = DAYS_A_YEAR * DAY
 MONTH = YEAR / 12
@@ -19,7 +22,8 @@ MINUTES_OF_A_WEEK = MINUTE * np.arange(WEEK // MINUTE)
 """In seconds from 1970, which began on a Thursday."""
 SAME_DAY = pd.DateOffset(months=1)
 """The calendar that keeps to whichever day of the month a series has, or to the month's end."""
-_FIRST_DECADE, _LAST_DECADE = 1, 998
+_FIRST_DECADE = 1
+_LAST_DECADE = 998
 
 
 class Times(NamedTuple):

@@ -43,7 +43,9 @@ def as_names(names: Names | None) -> tuple[str, ...]:
 
 def named_columns(task: Names | None, x: Names, y: Names) -> TableSchema:
     """A schema that says nothing yet of what the columns hold."""
-    series_columns, inputs, outputs = as_names(task), as_names(x), as_names(y)
+    series_columns = as_names(task)
+    inputs = as_names(x)
+    outputs = as_names(y)
     names = [*series_columns, *inputs, *outputs]
     if not inputs or not outputs or len({column_key(name) for name in names}) < len(names):
         raise InputError(f"give inputs and outputs, and name no column twice; these were named: {', '.join(names)}")
@@ -64,7 +66,8 @@ def read_new_table(
 
     With `declared`, also find out what each output holds. Without it, they are real numbers.
     """
-    spelling, keys = spelling or Spelling(), {column_key(name) for name in categories}
+    spelling = spelling or Spelling()
+    keys = {column_key(name) for name in categories}
     for name in categories:
         if column_key(name) not in map(column_key, named.x):
             raise InputError(f"the category {name!r} is not an input; give it as --x too")

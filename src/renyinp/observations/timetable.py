@@ -54,7 +54,8 @@ class Timetable:
         irregular = [series for series, step in enumerate(self.steps) if step is None and len(self.known[series])]
         if not irregular:
             return
-        name, where = observations.schema.x[observations.schema.along], observations.listed(np.array(irregular))
+        name = observations.schema.x[observations.schema.along]
+        where = observations.listed(np.array(irregular))
         is_repeated = (np.diff(observations.axis[self.known[irregular[0]]]) == 0).any()
         if len(observations.schema.x) > 1 and not self.is_time:
             raise InputError(
@@ -104,7 +105,9 @@ class Timetable:
         return counts
 
     def _after_last(self, series: int, steps: np.ndarray) -> np.ndarray:
-        step, last, observations = self.steps[series], self.known[series][-1:], self.observations
+        step = self.steps[series]
+        last = self.known[series][-1:]
+        observations = self.observations
         assert step is not None
         times = step.after(step.among(observations.times(last))[0], steps)
         if not self.is_time:
@@ -114,7 +117,9 @@ class Timetable:
         return times - observations.origins[series]
 
     def _steps_from_last(self, series: int, place: float) -> int:
-        step, last, observations = self.steps[series], self.known[series][-1:], self.observations
+        step = self.steps[series]
+        last = self.known[series][-1:]
+        observations = self.observations
         assert step is not None
         time = np.array([place + observations.origins[series]])
         if step.follows_the_clock and observations.zones is not None:

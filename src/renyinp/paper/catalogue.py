@@ -17,7 +17,8 @@ def catalogue(budget: Budget) -> dict[str, Experiment]:
 
 
 def choose(names: Sequence[str], budget: Budget) -> list[Experiment]:
-    known, asked = catalogue(budget), [name.lower().replace(" ", "") for name in names]
+    known = catalogue(budget)
+    asked = [name.lower().replace(" ", "") for name in names]
     for name in asked:
         if name != "all" and name not in known:
             raise unknown("experiment", name, ["all", *known])

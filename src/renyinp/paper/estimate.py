@@ -37,8 +37,10 @@ class _Cost(NamedTuple):
 
 def estimate_time(runner: Runner, left: dict[Run, list[Trial]]) -> list[Pending]:
     """Runs are timed alone, so on a GPU, where a stack shares its overhead, this is an upper bound."""
-    device, folder = choose_device(runner.device), Folder(runner.out / "runs")
-    checkpoints, pending = folder.checkpoints(), []
+    device = choose_device(runner.device)
+    folder = Folder(runner.out / "runs")
+    checkpoints = folder.checkpoints()
+    pending = []
     costs: dict[Hashable, _Cost] = {}
     for run, trials in left.items():
         kind = run.model, run.data.shape, run.data.sizes, run.objective.particles
@@ -55,7 +57,8 @@ def estimate_time(runner: Runner, left: dict[Run, list[Trial]]) -> list[Pending]
 
 
 def _measure(run: Run, device: torch.device) -> _Cost:
-    sizes, stack = run.data.sizes, Stack([run], device)
+    sizes = run.data.sizes
+    stack = Stack([run], device)
     context = (sizes.min_context + sizes.max_context) // 2
     targets = (sizes.min_targets + sizes.max_points - context) // 2
     rows = run.objective.particles * (context + targets)
@@ -65,7 +68,8 @@ def _measure(run: Run, device: torch.device) -> _Cost:
 
 
 def _seconds(stack: Stack, count: int, context: int, targets: int, particles: int) -> float:
-    (inputs, outputs), generator = stack.runs[0].data.shape, torch.Generator(stack.device).manual_seed(0)
+    (inputs, outputs) = stack.runs[0].data.shape
+    generator = torch.Generator(stack.device).manual_seed(0)
 
     def points(slots: int) -> Points:
         values = uniform((1, count, slots, inputs + outputs), generator)
@@ -73,7 +77,8 @@ def _seconds(stack: Stack, count: int, context: int, targets: int, particles: in
 
     network = stack.template
     noise = network.noise.draw(particles, count, targets + network.scores_context * context, generator)
-    batch, times = TrainingBatch(Tasks(points(context), points(targets)), noise[None]), []
+    batch = TrainingBatch(Tasks(points(context), points(targets)), noise[None])
+    times = []
     for _ in range(3):
         start = time.perf_counter()
         stack.losses_and_gradients(batch, noise.new_full((1,), 0.5))[1].sum().item()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import scipy.stats
+import scipy
 
 from renyinp.config import Run
 from renyinp.data import DataConfig
@@ -67,7 +67,10 @@ class Ledger:
         *,
         any_steps: bool = False,
     ) -> None:
-        self.budget, self.located, self.any_steps = budget, located or {}, any_steps
+        self.budget = budget
+        self.located = located or {}
+        self.any_steps = any_steps
+        self._found: dict[Setting, list[tuple[RunRecord, bool]]] = {}
         self._groups: dict[Run, list[RunRecord]] = defaultdict(list)
         for record in sorted(records, key=lambda record: record.run.seed):
             self._groups[self._kind(record.run)].append(record)
@@ -80,13 +83,10 @@ class Ledger:
         return self.located.get(self.budget.run(setting).data, True) is not None
 
     def estimate(self, cell: Cell) -> Estimate | None:
-        kind = self._kind(self.budget.run(cell.setting).replace(data=self.data(cell.setting)))
         by_length: dict[tuple[bool, int], list[RunRecord]] = defaultdict(list)
-        for record in self._groups.get(kind, []):
+        for record, is_full in self._records_of(cell.setting):
             if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
-                by_length[record.run.replace(seed=0) == PAPER.run(cell.setting), record.run.training.steps].append(
-                    record
-                )
+                by_length[is_full, record.run.training.steps].append(record)
         if not by_length:
             return None
         (full, _), records = max(by_length.items(), key=lambda item: item[0])
@@ -100,7 +100,8 @@ class Ledger:
 
     def compare(self, favoured: Cell, other: Cell) -> Difference | None:
         """`favoured` minus `other`, over the seeds that both have. Runs of different lengths aren't compared."""
-        first, second = self.estimate(favoured), self.estimate(other)
+        first = self.estimate(favoured)
+        second = self.estimate(other)
         if not first or not second or not first.comparable(second):
             return None
         if favoured.score == "seconds":
@@ -117,6 +118,14 @@ class Ledger:
             if len(estimates) == len(cells) and all(map(estimates[0].comparable, estimates)):
                 columns.append(scipy.stats.rankdata([-estimate.mean for estimate in estimates]))
         return [statistics.fmean(ranks) for ranks in zip(*columns, strict=True)], len(columns)
+
+    def _records_of(self, setting: Setting) -> list[tuple[RunRecord, bool]]:
+        """Each with whether it follows the paper's protocol."""
+        if setting not in self._found:
+            kind = self._kind(self.budget.run(setting).replace(data=self.data(setting)))
+            records = self._groups.get(kind, [])
+            self._found[setting] = [(each, each.run.replace(seed=0) == PAPER.run(setting)) for each in records]
+        return self._found[setting]
 
     def _kind(self, run: Run) -> Run:
         return run.replace(seed=0, training=run.training.replace(steps=1) if self.any_steps else run.training)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-import scipy.stats
+import scipy
 
 from renyinp.config import Run
 from renyinp.metrics.paired import Difference
@@ -81,7 +81,9 @@ def deciding(contrasts: list[Contrast]) -> Contrast:
 
 
 def _contrast(favoured: Cell, other: Cell, ledger: Ledger) -> Contrast | None:
-    difference, ours, baseline = ledger.compare(favoured, other), ledger.estimate(favoured), ledger.estimate(other)
+    difference = ledger.compare(favoured, other)
+    ours = ledger.estimate(favoured)
+    baseline = ledger.estimate(other)
     if not (difference and ours and baseline):
         return None
     gain = round(favoured.printed.mean - other.printed.mean, 2) if favoured.printed and other.printed else None

@@ -11,7 +11,8 @@ READ_COLUMNS = "read_columns"
 
 def anomaly_lines(rows: pd.DataFrame, series: pd.DataFrame, top: int) -> list[str]:
     judged = rows[rows.tail_probability.notna()]
-    rare, by_chance = int((judged.tail_probability < SUSPECT).sum()), SUSPECT * len(judged)
+    rare = int((judged.tail_probability < SUSPECT).sum())
+    by_chance = SUSPECT * len(judged)
     lines = [
         f"Of {counted(len(judged), 'row')}, {rare:,} had a tail probability below {SUSPECT:g}. "
         f"Chance alone would give {by_chance:,.1f}.",

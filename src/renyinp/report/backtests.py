@@ -7,7 +7,8 @@ from renyinp.errors import counted
 from renyinp.jobs.backtest import Backtest
 from renyinp.jobs.baselines import MODEL
 
-_LEAD_GROUPS, _WORST = 6, 3
+_LEAD_GROUPS = 6
+_WORST = 3
 _TOO_NARROW = 0.8
 """Of a 90% interval's coverage."""
 

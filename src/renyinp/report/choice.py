@@ -52,7 +52,8 @@ def title_of(observations: Observations, series: int) -> str:
 def as_shown(table: ParsedTable, axis: np.ndarray, series: int) -> np.ndarray:
     """Places on the axis as the user knows them. Dates are on the clock of the series' last row."""
     observations = table.observations
-    values, zones = axis + observations.origins[series], table.zones.get(observations.schema.along)
+    values = axis + observations.origins[series]
+    zones = table.zones.get(observations.schema.along)
     if zones is None:
         return values
     last_row = np.flatnonzero(observations.series == series)[-1:]

@@ -31,10 +31,12 @@ class _Form(NamedTuple):
 def score_lines(scores: pd.DataFrame, constant: Collection[str] = ()) -> list[str]:
     """A table for each output, the verdict, and then what any shuffled inputs show."""
     is_shuffled = scores.reindex(columns=["input"]).input.notna()
-    compared, lines = scores[~is_shuffled], []
+    compared = scores[~is_shuffled]
+    lines = []
     places = compared.places if "places" in compared else pd.Series("", compared.index)
     for (where, output), rows in compared.groupby([places, "output"], sort=False):
-        forms, count = _forms(kind := _kind(rows)), int(rows.tasks.iloc[0])
+        forms = _forms(kind := _kind(rows))
+        count = int(rows.tasks.iloc[0])
         over = (
             f"at {where!s}, over {counted(count, rows.unit.iloc[0])}" if where else f"over {counted(count, 'series')}"
         )
@@ -62,7 +64,8 @@ def _kind(rows: pd.DataFrame) -> str:
 
 def _forms(kind: str) -> list[_Form]:
     digits = partial(_significant, digits=4), partial(_significant, digits=2)
-    loss, coverage = _Form(LOSS_NAMES[kind], "crps", *digits), _Form("90% covers", "coverage", *["{:.1%}".format] * 2)
+    loss = _Form(LOSS_NAMES[kind], "crps", *digits)
+    coverage = _Form("90% covers", "coverage", *["{:.1%}".format] * 2)
     if kind == "real":
         return [loss, _Form("LL", "ll", *["{:.2f}".format] * 2), _Form("RMSE", "rmse", *digits), coverage]
     log_loss = _Form("log loss", "log_loss", *["{:.3f}".format] * 2)
@@ -91,7 +94,8 @@ def _verdict(scores: pd.DataFrame) -> list[str]:
             by = f"{ratio - 1:.1%}" if ratio >= 1.001 else "under 0.1%"
             lines.append(f"The model loses to {best} on {output}: its {LOSS_NAMES[_kind(rows)]} is higher by {by}.")
     names = {LOSS_NAMES[_kind(rows)] for _, rows in scores.groupby("output")}
-    (ratio, best), loss = _against_the_best(scores), names.pop() if len(names) == 1 else "loss"
+    (ratio, best) = _against_the_best(scores)
+    loss = names.pop() if len(names) == 1 else "loss"
     return [*lines, f"The model's {loss} is {ratio:.2f} times that of the best baseline, {best}. Lower is better."]
 
 

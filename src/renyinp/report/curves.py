@@ -11,7 +11,8 @@ from renyinp.report.canvas import BLUE, GREY, RED
 def draw_scores(
     axes: Axes, at: Sequence[float], mean: Sequence[float], spread: Sequence[float], colour: str, label: str
 ) -> None:
-    middle, half = np.array(mean), np.nan_to_num(np.array(spread))
+    middle = np.array(mean)
+    half = np.nan_to_num(np.array(spread))
     axes.fill_between(at, middle - half, middle + half, color=colour, alpha=0.2, linewidth=0)
     axes.plot(at, middle, color=colour, marker="o", markersize=3, label=label)
 

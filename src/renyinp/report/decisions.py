@@ -18,12 +18,15 @@ CROSSING_ROWS = 6
 
 def draw_crossings(sheet: Sheet, drawing: Drawing, shown: np.ndarray, lines: Sequence[Threshold]) -> None:
     """A row for each series and line: the prediction with the line, and beside it the two probabilities."""
-    table, schema, count = drawing.table, drawing.table.observations.schema, len(shown) * len(lines)
+    table = drawing.table
+    schema = drawing.table.observations.schema
+    count = len(shown) * len(lines)
     with canvas(sheet, 9, 1.2 + 2.1 * count) as figure:
         for (values, chances), (place, number) in zip(
             figure.subplots(count, 2, squeeze=False, sharex="row"), np.ndindex(len(shown), len(lines)), strict=True
         ):
-            series, line = shown[place], lines[number]
+            series = shown[place]
+            line = lines[number]
             values.set(title=title_of(table.observations, series), ylabel=label(schema.y[line.output], 26))
             drawing.draw(values, series, line.output)
             if not schema.outputs[line.output].levels:
@@ -48,11 +51,10 @@ def draw_anomalies(sheet: Sheet, table: ParsedTable, shown: np.ndarray, tails: T
     known = observations.by_series(observations.known)
     with canvas(sheet, *size_of(len(shown), observations.y.shape[1])) as figure:
         for axes, series, at in panels_of(figure, table, shown, lambda series: title_of(observations, series)):
-            rows, output = known[series][~np.isnan(tails.expected[known[series], at])], observations.schema.outputs[at]
-            x, is_odd = (
-                as_shown(table, observations.axis[rows], series),
-                tails.log_probabilities[rows, at] < np.log(SUSPECT),
-            )
+            rows = known[series][~np.isnan(tails.expected[known[series], at])]
+            output = observations.schema.outputs[at]
+            x = as_shown(table, observations.axis[rows], series)
+            is_odd = tails.log_probabilities[rows, at] < np.log(SUSPECT)
             axes.plot(x, tails.expected[rows, at], color=BLUE, linewidth=1, label="expected when left out")
             draw_given(axes, table, series, known[series], at, on_a_scale=True)
             if is_odd.any():

@@ -123,7 +123,8 @@ def _runs(ledger: Ledger) -> list[list[str]]:
 
 def _compared(table: Table, ledger: Ledger) -> Table | None:
     """The table cut down to the rows and columns in which the last row of a block meets another."""
-    blocks, columns = [], set[int]()
+    blocks = []
+    columns = set[int]()
     for block in table.blocks:
         *others, last = block.rows
         met = {row: {at for at, cell in enumerate(row.cells) if ledger.compare(last.cells[at], cell)} for row in others}

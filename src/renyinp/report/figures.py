@@ -29,7 +29,8 @@ def draw_charts(figure: Charts, ledger: Ledger, path: Path) -> None:
 def draw_gallery(figure: Gallery, ledger: Ledger, runs: Path, path: Path) -> None:
     """`runs` is the folder of the trained models."""
     data = figure.trial.data(ledger.data(figure.panels[0].setting))
-    task, rows = _one_task(data, figure.context), len(figure.panels) // 2 + figure.latents
+    task = _one_task(data, figure.context)
+    rows = len(figure.panels) // 2 + figure.latents
     with canvas(path, 10, 0.7 + (3.4 if figure.latents else 2.4) * rows) as picture:
         grid = picture.subplots(rows, 2, squeeze=False)
         models: list[tuple[str, TrainedModel]] = []
@@ -54,7 +55,8 @@ def draw_gallery(figure: Gallery, ledger: Ledger, runs: Path, path: Path) -> Non
 
 def _draw_chart(axes: Axes, chart: Chart, ledger: Ledger) -> None:
     first = chart.lines[0].points[0][1]
-    title, drawn = f"{chart.title} on {data_title(first, ledger)}", None
+    title = f"{chart.title} on {data_title(first, ledger)}"
+    drawn = None
     for line, colour in zip(chart.lines, PALETTE, strict=False):
         found = {at: estimate for at, cell in line.points if (estimate := ledger.estimate(cell)) and estimate.by_seed}
         if not found:

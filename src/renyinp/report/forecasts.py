@@ -19,7 +19,8 @@ from renyinp.report.canvas import BLUE, GREY, PALETTE, RED, Sheet, canvas, label
 from renyinp.report.choice import as_shown, panels_of, size_of, title_of
 from renyinp.report.marks import draw_given, draw_levels
 
-_LEAST_PAST, _PATHS = 36, 3
+_LEAST_PAST = 36
+_PATHS = 3
 _MEASURES = {"sum": "total", "mean": "mean", "area": "area under it", "peak": "peak"}
 Band = tuple[float, float]
 
@@ -27,7 +28,8 @@ Band = tuple[float, float]
 def draw_forecasts(
     sheet: Sheet, table: ParsedTable, shown: np.ndarray, new: NewRows, found: Summaries, band: Band
 ) -> None:
-    observations, paths = table.observations, [name for name in found if name.startswith("sample")][:_PATHS]
+    observations = table.observations
+    paths = [name for name in found if name.startswith("sample")][:_PATHS]
     known = observations.by_series(observations.known)
     with canvas(sheet, *size_of(len(shown), observations.y.shape[1])) as figure:
         for axes, series, output in panels_of(figure, table, shown, lambda series: title_of(observations, series)):
@@ -82,8 +84,10 @@ def draw_whole_totals(
 
 def draw_backtest(sheet: Sheet, table: ParsedTable, shown: np.ndarray, backtest: Backtest) -> None:
     """`backtest.forecasts` has the numbers of its series and rows."""
-    observations, forecasts = table.observations, backtest.forecasts
-    known, (width, height) = observations.by_series(observations.known), size_of(len(shown), observations.y.shape[1])
+    observations = table.observations
+    forecasts = backtest.forecasts
+    known = observations.by_series(observations.known)
+    (width, height) = size_of(len(shown), observations.y.shape[1])
     with canvas(sheet, max(width, 8), height + 2.4) as figure:
         above, below = map(figure.add_subfigure, figure.add_gridspec(2, 1, height_ratios=[2.4, height]))  # type: ignore[call-overload]
         _draw_by_lead(above, backtest.by_lead)

@@ -48,7 +48,8 @@ def draw_priors(axes: Axes, models: Sequence[tuple[str, TrainedModel]], context:
         with torch.no_grad():
             prior = model.network.factors(given, given.query, None).prior
         assert isinstance(prior, Gaussian)
-        mean, std = prior.mean[0].cpu(), prior.std[0].cpu()
+        mean = prior.mean[0].cpu()
+        std = prior.std[0].cpu()
         _outline(axes, mean, std.diag(), colour, f"{title}: std {std[0]:.2f}, {std[1]:.2f}")
     _finish(axes, "Trained: q(z | C) (2σ)")
 

@@ -18,9 +18,11 @@ def draw_given(
     axes: Axes, table: ParsedTable, series: int, rows: np.ndarray, at: int, on_a_scale: bool = False
 ) -> None:
     """Unless `on_a_scale`, one of several levels is a dot of its colour, above their probabilities."""
-    observations, output = table.observations, table.observations.schema.outputs[at]
+    observations = table.observations
+    output = table.observations.schema.outputs[at]
     rows = rows[~np.isnan(observations.y[rows, at])]
-    x, y = as_shown(table, observations.axis[rows], series), observations.y[rows, at]
+    x = as_shown(table, observations.axis[rows], series)
+    y = observations.y[rows, at]
     if len(output.levels) > 2 and not on_a_scale:
         colours = _colours(output)[np.searchsorted(output.numbers, y)]
         axes.scatter(x, np.full(len(x), 1.06), c=colours, s=22, edgecolors="black", linewidths=0.5, zorder=3)

@@ -20,7 +20,8 @@ from renyinp.report.canvas import BLUE, GREEN, GREY, Sheet, canvas, label, share
 from renyinp.report.choice import as_shown, grid_of, mark_dates, title_of
 from renyinp.report.marks import draw_given, draw_levels
 
-_POINTS, _PATHS = 120, 3
+_POINTS = 120
+_PATHS = 3
 
 
 class RowPlaces(NamedTuple):
@@ -61,7 +62,8 @@ class Drawing:
         reach: RowPlaces | None = None,
     ) -> "Drawing":
         """With close rows over the span of each series that is shown, which is widened to any places in `reach`."""
-        observations, spans = table.observations, spans_of(table.observations, trained)
+        observations = table.observations
+        spans = spans_of(table.observations, trained)
         if reach is not None:
             np.minimum.at(spans[:, 0], *reach)
             np.maximum.at(spans[:, 1], *reach)
@@ -77,7 +79,8 @@ class Drawing:
         return rows, as_shown(self.table, self.places.axis[rows], series)
 
     def draw(self, axes: Axes, series: int, at: int) -> None:
-        observations, (rows, x) = self.table.observations, self.rows_of(series)
+        observations = self.table.observations
+        (rows, x) = self.rows_of(series)
         if (output := observations.schema.outputs[at]).levels:
             draw_levels(axes, x, level_probabilities(self.found, at, output)[rows], output, observations.schema.y[at])
         else:
@@ -99,14 +102,17 @@ class Drawing:
 
 def draw_panels(sheet: Sheet, drawing: Drawing, shown: np.ndarray, suggested: RowPlaces | None = None) -> None:
     """`suggested` places are numbered in their order within each series."""
-    table, schema = drawing.table, drawing.table.observations.schema
-    outputs, count = len(schema.y), len(shown)
+    table = drawing.table
+    schema = drawing.table.observations.schema
+    outputs = len(schema.y)
+    count = len(shown)
     rows, columns = grid_of(count, outputs)
     with canvas(sheet, max(6.5, 3 * columns), max(4, 0.8 + 2.1 * rows)) as figure:
         for index, (place, output) in enumerate(np.ndindex(count, outputs)):
             series = shown[place]
             axes = figure.add_subplot(rows, columns, index + 1, title=title_of(table.observations, series))
-            is_leftmost, is_lowest = index % columns == 0, index >= count * outputs - columns
+            is_leftmost = index % columns == 0
+            is_lowest = index >= count * outputs - columns
             axes.set_ylabel(label(schema.y[output], 26) if outputs > 1 or is_leftmost else "")
             axes.set_xlabel(label(schema.x[schema.along]) if is_lowest else "")
             drawing.draw(axes, series, output)

@@ -29,7 +29,8 @@ def draw_curve(axes: Axes, model: TrainedModel, data: DataConfig, task: Tasks, o
     x = truth.x[truth.present]
     if x.shape[-1] == 1:
         x = torch.linspace(x.min(), x.max(), _CURVE_POINTS, dtype=x.dtype)[:, None]
-    predictive, along = _predictive(model, context, x, seed), data.units.x.along(x)
+    predictive = _predictive(model, context, x, seed)
+    along = data.units.x.along(x)
     low, high = predictive.quantile(INTERVAL)[..., output]
     axes.fill_between(along, low, high, color=BLUE, alpha=0.18, linewidth=0, label="90% interval")
     if len(predictive.particles.mean) > 1 and not data.links:

@@ -20,7 +20,8 @@ def write_report(experiments: Sequence[Experiment], ledger: Ledger, budget: Budg
         f"# Rényi Neural Processes: a reproduction\n\nBudget: **{budget.name}** ({budget.summary}). {tables.LEGEND}"
     ]
     for experiment in experiments:
-        stem, body = out / experiment.name, f"![{experiment.heading}]({experiment.name}.png)"
+        stem = out / experiment.name
+        body = f"![{experiment.heading}]({experiment.name}.png)"
         if isinstance(experiment, Table):
             body = tables.markdown(experiment, ledger)
             write_text(stem.with_suffix(".csv"), tables.table_frame(experiment, ledger).to_csv(index=False))

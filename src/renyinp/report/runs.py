@@ -33,7 +33,8 @@ def comparison_lines(groups: pd.DataFrame) -> list[str]:
 
 def _cells(row: dict[Hashable, Any]) -> list[str]:
     def score(name: str, form: str) -> str:
-        mean, std = row[name], row[f"{name}_std"]
+        mean = row[name]
+        std = row[f"{name}_std"]
         return "" if math.isnan(mean) else f"{mean:{form}}" + ("" if math.isnan(std) else f" ± {std:{form}}")
 
     difference = "" if math.isnan(row["difference"]) else f"{row['difference']:+z.3f}"

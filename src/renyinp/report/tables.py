@@ -129,7 +129,8 @@ def _grid(table: Table, ledger: Ledger) -> list[list[Lines]]:
 
 
 def _cell(block: Block, index: int, at: int, ledger: Ledger) -> Lines:
-    cell, digits = block.rows[index].cells[at], 1 if block.labels[-1] == "seconds" else 3
+    cell = block.rows[index].cells[at]
+    digits = 1 if block.labels[-1] == "seconds" else 3
     lines = [absence(cell, ledger)]
     if found := ledger.estimate(cell):
         lines = [mean_and_std(found, digits), describe_budget(found)]

@@ -48,7 +48,8 @@ class SeriesEstimator(BaseEstimator):
         """`groups` tells the series apart. Without it, the model keeps the rows that it will predict from."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        inputs, outputs = self._inputs(X, reset=True), self._outputs(y, reset=True)
+        inputs = self._inputs(X, reset=True)
+        outputs = self._outputs(y, reset=True)
         check_consistent_length(inputs, outputs, groups)
         x = [str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(inputs.shape[1])])]
         names = _output_names(to_pandas(y), outputs.shape[1], x)
@@ -71,7 +72,10 @@ class SeriesEstimator(BaseEstimator):
             opened = open_new(
                 table, Columns(x=tuple(x), y=tuple(names)), Spelling(), Covariates(), self._declared(names)
             )
-            self.model_: Model = fit_to_fields(opened, settings, Destination(None, False, self.device, None))
+            # scikit-learn's users score by cross-validation, so the fit spends no time on scores of its own.
+            self.model_: Model = fit_to_fields(
+                opened, settings, Destination(None, False, self.device, None), scored=False
+            )
         else:
             task = str(getattr(groups, "name", None) or UNNAMED_SERIES)
             task = _unlike(UNNAMED_SERIES, [*x, *names]) if _is_among(task, [*x, *names]) else task
@@ -88,7 +92,8 @@ class SeriesEstimator(BaseEstimator):
         check_is_fitted(self)
         context = None
         if any(part is not None and np.asarray(part).size for part in (X, y)):
-            inputs, outputs = self._inputs(X), self._outputs(y)
+            inputs = self._inputs(X)
+            outputs = self._outputs(y)
             check_consistent_length(inputs, outputs)
             if outputs.shape[1] != len(self._schema.y):
                 raise InputError(

@@ -39,8 +39,15 @@ class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
         device: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.model, self.members, self.alpha, self.steps, self.align = model, members, alpha, steps, align
-        self.ordered, self.training, self.device, self.random_state = ordered, training, device, random_state
+        self.model = model
+        self.members = members
+        self.alpha = alpha
+        self.steps = steps
+        self.align = align
+        self.ordered = ordered
+        self.training = training
+        self.device = device
+        self.random_state = random_state
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """As [rows, classes]."""
@@ -64,7 +71,8 @@ class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
         return pd.Index(self.classes_).get_indexer(pd.Index(labels))[:, None]
 
     def _classes_in(self, y: Any, labels: np.ndarray) -> np.ndarray:
-        classes, given = np.unique(labels), to_pandas(y)
+        classes = np.unique(labels)
+        given = to_pandas(y)
         kind = getattr(given.iloc[:, 0] if isinstance(given, pd.DataFrame) else given, "dtype", None)
         if self.ordered and isinstance(kind, pd.CategoricalDtype) and kind.ordered:
             return classes[kind.categories.get_indexer(pd.Index(classes)).argsort()]

@@ -45,8 +45,15 @@ class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
         device: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
-        self.model, self.members, self.alpha, self.steps, self.align = model, members, alpha, steps, align
-        self.bounds, self.training, self.device, self.random_state = bounds, training, device, random_state
+        self.model = model
+        self.members = members
+        self.alpha = alpha
+        self.steps = steps
+        self.align = align
+        self.bounds = bounds
+        self.training = training
+        self.device = device
+        self.random_state = random_state
         self.keep_outliers = keep_outliers
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
@@ -75,13 +82,15 @@ class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
         """A fitted regressor from a file that `save` or `renyinp fit` wrote."""
         regressor = cls(device=device)
-        regressor.model_, regressor.context_ = any_model(path, device), None
+        regressor.model_ = any_model(path, device)
+        regressor.context_ = None
         if isinstance(regressor.model_, TrainedModel) and not isinstance(regressor.model_.run.data, TableData):
             raise InputError(f"{path} was not fitted to a table")
         data = regressor.model_.array_schema
         if any(output.levels for output in data.outputs):
             raise InputError(f"{path} predicts levels, so it is no regressor; open it with renyinp.load")
-        regressor.n_features_in_, regressor.flat_ = len(data.x), len(data.y) == 1
+        regressor.n_features_in_ = len(data.x)
+        regressor.flat_ = len(data.y) == 1
         if data.x != tuple(f"x{at}" for at in range(len(data.x))):
             regressor.feature_names_in_ = np.array(data.x, dtype=object)
         return regressor

@@ -20,7 +20,9 @@ from renyinp.trained import TrainedModel
 from renyinp.training.loop import Stepper
 from renyinp.training.state import StackState
 
-OURS, TEXTBOOK, RIVAL = "renyinp", "textbook", "neuralprocesses"
+OURS = "renyinp"
+TEXTBOOK = "textbook"
+RIVAL = "neuralprocesses"
 
 
 class Contender(Protocol):
@@ -36,7 +38,8 @@ class Contender(Protocol):
 
 class Ours:
     def __init__(self, runs: list[Run], source: TaskSource, device: torch.device) -> None:
-        self.source, self.state = source, StackState(runs, device)
+        self.source = source
+        self.state = StackState(runs, device)
         self.stepper = Stepper(self.state, lambda data, split: source)
         self.model = TrainedModel(runs[0], runs[0].build().to(device), 0, math.nan)
 
@@ -53,7 +56,9 @@ class Ours:
 
 class Textbook:
     def __init__(self, run: Run, source: TaskSource, device: torch.device) -> None:
-        self.run, self.source, self.device = run, source, device
+        self.run = run
+        self.source = source
+        self.device = device
         self.network = self._network().to(device)
         self.optimiser = torch.optim.Adam(self.network.parameters(), run.training.learning_rate)
         self.schedule = torch.optim.lr_scheduler.CosineAnnealingLR(self.optimiser, run.training.steps)
@@ -76,7 +81,8 @@ class Textbook:
 
     def batch(self) -> tuple[Tensor, Tensor, int]:
         """x, y, and how many of their points are the context."""
-        data, size = self.run.data, self.run.training.batch_size
+        data = self.run.data
+        size = self.run.training.batch_size
         known = int(torch.randint(data.sizes.min_context, data.sizes.max_context + 1, ()))
         points = int(torch.randint(known + data.sizes.min_targets, data.sizes.max_points + 1, ()))
         if not isinstance(data, GPData):

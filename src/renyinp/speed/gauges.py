@@ -71,7 +71,8 @@ def matmul_rate(device: torch.device) -> float:
 
 def step_operations(run: Run, batches: list[TrainingBatch]) -> float:
     """The mean operations in the matrix products of one run's step, counted on the plain path without running it."""
-    network, alpha = run.build().to("meta"), torch.zeros((), device="meta")
+    network = run.build().to("meta")
+    alpha = torch.zeros((), device="meta")
     with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
         for tasks, noise in batches:
             run.objective.loss(network, tasks.select(0).to("meta"), noise[0].to("meta"), alpha).backward()

@@ -20,7 +20,8 @@ class _Attention(nn.Module):
         self.heads = heads
         self.query, self.key, self.value = (nn.Linear(width, width, bias=False) for _ in range(3))
         self.output = nn.Linear(width, width)
-        self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.first_norm = nn.LayerNorm(width)
+        self.second_norm = nn.LayerNorm(width)
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         projected = self.query(query), self.key(key), self.value(value)
@@ -35,12 +36,13 @@ class TextbookLatent(nn.Module):
 
     def __init__(self, settings: Any, inputs: int, outputs: int) -> None:
         super().__init__()
-        width, heads, self.floor = settings.width, getattr(settings, "heads", 0), settings.min_std
-        self.attentive, depth = heads > 0, settings.encoder_depth - 2 * (heads > 0)
-        self.before, self.latent_before = (
-            mlp(inputs + outputs, width, width, depth),
-            mlp(inputs + outputs, width, width, depth),
-        )
+        width = settings.width
+        heads = getattr(settings, "heads", 0)
+        self.floor = settings.min_std
+        self.attentive = heads > 0
+        depth = settings.encoder_depth - 2 * (heads > 0)
+        self.before = mlp(inputs + outputs, width, width, depth)
+        self.latent_before = mlp(inputs + outputs, width, width, depth)
         self.after = mlp(inputs if heads else width, width, width, settings.pooled_depth)
         self.latent_after = mlp(width, width, 2 * settings.latent, settings.pooled_depth)
         self.attentions = nn.ModuleList(_Attention(width, heads) for _ in range(3 * self.attentive))
@@ -72,7 +74,8 @@ class TextbookLatent(nn.Module):
 
     def forward(self, x: Tensor, y: Tensor, known: int, particles: int) -> Tensor:
         """Log-weights for each particle and task. The first `known` points are the context."""
-        prior, posterior = self.latent(x[:, :known], y[:, :known]), self.latent(x, y)
+        prior = self.latent(x[:, :known], y[:, :known])
+        posterior = self.latent(x, y)
         z = posterior.rsample((particles,))
         fit = self.decode(x[:, :known], y[:, :known], x, z).log_prob(y).sum((-2, -1))
         return fit + (prior.log_prob(z) - posterior.log_prob(z)).sum(-1)
@@ -81,14 +84,16 @@ class TextbookLatent(nn.Module):
 class Transformer(nn.Module):
     def __init__(self, settings: Any, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.noise, self.floor = settings.noise, settings.min_std
+        self.noise = settings.noise
+        self.floor = settings.min_std
         self.embedding = mlp(inputs + outputs, settings.width, settings.width, settings.embedding_depth)
         layer = nn.TransformerEncoderLayer(settings.width, settings.heads, settings.feed_forward, 0.0, batch_first=True)
         self.encoder = nn.TransformerEncoder(layer, settings.layers, enable_nested_tensor=False)
         self.decoder = mlp(settings.width + settings.noise, settings.feed_forward, 2 * outputs, 2)
 
     def predict(self, x: Tensor, y: Tensor, asked: Tensor, particles: int) -> Normal:
-        known, blank = x.shape[1], y.new_zeros(*asked.shape[:2], y.shape[-1])
+        known = x.shape[1]
+        blank = y.new_zeros(*asked.shape[:2], y.shape[-1])
         tokens = self.embedding(torch.cat([torch.cat([x, y], -1), torch.cat([asked, blank], -1)], 1))
         hidden = torch.zeros(tokens.shape[1], tokens.shape[1], device=x.device)
         hidden[:, known:] = -math.inf

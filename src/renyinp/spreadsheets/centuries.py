@@ -19,7 +19,8 @@ def full_years(years: np.ndarray, near: int | None) -> np.ndarray | None:
 
 def _first_year(years: np.ndarray) -> int | None:
     """The custom holds unless it would tear a run of years apart. Then the century starts after their widest gap."""
-    before, after = years[years < _PIVOT], years[years >= _PIVOT]
+    before = years[years < _PIVOT]
+    after = years[years >= _PIVOT]
     if not len(before) or not len(after) or after.min() - before.max() >= _CLEAR_GAP:
         return 1900 + _PIVOT
     gaps = (years - np.roll(years, 1)) % 100

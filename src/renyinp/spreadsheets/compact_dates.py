@@ -11,14 +11,16 @@ _DAY = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
 COMPACT_DATE = rf"{_DAY}(?:(?:[01][0-9]|2[0-4])(?:[0-5][0-9]){{0,2}})?(?:\.0)?"
 """A day, and perhaps its hour, minute and second. Hour 24 is the day's end."""
 _SERIAL = r"[0-9]{5}(?:[.,][0-9]+)?"
-_SERIAL_OF_1970, _SERIALS = 25_569, (18_264, 73_051)
+_SERIAL_OF_1970 = 25_569
+_SERIALS = (18_264, 73_051)
 """A spreadsheet counts days from 30 December 1899. These are the years 1950 to 2099."""
 _NAME_OF_DATES = re.compile(r".*(?:(?<![a-z])date|date(?![a-z])|datum|fecha).*|day|week|month")
 
 
 def compact_seconds(text: pd.Series) -> np.ndarray:
     """The Unix times of those cells that are a `COMPACT_DATE`, and NaN for the others."""
-    seconds, is_compact = np.full(len(text), np.nan), matches(text, COMPACT_DATE)
+    seconds = np.full(len(text), np.nan)
+    is_compact = matches(text, COMPACT_DATE)
     if is_compact.any():
         digits = text[is_compact].astype(object).str.removesuffix(".0").str.ljust(14, "0")
         days = pd.to_datetime(digits.str[:8], format="%Y%m%d", errors="coerce") - pd.Timestamp(0)

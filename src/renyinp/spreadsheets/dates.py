@@ -64,7 +64,8 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
         moments = pd.Series(pd.DatetimeIndex(column))
-        seconds, zone = unix_seconds(moments), moments.dt.tz
+        seconds = unix_seconds(moments)
+        zone = moments.dt.tz
         offsets = unix_seconds(moments.dt.tz_localize(None)) - seconds if zone else np.full(len(column), np.nan)
         return Moments(seconds, Zones(offsets.round(), zone), Habits(year=_typical_year(seconds)))
 
@@ -72,7 +73,8 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
     cells, places = distinct_cells(column)
     codes, texts = pd.factorize(tidy_text(cells))
     codes = codes[places]
-    distinct, text = _Distinct(column, codes), pd.Series(texts)
+    distinct = _Distinct(column, codes)
+    text = pd.Series(texts)
     if (named := matches(text, ZONE_NAME)).any():
         raise InputError(f"{distinct.first(text.index[named])}, whose zone has only a name; write it as +01:00 is")
     local, offsets = without_zones(text)
@@ -134,9 +136,13 @@ def _in_order(fields: pd.DataFrame, distinct: _Distinct, spelling: Spelling) -> 
     """Name the three numbers of dates such as 03/04/24. A day past the 12th gives their order away."""
     if fields.empty:
         return fields, spelling.date_order
-    order, first, second = spelling.date_order, fields["first"].astype(int), fields["second"].astype(int)
-    remembered, short = spelling.remembered.dates, fields.third.str.len() == 2
-    day_first, month_first = fields.index[first > 12], fields.index[second > 12]
+    order = spelling.date_order
+    first = fields["first"].astype(int)
+    second = fields["second"].astype(int)
+    remembered = spelling.remembered.dates
+    short = fields.third.str.len() == 2
+    day_first = fields.index[first > 12]
+    month_first = fields.index[second > 12]
     if order is None and remembered == "ymd" and short.all():
         order = remembered
     if order is None:
@@ -144,7 +150,8 @@ def _in_order(fields: pd.DataFrame, distinct: _Distinct, spelling: Spelling) -> 
             where = distinct.first(fields.index[dashed])
             raise InputError(f"{where}, whose year may come first or last; give --dates dmy, mdy or ymd")
         if len(day_first) and len(month_first):
-            one, other = distinct.first(day_first), distinct.first(month_first)
+            one = distinct.first(day_first)
+            other = distinct.first(month_first)
             raise InputError(f"{one} with the day first, but {other} with the month first")
         order = "dmy" if len(day_first) else "mdy" if len(month_first) else None if remembered == "ymd" else remembered
         if order is None and (first != second).any():
@@ -173,7 +180,8 @@ def _span(positions: np.ndarray, cycle: int) -> int:
 
 
 def _with_centuries(year: pd.Series, distinct: _Distinct, spelling: Spelling) -> pd.Series:
-    short, near = year[year.str.len() < 4], spelling.remembered.year
+    short = year[year.str.len() < 4]
+    near = spelling.remembered.year
     if short.empty:
         return year
     full = full_years(short.astype(int).to_numpy(), near)

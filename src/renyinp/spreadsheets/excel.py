@@ -16,7 +16,8 @@ import pandas as pd
 from renyinp.errors import InputError, notify
 from renyinp.spreadsheets.limits import MAX_BYTES
 
-MAX_SHEET_ROWS, MAX_CELL_TEXT = 1_048_576, 32_767
+MAX_SHEET_ROWS = 1_048_576
+MAX_CELL_TEXT = 32_767
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 NumberedRows = Iterator[tuple[int, list[Any]]]

@@ -64,7 +64,8 @@ def _pattern(decimal: str) -> str:
 def _taken_apart(column: pd.Series) -> _Cells:
     if column.dtype.kind in "biuf":
         return _Cells(column, column.to_numpy(np.float64, na_value=np.nan), pd.Series([], dtype=object))
-    typed, is_typed = np.full(len(column), np.nan), np.zeros(len(column), bool)
+    typed = np.full(len(column), np.nan)
+    is_typed = np.zeros(len(column), bool)
     if not isinstance(column.dtype, pd.StringDtype):
         values = column.to_numpy(object)
         is_typed = np.array([isinstance(value, Real | Decimal | np.bool_) for value in values], bool)
@@ -99,7 +100,8 @@ def _mark_shown(parts: list[_Cells]) -> str | None:
     """The mark that the first telling cell needs. 1,5 tells, and 1,500 doesn't."""
     for cells in parts:
         marked = cells.text[matches(cells.text, ".*[.,].*")]
-        as_point, as_comma = matches(marked, _pattern(".")), matches(marked, _pattern(","))
+        as_point = matches(marked, _pattern("."))
+        as_comma = matches(marked, _pattern(","))
         if (telling := as_point != as_comma).any():
             return "." if as_point[telling][0] else ","
     return None
@@ -110,13 +112,15 @@ def _mark_assumed(parts: list[_Cells], spelling: Spelling, separator: str | None
 
     It is the remembered mark or else the usual one: a comma beside semicolons, and otherwise a point.
     """
-    usual, remembered = "," if separator == ";" else ".", spelling.remembered.decimal
+    usual = "," if separator == ";" else "."
+    remembered = spelling.remembered.decimal
     assumed = None
     for cells, mark in product(parts, ",."):
         unclear = matches(cells.text, f"[+-]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}")
         if not unclear.any():
             continue
-        where, assumed = first_cell(cells.column, unclear), remembered or usual
+        where = first_cell(cells.column, unclear)
+        assumed = remembered or usual
         # Beside 950 and 990, 1.020 looks like a thousand and twenty, whatever is usual.
         beside_hundreds = bool(matches(cells.text, "[+-]?[1-9][0-9]{2}").any())
         is_doubtful = beside_hundreds if mark == assumed else remembered is None

@@ -58,7 +58,8 @@ class Packing(NamedTuple):
         if not fits.all() or len(set(part)) < 2 or (year % 100 == 0).all():
             return False
         counts = year * self.parts_a_year + part
-        share, years = len(counts) / (np.ptp(counts) + 1), len(set(year))
+        share = len(counts) / (np.ptp(counts) + 1)
+        years = len(set(year))
         if self.period != "month":
             return years > 1 and len(set(part)) > 2 and share >= 0.5
         # Within one year, 2020.01 and 2020.02 may as well be measurements.

@@ -20,7 +20,8 @@ from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.excel import NumberedRows, open_sheets
 from renyinp.spreadsheets.limits import MAX_BYTES, MAX_COLUMNS, check_size
 
-EXCEL, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+EXCEL = (".xlsx", ".xlsm")
+PARQUET = (".parquet", ".pq")
 UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".7z", ".zst")
 _UNPACKERS: dict[str, Callable[..., IO[bytes] | gzip.GzipFile]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SEPARATORS = ",;\t|"
@@ -43,7 +44,8 @@ def read_sheet(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> Sh
         raise InputError(f"there is no table at {path}")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of 1 GiB for a table; split it by series")
-    keys, suffix = {column_key(name) for name in wanted}, path.suffix.lower()
+    keys = {column_key(name) for name in wanted}
+    suffix = path.suffix.lower()
     if suffix in PARQUET:
         return Sheet(_read_parquet(path))
     if suffix in EXCEL:

@@ -44,7 +44,8 @@ def write_table(frame: pd.DataFrame, path: Path, *, escape: bool = True) -> None
 def write_csv(frame: pd.DataFrame, file: TextIO, *, escape: bool = True, separator: str = ",") -> None:
     """With `escape`, a cell that a spreadsheet would run as a formula gets a leading apostrophe."""
     columns = [frame.columns.to_series(), *(column for _, column in frame.items())]
-    escaped, has_return = 0, False
+    escaped = 0
+    has_return = False
     for at, column in enumerate(columns):
         if column.dtype.kind in "biufmM":
             continue
@@ -52,7 +53,8 @@ def write_csv(frame: pd.DataFrame, file: TextIO, *, escape: bool = True, separat
         has_return |= bool(text.str.contains("\r", regex=False).any())
         if escape:
             formula = text.str.match(_FORMULA)
-            text, escaped = text.mask(formula, "'" + text), escaped + int(formula.sum())
+            text = text.mask(formula, "'" + text)
+            escaped = escaped + int(formula.sum())
         columns[at] = text.map(printable) if file.isatty() else text
     if escaped:
         message = f"{counted(escaped, 'cell')} that a spreadsheet would run as a formula got a leading apostrophe"

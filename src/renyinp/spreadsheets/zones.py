@@ -28,7 +28,8 @@ def without_zones(text: pd.Series) -> tuple[pd.Series, np.ndarray]:
     >>> local.tolist(), (ahead / 3600).tolist()
     (['10:00', '2024-03-04t10:00'], [2.0, -3.5])
     """
-    local, offsets = text.copy(), np.full(len(text), np.nan)
+    local = text.copy()
+    offsets = np.full(len(text), np.nan)
     for pattern in _ZONED:
         zoned = matches(text, pattern) & np.isnan(offsets)
         if zoned.any():
@@ -68,7 +69,8 @@ class Zones(NamedTuple):
 
     def timestamps(self, seconds: np.ndarray) -> pd.Index:
         """Unix times as pandas' own, in these zones. Where they have several offsets, the index holds objects."""
-        moments, offsets = _naive(seconds), np.nan_to_num(self.offsets)
+        moments = _naive(seconds)
+        offsets = np.nan_to_num(self.offsets)
         if np.isnan(self.offsets).all():
             return moments
         moments = moments.tz_localize("UTC")

@@ -52,7 +52,8 @@ def columns_of(dataset: Any, given: Columns) -> Columns:
             )
     for name in given.task:
         variable(dataset, name)
-    first, timed = variable(dataset, outputs[0]), [each for name in given.time for each in variable(dataset, name).dims]
+    first = variable(dataset, outputs[0])
+    timed = [each for name in given.time for each in variable(dataset, name).dims]
     task = [str(each) for each in first.dims if each not in along and each not in timed and first.sizes[each] > 1]
     kinds = [Column()] * (len(columns.inputs) - len(given.time))
     kinds += [Column(kind="number" if variable(dataset, name).dtype.kind in "iuf" else "date") for name in given.time]
@@ -61,7 +62,8 @@ def columns_of(dataset: Any, given: Columns) -> Columns:
 
 def check_fit_to(dataset: Any, columns: Columns) -> None:
     """Refuse too many values before any is copied. They are counted a part at a time, and only until that is plain."""
-    outputs, count = [variable(dataset, name) for name in columns.y], 0
+    outputs = [variable(dataset, name) for name in columns.y]
+    count = 0
     if sum(each.size for each in outputs) <= MAX_VALUES or outputs[0].size > MAX_CELLS:
         return
     for each in outputs:
@@ -110,7 +112,8 @@ def read_array_survey(
         for name in columns.x
     ]
     times, runs = _times_and_runs(dataset, columns, sizes)
-    parts, blocks = [*further, *map(flat, outputs)], []
+    parts = [*further, *map(flat, outputs)]
+    blocks = []
     for at, time in enumerate(times):
         own = [*coordinates.T, *(part[at] for part in parts)]
         own[columns.covariates.stop : columns.covariates.stop] = [np.full(len(coordinates), time)] * len(columns.time)

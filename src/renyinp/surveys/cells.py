@@ -56,7 +56,8 @@ def evenly_spaced(columns: Columns, places: np.ndarray, resolution: float | None
         places[:, 0] = unwrapped(places[:, 0], places[:, 0])
     step = resolution or float(f"{np.ptp(places, axis=0).max() / along_a_side:.2g}") or 1.0
     with np.errstate(over="ignore", invalid="ignore"):
-        first, last = np.floor(places.min(0) / step + 1e-9), np.ceil(places.max(0) / step - 1e-9)
+        first = np.floor(places.min(0) / step + 1e-9)
+        last = np.ceil(places.max(0) / step - 1e-9)
         _check_size(np.prod(last - first + 1), "; give a coarser --resolution")
     lines = [
         np.array([float(f"{each:.12g}") for each in step * np.arange(low, high + 1)])
@@ -101,7 +102,8 @@ def like_dataset(dataset: Any, columns: Columns, is_mask: bool = False) -> Grid:
         found = ", ".join(map(str, dataset)) or "none"
         raise InputError(f"a mask must have one variable, or one named mask, but it has {found}")
     if mask is None and shown is not None and (is_mask or dataset[shown].dtype.kind == "b"):
-        mask, shown = shown, None
+        mask = shown
+        shown = None
 
     is_wanted = grid.is_wanted
     if mask is not None:
@@ -128,10 +130,8 @@ def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
     needed = columns.space or columns.x
     source = open_frame(table, list(needed), spelling.encoding)
     names = [name for name in (*columns.space, *columns.x) if name in needed or source.has(name)]
-    cells, kinds = (
-        [source.column(name) for name in names],
-        [columns.kinds[columns.inputs.index(name)] for name in names],
-    )
+    cells = [source.column(name) for name in names]
+    kinds = [columns.kinds[columns.inputs.index(name)] for name in names]
     if not len(source.frame):
         raise InputError("the table of places has a header but no rows")
     values = values_of(
@@ -144,7 +144,8 @@ def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
             advice = "to predict at it, give pretrained a row with that level and a blank output"
             raise InputError(f"in the places, {first_cell(column, is_new)}, which is a new level; {advice}")
     check_coordinates(columns, values)
-    inputs, frame = dict(zip(names, values.T, strict=True)), source.frame.reset_index(drop=True)
+    inputs = dict(zip(names, values.T, strict=True))
+    frame = source.frame.reset_index(drop=True)
     numbers = {
         str(column.name): as_typed(each, column)
         for column, kind, each in zip(cells, kinds, values.T, strict=True)

@@ -23,7 +23,8 @@ def masked(array: Any) -> Any:
     if array.dtype.kind not in "iuf":
         return array
     stored = np.dtype(array.encoding.get("dtype", array.dtype))
-    scale, offset = array.encoding.get("scale_factor", 1), array.encoding.get("add_offset", 0)
+    scale = array.encoding.get("scale_factor", 1)
+    offset = array.encoding.get("add_offset", 0)
 
     def unpacked(limit: Any) -> np.ndarray:
         # Against the conventions, some files give the limits of packed whole numbers in the variable's own units.

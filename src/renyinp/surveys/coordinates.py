@@ -52,7 +52,8 @@ def refuse_rotated(dataset: Any) -> None:
 
 def coordinates_in(dataset: Any, columns: Columns) -> list[Any]:
     """The two of a model's space. A file may call its longitude and latitude otherwise than the model does."""
-    names, own = columns.space, [named(name, dataset.variables) for name in columns.space]
+    names = columns.space
+    own = [named(name, dataset.variables) for name in columns.space]
     if columns.is_on_sphere and (None in own or any(_other_meaning(dataset, name) for name in own)):
         if (true := longitude_and_latitude(dataset, outputs=columns.y)) is None:
             refuse_rotated(dataset)

@@ -27,10 +27,12 @@ class Covariates:
 
     def completed(self, name: str, columns: Columns, x: np.ndarray) -> np.ndarray:
         """The stations' own values where they have them. A grid that is far from those must have other units."""
-        own, gridded = x[:, columns.inputs.index(name)], self.at(name, columns, x)
+        own = x[:, columns.inputs.index(name)]
+        gridded = self.at(name, columns, x)
         both = np.isfinite(own) & np.isfinite(gridded)
         if both.sum() >= _LEAST_COMPARED:
-            ours, theirs = own[both], gridded[both]
+            ours = own[both]
+            theirs = gridded[both]
             if np.median(np.abs(ours - theirs)) > max(min(ours.std(), theirs.std()), np.abs(ours).mean() / 4):
                 found = f"{np.median(theirs):.4g} on the grid where the stations have {np.median(ours):.4g}"
                 raise InputError(f"{name!r} is about {found}; give both in the units of training")
@@ -59,10 +61,13 @@ class Covariates:
         axes, values = _regular(variable(dataset, name).squeeze(), coordinates_in(dataset, columns), columns)
         asked = x[:, :2].copy()
         if columns.is_on_sphere:
-            asked[:, 0], axes[0] = unwrapped(asked[:, 0], axes[0]), unwrapped(axes[0], axes[0])
+            asked[:, 0] = unwrapped(asked[:, 0], axes[0])
+            axes[0] = unwrapped(axes[0], axes[0])
         for at in range(2):
             axes[at], firsts = np.unique(axes[at], return_index=True)
-            ends, steps, values = axes[at][[0, -1]], np.diff(axes[at])[[0, -1]], values.take(firsts, at)
+            ends = axes[at][[0, -1]]
+            steps = np.diff(axes[at])[[0, -1]]
+            values = values.take(firsts, at)
             goes_round = columns.is_on_sphere and at == 0 and 0 < 360 - np.ptp(ends) < 1.5 * steps.max()
             beyond = np.add(ends[::-1], [-360, 360]) if goes_round else ends + steps * [-0.5, 0.5]
             axes[at] = np.concatenate([beyond[:1], axes[at], beyond[1:]])

@@ -22,7 +22,8 @@ Opened = TableSurvey | ArraySurvey
 
 def named_parts(task: Names | None, space: Names, x: Names, time: str | None, y: Names) -> Columns:
     """A column that is named as both the task and the time, or as both the task and an input, is the time."""
-    tasks, inputs = as_names(task), as_names(x)
+    tasks = as_names(task)
+    inputs = as_names(x)
     timed = (
         as_names(time)
         or tuple(name for name in inputs if as_names(space) and column_key(name) in map(column_key, tasks))[:1]

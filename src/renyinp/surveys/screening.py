@@ -26,7 +26,8 @@ class FieldScreening(Screening):
         if not self.columns.space:
             return super()._named(observations, output, rows)
         name = observations.schema.y[output]
-        values, places = observations.y[rows, output], observations.x[rows]
+        values = observations.y[rows, output]
+        places = observations.x[rows]
         return [f"{name!r} is {value:g} at ({x[0]:g}, {x[1]:g})" for value, x in zip(values, places, strict=True)]
 
     def _circumstances(self, observations: Observations) -> tuple[np.ndarray, Circumstances]:

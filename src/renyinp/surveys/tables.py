@@ -38,7 +38,8 @@ def read_table_survey(
     declared: Declared | None = None,
 ) -> TableSurvey:
     """Without `kinds`, the columns are new, and their cells tell what they hold."""
-    is_new, source = not columns.kinds, open_frame(table, [*columns.space, *columns.y], spelling.encoding)
+    is_new = not columns.kinds
+    source = open_frame(table, [*columns.space, *columns.y], spelling.encoding)
     if is_new and (ordered := as_longitude_and_latitude(columns.space)):
         columns = columns.replace(space=ordered, is_on_sphere=True)
     if not is_new and columns.task and not any(map(source.has, columns.task)):
@@ -105,7 +106,8 @@ def _by_field(parsed: ParsedTable, columns: Columns, x: np.ndarray, spelling: Sp
     labels = [parsed.source.column(name).iloc[firsts].reset_index(drop=True) for name in (*columns.task, *columns.time)]
     keys = {str(column.name): _sortable(column, spelling) for column in labels}
     if columns.time:
-        is_date, name = columns.kinds[-1].kind == "date", str(labels[-1].name)
+        is_date = columns.kinds[-1].kind == "date"
+        name = str(labels[-1].name)
         keys[name] = pd.to_datetime(times[firsts], unit="s").to_numpy() if is_date else times[firsts]
     order = pd.DataFrame(keys).sort_values(list(keys), kind="stable").index.to_numpy() if keys else np.zeros(1, int)
 

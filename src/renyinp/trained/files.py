@@ -133,7 +133,8 @@ def _trained(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> Tr
 
 
 def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:
-    seen, own_rows = tensors.pop("seen"), tensors.pop("own_rows", None)
+    seen = tensors.pop("seen")
+    own_rows = tensors.pop("own_rows", None)
     baseline = Baseline.blank(header["folds"], *run.data.shape)
     baseline.load_state_dict({name: tensors.pop(BASELINE_PREFIX + name) for name in baseline.state_dict()})
     network = Ensemble([run.build() for _ in range(header["members"])], run.data.shape[1])

@@ -36,7 +36,8 @@ from renyinp.trained.base import Model, as_records, note_kept_rows
 from renyinp.trained.details import FitDetails
 
 KIND = "model"
-BASELINE_PREFIX, FORECASTER_PREFIX = "baseline.", "forecaster."
+BASELINE_PREFIX = "baseline."
+FORECASTER_PREFIX = "forecaster."
 _FITTED_VERSION = 2
 
 
@@ -70,7 +71,8 @@ class TrainedModel(Model):
         header: dict[str, Any] = {"run": run, "step": self.step, "validation_ll": self.validation_ll}
         tensors = self.network.state_dict()
         if self.baseline is not None and self.held_out is not None:
-            header["members"], header["folds"] = len(self.network.members()), len(self.baseline.gps)
+            header["members"] = len(self.network.members())
+            header["folds"] = len(self.baseline.gps)
             header["held_out"] = as_records(self.held_out)
             tensors |= self.baseline.state_dict(prefix=BASELINE_PREFIX) | {"seen": self.seen}
             tensors |= {} if self.own_rows is None else {"own_rows": self.own_rows}
@@ -151,7 +153,8 @@ class TrainedModel(Model):
     @property
     def _reference(self) -> ReferenceGP | None:
         """The first network's own GP or, where it has none, the baseline's."""
-        units, network = self.run.data.units, self.network
+        units = self.run.data.units
+        network = self.network
         first = network.networks[0] if isinstance(network, Ensemble) else network
         if isinstance(first, CorrectingProcess) and isinstance(self.run.data, TableData):
             return ReferenceGP(first.gp, units)

@@ -30,7 +30,8 @@ Work = Callable[[list[Run], str, OnProgress | None], None]
 """What to do with a stack, on a device."""
 
 MAX_WORKERS = 256
-_CONNECT_SECONDS, _REPORT_SECONDS = 10, 1.0
+_CONNECT_SECONDS = 10
+_REPORT_SECONDS = 1.0
 _ONE_AT_A_TIME = threading.Lock()
 """Building a network borrows torch's global generator, so a worker's threads must not train side by side."""
 
@@ -153,7 +154,8 @@ class _Job:
         """The notices that the work raised."""
         from distributed import get_worker
 
-        worker, reported = get_worker(), 0.0
+        worker = get_worker()
+        reported = 0.0
         if not self.marker.exists():
             raise InputError(f"a worker can't see {self.marker.parent}; put the output on a disk that all share")
 

@@ -30,7 +30,10 @@ class RunFeed:
     """
 
     def __init__(self, run: Run, source: TaskSource, network: NeuralProcess, device: torch.device) -> None:
-        self.run, self.source, self.network, self.device = run, source, network, device
+        self.run = run
+        self.source = source
+        self.network = network
+        self.device = device
         # A GPU's captured step needs fixed shapes.
         self.trim = device.type == "cpu"
         training = run.training
@@ -51,9 +54,11 @@ class RunFeed:
         )
 
     def _deal(self, block: int) -> None:
-        steps, batch_size = self.side**2, self.run.training.batch_size
+        steps = self.side**2
+        batch_size = self.run.training.batch_size
         tasks = self.source.sample(steps * batch_size, generator(self.run.seed, "train", block, self.device))
-        context, target = tasks.context.extent, tasks.target.extent
+        context = tasks.context.extent
+        target = tasks.target.extent
         rows = context.argsort(stable=True).view(self.side, -1)
         batches = rows.gather(1, target[rows].argsort(dim=1, stable=True)).view(steps, batch_size)
         batches = batches[torch.randperm(steps, generator=generator(0, "order", block)).to(self.device)]

@@ -40,7 +40,8 @@ class Folder:
             return None
         try:
             outcome = json.loads(path.read_bytes())
-            stored, diverged = outcome["run"], outcome["diverged_at"] is not None
+            stored = outcome["run"]
+            diverged = outcome["diverged_at"] is not None
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{path} is damaged; remove its folder to train that run again") from None
         if Run(**stored) != run:

@@ -51,8 +51,11 @@ class Stepper:
         self._take: Callable[[TrainingBatch], None] | None = None
 
     def __call__(self) -> None:
-        stack, step, done = self.state.stack, self.state.step, self.state.steps_done
-        batch, training = self.feed.batch(done), stack.runs[0].training
+        stack = self.state.stack
+        step = self.state.step
+        done = self.state.steps_done
+        batch = self.feed.batch(done)
+        training = stack.runs[0].training
         step.learning_rate.fill_(learning_rate(training, done))
         if self._annealed or self._take is None:
             step.alphas.copy_(torch.tensor([run.objective.alpha_at(done, training.steps) for run in stack.runs]))
@@ -67,7 +70,8 @@ class Stepper:
 
 def advance(state: StackState, sources: Sources) -> Iterator[Progress]:
     """Train to the end. At every yield, `state` is whole and may be saved."""
-    runs, take_step = state.stack.runs, Stepper(state, sources)
+    runs = state.stack.runs
+    take_step = Stepper(state, sources)
     training = runs[0].training
     # Every run on a data set sees the same validation tasks, so their scores can be compared in pairs.
     held_out = {
@@ -96,7 +100,8 @@ def _note_divergence(state: StackState) -> None:
 
 
 def _validate(state: StackState, held_out: dict[DataConfig, Tasks]) -> None:
-    stack, losses = state.stack, _mean_losses(state)
+    stack = state.stack
+    losses = _mean_losses(state)
     for index, (run, track) in enumerate(zip(stack.runs, state.tracks, strict=True)):
         if not track.active:
             continue
@@ -112,7 +117,9 @@ def _validate(state: StackState, held_out: dict[DataConfig, Tasks]) -> None:
         )
         track.since_best += 1
         if score > track.best_ll:
-            track.best_ll, track.best_step, track.since_best = score, state.steps_done, 0
+            track.best_ll = score
+            track.best_step = state.steps_done
+            track.since_best = 0
             state.best_weights[index] = stack.weights[index]
         track.stopped = 0 < run.training.patience <= track.since_best
         if not track.best_step and (track.stopped or state.steps_done == run.training.steps):

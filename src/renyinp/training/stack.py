@@ -40,7 +40,8 @@ class _Loss(nn.Module):
 
     def __init__(self, network: NeuralProcess, objective: Objective) -> None:
         super().__init__()
-        self.network, self.objective = network, objective
+        self.network = network
+        self.objective = objective
 
     def forward(self, tasks: Tasks, noise: Tensor, alpha: Tensor) -> Tensor:
         return self.objective.loss(self.network, tasks, noise, alpha)
@@ -48,7 +49,8 @@ class _Loss(nn.Module):
 
 class Stack:
     def __init__(self, runs: Sequence[Run], device: torch.device, start: Start = Run.build) -> None:
-        self.runs, self.device = list(runs), device
+        self.runs = list(runs)
+        self.device = device
         modules = [_Loss(start(run), run.objective).to(device).requires_grad_() for run in runs]
         self._loss = modules[0]
         self.shapes = {name: weight.shape for name, weight in self._loss.named_parameters()}
@@ -106,7 +108,8 @@ class Stack:
 
     def _pieces(self, batch: TrainingBatch) -> Iterator[tuple[Tensor, TrainingBatch]]:
         """A CPU takes a large batch a few tasks at a time, which stay in its cache. Each has its share of the loss."""
-        (tasks, noise), network = batch, self.template
+        (tasks, noise) = batch
+        network = self.template
         size = max(1, CPU_POINTS // max(1, tasks.context.slots + tasks.target.slots))
         # Another loss than the usual one may not be a mean over tasks.
         if not noise.is_cpu or size >= tasks.size or type(self._loss.objective).loss is not Objective.loss:
@@ -114,7 +117,8 @@ class Stack:
             return
         counted = network.scored(tasks).present.any(-1)
         for rows in (slice(start, start + size) for start in range(0, tasks.size, size)):
-            piece, drawn = tasks.select(rows), noise[:, rows]
+            piece = tasks.select(rows)
+            drawn = noise[:, rows]
             if not (network.noise.per_point and network.scores_context):
                 piece = piece.trimmed()
                 drawn = drawn[:, :, : max(1, piece.target.slots)]

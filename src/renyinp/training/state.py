@@ -58,7 +58,8 @@ class StackState:
         for name, tensor in self._tensors().items():
             tensor.copy_(tensors[name][rows] if tensor.dim() else tensors[name])
         self.tracks = [Track(**header["tracks"][row]) for row in rows]
-        self.steps_done, self.seconds = header["steps_done"], header["seconds"]
+        self.steps_done = header["steps_done"]
+        self.seconds = header["seconds"]
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         return self.step.state | {"best_weights": self.best_weights}

@@ -24,10 +24,14 @@ _CODES = np.array(
         *(32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 1e20, -1e20, 9.96921e36, -3.4028235e38),
     ]
 )
-_SMALL_CODES, _CLEAR_OF_A_SMALL_CODE, _MANY = (-1, -9), 5, 50
-_RANGES, _LOG_RANGES = 3, 1.25
+_SMALL_CODES = (-1, -9)
+_CLEAR_OF_A_SMALL_CODE = 5
+_MANY = 50
+_RANGES = 3
+_LOG_RANGES = 1.25
 """A wild value lies this many ranges beyond the others, and on a logarithmic scale so many of their upper halves."""
-_LEAST_VALUES, _LEAST_DISTINCT = 12, 4
+_LEAST_VALUES = 12
+_LEAST_DISTINCT = 4
 _WILD_SHARE = 0.02
 """More wild values than this share, or than two, are the nature of the data."""
 
@@ -65,7 +69,8 @@ def typos_in(
 
 def codes_in(values: np.ndarray, trained: Sequence[float] = ()) -> np.ndarray:
     """The usual stand-ins for a missing value, where no other value comes a third of the way to them from 0."""
-    least, most = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    least = np.fmin.reduce(values, initial=np.inf)
+    most = np.fmax.reduce(values, initial=-np.inf)
     if least >= 0 and most < _NINES[0]:
         return np.zeros(len(values), bool)
     # A float32 holds −99.9 only roughly, but 9998 is not 9999.
@@ -109,21 +114,25 @@ def _repeated(values: np.ndarray, trained: Sequence[float], may_stop: bool) -> l
 
 def _are_wild(values: np.ndarray, trained: Sequence[float], least_values: int = _LEAST_VALUES) -> np.ndarray:
     """The ordinary range starts as that of the central values, and takes in whatever lies within its reach."""
-    ordered, outer = np.sort(values), max(min(2, len(values) // 4), int(_WILD_SHARE * len(values)))
+    ordered = np.sort(values)
+    outer = max(min(2, len(values) // 4), int(_WILD_SHARE * len(values)))
     central = [ordered[outer], ordered[-1 - outer]] if len(values) >= least_values else []
     if not (ends := [*central, *trained]) or not len(values):
         return np.zeros(len(values), bool)
-    low, high = min(ends), max(ends)
+    low = min(ends)
+    high = max(ends)
     # Values that are mostly at their least, as rain is at 0, may have any spike.
     may_spike = bool(central) and ordered[len(values) // 2] == ordered[0]
     # A few values say little of what was usual in training.
     median = max(low, high / 10) if trained else ordered[len(values) // 2]
     while low < high and (low > ordered[0] or high < ordered[-1]):
-        floor, ceiling = low - _RANGES * (high - low), np.inf if may_spike else _ceiling(low, median, high)
+        floor = low - _RANGES * (high - low)
+        ceiling = np.inf if may_spike else _ceiling(low, median, high)
         within = ordered[ordered.searchsorted(floor) : ordered.searchsorted(ceiling, "right")]
         if not len(within) or (within[0] >= low and within[-1] <= high):
             return (values < low) | (values > high)
-        low, high = min(low, within[0]), max(high, within[-1])
+        low = min(low, within[0])
+        high = max(high, within[-1])
     return np.zeros(len(values), bool)
 
 

@@ -14,10 +14,13 @@ _FAR_OUT = 3
 _CYCLES = np.array([-2, -1, 1, 2])
 _MOVING = 0.1
 """The share of its season by which a peak may move, as Easter's does."""
-_RARE, _BY_CHANCE = 0.05, 1e-3
-_ALIKE, _HIGH = 5, 0.7
+_RARE = 0.05
+_BY_CHANCE = 1e-3
+_ALIKE = 5
+_HIGH = 0.7
 """Of so many rows with the nearest inputs, most must lie past this quantile of their series."""
-_SAMPLE, _NEARLY_ALL = 50, 0.9
+_SAMPLE = 50
+_NEARLY_ALL = 0.9
 
 
 class Circumstances(NamedTuple):
@@ -97,7 +100,8 @@ class Witnesses:
 
     def _by_other_series(self, rows: np.ndarray) -> np.ndarray:
         """At the same time or station, half of the other series stand out too, or far more than chance would have."""
-        places, is_real = self._place_numbers, np.zeros(len(rows), bool)
+        places = self._place_numbers
+        is_real = np.zeros(len(rows), bool)
         counts = np.bincount(places[self.known])
         for side in (-1, 1):
             at = np.flatnonzero(self.sides[rows] == side)
@@ -128,7 +132,8 @@ class Witnesses:
 
     def _by_rare_inputs(self, rows: np.ndarray, own: np.ndarray) -> np.ndarray:
         """An input is further out than it is beside nearly all ordinary values, as a flag for a promotion is."""
-        inputs, ordinary = self.circumstances.inputs, own[self.sides[own] == 0]
+        inputs = self.circumstances.inputs
+        ordinary = own[self.sides[own] == 0]
         if inputs is None or not len(ordinary):
             return np.zeros(len(rows), bool)
         low, high = pd.DataFrame(inputs(ordinary)).quantile([_RARE, 1 - _RARE]).to_numpy()
@@ -152,7 +157,8 @@ def _sides(
     values: np.ndarray, scales: Sequence[np.ndarray], suspects: np.ndarray, trained: Sequence[float]
 ) -> np.ndarray:
     """1 for a value that stands out above the ordinary ones on its scale, −1 for one below, and otherwise 0."""
-    sides, is_suspect = np.zeros(len(values), np.int8), np.zeros(len(values), bool)
+    sides = np.zeros(len(values), np.int8)
+    is_suspect = np.zeros(len(values), bool)
     is_suspect[suspects] = True
     for rows in filter(len, scales):
         low, high = np.quantile(np.append(values[rows[~is_suspect[rows]]], trained), [0.25, 0.75])

@@ -15,9 +15,12 @@ from renyinp.experts.field.interpolation import NEIGHBOURS, Interpolator, Neighb
 from renyinp.experts.field.places import Places
 
 MAX_PATTERNS = 64
-LEAST_FIELDS, _LEAST_SHARE, _LEAST_STATIONS = 4, 0.1, 6
+LEAST_FIELDS = 4
+_LEAST_SHARE = 0.1
+_LEAST_STATIONS = 6
 _AT_ONCE = 8192
-_SPARE_STATIONS, _OWN_MISFIT = 2, 0.05
+_SPARE_STATIONS = 2
+_OWN_MISFIT = 0.05
 """Values are of a field of training if the patterns explain them to within this share, with stations to spare."""
 _PRIOR_FIELDS = 0.3
 """A station's variance is drawn towards the usual one as if by this many more fields."""
@@ -68,26 +71,31 @@ class Climate:
     @classmethod
     def learned(cls, places: Places, values: Tensor, fields: np.ndarray) -> "Climate":
         """`fields` numbers each value's field."""
-        fields, station = np.unique(fields, return_inverse=True)[1], station_numbers(places)
+        fields = np.unique(fields, return_inverse=True)[1]
+        station = station_numbers(places)
         count = fields.max(initial=-1) + 1
         visits = np.bincount(np.unique(station * count + fields) // max(1, count))
         is_regular = visits >= max(LEAST_FIELDS, _LEAST_SHARE * count)
         if is_regular.sum() < _LEAST_STATIONS:
             return cls.none()
         kept = is_regular[station]
-        places, values, fields = places.select(kept), values[kept], fields[kept]
+        places = places.select(kept)
+        values = values[kept]
+        fields = fields[kept]
         station = (is_regular.cumsum() - 1)[station[kept]]
         stations = _means_by(station, places.position)
         table = _means_by(station * count + fields, values[:, None], len(stations) * count).view(-1, count)
         table = table[:, table.isfinite().any(0)]
-        tree, seen = KDTree(stations.numpy()), table.isfinite().sum(1)
+        tree = KDTree(stations.numpy())
+        seen = table.isfinite().sum(1)
 
         usual = _usual_values(table)
         squares = (table - usual[:, None]).square().nansum(1)
         typical = (squares.sum() / (seen - 1).sum()).clamp(min=1e-12)
         variance = (squares + _PRIOR_FIELDS * typical) / (seen - 1 + _PRIOR_FIELDS)
         anomalies, unknown = _completed(table - usual[:, None], stations, tree)
-        usual, anomalies = usual + anomalies.mean(1), anomalies - anomalies.mean(1, keepdim=True)
+        usual = usual + anomalies.mean(1)
+        anomalies = anomalies - anomalies.mean(1, keepdim=True)
         left, sizes, _ = torch.linalg.svd(anomalies / (table.shape[1] - 1) ** 0.5, full_matrices=False)
         patterns = (left * sizes)[:, :MAX_PATTERNS].contiguous()
 
@@ -131,7 +139,8 @@ class Climate:
         if not len(self.stations) or not (is_seen or count <= min(MAX_PATTERNS + 1, len(values) - _SPARE_STATIONS)):
             return None
         nearest, is_station = self._nearest(places.position)
-        anomalies, patterns = (values - self.means[nearest, 0])[is_station], self.patterns[nearest[is_station]]
+        anomalies = (values - self.means[nearest, 0])[is_station]
+        patterns = self.patterns[nearest[is_station]]
         strengths = torch.linalg.pinv(patterns, rtol=1e-7) @ anomalies
         leverage = strengths.square().sum() * count / (count - 1) ** 2
         misfit = (anomalies - patterns @ strengths).norm() / anomalies.norm()
@@ -204,7 +213,9 @@ def _usual_values(table: Tensor) -> Tensor:
 
 def _completed(anomalies: Tensor, stations: Tensor, tree: KDTree) -> tuple[Tensor, Tensor]:
     """With each field's gaps kriged, and for each station the variance that its gaps leave unknown."""
-    is_known, filled, unknown = anomalies.isfinite(), anomalies.clone(), torch.zeros_like(anomalies)
+    is_known = anomalies.isfinite()
+    filled = anomalies.clone()
+    unknown = torch.zeros_like(anomalies)
     if is_known.all():
         return filled, unknown[:, 0]
     interpolator = Interpolator.best_for(tree, anomalies.where(is_known, anomalies.nanmean(0)) / len(is_known.T) ** 0.5)
@@ -218,6 +229,7 @@ def _completed(anomalies: Tensor, stations: Tensor, tree: KDTree) -> tuple[Tenso
 
 def _without_covariates(means: Tensor) -> Tensor:
     """The usual values, less the part that a straight line through the covariates explains."""
-    usual, covariates = means[:, :1], means[:, 2:] - means[:, 2:].mean(0)
+    usual = means[:, :1]
+    covariates = means[:, 2:] - means[:, 2:].mean(0)
     ridge = torch.eye(covariates.shape[1], dtype=means.dtype)
     return usual - covariates @ torch.linalg.solve(covariates.T @ covariates + ridge, covariates.T @ usual)

@@ -12,7 +12,8 @@ from renyinp.gp.matern import distances, matern
 
 NEIGHBOURS = 16
 _TRIED_PLACES = 300
-_LENGTHS, _NUGGETS = (2, 6, 20), (1e-4, 0.01, 0.1, 0.4, 1.5)
+_LENGTHS = (2, 6, 20)
+_NUGGETS = (1e-4, 0.01, 0.1, 0.4, 1.5)
 """The lengths are in spacings of the places."""
 
 
@@ -55,7 +56,8 @@ class Interpolator(NamedTuple):
         """The one that best predicts the rows of `values` from one another. Its variance is of all their columns."""
         tried = np.random.default_rng(0).permutation(tree.n)[:_TRIED_PLACES]
         neighbours = Neighbours.of(tree, torch.from_numpy(tree.data[tried]), skipped=1)
-        spacing, found = float(neighbours.distance[:, :4].mean()), []
+        spacing = float(neighbours.distance[:, :4].mean())
+        found = []
         for length, nugget in product(_LENGTHS, _NUGGETS):
             weights, variances = cls(length * spacing, nugget).weights(neighbours)
             errors = (blended(values, neighbours, weights) - values[tried]).square().sum(-1)

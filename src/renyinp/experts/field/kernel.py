@@ -96,7 +96,8 @@ class Kernel(nn.Module):
 
     def __init__(self, axes: int, covariates: int, has_time: bool, climate: Climate) -> None:
         super().__init__()
-        self.has_time, self.typical_log_spread = has_time, climate.typical_log_spread
+        self.has_time = has_time
+        self.typical_log_spread = climate.typical_log_spread
         # Beside space a covariate starts by mattering little. In an experiment, the inputs share a length between them.
         by_covariate = 8.0 if axes else 2 * math.sqrt(covariates)
         lengths = [[each, *[by_covariate * each**0.5] * covariates] for each in _FIRST_LENGTHS.values()]
@@ -166,6 +167,5 @@ class Kernel(nn.Module):
 
     def log_prior(self, start: Sequence[Tensor]) -> Tensor:
         """About the parameters' `start`. It matters only where there are a few dozen values."""
-        return -sum((each - first).square().sum() for each, first in zip(self.parameters(), start, strict=True)) / (
-            2 * _PRIOR_STD**2
-        )
+        changes = [(each - first).flatten() for each, first in zip(self.parameters(), start, strict=True)]
+        return -torch.cat(changes).square().sum() / (2 * _PRIOR_STD**2)

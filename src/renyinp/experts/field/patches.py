@@ -13,7 +13,9 @@ from torch import Tensor
 
 WHOLE = 1024
 """A context of up to this many values is one patch, and its answers are exact."""
-_OWN, _NEAR, _AROUND = 64, 192, 32
+_OWN = 64
+_NEAR = 192
+_AROUND = 32
 """A patch is centred on up to `_OWN` values, and reads the `_NEAR` nearest and `_AROUND` more from further out."""
 _BLENDED = 3
 
@@ -35,8 +37,10 @@ def patches(known: np.ndarray, asked: np.ndarray) -> Iterator[Patch]:
     # Each weight falls to 0 just as its patch stops being among the nearest (Franke and Nielson 1980).
     closeness = 1 / (distance + 1e-12)
     weights = (closeness[:, :-1] - closeness[:, -1:] * (1 - 1e-9)) ** 2
-    weights, nearest = (weights / weights.sum(1, keepdims=True)).ravel(), nearest[:, :-1].ravel()
-    order, tree = np.argsort(nearest, kind="stable"), KDTree(known)
+    weights = (weights / weights.sum(1, keepdims=True)).ravel()
+    nearest = nearest[:, :-1].ravel()
+    order = np.argsort(nearest, kind="stable")
+    tree = KDTree(known)
     for pairs in np.split(order, np.flatnonzero(np.diff(nearest[order])) + 1):
         if len(pairs) and nearest[pairs[0]] < len(centres):
             around = tree.query(centres[nearest[pairs[0]]], WHOLE)[1]

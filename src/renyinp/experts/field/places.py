@@ -38,7 +38,8 @@ class PlaceScales(Record):
 
     @classmethod
     def of(cls, columns: Columns, x: np.ndarray) -> "PlaceScales":
-        positions, covariates = columns.positions(x), columns.encoded(x)
+        positions = columns.positions(x)
+        covariates = columns.encoded(x)
         gaps = np.diff(np.unique(columns.times(x)))
         varies = np.ptp(covariates, axis=0) > 0
         return cls(

@@ -14,21 +14,25 @@ _ENTRIES_AT_ONCE = 2**21
 
 def prior_draws(prior: Prior, count: int, seed: int) -> Tensor:
     """As [sites, count], without the mean and the noise."""
-    source, total = generator(seed, "noise"), prior.mean.new_zeros(len(prior.mean), count)
+    source = generator(seed, "noise")
+    total = prior.mean.new_zeros(len(prior.mean), count)
     for loadings, coordinates, smoothness, clock in prior.terms:
         rank = loadings.shape[1]
         if coordinates is None and clock is None:
             total += loadings @ normal((rank, count), source).double()
             continue
         if coordinates is None:
-            coordinates, smoothness = loadings[:, :0], 1.5
-            frequencies, amplitudes = loadings.new_zeros(0, WAVES), loadings.new_full((WAVES,), WAVES**-0.5)
+            coordinates = loadings[:, :0]
+            smoothness = 1.5
+            frequencies = loadings.new_zeros(0, WAVES)
+            amplitudes = loadings.new_full((WAVES,), WAVES**-0.5)
         else:
             frequencies, amplitudes = random_waves(coordinates.shape[1], smoothness, source)
         if clock is not None:
             # An exponential decay in time has Cauchy frequencies.
             tempo = (math.pi * (uniform((1, WAVES), source).double() - 0.5)).tan()
-            coordinates, frequencies = torch.column_stack([coordinates, clock]), torch.cat([frequencies, tempo])
+            coordinates = torch.column_stack([coordinates, clock])
+            frequencies = torch.cat([frequencies, tempo])
         weights = normal((2 * WAVES, rank * count), source) * amplitudes.repeat(2)[:, None].float()
         size = max(1, _ENTRIES_AT_ONCE // max(2 * WAVES, rank * count))
         for rows in (slice(start, start + size) for start in range(0, len(total), size)):

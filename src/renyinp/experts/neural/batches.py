@@ -49,7 +49,8 @@ def like_sized(contexts: np.ndarray, queries: np.ndarray, capacity: Capacity) ->
         longest_query = max(longest_query, int(queries[place]))
         if batch and len(batch) >= capacity(int(contexts[place]), longest_query):
             yield np.array(batch)
-            batch, longest_query = [], int(queries[place])
+            batch = []
+            longest_query = int(queries[place])
         batch.append(place)
     if batch:
         yield np.array(batch)

@@ -49,7 +49,9 @@ def _with_replicates_rotated(x: np.ndarray) -> np.ndarray:
     places = np.arange(len(x))
     if (is_first := starts_a_run(x)).all():
         return places
-    group, firsts = is_first.cumsum() - 1, places[is_first]
-    first, size = firsts[group], np.diff(firsts, append=len(x))[group]
+    group = is_first.cumsum() - 1
+    firsts = places[is_first]
+    first = firsts[group]
+    size = np.diff(firsts, append=len(x))[group]
     turn = (group * _GOLDEN % 1 * size).astype(int)
     return first + (places - first + turn) % size

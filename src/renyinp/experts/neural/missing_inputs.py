@@ -21,7 +21,8 @@ _CANDIDATES = 4 * GUESSES
 
 def completions(batch: Batch, data: TableData, varying: Collection[int], reference: ReferenceGP | None) -> list[Batch]:
     """The batch with its gaps filled in each of `GUESSES` ways. `varying` inputs change within a series."""
-    context, query = batch.context, batch.query
+    context = batch.context
+    query = batch.query
     is_varying = torch.tensor([at in varying for at in range(len(data.x))])
     plausible = _plausible(data, GUESSES)
     guesses = plausible[:, None].expand(-1, len(context.x), -1)
@@ -52,7 +53,8 @@ def _plausible(data: TableData, count: int) -> Tensor:
 
 def _likely(batch: Batch, data: TableData, reference: ReferenceGP) -> Tensor:
     """As [guesses, splits, inputs]: candidates, drawn systematically by how well each explains the context."""
-    candidates, context = _plausible(data, _CANDIDATES), batch.context
+    candidates = _plausible(data, _CANDIDATES)
+    context = batch.context
     evidence = [
         reference.log_evidence(context._replace(x=_filled(context.x, each)), batch.sides).sum(-1) for each in candidates
     ]

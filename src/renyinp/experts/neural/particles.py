@@ -32,7 +32,8 @@ def prior_particles(
     """
     particles = default_particles(network) if particles is None else particles
     check_range("particles", particles, 1, MAX_PARTICLES)
-    noise, parts = network.noise.draw(particles, 1, 1, generator(seed, "noise")), []
+    noise = network.noise.draw(particles, 1, 1, generator(seed, "noise"))
+    parts = []
     for chunk in query_chunks(network, query.slots, context.slots):
         part = Query(query.x[:, chunk], query.mask[:, chunk])
         shared = noise.expand(-1, len(part.x), part.slots if network.noise.per_point else 1, -1)
@@ -47,9 +48,11 @@ def run_network(network: NeuralProcess, context: Points, query: Query, noise: Te
     def moved(part: Tensor) -> Tensor:
         return part.to(device, torch.float32 if part.is_floating_point() and not network.portable else None)
 
-    skipped, (x, mask) = 0 if network.independent_queries else context.slots, query
+    skipped = 0 if network.independent_queries else context.slots
+    (x, mask) = query
     if skipped:
-        x, mask = torch.cat([context.x, x], 1), torch.cat([context.present, mask], 1)
+        x = torch.cat([context.x, x], 1)
+        mask = torch.cat([context.present, mask], 1)
     with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()):
         likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
     return points_from(marginals(likelihood), skipped).map(Tensor.cpu)

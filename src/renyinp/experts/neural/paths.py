@@ -101,7 +101,8 @@ def _draws_at_once(network: NeuralProcess, longest_context: int, remaining: int)
 
 def _spread_out(context: Points, query: Query, count: int) -> Tensor:
     """An order of each query whose first `count` points are each the farthest from the known ones and those before."""
-    x, (tasks, slots) = query.x, query.mask.shape
+    x = query.x
+    (tasks, slots) = query.mask.shape
     distance = torch.full((tasks, slots), torch.inf, dtype=x.dtype).where(query.mask, -1)
     for point, real in zip(context.x.unbind(1), context.present.unbind(1), strict=True):
         distance = distance.minimum((x - point[:, None]).square().sum(-1).where(real[:, None], torch.inf))

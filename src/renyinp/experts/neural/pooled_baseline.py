@@ -52,9 +52,7 @@ def baseline_units(units: Units, plain: Scale) -> Units:
         return [of_plain[at] if at < len(is_real) and is_real[at] else own for at, own in enumerate(of_model)]
 
     y = units.y
-    shift, scale, bends = (
-        chosen(plain.shift, y.shift),
-        chosen(plain.scale, y.scale),
-        chosen([None] * len(is_real), y.bends),
-    )
+    shift = chosen(plain.shift, y.shift)
+    scale = chosen(plain.scale, y.scale)
+    bends = chosen([None] * len(is_real), y.bends)
     return units.replace(y=y.replace(shift=shift, scale=scale, bends=bends))

@@ -102,7 +102,8 @@ class Reader:
         if observations.schema.has_exposure and (blank := np.isnan(observations.x[:, -1])).any():
             lacking = np.array([split.series for split in splits if blank[split.query].any()])
             if len(lacking):
-                name, where = observations.schema.x[-1], observations.listed(lacking)
+                name = observations.schema.x[-1]
+                where = observations.listed(lacking)
                 raise InputError(f"a count can't be predicted without its exposure, but {name!r} has blanks in {where}")
 
     def _with_own_rows(

@@ -11,7 +11,9 @@ from renyinp.experts.smoothing.filtering import ErrorSizes, Filtering
 from renyinp.experts.smoothing.filters import LONG, MEDIUM, SHORT, memory_weights
 from renyinp.experts.smoothing.scales import LOGARITHM, PLAIN, SCALES, on_the_plain_scale
 
-FILTER_FEATURES, SERIES_FEATURES, LEAD_FEATURES = 24, 13, 4
+FILTER_FEATURES = 24
+SERIES_FEATURES = 13
+LEAD_FEATURES = 4
 _TEMPERING = 0.4
 _TEMPERING_POWER = 0.8
 _MOST_COUNTED = 200
@@ -147,7 +149,9 @@ def _series_features(filtering: Filtering) -> np.ndarray:
 
 
 def _lead_features(filtering: Filtering, spread: np.ndarray) -> np.ndarray:
-    leads, usual, counts = filtering.leads, filtering.given.usual_lead[:, None], filtering.counts[::SCALES, None]
+    leads = filtering.leads
+    usual = filtering.given.usual_lead[:, None]
+    counts = filtering.counts[::SCALES, None]
     features = [
         np.log(leads.clip(max=200)) - 1.5,
         np.log(leads / usual).clip(max=2.5),

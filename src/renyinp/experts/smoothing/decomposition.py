@@ -27,7 +27,8 @@ class Decomposition(NamedTuple):
 
 
 def decompose(histories: Histories, positions: np.ndarray) -> Decomposition:
-    left, seasons = histories.y - slope_of(histories.y)[:, None] * histories.steps, []
+    left = histories.y - slope_of(histories.y)[:, None] * histories.steps
+    seasons = []
     for periods, places in zip(histories.periods.T, positions, strict=True):
         seasons.append(_season(left - _moving_mean(left, periods.round().astype(int)), places, periods))
         left = left - np.take_along_axis(seasons[-1].pattern, places, 1)
@@ -43,9 +44,11 @@ def slope_of(y: np.ndarray) -> np.ndarray:
 
 def _moving_mean(y: np.ndarray, window: np.ndarray) -> np.ndarray:
     """Near either end the window stays whole, and so off centre, or it would take in a part of the season."""
-    known, length = ~np.isnan(y), y.shape[1]
+    known = ~np.isnan(y)
+    length = y.shape[1]
     totals, counts = (np.pad(values.cumsum(1), ((0, 0), (1, 0))) for values in (np.nan_to_num(y), known))
-    first, window = known.argmax(1)[:, None], window[:, None]
+    first = known.argmax(1)[:, None]
+    window = window[:, None]
     start = np.maximum(np.minimum(np.arange(length) - window // 2, length - window), first)
     stop = np.minimum(start + window, length)
 
@@ -57,14 +60,17 @@ def _moving_mean(y: np.ndarray, window: np.ndarray) -> np.ndarray:
 
 def _season(departures: np.ndarray, places: np.ndarray, periods: np.ndarray) -> Season:
     """The mean departure at each position, shrunk as James and Stein would."""
-    known, size = ~np.isnan(departures), int(np.ceil(periods.max()))
+    known = ~np.isnan(departures)
+    size = int(np.ceil(periods.max()))
     cells = (places + size * np.arange(len(places))[:, None])[known]
 
     def totals(values: np.ndarray) -> np.ndarray:
         return np.bincount(cells, values[known], len(places) * size).reshape(-1, size)
 
     counts = totals(known)
-    means, values, filled = totals(departures) / counts.clip(1), counts.sum(1), (counts > 0).sum(1)
+    means = totals(departures) / counts.clip(1)
+    values = counts.sum(1)
+    filled = (counts > 0).sum(1)
     errors = np.abs(departures - np.take_along_axis(means, places, 1))
     noise = np.nansum(errors**2, 1) / (values - filled).clip(1)
     signal = (counts * means**2).sum(1) / (filled - 1).clip(1)

@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from renyinp.experts.smoothing.histories import History
 
 _WAVES = 6
-_FINE_PERIOD, _MOST_COLUMNS = 24, 200
-_DAILY_WAVES, _LAG_IN_DAYS = 3, 1 / 6
+_FINE_PERIOD = 24
+_MOST_COLUMNS = 200
+_DAILY_WAVES = 3
+_LAG_IN_DAYS = 1 / 6
 _BENDS = (0.25, 0.5, 0.75, 0.92)
-_LEAST_PIECE, _MANY_VALUES = 0.1, 100
+_LEAST_PIECE = 0.1
+_MANY_VALUES = 100
 """Past a bend there must be this share of an input's range, or so many values. A shorter piece has any slope."""
-_REACH, _OUTER_PART = 0.5, 1 / 3
+_REACH = 0.5
+_OUTER_PART = 1 / 3
 """An effect goes on for half an input's range beyond it, at the slope that it has over the outer third."""
 _FARTHEST = 3
 
@@ -42,7 +46,7 @@ def input_columns(history: History, inputs: np.ndarray, steps: np.ndarray, may_b
     if is_fine(history):
         period = history.periods[0]
         kept = 0.5 ** (1 / (_LAG_IN_DAYS * period))
-        lagging = [column[0] + lfilter([1 - kept], [1, -kept], column - column[0]) for column in filled]
+        lagging = [column[0] + scipy.signal.lfilter([1 - kept], [1, -kept], column - column[0]) for column in filled]
         richer = columns + [bent for column in lagging for bent in _bent(column, known)]
         richer += [
             (column - column[known].mean()) * wave
@@ -60,7 +64,8 @@ def novelty(past: np.ndarray, future: np.ndarray) -> np.ndarray:
     >>> novelty(np.array([[4.0, 0], [6, 0]]), np.array([[5.0, 0], [7, 1]])).tolist()
     [[0.0, 0.0], [0.5, 1.0]]
     """
-    low, high = np.fmin.reduce(past), np.fmax.reduce(past)
+    low = np.fmin.reduce(past)
+    high = np.fmax.reduce(past)
     beyond = np.nan_to_num(np.maximum(low - future, future - high)).clip(0)
     return np.divide(beyond, high - low, out=np.sign(beyond), where=high > low).clip(max=_FARTHEST)
 
@@ -78,7 +83,8 @@ def _range(values: np.ndarray) -> float:
 
 def _filled(column: np.ndarray, known: np.ndarray, length: int) -> np.ndarray:
     """A blank lies between its neighbours. Far beyond the values of the past, nothing says that an effect goes on."""
-    given, reach = np.flatnonzero(~np.isnan(column)), _REACH * _range(column[known])
+    given = np.flatnonzero(~np.isnan(column))
+    reach = _REACH * _range(column[known])
     values = np.interp(np.arange(length), given, column[given])
     return values.clip(np.nanmin(column[known]) - reach, np.nanmax(column[known]) + reach)
 
@@ -88,7 +94,8 @@ def _bent(column: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
     seen = column[known]
     if len(seen) <= 100 or len(np.unique(seen)) <= 10:
         return [column]
-    low, high = seen.min(), seen.max()
+    low = seen.min()
+    high = seen.max()
     outer = _OUTER_PART * (high - low)
     columns = [column]
     for bend in np.unique(np.quantile(seen, _BENDS)):

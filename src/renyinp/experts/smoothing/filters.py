@@ -55,7 +55,8 @@ def memory_weights(histories: Histories) -> np.ndarray:
 
 def run_filters(histories: Histories, positions: np.ndarray, start: Decomposition, bank: FilterBank) -> Filtered:
     """`histories.y` must be standardised, since the work is in float32."""
-    running, weights = RunningFilters(histories, positions, start, bank), memory_weights(histories)
+    running = RunningFilters(histories, positions, start, bank)
+    weights = memory_weights(histories)
     totals = np.zeros((len(Errors._fields), *weights.shape[:2], len(bank.limit)), np.float32)
     for stop in reversed(range(histories.y.shape[1], 0, -RECENT_STEPS)):
         steps = range(max(0, stop - RECENT_STEPS), stop)
@@ -70,12 +71,15 @@ class RunningFilters:
     """The filters as they go through the steps. Every array is [series, filters], and changes in place."""
 
     def __init__(self, histories: Histories, positions: np.ndarray, start: Decomposition, bank: FilterBank) -> None:
-        known, self.series = ~np.isnan(histories.y), np.arange(len(histories.y))
-        shape, first = (len(known), len(bank.limit)), known.argmax(1)
+        known = ~np.isnan(histories.y)
+        self.series = np.arange(len(histories.y))
+        shape = (len(known), len(bank.limit))
+        first = known.argmax(1)
         self.y, self.known = (values.T[..., None].astype(np.float32) for values in (np.nan_to_num(histories.y), known))
         # Until a filter has seen enough, its level is the plain mean of all values so far.
         self.least_gain = (1 / known.cumsum(1).clip(1)).T[..., None].astype(np.float32)
-        self.positions, self.lead = positions.transpose(2, 0, 1), histories.usual_lead
+        self.positions = positions.transpose(2, 0, 1)
+        self.lead = histories.usual_lead
         self.bank = FilterBank(*(np.repeat(part[..., None, :], shape[0], -2) for part in bank))
 
         self.seasons = [
@@ -95,7 +99,8 @@ class RunningFilters:
         self.typical = np.repeat(np.where(usual_move > 0, usual_move, 1)[:, None], shape[1], 1).astype(np.float32)
 
         self.drift_ahead = self.drift * self.lead[:, None].astype(np.float32)
-        kept, lead = self.bank.trend_kept, self.lead[:, None].astype(np.float32)
+        kept = self.bank.trend_kept
+        lead = self.lead[:, None].astype(np.float32)
         self.trend_ahead, self.transient_ahead = (1 - kept**lead) / (1 - kept), self.bank.transient_kept ** (lead - 1)
         # A ring of the forecasts, without seasons, for the next usual lead. It starts as the first level's line.
         later = (np.arange(self.lead.max())[:, None] - first) % self.lead + 1
@@ -120,7 +125,8 @@ class RunningFilters:
         return predictions
 
     def _step(self, step: int, error: np.ndarray, error_ahead: np.ndarray) -> None:
-        bank, known = self.bank, self.known[step]
+        bank = self.bank
+        known = self.known[step]
         cells = [(places, self.series) for places in self.positions[step]]
         seasonal = [table[cell] for table, cell in zip(self.seasons, cells, strict=True)]
         adjusted = self.y[step] - sum(seasonal)

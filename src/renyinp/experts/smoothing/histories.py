@@ -56,7 +56,8 @@ class Histories(NamedTuple):
 
     def positions(self, steps: np.ndarray) -> np.ndarray:
         """The place of each step in each season, as [seasons, series, steps]. `steps` may differ by series."""
-        steps, periods = np.broadcast_to(steps, (len(self.y), steps.shape[-1])), self.periods.T[..., None]
+        steps = np.broadcast_to(steps, (len(self.y), steps.shape[-1]))
+        periods = self.periods.T[..., None]
         places = np.floor((steps + 0.5) % periods).astype(np.int32)
         for season, series in zip(*np.nonzero(self.periods.T == DAYS_A_YEAR), strict=True):
             places[season, series] = _day_of_year(self.origins[series] + steps[series])

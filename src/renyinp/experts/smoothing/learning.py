@@ -15,9 +15,11 @@ _FARTHEST = 30
 
 def losses_of(network: Forecaster, examples: Examples) -> Tensor:
     """For each example, minus the mean log-likelihood of its leads. A 0 at the floor is scored by its probability."""
-    (candidates, truth), known = examples, ~examples.truth.isnan()
+    (candidates, truth) = examples
+    known = ~examples.truth.isnan()
     mixture, consensus = network(candidates)
-    centre, reach = consensus.mean.detach(), _FARTHEST * consensus.std.detach()
+    centre = consensus.mean.detach()
+    reach = _FARTHEST * consensus.std.detach()
     floor = candidates.floor[:, None].clamp(min=-1e9)
     truth = truth.nan_to_num().clamp(centre - reach, centre + reach).maximum(floor)
     scores = torch.where(truth == floor, mixture.log_cdf(truth), mixture.log_prob(truth))

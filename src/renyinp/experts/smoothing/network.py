@@ -9,7 +9,8 @@ from renyinp.distributions import Mixture
 from renyinp.experts.smoothing.candidates import FILTER_FEATURES, LEAD_FEATURES, SERIES_FEATURES, FilterForecasts
 from renyinp.nn.mlp import mlp
 
-_WIDTH, _HEAD_WIDTH = 32, 64
+_WIDTH = 32
+_HEAD_WIDTH = 64
 COMPONENT_WIDTHS = (0.65, 1.0, 2.0)
 COMPONENT_WEIGHTS = (0.35, 0.55, 0.1)
 """A mixture of these has the heavy tails of real errors, and about a std of 1."""
@@ -36,7 +37,8 @@ class Forecaster(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.of_filter, self.of_series = nn.Linear(FILTER_FEATURES, _WIDTH), mlp(SERIES_FEATURES, _WIDTH, _WIDTH, 2)
+        self.of_filter = nn.Linear(FILTER_FEATURES, _WIDTH)
+        self.of_series = mlp(SERIES_FEATURES, _WIDTH, _WIDTH, 2)
         self.hidden = nn.Linear(_WIDTH, _WIDTH)
         # A filter's trust is a level and a slope along the lead.
         self.trust = nn.Linear(_WIDTH, 2)
@@ -49,7 +51,8 @@ class Forecaster(nn.Module):
     def forward(self, candidates: FilterForecasts) -> tuple[Mixture, Consensus]:
         """The mixture is of [series, leads], before its floor."""
         consensus = self._consensus(candidates)
-        mean, std = consensus.mean, consensus.std
+        mean = consensus.mean
+        std = consensus.std
         at_lead = [
             (consensus.between / consensus.within).clamp(max=5),
             ((mean - candidates.latest[:, None]) / std).asinh(),

@@ -6,8 +6,8 @@ uncertain as their errors were together, and no matrix of all pairs is needed.
 """
 
 import numpy as np
+import scipy
 import torch
-from scipy.signal import fftconvolve
 from torch import Tensor
 
 from renyinp.distributions import Mixture
@@ -19,15 +19,19 @@ from renyinp.experts.smoothing.network import Consensus
 from renyinp.experts.smoothing.scales import SCALES
 
 _NODES = torch.linspace(-5, 5, 33, dtype=torch.float64)
-_SHOCKS, _LASTING = 0, 1
+_SHOCKS = 0
+_LASTING = 1
 
 
 def normal_scores(filtering: Filtering, candidates: FilterForecasts, consensus: Consensus, draws: Draws) -> Tensor:
     """Standard normal, as [paths, series, leads]. Without their noise, they vary less."""
-    count, seed = draws.paths, draws.seed
-    leads, origins = filtering.leads, filtering.given.origins
+    count = draws.paths
+    seed = draws.seed
+    leads = filtering.leads
+    origins = filtering.given.origins
     weights = consensus.weights[..., 0].numpy()
-    loadings, responses = _loadings(filtering, weights), _responses(filtering, weights)
+    loadings = _loadings(filtering, weights)
+    responses = _responses(filtering, weights)
 
     shocks = np.empty((count, *responses.shape), np.float32)
     lasting = np.empty((count, len(leads), 1), np.float32)
@@ -41,7 +45,7 @@ def normal_scores(filtering: Filtering, candidates: FilterForecasts, consensus: 
     if not draws.noise:
         # What is left of a shock one step later was no noise.
         responses[:, 0] = responses[:, 1].clip(max=1)
-    summed = fftconvolve(shocks, responses[None], axes=2)[..., : responses.shape[1]]
+    summed = scipy.signal.fftconvolve(shocks, responses[None], axes=2)[..., : responses.shape[1]]
     passing = np.take_along_axis(summed / stds, leads[None] - 1, 2)
 
     share = _lasting_share(candidates, consensus)
@@ -53,10 +57,12 @@ def at_scores(mixture: Mixture, scores: Tensor) -> Tensor:
     mixture = mixture.map(Tensor.double)
     nodes = (mixture.means + mixture.stds * _NODES[:, None, None]).flatten(0, 1).sort(0).values
     levels = mixture.map(lambda part: part[:, None]).log_cdf(nodes).exp().clamp(1e-12, 1 - 1e-12)
-    table, nodes = torch.special.ndtri(levels).T.contiguous(), nodes.T
+    table = torch.special.ndtri(levels).T.contiguous()
+    nodes = nodes.T
     wanted = scores.double().T.contiguous()
     above = torch.searchsorted(table, wanted).clamp(1, table.shape[1] - 1)
-    low, high = table.gather(1, above - 1), table.gather(1, above)
+    low = table.gather(1, above - 1)
+    high = table.gather(1, above)
     share = ((wanted - low) / (high - low).clamp(min=1e-12)).clamp(0, 1)
     return nodes.gather(1, above - 1).lerp(nodes.gather(1, above), share).T
 
@@ -69,7 +75,8 @@ def _shared(seed: int, stream: int, step: int, count: int) -> np.ndarray:
 
 def _loadings(filtering: Filtering, weights: np.ndarray) -> np.ndarray:
     """Each series' latest errors, by their moment, as a unit vector. Two of these multiply to their correlation."""
-    state, series = filtering.filtered, len(weights)
+    state = filtering.filtered
+    series = len(weights)
     errors = state.recent / state.errors.absolute[:, 1].clip(1e-6)
     errors = np.einsum("tsf,sf->st", errors.reshape(len(errors), series, -1), weights).clip(-4, 4)
     moments = filtering.given.origins[:, None] + np.arange(1 - errors.shape[1], 1)
@@ -84,7 +91,8 @@ def _loadings(filtering: Filtering, weights: np.ndarray) -> np.ndarray:
 
 def _responses(filtering: Filtering, weights: np.ndarray) -> np.ndarray:
     """How far a shock moves each later step, as [series, steps]."""
-    bank, later = filtering.bank, np.arange(max(2, filtering.leads.max()))
+    bank = filtering.bank
+    later = np.arange(max(2, filtering.leads.max()))
     weights = weights.reshape(len(weights), SCALES, -1).sum(1)
     responses = weights @ bank.response(len(later))
     for periods, gains in zip(filtering.given.periods.T, bank.season_gain, strict=True):

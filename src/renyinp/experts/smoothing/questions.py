@@ -25,10 +25,15 @@ def _leads(observations: Observations, timeline: Timeline, last: int, rows: np.n
 
 def history_of(observations: Observations, timeline: Timeline, output: int) -> History:
     """It ends at the output's own last value."""
-    schema, known = observations.schema, ~np.isnan(observations.y[timeline.rows, output])
-    rows, places, step = timeline.rows[known], timeline.lattice.places[known], timeline.lattice.step.length
-    places, last = places - places[0], observations.axis[rows[-1]]
-    y, inputs = np.full(places[-1] + 1, np.nan), None
+    schema = observations.schema
+    known = ~np.isnan(observations.y[timeline.rows, output])
+    rows = timeline.rows[known]
+    places = timeline.lattice.places[known]
+    step = timeline.lattice.step.length
+    places = places - places[0]
+    last = observations.axis[rows[-1]]
+    y = np.full(places[-1] + 1, np.nan)
+    inputs = None
     y[places] = observations.y[rows, output]
     if (given := observations.further_inputs(rows)).size:
         inputs = np.full((len(y), given.shape[1]), np.nan)

@@ -6,7 +6,7 @@ An input either multiplies a series, as a promotion does its sales, or adds to i
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from renyinp.experts.smoothing.decomposition import decompose
 from renyinp.experts.smoothing.design import cycle_columns, input_columns, is_fine, novelty, smooth_periods
@@ -15,9 +15,11 @@ from renyinp.experts.smoothing.histories import Histories, History
 _FINE_VALUES = 4000
 """An effect changes over the year, so where a day has many steps it is learned from this many of the latest."""
 _PENALTIES = 10.0 ** np.arange(-4, 3.1, 0.5)
-_SMOOTHING, _FINE_SMOOTHING = (0.0, 0.6, 0.9, 0.98), (0.95,)
+_SMOOTHING = (0.0, 0.6, 0.9, 0.98)
+_FINE_SMOOTHING = (0.95,)
 """Where a day has many steps, the change in one step shows too little of a slow effect."""
-_FOR_AMOUNTS, _FOR_BENDS = 5, 12
+_FOR_AMOUNTS = 5
+_FOR_BENDS = 12
 """The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
 _MOST_ZEROS = 0.05
 
@@ -103,7 +105,8 @@ class _Regression:
         return Effect(past, future[self.leads - 1], doubt, ridge.leverage)
 
     def _fits(self, values: np.ndarray, columns: list[np.ndarray], steps: int) -> list[tuple[np.ndarray, _Ridge]]:
-        history, known = self.history, ~np.isnan(self.history.y)
+        history = self.history
+        known = ~np.isnan(self.history.y)
         design = np.array(columns).reshape(len(columns), steps)
         seen = design[:, : len(known)][:, known]
         design = (design - seen.mean(1, keepdims=True)) / seen.std(1, keepdims=True).clip(1e-9)
@@ -131,14 +134,17 @@ def _best_ridge(target: np.ndarray, columns: np.ndarray, smoothing: tuple[float,
 
     Each account subtracts a smoothed past from every row, which leaves errors that are nearly independent.
     """
-    rows, fits = np.vstack([target, columns]), []
+    rows = np.vstack([target, columns])
+    fits = []
     for kept in smoothing:
         start = rows[:, : max(1, round(1 / (1 - kept)))].mean(1, keepdims=True)
-        errors = lfilter([1, -1], [1, -kept], rows - start)[:, 1:]
+        errors = scipy.signal.lfilter([1, -1], [1, -kept], rows - start)[:, 1:]
         wanted = errors[0]
-        count, spread = errors.shape[1], wanted @ wanted + 1e-300
+        count = errors.shape[1]
+        spread = wanted @ wanted + 1e-300
         eigenvalues, directions = np.linalg.eigh(errors[1:] @ errors[1:].T)
-        eigenvalues, along = eigenvalues.clip(0), directions.T @ (errors[1:] @ wanted)
+        eigenvalues = eigenvalues.clip(0)
+        along = directions.T @ (errors[1:] @ wanted)
         # Errors that follow one another are worth fewer independent ones.
         plain = wanted - (directions @ (along / (eigenvalues + count * _PENALTIES[0]))) @ errors[1:]
         alike = np.clip(plain[1:] @ plain[:-1] / (plain @ plain + 1e-300), 0, 0.9) if len(smoothing) == 1 else 0

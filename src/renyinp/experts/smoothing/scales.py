@@ -27,8 +27,10 @@ class BothScales(NamedTuple):
 
 def on_both_scales(y: np.ndarray, usual_lead: np.ndarray, may_be_negative: np.ndarray) -> tuple[np.ndarray, BothScales]:
     """The standardised values, as [series, scales, steps]."""
-    least, most = np.nanmin(y, 1), np.nanmax(y, 1)
-    never_negative, is_constant = (least >= 0) & ~may_be_negative, least == most
+    least = np.nanmin(y, 1)
+    most = np.nanmax(y, 1)
+    never_negative = (least >= 0) & ~may_be_negative
+    is_constant = least == most
     reach = _FARTHEST_ZERO * (most - least)
     is_far_from_0 = ((least > reach) | (most < -reach)) & ~is_constant
     zero = np.where(is_far_from_0, least - reach, 0)
@@ -40,7 +42,8 @@ def on_both_scales(y: np.ndarray, usual_lead: np.ndarray, may_be_negative: np.nd
     offset = np.maximum(offset, np.nanmean(recent, 1) - np.nanmin(recent, 1))
     offset -= zero
     both = np.stack([y, np.log(np.where(has_logarithm[:, None], y + offset[:, None], 1 + 0 * y))], 1)
-    shift, unit = np.nanmean(both, 2), np.nanstd(both, 2)
+    shift = np.nanmean(both, 2)
+    unit = np.nanstd(both, 2)
     # With one distinct value, all that is known of a series' noise is that it hasn't shown yet.
     guess = np.column_stack([np.where(most != 0, np.abs(most), 1), np.ones(len(y))])
     unit = np.where(is_constant[:, None] | (unit == 0), guess / (~np.isnan(y)).sum(1, keepdims=True), unit)

@@ -8,11 +8,17 @@ from renyinp.observations.steps import DAY, DAYS_A_YEAR
 
 MAX_SEASONS = 2
 _LEAST_CYCLES = 1.8
-_PEAKS, _MUCH = 5, 0.25
+_PEAKS = 5
+_MUCH = 0.25
 _LONG = 300
-_LEAST_OTHER_CYCLES, _LEAST_SHARE, _BY_CHANCE, _AROUND = 2.5, 0.2, 1e-3, 12
+_LEAST_OTHER_CYCLES = 2.5
+_LEAST_SHARE = 0.2
+_BY_CHANCE = 1e-3
+_AROUND = 12
 """A cycle that no calendar suggests must repeat so often, hold such a share of the variance, and be so unlikely."""
-_DRIFTING_CYCLES, _DRIFT, _DRIFTING_SHARE = 8, 0.15, 0.4
+_DRIFTING_CYCLES = 8
+_DRIFT = 0.15
+_DRIFTING_SHARE = 0.4
 """Or it repeats more often, with a length that varies by up to this share, and holds more of the variance."""
 
 
@@ -51,7 +57,8 @@ def _leaves_a_cycle(y: np.ndarray, periods: tuple[float, ...]) -> bool:
     """Whether the spectrum of what the periods leave has one line far above those around it, or one strong band."""
     if len(y) < 2 * _AROUND:
         return False
-    known, steps = ~np.isnan(y), np.arange(len(y))
+    known = ~np.isnan(y)
+    steps = np.arange(len(y))
     left = (y - slope_of(y[None])[0] * steps)[known]
     left -= left.mean()
     for period in periods:
@@ -81,13 +88,16 @@ def periods_in(y: np.ndarray, suggested: tuple[float, ...] = ()) -> tuple[float,
     >>> periods_in(steps % 6 + 2.0 * (steps % 42 > 29) + np.random.default_rng(0).normal(0, 0.1, 300))
     (6.0, 42.0)
     """
-    known, steps = ~np.isnan(y), np.arange(len(y))
+    known = ~np.isnan(y)
+    steps = np.arange(len(y))
     left = y - slope_of(y[None])[0] * steps
     left = np.nan_to_num(left - np.nanmean(left))
     # Each value loses what the one before predicts, or a wandering level would pass for a long cycle.
     kept = left[1:] @ left[:-1] / max(left @ left, 1e-300)
-    surprises, usable = left[1:] - kept * left[:-1], known[1:] & known[:-1]
-    surprises, steps = surprises[usable], steps[1:][usable]
+    surprises = left[1:] - kept * left[:-1]
+    usable = known[1:] & known[:-1]
+    surprises = surprises[usable]
+    steps = steps[1:][usable]
     found: list[float] = []
     candidates = _candidates(left, len(y) / _LEAST_CYCLES)
     # A year of days is 365.2425 of them, whatever its peak in the spectrum says.
@@ -101,13 +111,15 @@ def periods_in(y: np.ndarray, suggested: tuple[float, ...] = ()) -> tuple[float,
         # A day is learned sooner than the week that holds it, so a shorter cycle that explains much comes first.
         best = min(period for period in fits if best % period == 0 and fits[period][0] >= _MUCH * fits[best][0])
         found.append(best)
-        surprises, candidates = fits[best][1], [period for period in candidates if abs(period / best - 1) > 0.1]
+        surprises = fits[best][1]
+        candidates = [period for period in candidates if abs(period / best - 1) > 0.1]
     return tuple(sorted(found))
 
 
 def _candidates(values: np.ndarray, longest: float) -> list[float]:
     """The highest peaks of the autocorrelation, of the values and of their changes, and that of the spectrum."""
-    size, periods = 2 ** int(np.log2(len(values)) + 6), set()
+    size = 2 ** int(np.log2(len(values)) + 6)
+    periods = set()
     for series in (np.diff(values), values):
         power = np.abs(np.fft.rfft(series, size)) ** 2
         correlation = np.fft.irfft(power[::16])[: int(longest) + 2]
