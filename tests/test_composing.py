@@ -1,11 +1,13 @@
 """What one expert had learned, and all have now: warps, floors, kinds, inputs, totals and horizons."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
 import xarray as xr
-from helpers import ROOT, dated, shops, weather
+from helpers import ROOT, dated, lines_table, narrow, shops, weather
 from matplotlib.figure import Figure
 
 import renyinp
@@ -175,11 +177,10 @@ def test_regions_have_a_total_each_and_scattered_places_no_area():
 
 @pytest.fixture(scope="module")
 def months():
-    """A season that the model of fields doesn't know of."""
     table = weather(48, 8)
     table["temp"] += 15 * np.sin(np.pi * table.day / 6)
     table["day"] = pd.date_range("2001-01-01", periods=48, freq="MS")[table.day - 1]
-    return renyinp.fit(table, time="day", space=["lon", "lat"], y="temp", steps=15), table
+    return renyinp.fit(table, time="day", space=["lon", "lat"], y="temp", steps=60), table
 
 
 def test_fields_have_a_horizon_at_their_stations_and_as_maps(months):
@@ -206,14 +207,15 @@ def test_a_grids_next_fields_keep_its_calendar():
     )
 
 
-def test_a_backtest_of_fields_refits_and_says_when_the_seasonal_mean_is_better(months, command, tmp_path):
+def test_a_backtest_of_fields_refits_and_follows_their_season(months, command, tmp_path):
     model, table = months
     model.save(tmp_path / "m.safetensors")
     table.to_csv(tmp_path / "t.csv", index=False)
     _, out, err = command(
         "backtest", tmp_path / "m.safetensors", tmp_path / "t.csv", "--horizon", 3, "--plot", tmp_path / "b.png"
     )
-    assert "persistence" in out and "The model LOSES" in out and "better baseline, seasonal mean" in out
+    losses = {name: float(loss) for name, loss in re.findall(r"^  (\D+?) +([\d.]+) .*%$", out, re.MULTILINE)}
+    assert losses["model"] < 1.3 * losses["seasonal mean"] and losses["model"] < 0.4 * losses["persistence"]
     assert "fitted again to the rows before them" in err
 
 
@@ -260,3 +262,35 @@ def test_a_field_that_may_turn_negative_says_how_to_allow_it():
     with pytest.warns(Notice, match="has never been negative, so it stops at 0"):
         model = renyinp.fit(table, **SPACE, steps=4)
     assert renyinp.predict(model, table, quantiles=1e-4, bounds=(None, None))["y_q0.0001"].min() < 0
+
+
+def test_the_paths_of_a_noisy_series_keep_to_its_intervals():
+    model = renyinp.fit(lines_table(), task="id", x="day", y="kg", model=narrow("gpnp"), members=1, steps=2)
+    rows = lines_table(1, 12, seed=1).assign(day=lambda rows: rows.day / 2)
+    rows["kg"] = (rows.kg + 4 * (-1) ** (rows.index // 3)).where(rows.index % 3 == 0)
+    found = renyinp.predict(model, rows, samples=100)
+    assert (found.filter(like="sample").std(axis=1) / found.kg_std).between(0.6, 1.3).all()
+
+
+def test_an_amount_that_errs_by_factors_is_as_improbable_at_a_tenth_as_at_ten_times():
+    sales = 1000 * np.exp(np.random.default_rng(0).normal(0, 0.4, 300))
+    sales[[100, 200]] = 100, 10_000
+    ranked = renyinp.anomalies("pretrained", dated(sales, "D"), **DATED, keep_outliers=True).rows
+    assert set(ranked.index[:2]) == {100, 200} and ranked.tail_probability.iloc[2] > 1e-3
+
+
+def test_a_picture_of_filled_gaps_shows_their_promotions():
+    promo = np.arange(80) % 9 == 4
+    table = dated((100 + np.random.default_rng(0).normal(0, 3, 80)) * (1 + promo), "D").assign(promo=promo * 1)
+    figure = Figure()
+    found = renyinp.predict("pretrained", table.assign(y=table.y.drop(40)), x=["date", "promo"], y="y", plot=figure)
+    np.testing.assert_allclose(figure.axes[0].lines[0].get_ydata(), found.y_mean)
+
+
+def test_a_total_says_when_it_is_not_over_what_was_meant():
+    along_a_river = hidden_field(60).assign(y=lambda rows: rows.latent, north=lambda rows: rows.east + rows.north / 10)
+    model = renyinp.fit(along_a_river, **SPACE, steps=4)
+    with pytest.warns(Notice, match="of which lies far from every station"):
+        renyinp.predict(model, along_a_river, resolution=500, total="mean")
+    with pytest.warns(Notice, match="only of the rows that were measured"):
+        renyinp.predict("pretrained", dated([1, 3, 2]), **DATED, total="area")

@@ -34,6 +34,8 @@ from renyinp.surveys.netcdf import as_dataset, has_dask, is_gridded, xarray
 from renyinp.surveys.regions import cell_areas, totals_by_field
 
 _LEAST_CELLS_A_REGION = 25
+_FAR_IN_SPACINGS = 2
+_NOTED_SHARE = 0.1
 
 
 class Atlas:
@@ -96,6 +98,8 @@ class Atlas:
         regions = [UserFrame(None, self.grid.axes.frame).column(name) for name in sums.by or ()]
         places = [np.asarray(each) for each in self._places()]
         cells, sizes = self._thinned(places[0], sizes, series_of(regions, len(sizes))[1])
+        if self.case.given.resolution is not None:
+            self._note_cells_far_from_the_stations(places[0][cells], sizes)
         check_size(len(self.fields) * len(cells), 1, "the cells of the totals")
         by_field = zip(self.fields.tolist(), places, strict=True)
         x = np.vstack([self.situation.at_its_time(field, own[cells]) for field, own in by_field])
@@ -105,6 +109,17 @@ class Atlas:
         regions = [region.iloc[cells[every]] for region in regions]
         totals = totals_by_field(observations, self.axes.frame, field_of, regions, sums.measure, sizes[every])
         return Job(observations, [], totals.frame, cells=totals)
+
+    def _note_cells_far_from_the_stations(self, places: np.ndarray, sizes: np.ndarray) -> None:
+        """The box around a river's banks is mostly not the region that was surveyed."""
+        positions = self.situation.survey.columns.positions
+        stations = np.unique(positions(self.situation.region()), axis=0)
+        tree = KDTree(stations)
+        spacing = np.median(tree.query(stations, [min(4, len(stations))])[0])
+        share = np.average(tree.query(positions(places))[0] > _FAR_IN_SPACINGS * spacing, weights=sizes)
+        if share > _NOTED_SHARE:
+            advice = "for the region itself, give its cells with --like"
+            notify(f"the totals are over a box, {share:.0%} of which lies far from every station; {advice}")
 
     def _thinned(self, places: np.ndarray, sizes: np.ndarray, region_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         valid = np.flatnonzero(np.isfinite(places).all(1))

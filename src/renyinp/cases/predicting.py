@@ -9,6 +9,7 @@ import pandas as pd
 from renyinp.cases.case import Case, Findings
 from renyinp.cases.series import SeriesCase
 from renyinp.data.schema import TableSchema
+from renyinp.errors import notify
 from renyinp.experts.panel import Panel
 from renyinp.jobs.answers import Request
 from renyinp.jobs.columns import ResultColumn, level_statistics, result_columns, result_frame
@@ -72,7 +73,12 @@ def within(case: Case, grid: int | None, sums: Sums | None, typed_cells: bool) -
         job = job_at(case.screened_table, grid_rows(case.screened_table, grid, case.trained, case.model.varying_inputs))
     else:
         job = filling_job(case.observations, own_rows(case.table, typed_cells))
-    return Asked(case.panel, job if sums is None else job.added_up(case.whole_totals(job, sums)), along)
+    if sums is None:
+        return Asked(case.panel, job, along)
+    if not np.isnan(job.observations.y[job.asked]).any():
+        advice = "for a whole curve or map, add blank rows, or give --grid, --like or --resolution"
+        notify(f"no row is blank, so each total is only of the rows that were measured; {advice}")
+    return Asked(case.panel, job.added_up(case.whole_totals(job, sums)), along)
 
 
 def ahead(case: Case, horizon: int, step: str | float | None, origin: object, sums: Sums | None) -> Asked:
@@ -139,9 +145,9 @@ def _draw(sheet: Sheet, case: Case, asked: Asked, wanted: Wanted, shown: np.ndar
     job, _, found, band = findings
     table = asked.along
     if job.cells is not None and table is not None and asked.is_ahead:
-        draw_totals(sheet, table, shown, job.cells, found, band)
+        draw_totals(sheet, table, shown, job.cells, found, band, wanted.lines)
     elif job.cells is not None:
-        draw_whole_totals(sheet, job.observations.schema.y, shown, job.cells, found, band)
+        draw_whole_totals(sheet, job.observations.schema.y, shown, job.cells, found, band, wanted.lines)
     elif table is not None and wanted.lines:
         paths = [values for name, values in found.items() if name.startswith("sample")]
         drawing = Drawing(table, RowPlaces.of_rows(job.observations, job.asked), found, band, paths)

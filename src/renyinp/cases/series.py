@@ -24,6 +24,7 @@ from renyinp.jobs.rows import Job
 from renyinp.jobs.scores import Exam
 from renyinp.jobs.suggestions import Offer
 from renyinp.metrics.scores import INTERVAL
+from renyinp.observations.axes import varies_within_series
 from renyinp.observations.candidates import as_candidates, candidates_in, read_candidates
 from renyinp.observations.horizon import horizon_rows, known_until
 from renyinp.observations.new_rows import check_axis
@@ -132,11 +133,14 @@ class SeriesCase(Case):
     def draw_rows(self, sheet: Sheet, shown: np.ndarray, findings: Findings) -> None:
         job = findings.job
         trained = None if job.new is None else self.trained
-        curves = Drawing.of_curves(self.panel, self.screened_table, shown, trained, findings.band, self.given.seed)
+        places = RowPlaces.of_rows(job.observations, job.asked)
+        if varies_within_series(job.observations.x, job.observations.series).sum() > 1:
+            # Nothing says what the further inputs are between the rows.
+            curves = Drawing(self.screened_table, places, findings.found, findings.band)
+        else:
+            curves = Drawing.of_curves(self.panel, self.screened_table, shown, trained, findings.band, self.given.seed)
         paths = [values for name, values in findings.found.items() if name.startswith("sample")]
-        draw_panels(
-            sheet, replace(curves, paths=paths, path_places=RowPlaces.of_rows(job.observations, job.asked)), shown
-        )
+        draw_panels(sheet, replace(curves, paths=paths, path_places=places), shown)
 
     def draw_anomalies(self, sheet: Sheet, asked: Names, tails: Tails, of_series: np.ndarray) -> None:
         if asked:

@@ -52,6 +52,10 @@ class NeuralProcess(nn.Module):
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         raise NotImplementedError(f"{type(self).__name__} defines neither forward nor factors")
 
+    def settled_on(self, context: Points) -> "NeuralProcess":
+        """Itself, for longer contexts that begin with this one and go on with its own draws."""
+        return self
+
     def members(self) -> "list[NeuralProcess]":
         """The networks that it averages over. A sample path keeps to one of them."""
         return [self]

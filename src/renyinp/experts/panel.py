@@ -132,7 +132,8 @@ class Panel:
             if claims:
                 expert.warn_of_values(observations, claims)
             for output in range(observations.y.shape[1]):
-                if expert.needs_values and self.assumes_a_floor(expert, output):
+                is_real = observations.schema.outputs[output].kind == "real"
+                if is_real and expert.needs_values and self.assumes_a_floor(expert, output):
                     note_falling_series(observations, output, [claim.split for claim in claims])
 
 

@@ -59,11 +59,12 @@ class Learner:
     That is what tells it how far to trust a climate. The final one is learned from everything.
     """
 
-    def __init__(self, dealer: Dealer, values: Intervals, effort: Effort) -> None:
+    def __init__(self, dealer: Dealer, values: Intervals, effort: Effort, year: float | None) -> None:
         """`values` has an entry for each of the survey's measured rows, with neither end where this one is missing."""
         self.dealer = dealer
         self.known = Known(dealer.places, values)
         self.effort = effort
+        self.year = year
         self.is_small = is_small(dealer)
         *self.by_fold, self.climate = self._climates()
 
@@ -85,7 +86,7 @@ class Learner:
             parts = [*map(dealer.for_the_climate, range(FOLDS)), np.arange(len(dealer.station))]
             expected = self.known.values.expected
             found = [
-                Climate.learned(dealer.places.select(rows), expected[rows], dealer.field_of[rows])
+                Climate.learned(dealer.places.select(rows), expected[rows], dealer.field_of[rows], self.year)
                 for rows in map(self._with_values, parts)
             ]
             if all(len(each.stations) for each in found):
@@ -140,7 +141,7 @@ class Learner:
         def at(step: int) -> tuple[Locations, Intervals]:
             fold, rows = lessons[step]
             places, values = self.known.select(self._with_values(rows))
-            tensors = (part.to(self.effort.device) for part in self.by_fold[fold].at(places).tensors)
+            tensors = (part.to(self.effort.device) for part in self.by_fold[fold].in_season(places).tensors)
             return Locations.of_tensors(tensors), Intervals(*(part.to(self.effort.device) for part in values))
 
         return at

@@ -20,6 +20,7 @@ from renyinp.fitting.field_units import extent_of, units_for
 from renyinp.jobs.baselines import MODEL, field_baselines
 from renyinp.jobs.dealing import FOLDS, Deal, Dealer, exam_of
 from renyinp.jobs.scores import summary, try_methods
+from renyinp.observations.steps import YEAR
 from renyinp.spreadsheets.spelling import Habits
 from renyinp.surveys.columns import Columns
 from renyinp.surveys.survey import Survey, check_values
@@ -114,12 +115,14 @@ def fit_fields(
         if counter:
             counter(latent * steps + done, latents * steps)
 
+    is_dated = bool(survey.columns.time) and survey.columns.kinds[-1].kind == "date"
+    year = YEAR / description.scales.step if is_dated else None
     learned = []
     for at in range(latents):
         name = f"{description.model_dump_json(exclude={'scales'})} {at}"
         effort = Effort(description.steps, device, checkpoints, name, partial(tell, at))
         is_of_levels = at >= len(extents) or bool(observations.schema.outputs[at].levels)
-        learned.append(Learner(dealer, values.select((slice(None), at)), effort).learn(deals, not is_of_levels))
+        learned.append(Learner(dealer, values.select((slice(None), at)), effort, year).learn(deals, not is_of_levels))
         if is_small(dealer) and not is_of_levels:
             _note_a_wild_value(learned[-1], y[:, at])
 

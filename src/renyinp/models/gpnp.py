@@ -1,5 +1,6 @@
 """The model for tables: the default model's transformer, which corrects a pooled Gaussian process."""
 
+import copy
 from typing import Annotated, ClassVar, Literal
 
 import torch
@@ -10,6 +11,7 @@ from renyinp.distributions import Gaussian, NeuralProcess
 from renyinp.distributions.intervals import Intervals, holds_intervals
 from renyinp.models.config import Depth, Width
 from renyinp.models.rtnp import RTNP, Reading, RelativeProcess
+from renyinp.nn.misfit import OwnScales
 from renyinp.nn.mlp import mlp
 from renyinp.nn.pooled import KNOTS, PooledGP, PooledPosterior
 from renyinp.nn.pooled_kernel import RANK
@@ -56,6 +58,7 @@ class CorrectingProcess(RelativeProcess):
     reads_intervals = True
     # A Cholesky factorisation may synchronise with the host.
     capturable = False
+    settled_scales: OwnScales | None = None
 
     def __init__(self, config: GPNP, inputs: int, outputs: int) -> None:
         super().__init__(config, inputs, outputs)
@@ -69,9 +72,17 @@ class CorrectingProcess(RelativeProcess):
             # This brings the components' starting widths near 1, and leaves them apart.
             last.bias.view(3, count, -1)[1] = 0.5 - 0.6 * (torch.arange(count)[:, None] - (count - 1) / 2)  # type: ignore[operator]
 
+    def settled_on(self, context: Points) -> NeuralProcess:
+        """If its own draws could raise a series' scales, each wild one would make the next wilder."""
+        settled = copy.copy(self)
+        ones = self.gp.spread.new_ones(len(context.x), self.gp.outputs)
+        settled.settled_scales = self.gp.scales(context) or OwnScales(ones, ones)
+        return settled
+
     def familiarity(self, context: Points, query: Query) -> Tensor:
         """For each query and output: 1, falling to 0 for a noisier series than in training, or inputs beyond it."""
-        excess_noise = self.gp.noise_scale(context)[:, None].to(query.x.dtype) - 1
+        noise = self.settled_scales.noise if self.settled_scales else self.gp.noise_scale(context)
+        excess_noise = noise[:, None].to(query.x.dtype) - 1
         return (1 - 2 * excess_noise - 10 * self._beyond(query)).clamp(min=0)
 
     def _beyond(self, query: Query) -> Tensor:
@@ -85,7 +96,7 @@ class CorrectingProcess(RelativeProcess):
         return guide.cleaned()
 
     def _read(self, context: Points, query: Query) -> Reading:
-        gp = self.gp.posterior(context, query.x, rescale=not self.training)
+        gp = self.gp.posterior(context, query.x, rescale=self.settled_scales or not self.training)
         context, x = gp.known, torch.cat([context.x, query.x], 1)
         features = torch.cat([self.gp.features(x), _described(gp, context)], -1).to(x.dtype)
         departures = (context.y - gp.prior.mean[:, : context.slots]) / gp.prior.std[:, : context.slots]

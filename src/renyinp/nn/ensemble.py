@@ -49,11 +49,17 @@ class Ensemble(NeuralProcess):
             setattr(self, name, getattr(members[0], name))
 
     def members(self) -> list[NeuralProcess]:
-        alone = [Ensemble([network], len(self.stretch)) for network in self.networks]  # type: ignore[list-item]
-        for member in alone:
-            for name, buffer in self.named_buffers(recurse=False):
-                setattr(member, name, buffer)
-        return list(alone)
+        return [self._of([network]) for network in self.networks]  # type: ignore[list-item]
+
+    def settled_on(self, context: Points) -> NeuralProcess:
+        return self._of([network.settled_on(context) for network in self.networks])  # type: ignore[operator]
+
+    def _of(self, members: Sequence[NeuralProcess]) -> "Ensemble":
+        """With the same calibration."""
+        ensemble = Ensemble(members, len(self.stretch))
+        for name, buffer in self.named_buffers(recurse=False):
+            setattr(ensemble, name, buffer)
+        return ensemble
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
         count = len(self.networks)

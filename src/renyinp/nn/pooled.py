@@ -83,16 +83,21 @@ class PooledGP(nn.Module):
         return self._given(self.prior(points.x), points).log_evidence(self._freedom)
 
     def posterior(
-        self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool = False
+        self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool | OwnScales = False
     ) -> PooledPosterior:
-        """With `rescale`, a series that doesn't fit gets its own scales. That reads values, so it can't be trained."""
+        """With `rescale`, a series that doesn't fit gets its own scales, or those that are given.
+
+        Finding them reads values, so it can't be trained.
+        """
         known = self.prior(context.x)
         asked = self.prior(x)
-        state = self._given(known, context)
-        if rescale and (scales := self._scales(known, state)) is not None:
+        state = None if isinstance(rescale, OwnScales) else self._given(known, context)
+        scales = self._scales(known, state) if state and rescale else rescale
+        if isinstance(scales, OwnScales):
             known = known.scaled(scales)
             asked = asked.scaled(scales)
-            state = self._given(known, context)
+            state = None
+        state = state or self._given(known, context)
         given = state.conditional
         reach = given.reach(self.covariance(asked, known))
         variance = (asked.std.square() - reach.square().sum(-1)).maximum(asked.noise.square())
@@ -113,12 +118,14 @@ class PooledGP(nn.Module):
             known=context,
         )
 
-    def noise_scale(self, context: Points) -> Float[Tensor, "tasks outputs"]:
-        """How many times the usual noise each series has, as far as its context shows."""
+    def scales(self, context: Points) -> OwnScales | None:
+        """How many times the usual signal and noise each series has, or None if its context shows no more."""
         known = self.prior(context.x)
-        given = self._given(known, context)
-        scales = self._scales(known, given)
-        return torch.ones_like(given.conditional.distance) if scales is None else scales.noise
+        return self._scales(known, self._given(known, context))
+
+    def noise_scale(self, context: Points) -> Float[Tensor, "tasks outputs"]:
+        scales = self.scales(context)
+        return self.spread.new_ones(len(context.x), self.outputs) if scales is None else scales.noise
 
     def features(self, x: Tensor) -> Tensor:
         """x, held within the range of training, and how far past each quantile of that the first input is."""

@@ -79,7 +79,7 @@ def observations_of(
     x = _filled_within_series(x, series, {schema.along, *varying})
     if (blank := np.isnan(x[:, schema.along])).any():
         raise InputError(
-            f"{first_cell(inputs[schema.along], blank)}, but every row needs the input that its series runs along; "
+            f"{first_cell(inputs[schema.along], blank)}, but every row needs its time or place; "
             "only other inputs may be blank or NaN"
         )
     if schema.has_exposure:

@@ -11,11 +11,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from renyinp.jobs.backtest import Backtest
 from renyinp.jobs.columns import level_probabilities
 from renyinp.jobs.summaries import Summaries, quantile_name
+from renyinp.jobs.thresholds import Threshold
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.sums import Cells
 from renyinp.observations.tables import ParsedTable
-from renyinp.report.canvas import BLUE, GREY, PALETTE, RED, Sheet, canvas, label, shared_legend
+from renyinp.report.canvas import BLUE, GREY, PALETTE, PURPLE, RED, Sheet, canvas, label, shared_legend
 from renyinp.report.choice import as_shown, panels_of, size_of, title_of
 from renyinp.report.marks import draw_given, draw_levels
 
@@ -23,6 +24,8 @@ _LEAST_PAST = 36
 _PATHS = 3
 _MEASURES = {"sum": "total", "mean": "mean", "area": "area under it", "peak": "peak"}
 Band = tuple[float, float]
+Lines = Sequence[Threshold]
+_LINE: dict = {"color": PURPLE, "linestyle": "--", "linewidth": 1}
 
 
 def draw_forecasts(
@@ -49,7 +52,7 @@ def draw_forecasts(
 
 
 def draw_totals(
-    sheet: Sheet, table: ParsedTable, shown: np.ndarray, cells: Cells, found: Summaries, band: Band
+    sheet: Sheet, table: ParsedTable, shown: np.ndarray, cells: Cells, found: Summaries, band: Band, lines: Lines
 ) -> None:
     """A panel for each group, with its periods along it."""
     schema = table.observations.schema
@@ -63,11 +66,13 @@ def draw_totals(
                     low, high = (found[quantile_name(level)][own, output] for level in band)
                     axes.vlines(times[own], low, high, color=colour, alpha=0.4, linewidth=4, label=_named(band))
                     axes.plot(times[own], found["mean"][own, output], "o", color=colour, markersize=4, label=title)
+            for line in (each for each in lines if each.output == output):
+                axes.axhline(line.value, label=label(line.words), **_LINE)
         shared_legend(figure)
 
 
 def draw_whole_totals(
-    sheet: Sheet, outputs: Sequence[str], shown: np.ndarray, cells: Cells, found: Summaries, band: Band
+    sheet: Sheet, outputs: Sequence[str], shown: np.ndarray, cells: Cells, found: Summaries, band: Band, lines: Lines
 ) -> None:
     """A panel for each output, with a row for each group."""
     totals = np.flatnonzero(np.isin(cells.groups, shown))
@@ -79,6 +84,10 @@ def draw_whole_totals(
             axes.plot(found["mean"][totals, at], places, "o", color=BLUE, markersize=4, label="expected")
             axes.set(title=label(f"{outputs[at]}: {_MEASURES[cells.measure]}", 50), ylim=(len(totals) - 0.5, -0.5))
             axes.set_yticks(places, [label(cells.names[group], 30) for group in cells.groups[totals]])
+            for line in (each for each in lines if each.output == at):
+                axes.axvline(line.value, label=f"the chance of being {label(line.words)}", **_LINE)
+                for place, chance in zip(places, found[line.at_row][totals, at], strict=True):
+                    axes.annotate(f" {chance:.0%}", (line.value, place - 0.1), color=PURPLE, fontsize=7)
         shared_legend(figure)
 
 
@@ -108,7 +117,7 @@ def _draw_by_lead(figure: FigureBase, by_lead: pd.DataFrame) -> None:
     for (method, rows), colour in zip(by_lead.groupby("method", sort=False), PALETTE, strict=False):
         for axes, name in ((loss, "quantile_loss"), (coverage, "coverage_90")):
             axes.plot(rows.groupby("lead")[name].mean(), color=colour, marker="o", markersize=3, label=method)
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     loss.set(xlabel="steps ahead", title="Scaled quantile loss", ylim=(0, None))
     coverage.set(xlabel="steps ahead", title="Inside the 90% interval", ylim=(0, 1.03))
     coverage.yaxis.set_major_formatter(PercentFormatter(1))

@@ -74,6 +74,8 @@ def draw_maps(
 
 def _drawn_columns(columns: Sequence[ResultColumn], output: int) -> list[int]:
     own = [at for at, each in enumerate(columns) if each.output == output and not each.title.endswith("quantile")]
+    if columns[own[0]].kind == CHANCE:
+        own = [at for at in own if columns[at].kind != SPREAD]
     return sorted(own, key=lambda at: columns[at].suffix.startswith("sample"))[:_MOST_PANELS_A_ROW]
 
 
@@ -125,7 +127,9 @@ def _draw_map(
     if 0 < len(stations) <= _MOST_DRAWN_STATIONS and column.kind != EXCESS:
         size = np.clip(3000 / len(stations), 2, 22)
         along, up = frame.placed(stations).T
-        if column.kind in styles:
+        if column.kind == CHANCE and column.suffix == "mean":
+            axes.scatter(along, up, c=readings, s=size, edgecolors="black", linewidths=size / 40, **style)
+        elif column.kind in styles:
             axes.scatter(along, up, c=BLUE, s=size / 3, label="stations")
         else:
             axes.scatter(along, up, c=readings, s=size, edgecolors="white", linewidths=size / 40, **style)

@@ -20,6 +20,8 @@ def draw_given(
     """Unless `on_a_scale`, one of several levels is a dot of its colour, above their probabilities."""
     observations = table.observations
     output = table.observations.schema.outputs[at]
+    if not observations.known_counts[series]:
+        axes.update_datalim([(place, 0) for place in _places_of(axes, table, series)], updatey=False)
     rows = rows[~np.isnan(observations.y[rows, at])]
     x = as_shown(table, observations.axis[rows], series)
     y = observations.y[rows, at]
@@ -33,6 +35,13 @@ def draw_given(
     for side, (marker, name) in _MARKS.items():
         if (own := sides == side).any():
             axes.scatter(x[own], y[own], color=RED, s=24 if side else 12, marker=marker, zorder=3, label=name)
+
+
+def _places_of(axes: Axes, table: ParsedTable, series: int) -> np.ndarray:
+    """Of all its rows, in the plot's own numbers."""
+    x = as_shown(table, table.observations.axis[table.observations.series == series], series)
+    axes.xaxis.update_units(x)
+    return np.asarray(axes.convert_xunits(x))
 
 
 def draw_levels(axes: Axes, x: np.ndarray, chances: np.ndarray, output: Output, name: str) -> None:

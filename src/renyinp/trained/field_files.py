@@ -15,6 +15,7 @@ from renyinp.experts.field.climate import Climate
 from renyinp.experts.field.correction import Correction
 from renyinp.experts.field.kernel import Kernel
 from renyinp.experts.field.process import Process
+from renyinp.experts.field.season import Season
 from renyinp.trained.fields import ARRAYS, KIND, Description, Extent, FieldModel
 
 
@@ -32,7 +33,8 @@ def read_field_model(path: Path) -> FieldModel:
     sizes = len(description.scales.centre), len(description.scales.shift), bool(description.columns.time)
     processes = []
     for at, count in enumerate(header["kernels"]):
-        climate = Climate(**under(f"{at}.climate."))
+        season = under(f"{at}.season.")
+        climate = Climate(**under(f"{at}.climate."), season=Season(**season) if season else None)
         kernels = [Kernel(*sizes, climate).requires_grad_(False) for _ in range(count)]
         torch.nn.ModuleList(kernels).load_state_dict(under(f"{at}.kernels."))
         processes.append(Process(climate, kernels, Correction.stored(under(f"{at}.correction."))))

@@ -29,7 +29,7 @@ from renyinp.trained.base import Model, as_records, note_kept_rows
 KIND = "model of fields"
 VERSION = 4
 ARRAYS = ("outline", "blanks", "own_rows", "own_sides")
-_OF_A_CLIMATE = [each.name for each in fields(Climate) if each.init]
+_OF_A_CLIMATE = [each.name for each in fields(Climate) if each.init and each.name != "season"]
 
 
 class Description(Record):
@@ -85,6 +85,8 @@ class FieldModel(Model):
         tensors = {name: torch.from_numpy(getattr(self, name)) for name in ARRAYS}
         for at, process in enumerate(self.processes):
             tensors |= {f"{at}.climate.{name}": getattr(process.climate, name) for name in _OF_A_CLIMATE}
+            if season := process.climate.season:
+                tensors |= {f"{at}.season.{name}": tensor for name, tensor in season._asdict().items()}
             tensors |= {f"{at}.correction.{name}": tensor for name, tensor in process.correction.tensors.items()}
             tensors |= torch.nn.ModuleList(process.kernels).state_dict(prefix=f"{at}.kernels.")
         header = {

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from renyinp.experts.field.interpolation import NEIGHBOURS, Interpolator, Neighbours, blended
 from renyinp.experts.field.places import Places
+from renyinp.experts.field.season import Season
 
 MAX_PATTERNS = 64
 LEAST_FIELDS = 4
@@ -62,6 +63,7 @@ class Climate:
     """Those of the interpolators of `means` and of `patterns`."""
     fields: Float[Tensor, ""]
     """How many it was learned from. It keeps only their mean and their covariance, from which none can be rebuilt."""
+    season: Season | None = None
     _latest: dict[bytes, tuple[Tensor, ...]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -69,8 +71,8 @@ class Climate:
         return cls(*torch.zeros(5, 0, 0, dtype=torch.float64), torch.tensor(0))  # type: ignore[call-arg]
 
     @classmethod
-    def learned(cls, places: Places, values: Tensor, fields: np.ndarray) -> "Climate":
-        """`fields` numbers each value's field."""
+    def learned(cls, places: Places, values: Tensor, fields: np.ndarray, year: float | None = None) -> "Climate":
+        """`fields` numbers each value's field. If their times are dates, a `year` has so many steps."""
         fields = np.unique(fields, return_inverse=True)[1]
         station = station_numbers(places)
         count = fields.max(initial=-1) + 1
@@ -85,7 +87,8 @@ class Climate:
         station = (is_regular.cumsum() - 1)[station[kept]]
         stations = _means_by(station, places.position)
         table = _means_by(station * count + fields, values[:, None], len(stations) * count).view(-1, count)
-        table = table[:, table.isfinite().any(0)]
+        has_values = table.isfinite().any(0)
+        table = table[:, has_values]
         tree = KDTree(stations.numpy())
         seen = table.isfinite().sum(1)
 
@@ -96,15 +99,19 @@ class Climate:
         anomalies, unknown = _completed(table - usual[:, None], stations, tree)
         usual = usual + anomalies.mean(1)
         anomalies = anomalies - anomalies.mean(1, keepdim=True)
-        left, sizes, _ = torch.linalg.svd(anomalies / (table.shape[1] - 1) ** 0.5, full_matrices=False)
+        left, sizes, right = torch.linalg.svd(anomalies / (table.shape[1] - 1) ** 0.5, full_matrices=False)
         patterns = (left * sizes)[:, :MAX_PATTERNS].contiguous()
 
         means = torch.column_stack([usual, variance.log() / 2, _means_by(station, places.covariates)])
         settings = [Interpolator.best_for(tree, each) for each in (_without_covariates(means), patterns)]
         doubts = torch.column_stack([unknown / seen, unknown])
-        return cls(
-            stations, means, patterns, doubts, torch.tensor(settings, dtype=torch.float64), torch.tensor(table.shape[1])
-        )
+        season = None
+        if year is not None:
+            times = _means_by(fields, places.time[:, None], count)[has_values, 0]
+            strengths = right[:MAX_PATTERNS].T * (len(times) - 1) ** 0.5
+            season = Season.learned(strengths, sizes[:MAX_PATTERNS], times, year)
+        interpolators = torch.tensor(settings, dtype=torch.float64)
+        return cls(stations, means, patterns, doubts, interpolators, torch.tensor(table.shape[1]), season)
 
     @property
     def typical_log_spread(self) -> float:
@@ -129,6 +136,15 @@ class Climate:
             self._latest[key] = found
         means, patterns, doubts = found
         return Locations(places, means[:, 0], places.covariates - means[:, 2:], means[:, 1], patterns, doubts)
+
+    def in_season(self, places: Places, forgotten: Tensor | None = None) -> Locations:
+        """At their times, and under a climate that lacks any `forgotten` fields."""
+        all_year = self.at(places)
+        sites = all_year if forgotten is None else self.without(forgotten, all_year)
+        if self.season is None:
+            return sites
+        usual = sites.usual + (all_year.patterns * self.season.at(places.time)).sum(1)
+        return sites._replace(usual=usual, patterns=sites.patterns @ self.season.rest)
 
     def strengths_if_seen(self, places: Places, values: Tensor, is_seen: bool) -> Tensor | None:
         """How strong each pattern is in one field, if it `is_seen` in training or its values show that it was.

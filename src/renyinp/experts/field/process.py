@@ -42,8 +42,7 @@ class Process:
         return replace(self, forgotten=torch.stack(found)) if found else self
 
     def locations(self, places: Places) -> Locations:
-        locations = self.climate.at(places)
-        return locations if self.forgotten is None else self.climate.without(self.forgotten, locations)
+        return self.climate.in_season(places, self.forgotten)
 
     def posteriors(self, known: Known, asked: Locations) -> list[Posterior]:
         given = self.locations(known.places)

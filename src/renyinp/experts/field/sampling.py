@@ -10,11 +10,18 @@ from renyinp.gp.matern import WAVES, random_waves
 from renyinp.streams import generator, normal, uniform
 
 _ENTRIES_AT_ONCE = 2**21
+_DRAWS_OF_THE_SAME_WAVES = 32
+"""One set of waves has only roughly the right covariance, and its error would not average out over the draws."""
 
 
 def prior_draws(prior: Prior, count: int, seed: int) -> Tensor:
     """As [sites, count], without the mean and the noise."""
     source = generator(seed, "noise")
+    sizes = [len(part) for part in torch.arange(count).split(_DRAWS_OF_THE_SAME_WAVES)]
+    return torch.cat([_of_the_same_waves(prior, size, source) for size in sizes], 1)
+
+
+def _of_the_same_waves(prior: Prior, count: int, source: torch.Generator) -> Tensor:
     total = prior.mean.new_zeros(len(prior.mean), count)
     for loadings, coordinates, smoothness, clock in prior.terms:
         rank = loadings.shape[1]

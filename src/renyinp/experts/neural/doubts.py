@@ -21,7 +21,7 @@ def warn_of_inputs(reader: Reader, observations: Observations, splits: Sequence[
     is_read = _are_read(observations, splits)
     if reader.network.portable and observations.x.shape[1] > reader.data.shape[0] and is_read.any():
         where = observations.listed(observations.series[is_read])
-        notify(f"further inputs count only on the steps of a regular series, so other rows of {where} ignore them")
+        notify(f"further inputs need six known values and a regular step, so some rows of {where} ignore them")
     _note_doubts(reader, observations, observations.x, np.full_like(observations.y, np.nan), is_read)
     note_missing_inputs(observations)
     note_copies(observations)

@@ -71,6 +71,7 @@ class PathSampler:
     def _one_path_each(self, network: NeuralProcess, known: Points, query: Query, fed_back: int) -> Tensor:
         """Draw the first `fed_back` points block by block, each given those before it, and then the rest."""
         path = query.x.new_empty(len(query.x), query.slots, self._latents(known))
+        network = network.settled_on(known)
 
         def predictive_at(block: slice) -> Predictive:
             asked = Query(query.x[:, block], query.mask[:, block])

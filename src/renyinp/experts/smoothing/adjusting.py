@@ -15,9 +15,16 @@ class Adjusted:
     """The histories must have equally many seasons. `rows` has a row for each series and scale."""
 
     def __init__(
-        self, histories: Sequence[History], leads: np.ndarray, future_inputs: Sequence[np.ndarray | None] | None = None
+        self,
+        histories: Sequence[History],
+        leads: np.ndarray,
+        future_inputs: Sequence[np.ndarray | None] | None = None,
+        spares_troughs: bool = True,
     ) -> None:
-        """`leads` is [series, leads], and a series' future inputs have a row for every step up to its last."""
+        """`leads` is [series, leads], and a series' future inputs have a row for every step up to its last.
+
+        If it `spares_troughs`, the logarithm is of a value plus the depth of the latest trough.
+        """
         self.leads = leads
         self.factors = np.ones(leads.shape)
         """What inputs multiply each lead by. The filters see the history without such effects."""
@@ -31,7 +38,8 @@ class Adjusted:
 
         self.given = Histories.of(histories)
         may_be_negative = np.array([history.may_be_negative for history in histories])
-        self.values, self.scales = on_both_scales(self.given.y, self.given.usual_lead, may_be_negative)
+        recent_steps = self.given.usual_lead if spares_troughs else np.ones(len(histories), int)
+        self.values, self.scales = on_both_scales(self.given.y, recent_steps, may_be_negative)
         self.effects = np.zeros((len(leads), SCALES, leads.shape[1]))
         """What inputs and cycles add to each lead."""
         self.past_effects = np.zeros(self.values.shape)

@@ -26,6 +26,8 @@ _LEAST_SHARE = 0.02
 """Of an error's variance, for the noise and for the signal alike."""
 _TEMPERING_POWER = 0.7
 _FARTHEST = 10_000
+_MOST_SKEW = 0.7
+_NODES = torch.tensor([-6.3, -4.4, -2.9, -1.85, -1.1, -0.5, 0, 0.5, 1.1, 1.85, 2.9, 4.4, 6.3], dtype=torch.float64)
 _WILDEST = 5
 """In rms errors. A wilder one counts for no more in the size of the others."""
 
@@ -38,7 +40,7 @@ class Interpolation:
     def __init__(self, questions: Sequence[Question]) -> None:
         histories = [question.history for question in questions]
         last_inputs = [None if each.inputs is None else each.inputs[-1:] for each in histories]
-        adjusted = Adjusted(histories, np.ones((len(histories), 1), int), last_inputs)
+        adjusted = Adjusted(histories, np.ones((len(histories), 1), int), last_inputs, spares_troughs=False)
         filters = _BothWays(adjusted)
         weights, best = filters.best()
         means, stds, noise_shares, lasting = filters.at_every_step(best)
@@ -60,7 +62,13 @@ class Interpolation:
             part[:, PLAIN, None] * adjusted.past_factors for part in (adjusted.scales.shift, adjusted.scales.unit)
         )
         self._seed = int(np.nansum(adjusted.given.y).view(np.uint64))
-        self.mixture = _with_heavy_tails((shift + unit * mean)[self._asked], (unit * std)[self._asked])
+        # As far as the filters of logarithms are trusted, an error is a factor, and `mean` is a median.
+        size = shift + unit * mean + adjusted.scales.offset[:, None] * adjusted.past_factors
+        on_logarithms = weights[:, _KEPT_FILTERS:].sum(1, keepdims=True)
+        skew = (on_logarithms * unit * std / np.maximum(size, unit * std)).clip(1e-6, _MOST_SKEW)
+        self.mixture = _skewed(
+            *(torch.from_numpy(part[self._asked]) for part in (shift + unit * mean, unit * std, skew))
+        )
 
     def paths(self, draws: Draws) -> Tensor:
         """The signal's errors last from step to step within a gap, and the noise is new at each."""
@@ -162,7 +170,15 @@ class _BothWays:
         return np.take_along_axis(seasons[0].spread, self.adjusted.positions[0], 1).T[..., None] if seasons else 1.0
 
 
-def _with_heavy_tails(mean: np.ndarray, std: np.ndarray) -> Mixture:
+def _skewed(median: Tensor, std: Tensor, skew: Tensor) -> Mixture:
+    """About the law of median + std (exp(skew z) − 1) / skew for a z with heavy tails, as a Gaussian at each node."""
     widths, weights = torch.tensor([COMPONENT_WIDTHS, COMPONENT_WEIGHTS], dtype=torch.float64)[..., None]
-    stds = widths * torch.from_numpy(std)
-    return Mixture(torch.from_numpy(mean).expand_as(stds), stds, weights.log().expand_as(stds))
+    (spacing,) = torch.gradient(_NODES)
+    shares = spacing * (weights / widths * (-((_NODES / widths) ** 2) / 2).exp()).sum(0)
+    shares /= shares.sum()
+    blur = spacing / 2
+    # The blur adds to the variance, so everything is drawn in until it is z's again.
+    shrink = ((weights * widths**2).sum() / (shares @ (_NODES**2 + blur**2))).sqrt()
+    logs = skew * shrink * _NODES[:, None]
+    stds = std * shrink * blur[:, None] * logs.exp()
+    return Mixture(median + std * logs.expm1() / skew, stds, shares.log()[:, None].expand_as(stds))
