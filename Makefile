@@ -7,6 +7,7 @@ BIN := $(VENV)/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 TABLE_TESTS := calendars cells checkpoint commands formats frames_and_grids integrations output_cells outputs table_formats tables totals
+NOT_THE_SLOW_ONES := not plugin and not demo and not tune and not scikit_learns and not every_model and not resumes
 
 .PHONY: demo test test-lowest lint gpu results api pretrained
 
@@ -19,7 +20,8 @@ test: $(VENV)/.development
 # The oldest jaxtyping starts too late to check shapes, so pytest's usual options are left out.
 test-lowest: $(VENV)/lowest/.installed
 	PYTHONPATH=$(abspath $(VENV)/lowest) $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -o addopts= \
-		-k "not plugin and not demo and not tune and not scikit_learns" $(TABLE_TESTS:%=tests/test_%.py)
+		-k "$(NOT_THE_SLOW_ONES)" $(TABLE_TESTS:%=tests/test_%.py) \
+		tests/test_demand.py::test_moving_holidays_are_learned_by_name_with_the_days_around_them
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

@@ -30,12 +30,12 @@ def at_rows(future, forecasts, columns):
     return future[KEYS].merge(forecasts, "left", KEYS)[columns].to_numpy()
 
 
-def ours(model, data, past, future):
+def ours(model, data, past, future, **options):
     table = pd.concat([past, future.assign(y=np.nan)]) if data.inputs else past
     # A series whose last values are missing has further to go.
     lag = past.groupby("series").y.agg(lambda y: y.notna().to_numpy()[::-1].argmax()).max()
     columns = {"task": "series", "x": ["date", *data.inputs], "y": "y"}
-    found = renyinp.predict(model, table, **columns, horizon=data.horizon + int(lag), quantiles=DECILES)
+    found = renyinp.predict(model, table, **columns, horizon=data.horizon + int(lag), **options, quantiles=DECILES)
     return at_rows(future, found, [f"y_q{level}" for level in DECILES])
 
 
@@ -78,6 +78,8 @@ def method_named(name, data, model):
     if name == "fit":
         first_past, columns = next(data.splits())[0], {"task": "series", "x": ["date", *data.inputs], "y": "y"}
         return partial(ours, renyinp.fit(first_past, **columns, horizon=data.horizon))
+    if name == "holidays":
+        return partial(ours, renyinp.load(model), holidays="US")
     if name in ("pretrained", "filters"):
         loaded = renyinp.load(model)
         return partial(ours, loaded if name == "pretrained" else replace(loaded, forecaster=Forecaster()))

@@ -33,9 +33,9 @@ STAGES = [
     *(Stage("table1", f"anp,periodic,{arm}", 3000) for arm in LATENT_ARMS),
     *(Stage("table1", f"banp,periodic,{arm}", 2500) for arm in BANP_ARMS),
     *(Stage("table2", f"lotka-volterra,{arm}", 3000) for arm in TNPD_ARMS),
-    # 2. The NP on RBF, with 4 particles and with 32.
+    # 2. The NP on RBF, with 4 particles and, for about the same CPU time, with 32.
     *(Stage("table1", f"np,rbf,{arm}") for arm in (*LATENT_ARMS, "ml")),
-    *(Stage("particles", arm) for arm in ("renyi,alpha=0.7", "ml", "renyi,alpha=0")),
+    *(Stage("particles", arm, 5000) for arm in ("renyi,alpha=0.7", "ml", "renyi,alpha=0")),
     # 3. Tables 4 to 6, and one particle.
     *(Stage("table4", f"np,rbf,{arm}") for arm in ("renyi,alpha=0.7", "renyi,alpha=0", "elbo")),
     Stage("table5", "np,rbf,alpha=anneal"),

@@ -55,7 +55,7 @@ def test_links_lead_to_files_and_headings(page):
     ("page", "files"),
     [
         ("guide.md", ["score.png", "forecast.png", "forecast.xlsx"]),
-        ("forecasting.md", ["next.csv", "sea.safetensors"]),
+        ("forecasting.md", ["next.csv", "parts.png", "sea.safetensors"]),
         ("maps.md", ["map.csv", "map.png", "sensors.png"]),
         ("decisions.md", ["line.png", "ranked.csv", "next.png", "inputs.png"]),
     ],

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from renyinp.api.suggest import suggest
     from renyinp.api.train import train
     from renyinp.api.tune import tune
+    from renyinp.api.verify import verify
     from renyinp.config import Run
     from renyinp.distributions import Predictive
     from renyinp.errors import InputError, Notice
@@ -48,6 +49,7 @@ _HOMES = {
             "suggest",
             "train",
             "tune",
+            "verify",
         )
     },
     "api.demo": ["demo", "elnino"],
@@ -86,6 +88,7 @@ __all__ = [
     "suggest",
     "train",
     "tune",
+    "verify",
 ]
 
 

@@ -19,6 +19,7 @@ FITTED = "a fitted model"
 FIT_TO_FIELDS = "a fit with --space, or with no --task"
 FIT_TO_SERIES = "a fit with no --space"
 FORECASTER = "the forecaster"
+NO_FORECASTER = "a model with no forecaster"
 
 
 class Refusal(NamedTuple):
@@ -30,7 +31,7 @@ class Refusal(NamedTuple):
 REFUSALS = (
     Refusal(SERIES, ("--like", "--resolution", "--covariates", "--mask"), "a map needs --space"),
     Refusal(FIELDS, ("--grid",), "give blank rows, --like or --resolution"),
-    Refusal(FIELDS, ("--particles", "--context", "suggest --horizon", "suggest --series"), "leave it out"),
+    Refusal(FIELDS, ("--particles", "--context", "--explain", "suggest --horizon", "suggest --series"), "leave it out"),
     Refusal(UNTIMED, ("--horizon", "backtest"), "fields that follow one another need --time in place of --task"),
     Refusal(EXPERIMENT, ("--mask", "--resolution"), "a map needs --space; give the rows to predict"),
     Refusal(
@@ -38,16 +39,17 @@ REFUSALS = (
     ),
     Refusal(MAP, ("--origin", "--total over time"), "leave out the later fields, or predict at the stations"),
     Refusal(SCATTERED, ("--total area",), "they have no cells; give --resolution or a grid, or ask for the mean"),
-    Refusal(CATEGORY, ("--total",), "its values can't be added up"),
+    Refusal(CATEGORY, ("--total", "--explain"), "its values can't be added up"),
     Refusal(CATEGORY, ("--above", "--below"), "it has no order, and its result has each level's probability already"),
     Refusal(CATEGORY, ("--goal max", "--goal min"), "it has no greatest or least level"),
     Refusal(
         CATEGORY,
-        ("backtest", "fit --horizon"),
+        ("backtest", "verify", "fit --horizon"),
         "it has no quantiles to test; score tests it, and predict takes --horizon",
     ),
     Refusal(CATEGORY, ("a surrogate",), "it has no mean, so use suggest"),
     Refusal(GRADES, ("--total",), "its values can't be added up"),
+    Refusal(GRADES, ("verify",), "their quantiles are words; use backtest"),
     Refusal(DISCRETE, ("--no-noise",), "they are what is measured"),
     Refusal(FITTED, ("--kind",), "it keeps those of its fit"),
     Refusal(FIT_TO_FIELDS, ("--horizon",), "a fit with --time can forecast as it is"),
@@ -59,6 +61,7 @@ REFUSALS = (
     ),
     Refusal(FIT_TO_SERIES, ("--covariates",), "a map needs --space"),
     Refusal(FORECASTER, ("--exposure",), "fit without --horizon, and predict can still take --horizon"),
+    Refusal(NO_FORECASTER, ("--holidays",), "use pretrained on series, or fit --horizon"),
 )
 
 

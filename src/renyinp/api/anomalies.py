@@ -43,6 +43,7 @@ def anomalies(
     x: Names = (),
     y: Names = (),
     kinds: Kinds | None = None,
+    holidays: str | None = None,
     space: Names = (),
     time: str | None = None,
     covariates: Gridded | None = None,
@@ -65,7 +66,7 @@ def anomalies(
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`. It may be the table that the model was fitted to.
-    - `task`, `x`, `y`, `kinds`, `space`, `time`, `covariates`: As for `predict`.
+    - `task`, `x`, `y`, `kinds`, `holidays`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `rows`.
     - `plot`: A file or a figure, as for `predict`, for the least probable series.
     - `series`: The names of other series to draw.
@@ -75,7 +76,15 @@ def anomalies(
     files = Destinations(out, plot, table, covariates, file_of(model))
     columns = named_parts(task, space, x, time, y)
     given = Given(
-        table, columns, Spelling(encoding, decimal, dates), kinds, keep_outliers, seed, on_progress, covariates
+        table,
+        columns,
+        Spelling(encoding, decimal, dates),
+        kinds,
+        keep_outliers,
+        seed,
+        on_progress,
+        covariates,
+        holidays=holidays,
     )
     case = open_case(model, device, given, {"anomalies": True})
     observations = case.unscreened

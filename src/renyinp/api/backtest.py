@@ -4,20 +4,20 @@ from dataclasses import replace
 from os import PathLike
 
 import numpy as np
-import pandas as pd
 
 from renyinp.cases.case import Given
 from renyinp.cases.opening import AnyModel, open_case
 from renyinp.experts.interface import Draws
 from renyinp.jobs.answers import Request
-from renyinp.jobs.backtest import Backtest, scored, screened_forecasts
+from renyinp.jobs.backtest import screened_forecasts
+from renyinp.jobs.forecast_scores import Backtest, scored
 from renyinp.jobs.windows import rolling_windows
 from renyinp.observations.declarations import Kinds
 from renyinp.observations.frames import Table
-from renyinp.observations.new_rows import NewRows
-from renyinp.observations.results import frame_of, index_levels
+from renyinp.observations.results import forecasts_in_the_users_terms
+from renyinp.observations.row_groups import row_groups
 from renyinp.observations.screening import blanked
-from renyinp.observations.tables import Names, ParsedTable
+from renyinp.observations.tables import Names
 from renyinp.observations.timetable import Timetable
 from renyinp.report.canvas import Plot, Sheet
 from renyinp.report.choice import shown_series
@@ -39,10 +39,12 @@ def backtest(
     *,
     horizon: int,
     windows: int = 3,
+    by: Names = (),
     task: Names | None = None,
     x: Names = (),
     y: Names = (),
     kinds: Kinds | None = None,
+    holidays: str | None = None,
     space: Names = (),
     time: str | None = None,
     covariates: Gridded | None = None,
@@ -59,17 +61,19 @@ def backtest(
     dates: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Backtest:
-    """Forecast the table's last windows, each from the rows before it, beside seasonal naive and a drift.
+    """Forecast the table's last windows, each from the rows before it, beside forecasts that need no model.
 
-    The result has the data frames `scores`, `by_lead` and `by_series`, with `quantile_loss`, `mase`, `coverage_80`
-    and `coverage_90`, and the model's `forecasts`. A model that was fitted to those windows is fitted again without
+    The result has the data frames `scores`, `by_lead` and `by_series`, with `quantile_loss`, `mase`, `bias`,
+    `coverage_80` and `coverage_90`, and the model's `forecasts`.
+    A model that was fitted to those windows is fitted again without
     them, or refused. Fields with a `time` are scored at their stations, beside persistence and the seasonal mean.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`.
     - `horizon`: How many steps each window has.
     - `windows`: How many there are. They lie end to end, up to the table's last known value.
-    - `task`, `x`, `y`, `kinds`, `space`, `time`, `covariates`: As for `predict`.
+    - `by`: Columns, such as a flag for promotions, by which rows are also scored apart, in `by_group`.
+    - `task`, `x`, `y`, `kinds`, `holidays`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `forecasts`.
     - `plot`: A file or a figure, as for `predict`, for the scores by lead, and the forecasts of some series.
     - `series`: The names of the series to draw.
@@ -82,9 +86,19 @@ def backtest(
     )
     columns = named_parts(task, space, x, time, y)
     given = Given(
-        table, columns, Spelling(encoding, decimal, dates), kinds, keep_outliers, seed, on_progress, covariates
+        table,
+        columns,
+        Spelling(encoding, decimal, dates),
+        kinds,
+        keep_outliers,
+        seed,
+        on_progress,
+        covariates,
+        holidays=holidays,
     )
-    in_time = open_case(model, device, given, {"backtest": True}).in_time()
+    case = open_case(model, device, given, {"backtest": True})
+    in_time = case.in_time()
+    groups = row_groups(in_time.table, by, case.spelling)
     observations = in_time.table.observations
     hidden = rolling_windows(Timetable(observations), horizon, windows)
     tested = np.unique([window.split.series for window in hidden])
@@ -92,8 +106,8 @@ def backtest(
 
     panel = in_time.blind_after(min(window.origin for window in hidden))
     forecasts = screened_forecasts(panel, observations, hidden, in_time.screening, request, in_time.naive, warn=True)
-    found = scored(forecasts, observations.names)
-    result = replace(found, forecasts=_in_the_users_terms(in_time.table, found.forecasts))
+    found = scored(forecasts, observations.names, groups)
+    result = replace(found, forecasts=forecasts_in_the_users_terms(in_time.table, found.forecasts))
 
     def draw(sheet: Sheet) -> None:
         screened = blanked(observations, in_time.screening.typos(observations))
@@ -101,14 +115,3 @@ def backtest(
 
     files.write(result.forecasts, draw)
     return result
-
-
-def _in_the_users_terms(table: ParsedTable, forecasts: pd.DataFrame) -> pd.DataFrame:
-    rows = forecasts.row.to_numpy()
-    observations = table.observations
-    inputs = frame_of(table, NewRows(observations.series[rows], observations.x[rows], rows))
-    inputs = inputs.reset_index(drop=not index_levels(table))
-    own = forecasts.drop(columns=["series", "row"])
-    # A user's own column may be called `window` too.
-    inputs = inputs.rename(columns={name: f"{name} (given)" for name in own})
-    return pd.concat([inputs, own.reset_index(drop=True)], axis=1)

@@ -1,6 +1,7 @@
 """`fit`: from a table of related series to a model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -44,6 +45,7 @@ def fit(
     bounds: Mapping[str, Bounds] | Bounds | None = None,
     align: str | None = None,
     horizon: int | None = None,
+    holidays: str | None = None,
     start: TrainedModel | str | PathLike[str] | None = None,
     model: Settings | None = None,
     members: int | None = None,
@@ -91,6 +93,7 @@ def fit(
       A pair alone bounds every output.
     - `align`: "start" measures time from each series' first row, as for patients who enrol on different days.
     - `horizon`: Learn to forecast this many steps. Unless the network's settings are given, nothing else is trained.
+    - `holidays`: With `horizon`, as for `predict`. The model remembers it.
     - `start`: "pretrained", or an earlier fit, whose columns then need not be named. The command calls it `--from`.
     - `model`: The network's name or settings, as in a `Run`. The default is "gpnp".
     - `members`: How many networks are averaged, from 1 to 5. The default is 5 for "gpnp", and otherwise 1.
@@ -127,6 +130,8 @@ def fit(
     options |= {"--members": members, "--objective": objective, "--alpha": alpha, "--particles": particles}
     options |= {"--config": training, "--covariates": covariates, "--category": categories, "--censored": censored}
     subjects = [refusals.FIT_TO_FIELDS if of_fields else refusals.FIT_TO_SERIES]
+    subjects += [refusals.NO_FORECASTER] * (horizon is None and start is None)
+    options["--holidays"] = holidays
     refusals.refuse([*subjects, refusals.GRID] if is_gridded(table) else subjects, options)
 
     settings = FitSettings(
@@ -151,4 +156,7 @@ def fit(
         opened = open_new(table, columns, spelling, Covariates(covariates), declared, categories)
         return fit_to_fields(opened, settings, destination)
     naming = Naming(task, x, y, categories, align, declared)
-    return fit_to_series(naming.read(table, spelling, settings), settings, destination)
+    parsed = naming.read(table, spelling, settings)
+    return fit_to_series(
+        replace(parsed, observations=parsed.observations.with_holidays(holidays)), settings, destination
+    )

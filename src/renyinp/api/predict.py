@@ -40,6 +40,7 @@ def predict(
     x: Names = (),
     y: Names = (),
     kinds: Kinds | None = None,
+    holidays: str | None = None,
     space: Names = (),
     time: str | None = None,
     covariates: Gridded | None = None,
@@ -54,6 +55,7 @@ def predict(
     total: Names = (),
     by: Names = (),
     noise: bool = True,
+    explain: bool = False,
     above: Lines = None,
     below: Lines = None,
     crossed: bool = True,
@@ -90,6 +92,7 @@ def predict(
       Or up to eight inputs of an experiment.
     - `y`: For "pretrained", the output columns.
     - `kinds`: For "pretrained", as for `fit`.
+    - `holidays`: A country, such as "US", or a region, such as "DE-BY". A forecaster learns the effect of each holiday.
     - `space`, `time`: For "pretrained", as for `fit`. For a model of fields, this table's names for those columns.
     - `covariates`: A grid that has the further inputs of a field, such as height.
     - `like`: Make a map on the cells of this grid that aren't blank, or at the places in this table.
@@ -108,6 +111,7 @@ def predict(
       the "area" under the curve or the "peak" in place of the "sum". Alone, that is over a whole series or map.
     - `by`: Add the series up within the groups that these columns name, or a map within its regions.
     - `noise`: Whether totals and samples are of measurements. Without it, they are of what is measured.
+    - `explain`: Whether to split a forecast's mean into `{y}_level`, `{y}_season`, `{y}_holidays` and `{y}_from_{x}`.
     - `above`: A line, or a dict of one or several for each named output. It adds `{y}_p_above_{line}`, the probability
       of a value above it at each row, and `{y}_crossed_above_{line}`, that of one at or before the row.
       With `total`, it is about the total.
@@ -131,6 +135,8 @@ def predict(
     """
     sums = Sums.of(total, by)
     _check_options(grid, horizon, step, origin, sums, series, plot)
+    if explain and (horizon is None or sums is not None):
+        raise InputError("--explain splits each step of a forecast, so it needs --horizon and no --total")
     if like is not None and resolution is not None:
         raise InputError("give either --like or --resolution, not both")
     is_a_map = like is not None or resolution is not None or is_gridded(table)
@@ -150,14 +156,15 @@ def predict(
         like,
         resolution,
         not cluster.is_used and sums is None,
+        holidays,
     )
     options = {"--grid": grid, "--horizon": horizon, "--like": like, "--particles": particles, "--origin": origin}
-    options |= {"--total": sums is not None, "--no-noise": not noise}
+    options |= {"--total": sums is not None, "--no-noise": not noise, "--explain": explain}
     case = open_case(model, device, given, options)
 
     lines = thresholds_of(case.unscreened.schema, above, below, case.spelling)
     request = Request({}, Draws(samples, seed, noise), particles, cluster.map, counting("predict", on_progress))
-    wanted = Wanted(np.atleast_1d(np.asarray(quantiles, float)).tolist(), lines, crossed, request)
+    wanted = Wanted(np.atleast_1d(np.asarray(quantiles, float)).tolist(), lines, crossed, request, explain)
     if isinstance(case, FieldCase) and is_a_map:
         over_time = sums is not None and (sums.is_by_calendar or sums.by == ())
         refusals.refuse([refusals.MAP], options | {"--total over time": over_time})

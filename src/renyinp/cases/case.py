@@ -47,6 +47,7 @@ class Given:
     resolution: float | None = None
     may_be_lazy: bool = False
     """Whether a grid that Dask backs may stay uncomputed."""
+    holidays: str | None = None
 
 
 class Search(NamedTuple):

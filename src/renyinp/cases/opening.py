@@ -32,9 +32,11 @@ def open_case(model: AnyModel, device: str, given: Given, options: Mapping[str, 
     """`options` are whatever else the verb was given, by their names in the table of refusals."""
     model = any_model(model, device)
     options = {**options, "--kind": given.kinds, "--covariates": given.covariates, "--resolution": given.resolution}
+    options["--holidays"] = given.holidays
     is_fitted = not isinstance(model, TrainedModel) or model.columns is not None
     about_fields = is_about_fields(model, given, options)
     holds = {refusals.FITTED: is_fitted, refusals.GRID: is_gridded(given.data), refusals.SERIES: not about_fields}
+    holds[refusals.NO_FORECASTER] = about_fields or not (isinstance(model, TrainedModel) and model.forecaster)
     refusals.refuse([subject for subject, is_so in holds.items() if is_so], options)
     case = (
         _of_series(model, given) if isinstance(model, TrainedModel) and not about_fields else _of_fields(model, given)
@@ -67,7 +69,9 @@ def is_about_fields(model: Model, given: Given, options: Mapping[str, object]) -
 
 def _of_series(model: TrainedModel, given: Given) -> SeriesCase:
     columns = given.columns
-    table = read_table_for(model, given.data, columns.task, columns.x, columns.y, given.spelling, given.kinds)
+    table = read_table_for(
+        model, given.data, columns.task, columns.x, columns.y, given.spelling, given.kinds, given.holidays
+    )
     return SeriesCase(given, table.observations, model, table)
 
 

@@ -13,6 +13,7 @@ from renyinp.errors import notify
 from renyinp.experts.panel import Panel
 from renyinp.jobs.answers import Request
 from renyinp.jobs.columns import ResultColumn, level_statistics, result_columns, result_frame
+from renyinp.jobs.explanations import part_columns, parts_of
 from renyinp.jobs.rows import Job, filling_job, job_at
 from renyinp.jobs.summaries import Summaries, statistics_for, summarise
 from renyinp.jobs.thresholds import Threshold, crossings, threshold_columns, threshold_statistics, warn_of_thresholds
@@ -29,6 +30,7 @@ from renyinp.report.canvas import Sheet
 from renyinp.report.choice import shown_series
 from renyinp.report.decisions import CROSSING_ROWS, draw_crossings
 from renyinp.report.destinations import Destinations
+from renyinp.report.explanations import draw_parts
 from renyinp.report.forecasts import draw_forecasts, draw_totals, draw_whole_totals
 from renyinp.report.panels import Drawing, RowPlaces
 from renyinp.spreadsheets.limits import check_size
@@ -41,6 +43,7 @@ class Wanted:
     lines: list[Threshold]
     crossed: bool
     request: Request
+    explain: bool = False
 
     def __post_init__(self) -> None:
         statistics_for(self.quantiles)
@@ -63,7 +66,12 @@ class Asked(NamedTuple):
     job: Job
     along: ParsedTable | None = None
     """The screened table, if the rows run along its axis."""
-    is_ahead: bool = False
+    timetable: Timetable | None = None
+    """That of a forecast."""
+
+    @property
+    def is_ahead(self) -> bool:
+        return self.timetable is not None
 
 
 def within(case: Case, grid: int | None, sums: Sums | None, typed_cells: bool) -> Asked:
@@ -88,17 +96,17 @@ def ahead(case: Case, horizon: int, step: str | float | None, origin: object, su
     timetable = Timetable(table.observations, step, ends)
     new = horizon_rows(timetable, horizon, in_time.varying_inputs)
     if sums is None:
-        return Asked(panel, job_at(table, new), table, is_ahead=True)
+        return Asked(panel, job_at(table, new), table, timetable)
     observations = table.observations.with_rows(new.series, new.x)
     cells = periods_of(table, timetable, new, observations, sums)
-    return Asked(panel, Job(observations, [], cells.frame, new, cells), table, is_ahead=True)
+    return Asked(panel, Job(observations, [], cells.frame, new, cells), table, timetable)
 
 
 def predicted(case: Case, asked: Asked, wanted: Wanted, files: Destinations, series: Names, escape: bool) -> Any:
     job = asked.job
     schema = job.observations.schema
     crossed = bool(wanted.lines) and wanted.crossed and job.cells is None and asked.along is not None
-    columns = wanted.columns(schema, crossed)
+    columns = wanted.columns(schema, crossed) + (part_columns(job.observations) if wanted.explain else [])
     check_size(len(job.rows), len(columns), "the result")
     check_free(job.rows, [column.name(schema) for column in columns])
     if files.out is not None:
@@ -121,14 +129,16 @@ def predicted(case: Case, asked: Asked, wanted: Wanted, files: Destinations, ser
 
 
 def _answered(asked: Asked, wanted: Wanted, crossed: bool) -> Summaries:
-    panel, job, _, is_ahead = asked
+    panel, job, _, timetable = asked
     if job.cells is not None:
         found = totals_of(panel, job.observations, job.cells, wanted.quantiles, wanted.lines, wanted.request)
     else:
         found = summarise(panel, job.observations, job.splits, wanted.request_for(job.observations.schema), warn=True)
     warn_of_thresholds(panel, job.observations, wanted.lines)
     if crossed:
-        found |= crossings(panel, job, wanted.lines, found, wanted.request, past_counts=not is_ahead)
+        found |= crossings(panel, job, wanted.lines, found, wanted.request, past_counts=not asked.is_ahead)
+    if wanted.explain and timetable and job.new:
+        found |= parts_of(panel, timetable, job.new, found["mean"], wanted.request_for(job.observations.schema))
     return found
 
 
@@ -148,6 +158,8 @@ def _draw(sheet: Sheet, case: Case, asked: Asked, wanted: Wanted, shown: np.ndar
         draw_totals(sheet, table, shown, job.cells, found, band, wanted.lines)
     elif job.cells is not None:
         draw_whole_totals(sheet, job.observations.schema.y, shown, job.cells, found, band, wanted.lines)
+    elif table is not None and job.new is not None and wanted.explain:
+        draw_parts(sheet, table, shown, job.new, found, part_columns(job.observations))
     elif table is not None and wanted.lines:
         paths = [values for name, values in found.items() if name.startswith("sample")]
         drawing = Drawing(table, RowPlaces.of_rows(job.observations, job.asked), found, band, paths)

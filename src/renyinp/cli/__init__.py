@@ -23,13 +23,14 @@ from renyinp.cli import (
     suggest,
     train,
     tune,
+    verify,
 )
 from renyinp.cli.console import say, show_warning
 from renyinp.cli.repeats import CommandWithNoLostOption
 from renyinp.errors import InputError, Notice
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_FOR_TABLES = demo, fit, predict, backtest, score, anomalies, suggest
+_FOR_TABLES = demo, fit, predict, backtest, verify, score, anomalies, suggest
 _FOR_RESEARCH = train, evaluate, plot, compare, tune, reproduce, results, bench
 for command in (*_FOR_TABLES, *_FOR_RESEARCH):
     app.command(command.__name__.rpartition(".")[2], cls=CommandWithNoLostOption)(command.command)

@@ -42,6 +42,7 @@ def command(
     horizon: Annotated[
         int | None, Option(metavar="H", help="Learn to forecast H steps, and end with a backtest.")
     ] = None,
+    holidays: options.HolidaysOf = None,
     start: Annotated[
         str | None, Option("--from", metavar="MODEL", help="An earlier fit to go on from, or pretrained.")
     ] = None,
@@ -90,6 +91,7 @@ def command(
             bounds=bounds_by_output(bounds or [], y or []),
             align=align,
             horizon=horizon,
+            holidays=holidays,
             start=start,
             model=settings.get("model"),
             members=members,

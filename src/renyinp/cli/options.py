@@ -105,6 +105,12 @@ Space = Annotated[
 Time = Annotated[
     str | None, Option("--time", metavar="COL", help="Tells fields apart, and lets yesterday inform today.")
 ]
+HolidaysOf = Annotated[
+    str | None, Option("--holidays", metavar="COUNTRY", help="Learn the effects of its holidays, as in US or DE-BY.")
+]
+RowGroups = Annotated[
+    list[str] | None, Option("--by", metavar="COL", help="Also score the rows apart by this column, such as a flag.")
+]
 Covariates = Annotated[
     Path | None,
     Option("--covariates", metavar="FILE", help="A NetCDF grid of a field's further inputs, such as height."),

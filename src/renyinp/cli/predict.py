@@ -19,6 +19,7 @@ def command(
     x: options.OwnInput = None,
     y: options.OwnOutputs = None,
     kind: options.Kinds = None,
+    holidays: options.HolidaysOf = None,
     space: options.Space = None,
     time: options.Time = None,
     covariates: options.Covariates = None,
@@ -50,6 +51,9 @@ def command(
         list[str] | None, Option(metavar="COL", help="Add the series up within this column's groups.")
     ] = None,
     noise: Annotated[bool, Option(help="Totals and samples are of measurements, and not of what is measured.")] = True,
+    explain: Annotated[
+        bool, Option("--explain", help="Split a forecast into level, season, holidays and inputs.")
+    ] = False,
     above: Annotated[
         list[str] | None, Option(metavar="[COL=]V", help="Add the probability of being above V, and of having been.")
     ] = None,
@@ -96,6 +100,7 @@ def command(
             x=x or (),
             y=y or (),
             kinds=by_name("--kind", kind or [], y or []),
+            holidays=holidays,
             space=space or (),
             time=time,
             covariates=covariates,
@@ -110,6 +115,7 @@ def command(
             total=total or (),
             by=by or (),
             noise=noise,
+            explain=explain,
             above=_lines("--above", above),
             below=_lines("--below", below),
             crossed=crossed,

@@ -14,7 +14,8 @@ from renyinp.fitting.checkpoints import Checkpoints
 from renyinp.fitting.forecaster import STEPS, regular_series, tuned
 from renyinp.fitting.settings import FitSettings
 from renyinp.jobs.answers import Request
-from renyinp.jobs.backtest import scored, screened_forecasts
+from renyinp.jobs.backtest import screened_forecasts
+from renyinp.jobs.forecast_scores import scored
 from renyinp.jobs.windows import Window, rolling_windows
 from renyinp.observations.axes import are_years, varies_within_series
 from renyinp.observations.horizon import MAX_HORIZON
@@ -103,6 +104,7 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
         end=max(observations.axis[observations.known].max(), before.end if before else -np.inf),
         start=_latest_stretch(table) if beside_a_table_model else None,
         bounds=tuple(checked_bounds(screened, settings.bounds, inherited)),
+        holidays=observations.holidays.place if observations.holidays else None,
         fingerprint=observations.fingerprint() + " with outliers" * settings.keep_outliers,
         after=before.fingerprint + before.after if before else "",
     )

@@ -4,13 +4,44 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
+from renyinp.experts.smoothing.forecasts import Question
 from renyinp.experts.smoothing.histories import History
 
 
 class Normal(NamedTuple):
     mean: np.ndarray
     std: np.ndarray
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """As [levels, leads]."""
+        return self.mean + ndtri(levels)[:, None] * self.std
+
+
+class Sampled(NamedTuple):
+    values: np.ndarray
+    """Equally likely ones, as [values, leads], padded with NaN."""
+
+    @property
+    def mean(self) -> np.ndarray:
+        return np.nanmean(self.values, 0)
+
+    @property
+    def std(self) -> np.ndarray:
+        return np.nanstd(self.values, 0)
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        return np.nanquantile(self.values, levels, 0, method="inverted_cdf")
+
+
+Baseline = Callable[[Question], Normal | Sampled]
+"""The question's leads are whole numbers."""
+Naive = Mapping[str, Baseline]
+_LATEST = 1000
+_LEAST_FOR_A_LEVEL = 8
+_RIDGE = 1.0
 
 
 def season_of(history: History) -> int:
@@ -24,8 +55,9 @@ def scale_of(history: History) -> float:
     return float(np.abs(errors).mean()) if errors.any() else np.nan
 
 
-def seasonal_naive(history: History, leads: np.ndarray) -> Normal:
+def seasonal_naive(question: Question) -> Normal:
     """Where the last season lacks a value, an earlier season gives it, or else the last value does."""
+    history, leads, _ = question
     season = season_of(history)
     steps = np.arange(1 - len(history.y), 1)
     known = ~np.isnan(history.y)
@@ -35,8 +67,9 @@ def seasonal_naive(history: History, leads: np.ndarray) -> Normal:
     return Normal(latest[leads % season], _rms(_seasonal_changes(history)) * np.sqrt((leads - 1) // season + 1))
 
 
-def drift(history: History, leads: np.ndarray) -> Normal:
+def drift(question: Question) -> Normal:
     """A straight line through the first and the last values."""
+    history, leads, _ = question
     y = history.y
     slope = (y[-1] - y[0]) / (len(y) - 1)
     changes = np.diff(y)
@@ -44,16 +77,18 @@ def drift(history: History, leads: np.ndarray) -> Normal:
     return Normal(y[-1] + slope * leads, std)
 
 
-def persistence(history: History, leads: np.ndarray) -> Normal:
+def persistence(question: Question) -> Normal:
     """The last value again, with the errors that this has had at each lead."""
+    history, leads, _ = question
     y = history.y
     changes = {lead: y[lead:] - y[:-lead] for lead in np.unique(leads.clip(max=len(y) // 2)).tolist()}
     stds = [_rms(changes[lead][~np.isnan(changes[lead])]) for lead in leads.clip(max=len(y) // 2)]
     return Normal(np.full(len(leads), y[-1]), np.array(stds))
 
 
-def seasonal_mean(history: History, leads: np.ndarray) -> Normal:
+def seasonal_mean(question: Question) -> Normal:
     """The mean at each position of the season, or of all the values where there is none."""
+    history, leads, _ = question
     season = season_of(history)
     known = ~np.isnan(history.y)
     positions = np.arange(1 - len(known), 1)[known] % season
@@ -65,7 +100,51 @@ def seasonal_mean(history: History, leads: np.ndarray) -> Normal:
     return Normal(means[leads % season], std * np.sqrt(1 + 1 / counts[leads % season].clip(1)))
 
 
-Naive = Mapping[str, Callable[[History, np.ndarray], Normal]]
+def regression(question: Question) -> Sampled:
+    """Ridge regression on the inputs and the season, of the logarithm if there is one.
+
+    It goes on from its latest level, and its errors are those that it had about such levels.
+    """
+    history, leads, future = question
+    assert history.inputs is not None and future is not None
+    steps = np.flatnonzero(~np.isnan(history.y))[-_LATEST:]
+    inputs = pd.DataFrame(np.vstack([history.inputs[steps], future[(leads - 1).clip(max=len(future) - 1)]]))
+    past = inputs[: len(steps)]
+    # A holiday's flag stays 0 or 1, so that the penalty holds back one that has seldom come.
+    spreads = past.std().replace(0, np.inf).mask(past.columns >= past.shape[1] - history.holidays, 1)
+    design = ((inputs - past.mean()) / spreads).fillna(0).clip(-5, 5).to_numpy()
+    if (season := season_of(history)) <= len(steps) / 3:
+        positions = np.append(steps, len(history.y) - 1 + leads) % season
+        design = np.hstack([design, 10 * np.eye(season)[positions]])
+    known, asked = np.split(design - design[: len(steps)].mean(0), [len(steps)])
+    is_positive = history.y[steps].min() > 0
+    y = np.log(history.y[steps]) if is_positive else history.y[steps]
+    weights = np.linalg.solve(known.T @ known + _RIDGE * np.eye(known.shape[1]), known.T @ y)
+    left = pd.Series(y - known @ weights)
+    levels = left.rolling(max(season, _LEAST_FOR_A_LEVEL), min_periods=1).mean()
+    errors = (left - levels.shift()).dropna().to_numpy()
+    values = asked @ weights + levels.iloc[-1] + errors[:, None]
+    return Sampled(np.exp(values) if is_positive else values)
+
+
+def constant_rate(question: Question) -> Sampled:
+    """Each level as often as it has come."""
+    return Sampled(question.history.y[-_LATEST:, None].repeat(len(question.leads), 1))
+
+
+def seasonal_rate(question: Question) -> Sampled:
+    """The same at each position of the season, unless that has had no value."""
+    values = constant_rate(question).values
+    is_alike = (np.arange(1 - len(values), 1)[:, None] - question.leads) % season_of(question.history) == 0
+    return Sampled(np.where(is_alike | ~(is_alike & ~np.isnan(values)).any(0), values, np.nan))
+
+
+def suited(naive: Naive, question: Question, has_levels: bool) -> Naive:
+    if has_levels:
+        return {"constant rate": constant_rate, "seasonal rate": seasonal_rate}
+    return {**naive, "regression": regression} if naive is FOR_SERIES and question.inputs is not None else naive
+
+
 FOR_SERIES: Naive = {"seasonal naive": seasonal_naive, "drift": drift}
 FOR_STATIONS: Naive = {"persistence": persistence, "seasonal mean": seasonal_mean}
 

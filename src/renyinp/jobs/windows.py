@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from renyinp.errors import InputError, check_range, counted, notify
+from renyinp.experts.smoothing.questions import question_of
 from renyinp.observations.horizon import MAX_HORIZON
 from renyinp.observations.splits import FORECAST, Split
 from renyinp.observations.timelines import LEAST_HISTORY, Timeline, can_forecast, timeline_of
@@ -53,4 +55,20 @@ def rolling_windows(timetable: Timetable, horizon: int, count: int) -> list[Wind
     untested = np.setdiff1d(np.arange(len(observations.names)), [window.split.series for window in windows])
     if len(untested):
         notify(f"left out {observations.listed(untested)}: a series needs {needed}, and a value in a window")
+    return windows
+
+
+def windows_before(timetable: Timetable, starts: pd.Series, rows: np.ndarray) -> list[Window]:
+    """A window for each series' share of some `rows`. Its origin is its last known value before its start."""
+    observations = timetable.observations
+    windows = []
+    is_asked = np.isin(np.arange(len(observations.x)), rows)
+    for series, known in enumerate(timetable.known):
+        if len(query := known[is_asked[known]]):
+            context = known[observations.axis[known] < starts[series]]
+            timeline = timeline_of(observations, context) if len(context) >= LEAST_HISTORY else None
+            if timeline and can_forecast(observations, timeline):
+                leads = question_of(observations, timeline, 0, query).leads.round().astype(int)
+                split = Split(series, context, query, FORECAST, 1)
+                windows.append(Window(split, 1, observations.axis[context[-1]], leads, timeline))
     return windows

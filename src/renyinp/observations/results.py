@@ -122,3 +122,15 @@ def _respelt(column: pd.Series, values: np.ndarray) -> pd.Series:
 def _numbers_if_plain(column: pd.Series) -> pd.Series:
     is_plain = isinstance(column.dtype, pd.StringDtype) and matches(column, f"(?:{_PLAIN_NUMBER})?").all()
     return pd.to_numeric(column) if is_plain else column
+
+
+def forecasts_in_the_users_terms(table: ParsedTable, forecasts: pd.DataFrame) -> pd.DataFrame:
+    """With the table's own columns in place of the numbers of a `series` and a `row`."""
+    rows = forecasts.row.to_numpy()
+    observations = table.observations
+    inputs = frame_of(table, NewRows(observations.series[rows], observations.x[rows], rows))
+    inputs = inputs.reset_index(drop=not index_levels(table))
+    own = forecasts.drop(columns=["series", "row"])
+    # A user's own column may be called `window` too.
+    inputs = inputs.rename(columns={name: f"{name} (given)" for name in own})
+    return pd.concat([inputs, own.reset_index(drop=True)], axis=1)

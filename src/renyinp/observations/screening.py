@@ -102,4 +102,4 @@ def _in_time(observations: Observations, rows: np.ndarray) -> Circumstances:
     def inputs(places: np.ndarray) -> np.ndarray:
         return observations.further_inputs(rows[places])
 
-    return Circumstances(series, times[:, None], inputs if len(schema.x) > 1 else None, seasons)
+    return Circumstances(series, times[:, None], inputs if observations.has_further_inputs else None, seasons)

@@ -20,7 +20,7 @@ from renyinp.paper.tables import CONVNP, PARTICLES, TABLE_1
 
 STUDIED = (
     *CLAIMS,
-    Claim("With any recipe and the paper's 32 particles, it raises the NP's", target_pairs(PARTICLES)),
+    Claim("With the paper's 32 particles, it raises the NP's on RBF", target_pairs(PARTICLES)),
     Claim("Beyond the paper: it raises the ConvNP's", target_pairs(CONVNP)),
 )
 ALL_OF_TABLE_1 = Claim("It raises every target LL of Table 1", target_pairs(TABLE_1))

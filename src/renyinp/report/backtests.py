@@ -4,9 +4,16 @@ import numpy as np
 import pandas as pd
 
 from renyinp.errors import counted
-from renyinp.jobs.backtest import Backtest
 from renyinp.jobs.baselines import MODEL
+from renyinp.jobs.forecast_scores import Backtest
 
+_STYLES = {
+    "quantile_loss": ("quantile loss", ".3f"),
+    "mase": ("MASE", ".3f"),
+    "coverage_80": ("80% covers", ".1%"),
+    "coverage_90": ("90% covers", ".1%"),
+    "bias": ("  bias", "+.1%"),
+}
 _LEAD_GROUPS = 6
 _WORST = 3
 _TOO_NARROW = 0.8
@@ -14,21 +21,18 @@ _TOO_NARROW = 0.8
 
 
 def verdict_lines(scores: pd.DataFrame) -> list[str]:
-    """A table for each output, and then how the model compares with the better baseline."""
+    """A table for each output, and then how the model compares with the best baseline."""
     lines = []
     for output, rows in scores.groupby("output", sort=False):
-        lines += [f"{output}, over {counted(int(rows.series.iloc[0]), 'series')}"]
-        lines += [f"{'':<17}{'quantile loss':>14}{'MASE':>9}{'80% covers':>13}{'90% covers':>13}"]
-        for row in rows.astype({"quantile_loss": float, "mase": float}).itertuples():
-            errors = f"{row.quantile_loss:>14.3f}{row.mase:>9.3f}"
-            lines += [f"  {row.method:<15}{errors}{row.coverage_80:>13.1%}{row.coverage_90:>13.1%}"]
-    losses = scores.pivot(index="output", columns="method", values="quantile_loss").astype(float).dropna()
-    if losses.empty or not (losses > 0).all(axis=None):
+        lines += [f"{output}, over {counted(int(rows.series.iloc[0]), 'series')}", *_table(rows)]
+    losses = scores.pivot(index="output", columns="method", values="quantile_loss").astype(float).dropna(subset=MODEL)
+    if losses.empty or (losses == 0).any(axis=None):
         return [*lines, "A baseline makes no error here, so these scores say nothing of the model."]
     ratios = np.exp(np.log(losses.drop(columns=MODEL).rdiv(losses[MODEL], axis=0)).mean())
-    finding = f"quantile loss is {ratios.max():.2f} times that of the better baseline, {ratios.idxmax()}"
+    best = "best" if len(ratios) > 2 else "better"
+    finding = f"quantile loss is {ratios.max():.2f} times that of the {best} baseline, {ratios.idxmax()}"
     lines += [f"The model LOSES: its {finding}." if ratios.max() > 1 else f"The model's {finding}. Lower is better."]
-    if (coverage := scores.coverage_90[scores.method == MODEL].min()) < _TOO_NARROW:
+    if (coverage := scores.coverage_90[scores.method == MODEL].astype(float).min()) < _TOO_NARROW:
         lines += [f"Its 90% intervals covered only {coverage:.0%}, so take them as too narrow."]
     return lines
 
@@ -50,7 +54,23 @@ def backtest_lines(backtest: Backtest) -> list[str]:
             f"{str(name)[:40]!r} ({ratio:.2f} times)" for name, ratio in ratios[ratios > 1][:_WORST].items()
         )
         lines += [
-            f"The model beats both baselines on {(ratios < 1).sum():,} of {len(ratios):,} series."
+            f"The model beats every baseline on {(ratios < 1).sum():,} of {len(ratios):,} series."
             + f" It is furthest behind on {worst}." * bool(worst)
         ]
+    for (output, group), rows in [] if backtest.by_group is None else backtest.by_group.groupby(["output", "group"]):
+        lines += [
+            "",
+            f"{output} where {str(group)[:80]}, over {counted(int(rows['rows'].iloc[0]), 'row')}",
+            *_table(rows),
+        ]
     return [*lines, "", *verdict_lines(backtest.scores)]
+
+
+def _table(scores: pd.DataFrame) -> list[str]:
+    """A score that no method has is left out."""
+    shown = {name: style for name, style in _STYLES.items() if name in scores and scores[name].notna().any()}
+    lines = [f"{'':<17}" + "".join(f"{title:>{len(title) + 4}}" for title, _ in shown.values())]
+    for _, row in scores.iterrows():
+        cells = (format(float(row[name]), style).rjust(len(title) + 4) for name, (title, style) in shown.items())
+        lines += [f"  {row.method:<15}{''.join(cells)}"]
+    return lines

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from renyinp.jobs.backtest import Backtest
 from renyinp.jobs.columns import level_probabilities
+from renyinp.jobs.forecast_scores import Backtest
 from renyinp.jobs.summaries import Summaries, quantile_name
 from renyinp.jobs.thresholds import Threshold
 from renyinp.metrics.scores import INTERVAL

@@ -19,6 +19,7 @@ class ForecasterTuning(Record):
     start: float | None = None
     """Beside a table model: a series that ends before this place is left to that."""
     bounds: tuple[Bounds, ...] = ()
+    holidays: str | None = None
     fingerprint: str
     """That of its table."""
     after: str = ""

@@ -24,7 +24,7 @@ from renyinp.experts.neural.pooled_baseline import Baseline, baseline_units
 from renyinp.experts.neural.reader import Reader
 from renyinp.experts.neural.reference import ReferenceGP
 from renyinp.experts.panel import Panel
-from renyinp.experts.smoothing.expert import Forecasting, Smoothing
+from renyinp.experts.smoothing.expert import Counting, Forecasting, Smoothing
 from renyinp.experts.smoothing.network import Forecaster
 from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.ensemble import Ensemble
@@ -100,7 +100,9 @@ class TrainedModel(Model):
             tuning = self.details.tuning
             start = -np.inf if tuning is None or tuning.start is None else tuning.start
             may_be_negative = _may_be_negative(outputs, bounds)
-            simple.append(Forecasting(latents, may_be_negative, start, network=self.forecaster))
+            simple += [
+                kind(latents, may_be_negative, start, network=self.forecaster) for kind in (Counting, Forecasting)
+            ]
             simple += [Smoothing(latents, may_be_negative)] if self.network.portable else []
         network = NeuralExpert(self.reader, latents if self.network.portable else self.run.data.units, bool(simple))
         simple += [network] if self.network.portable else []

@@ -22,6 +22,7 @@ def read_table_for(
     y: Names = (),
     spelling: Spelling | None = None,
     kinds: Kinds | None = None,
+    holidays: str | None = None,
 ) -> ParsedTable:
     """A fitted model knows its columns. A portable one is told them."""
     spelling = replace(spelling or Spelling(), remembered=model.details.habits)
@@ -33,11 +34,12 @@ def read_table_for(
         parsed = read_known_table(table, schema, spelling, model.details.varying_inputs)
     else:
         parsed = _read_for_a_portable_model(model, table, task, x, y, spelling, Declared(kinds or {}))
-    observations = parsed.observations
+    tuning = model.details.tuning
+    observations = parsed.observations.with_holidays(holidays or (tuning.holidays if tuning else None))
     is_one_series = not observations.schema.series_columns and model.own_rows is None
     if is_one_series and 2 * len(np.unique(observations.x, axis=0)) <= len(observations.x):
         notify(f"column {observations.schema.x[0]!r} repeats its values; if these are several series, give --task")
-    return parsed
+    return replace(parsed, observations=observations)
 
 
 def names_agree(schema: TableSchema, task: Names | None, x: Names, y: Names) -> bool:

@@ -67,7 +67,7 @@ class Adjusted:
         self.past_factors[at, -len(history.y) :] = np.exp(effect.past)
         self.doubts_of_factors[at] = effect.doubt
         self.leverage[at] = effect.leverage
-        return history._replace(y=history.y / np.exp(effect.past), inputs=None)
+        return history._replace(y=history.y / np.exp(effect.past), inputs=None, holidays=0)
 
     def _find_effects(self, at: int, history: History, future_inputs: np.ndarray | None) -> None:
         own = slice(-len(history.y), None)

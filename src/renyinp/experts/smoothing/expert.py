@@ -1,4 +1,4 @@
-"""The filters as two experts: one forecasts a regular series, and the other answers its own steps."""
+"""The filters as experts: they forecast a regular series, forecast small counts, and answer a series' own steps."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +15,8 @@ from renyinp.distributions import Mixture
 from renyinp.errors import notify
 from renyinp.experts.interface import Belief, Claim, Draws, Expert, Marginals
 from renyinp.experts.smoothing.both_ways import Interpolation
-from renyinp.experts.smoothing.doubts import note_new_inputs
+from renyinp.experts.smoothing.counts import CountForecast, are_small_counts
+from renyinp.experts.smoothing.doubts import note_idle_steps, note_new_inputs
 from renyinp.experts.smoothing.forecasts import Forecast, Question, in_batches
 from renyinp.experts.smoothing.network import Forecaster
 from renyinp.experts.smoothing.questions import question_of, question_within, rows_ahead, rows_within
@@ -95,6 +96,12 @@ class Forecasting(_Filters):
                 f"the forecasts of {observations.listed(np.array(shortened))} read only the last {MAX_HISTORY:,} steps"
             )
 
+    def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        super().warn_of_values(observations, claims)
+        for output, may_be_negative in enumerate(self.may_be_negative[: observations.y.shape[1]]):
+            if not may_be_negative:
+                note_idle_steps(observations, claims, output)
+
     def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray:
         return rows_ahead(observations, timeline, split.query) & (observations.axis[split.context[-1]] >= self.start)
 
@@ -106,12 +113,26 @@ class Forecasting(_Filters):
 
 
 @dataclass(frozen=True)
+class Counting(Forecasting):
+    """It takes the series that have no further input, and whose outputs are all small counts."""
+
+    def claims(self, observations: Observations, split: Split) -> Claim:
+        is_plain = not (observations.has_further_inputs or observations.sides is not None or any(self.may_be_negative))
+        if is_plain and all(map(are_small_counts, observations.y[split.context].T)):
+            return super().claims(observations, split)
+        return Claim(split._replace(query=split.query[:0]))
+
+    def _answer(self) -> Callable[[Sequence[Question]], Answers]:
+        return CountForecast
+
+
+@dataclass(frozen=True)
 class Smoothing(_Filters):
     """It leaves a short series' gaps to the network, whose intervals hold better, unless there are further inputs."""
 
     def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray:
         is_within = rows_within(observations, timeline, split.query)
-        if observations.x.shape[1] > 1 or len(split.context) > _MOST_FOR_THE_NETWORK:
+        if observations.has_further_inputs or len(split.context) > _MOST_FOR_THE_NETWORK:
             return is_within
         return (
             is_within

@@ -23,6 +23,8 @@ class History(NamedTuple):
     """Further inputs at each step, as [steps, inputs]."""
     may_be_negative: bool = False
     """Unless a user says so, a series that has never been negative is taken for an amount, which can't be."""
+    holidays: int = 0
+    """How many of the last inputs are the flags of holidays."""
 
 
 class Histories(NamedTuple):

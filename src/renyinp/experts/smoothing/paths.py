@@ -25,22 +25,13 @@ _LASTING = 1
 
 def normal_scores(filtering: Filtering, candidates: FilterForecasts, consensus: Consensus, draws: Draws) -> Tensor:
     """Standard normal, as [paths, series, leads]. Without their noise, they vary less."""
-    count = draws.paths
-    seed = draws.seed
     leads = filtering.leads
     origins = filtering.given.origins
     weights = consensus.weights[..., 0].numpy()
-    loadings = _loadings(filtering, weights)
     responses = _responses(filtering, weights)
-
-    shocks = np.empty((count, *responses.shape), np.float32)
-    lasting = np.empty((count, len(leads), 1), np.float32)
-    for origin in np.unique(origins).tolist():
-        own = origins == origin
-        lasting[:, own, 0] = _shared(seed, _LASTING, 0, count) @ loadings[own].T
-        for ahead in range(leads[own].max()):
-            shocks[:, own, ahead] = _shared(seed, _SHOCKS, origin + 1 + ahead, count) @ loadings[own].T
-        shocks[:, own, leads[own].max() :] = 0
+    shocks, lasting = shared_shocks(
+        loadings_of(_errors(filtering, weights), origins, filtering.given.y), origins, leads, draws
+    )
     stds = np.sqrt(np.cumsum(responses**2, 1))
     if not draws.noise:
         # What is left of a shock one step later was no noise.
@@ -50,6 +41,20 @@ def normal_scores(filtering: Filtering, candidates: FilterForecasts, consensus: 
 
     share = _lasting_share(candidates, consensus)
     return share * torch.from_numpy(lasting) + (1 - share.square()).sqrt() * torch.from_numpy(passing)
+
+
+def shared_shocks(
+    loadings: np.ndarray, origins: np.ndarray, leads: np.ndarray, draws: Draws
+) -> tuple[np.ndarray, np.ndarray]:
+    """Standard normal ones for every step, as [paths, series, steps], and one that lasts, as [paths, series, 1]."""
+    shocks = np.zeros((draws.paths, len(leads), max(2, leads.max())), np.float32)
+    lasting = np.empty((draws.paths, len(leads), 1), np.float32)
+    for origin in np.unique(origins).tolist():
+        own = origins == origin
+        lasting[:, own, 0] = _shared(draws.seed, _LASTING, 0, draws.paths) @ loadings[own].T
+        for ahead in range(leads[own].max()):
+            shocks[:, own, ahead] = _shared(draws.seed, _SHOCKS, origin + 1 + ahead, draws.paths) @ loadings[own].T
+    return shocks, lasting
 
 
 def at_scores(mixture: Mixture, scores: Tensor) -> Tensor:
@@ -73,18 +78,22 @@ def _shared(seed: int, stream: int, step: int, count: int) -> np.ndarray:
     return rng.standard_normal((count, RECENT_STEPS), np.float32)
 
 
-def _loadings(filtering: Filtering, weights: np.ndarray) -> np.ndarray:
-    """Each series' latest errors, by their moment, as a unit vector. Two of these multiply to their correlation."""
+def _errors(filtering: Filtering, weights: np.ndarray) -> np.ndarray:
+    """The latest, as [series, steps]."""
     state = filtering.filtered
-    series = len(weights)
     errors = state.recent / state.errors.absolute[:, 1].clip(1e-6)
-    errors = np.einsum("tsf,sf->st", errors.reshape(len(errors), series, -1), weights).clip(-4, 4)
-    moments = filtering.given.origins[:, None] + np.arange(1 - errors.shape[1], 1)
-    loadings = np.zeros((series, RECENT_STEPS), np.float32)
+    return np.einsum("tsf,sf->st", errors.reshape(len(errors), len(weights), -1), weights)
+
+
+def loadings_of(errors: np.ndarray, origins: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each series' latest errors, by their moment, as a unit vector. Two of these multiply to their correlation."""
+    errors = errors[:, -RECENT_STEPS:].clip(-4, 4)
+    moments = origins[:, None] + np.arange(1 - errors.shape[1], 1)
+    loadings = np.zeros((len(errors), RECENT_STEPS), np.float32)
     np.put_along_axis(loadings, moments % RECENT_STEPS, errors, 1)
     # A series with no errors, such as a constant, gets a direction that its values pick.
     for at in np.flatnonzero(np.abs(loadings).max(1) < 1e-3):
-        known = filtering.given.y[at][~np.isnan(filtering.given.y[at])]
+        known = y[at][~np.isnan(y[at])]
         loadings[at] = np.random.default_rng(known[-RECENT_STEPS:].view(np.uint64)).normal(size=RECENT_STEPS)
     return loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
 

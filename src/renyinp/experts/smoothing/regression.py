@@ -11,6 +11,7 @@ import scipy
 from renyinp.experts.smoothing.decomposition import decompose
 from renyinp.experts.smoothing.design import cycle_columns, input_columns, is_fine, novelty, smooth_periods
 from renyinp.experts.smoothing.histories import Histories, History
+from renyinp.observations.holidays import OF_ANY_HOLIDAY
 
 _FINE_VALUES = 4000
 """An effect changes over the year, so where a day has many steps it is learned from this many of the latest."""
@@ -22,6 +23,8 @@ _FOR_AMOUNTS = 5
 _FOR_BENDS = 12
 """The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
 _MOST_ZEROS = 0.05
+_HOLIDAY_SIZES = {(0, 0): 0, (0.3, 0): 1, (1, 0): 1, (0.3, 0.15): 3, (1, 0.4): 3, (1, 1): 3}
+"""The sizes of the effects of any holiday and of each one, beside an input's, and the log evidence that they take."""
 
 
 class Effect(NamedTuple):
@@ -80,9 +83,12 @@ class _Regression:
         self.cycles = cycle_columns(history, steps)
         self.novelty = np.zeros(len(leads))
         designs = [self.cycles]
+        self.holidays = np.zeros((0, len(steps)))
         if history.inputs is not None and future_inputs is not None:
             inputs = np.vstack([history.inputs, future_inputs])[: len(steps)]
-            straight, bent = (input_columns(history, inputs, steps, may_bend) for may_bend in (False, True))
+            own, flags = np.hsplit(inputs, [inputs.shape[1] - history.holidays])
+            self.holidays = np.pad(np.nan_to_num(flags), [(0, len(steps) - len(flags)), (0, 0)]).T
+            straight, bent = (input_columns(history, own, steps, may_bend) for may_bend in (False, True))
             choices = [bent] if is_fine(history) or len(bent) == len(straight) else [straight, bent]
             designs = [self.cycles + columns for columns in choices]
             at_leads = future_inputs[(leads - 1).clip(max=len(future_inputs) - 1)]
@@ -107,15 +113,31 @@ class _Regression:
     def _fits(self, values: np.ndarray, columns: list[np.ndarray], steps: int) -> list[tuple[np.ndarray, _Ridge]]:
         history = self.history
         known = ~np.isnan(self.history.y)
-        design = np.array(columns).reshape(len(columns), steps)
+        design = np.vstack([np.reshape(columns, (len(columns), steps)), self.holidays])
         seen = design[:, : len(known)][:, known]
         design = (design - seen.mean(1, keepdims=True)) / seen.std(1, keepdims=True).clip(1e-9)
+        design[len(columns) :] *= seen[len(columns) :].std(1, keepdims=True) > 0
         rows = np.vstack([values, np.where(known, design[:, : len(known)], np.nan)])
         if is_fine(history):
             rows = rows[:, np.flatnonzero(known)[-_FINE_VALUES:][0] :]
         targets, rest = np.split(_without_short_seasons(history, rows), [len(values)])
         smoothing = _FINE_SMOOTHING if is_fine(history) else _SMOOTHING
-        return [(design, _best_ridge(target, rest, smoothing)) for target in targets]
+        return [self._likeliest(design, target, rest, smoothing) for target in targets]
+
+    def _likeliest(
+        self, design: np.ndarray, target: np.ndarray, columns: np.ndarray, smoothing: tuple[float, ...]
+    ) -> tuple[np.ndarray, _Ridge]:
+        """Dozens of holidays that may do nothing would otherwise blur the effects of the inputs."""
+        if not (flags := len(self.holidays)):
+            return design, _best_ridge(target, columns, smoothing)
+        fits = []
+        for (of_any, of_each), cost in _HOLIDAY_SIZES.items():
+            sizes = np.repeat([1, of_any, of_each], [len(design) - flags, OF_ANY_HOLIDAY, flags - OF_ANY_HOLIDAY])[
+                :, None
+            ]
+            ridge = _best_ridge(target, sizes * columns, smoothing)
+            fits.append((sizes * design, ridge._replace(log_evidence=ridge.log_evidence - cost)))
+        return max(fits, key=lambda fit: fit[1].log_evidence)
 
 
 def _without_short_seasons(history: History, rows: np.ndarray) -> np.ndarray:

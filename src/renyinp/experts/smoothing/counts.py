@@ -1,0 +1,144 @@
+"""Forecasts of small counts, by Poisson filters that forget at several rates (Harvey and Fernandes 1989).
+
+A Gaussian that is cut at 0 would put the mean of a rare sale too high.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy.special import gammaln, ndtr
+from torch import Tensor
+
+from renyinp.distributions import Mixture
+from renyinp.experts.interface import Draws
+from renyinp.experts.smoothing.forecasts import Question
+from renyinp.experts.smoothing.histories import Histories
+from renyinp.experts.smoothing.paths import loadings_of, shared_shocks
+
+_MOST_MEAN = 4
+_MOST_COUNT = 16
+_COUNTS = np.arange(32)
+_LATEST = 1000
+_KEPT = np.array([1, 0.99, 0.97, 0.93, 0.85, 0.7])
+"""The share of its past that each filter keeps at a step."""
+_PRIOR_COUNT = 0.5
+_TEMPERING = 0.7
+_BLUR = 0.15
+"""The std about each count. It leaves a density for an output that is real, and next to nothing after rounding."""
+
+
+def are_small_counts(values: np.ndarray) -> bool:
+    values = values[~np.isnan(values)][-_LATEST:]
+    if not len(values) or values.min() != 0:
+        return False
+    return bool(values.max() <= _MOST_COUNT and values.mean() <= _MOST_MEAN and not (values % 1).any())
+
+
+class CountForecast:
+    """Of a batch of questions. Their leads lie end to end. A count is negative binomial about a gamma rate."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        histories = Histories.of([each.history._replace(y=each.history.y[-_LATEST:]) for each in questions])
+        counts = np.array([len(each.leads) for each in questions])
+        self._is_real = np.arange(counts.max()) < counts[:, None]
+        self._leads = np.ones(self._is_real.shape, int)
+        self._leads[self._is_real] = np.concatenate([each.leads for each in questions]).round().clip(1)
+        self._origins = histories.origins
+
+        past_factors, factors = _seasonal_factors(histories, self._leads)
+        weights, rates, doubts, dispersions, errors = _filtered(histories.y, past_factors)
+        self._loadings = loadings_of(errors, histories.origins, histories.y)
+        # These are [filters, series, leads].
+        means = rates[..., None] * factors
+        of_the_rate = means**2 * doubts[..., None] * (1 + (self._leads - 1) * (1 - _KEPT[:, None, None]))
+        variances = dispersions[..., None] * (means + of_the_rate)
+        chances = sum(
+            weight[:, None, None] * np.exp(_log_chance(_COUNTS, mean[..., None], variance[..., None]))
+            for weight, mean, variance in zip(weights, means, variances, strict=True)
+        )
+        chances = np.asarray(chances)[self._is_real]
+        self._chances = chances / chances.sum(1, keepdims=True)
+
+        weights = weights[..., None]
+        between = (means - (weights * means).sum(0)) ** 2
+        lasting = (weights * (dispersions[..., None] * of_the_rate + between)).sum(0)
+        self._lasting_share = lasting / (weights * (variances + between)).sum(0)
+        self._means = (weights * means).sum(0)[self._is_real]
+        self._rate_spread = np.sqrt(np.log1p(lasting[self._is_real] / self._means**2))
+
+        log_weights = torch.from_numpy(self._chances.T).clamp(min=1e-300).log()
+        # The floor turns whatever lies below it into a 0.
+        centres = torch.from_numpy(np.where(_COUNTS, _COUNTS, -1.0))[:, None].expand_as(log_weights)
+        self.mixture = Mixture(centres, torch.full_like(log_weights, _BLUR), log_weights)
+
+    def paths(self, draws: Draws) -> Tensor:
+        """As [paths, leads]. Without their noise, they are of the rate."""
+        shocks, lasting = shared_shocks(self._loadings, self._origins, self._leads, draws)
+        if not draws.noise:
+            scores = np.broadcast_to(lasting, (draws.paths, *self._is_real.shape))[:, self._is_real]
+            return torch.from_numpy(self._means * np.exp(self._rate_spread * scores - self._rate_spread**2 / 2))
+        passing = np.take_along_axis(shocks, self._leads[None] - 1, 2)
+        scores = np.sqrt(self._lasting_share) * lasting + np.sqrt(1 - self._lasting_share) * passing
+        levels = torch.from_numpy(ndtr(scores[:, self._is_real]).T).contiguous()
+        return torch.searchsorted(torch.from_numpy(self._chances.cumsum(1)), levels).T.double()
+
+
+def _seasonal_factors(histories: Histories, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At the steps of the past, and at the leads. Each is drawn to 1 as far as chance would explain it."""
+    is_known = ~np.isnan(histories.y)
+    y = np.nan_to_num(histories.y)
+    past = np.ones(y.shape)
+    ahead = np.ones(leads.shape)
+    for places, places_ahead in zip(histories.positions(histories.steps), histories.positions(leads), strict=True):
+        for series, (own, own_ahead) in enumerate(zip(places, places_ahead, strict=True)):
+            size = max(own.max(), own_ahead.max()) + 1
+            exposure = past[series] * is_known[series]
+            seen = np.bincount(own, y[series], size)
+            expected = np.bincount(own, exposure, size) * y[series].sum() / exposure.sum()
+            misfit = ((seen - expected) ** 2 / expected.clip(1e-9)).sum()
+            by_chance = (expected > 0).sum()
+            variance = (misfit - by_chance - np.sqrt(2 * by_chance)) / max(1, expected.sum())
+            if variance > 0:
+                factors = (seen + 1 / variance) / (expected + 1 / variance)
+                past[series] *= factors[own]
+                ahead[series] *= factors[own_ahead]
+    return past, ahead
+
+
+def _filtered(y: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The weights, the rates, their relative variances and the dispersions, as [filters, series]; and the errors."""
+    is_known = ~np.isnan(y.T)
+    counts = np.nan_to_num(y.T)
+    exposures = factors.T * is_known
+    seen = np.zeros((len(counts) + 1, len(_KEPT), len(y)))
+    exposed = np.zeros_like(seen)
+    for step, (count, exposure) in enumerate(zip(counts, exposures, strict=True)):
+        seen[step + 1] = _KEPT[:, None] * (seen[step] + count)
+        exposed[step + 1] = _KEPT[:, None] * (exposed[step] + exposure)
+    # The first filter forgets nothing, and its rate is the prior of the others.
+    usual = (seen[:, :1] + _PRIOR_COUNT) / exposed[:, :1].clip(1)
+    rates = (seen + _PRIOR_COUNT) / (exposed + _PRIOR_COUNT / usual)
+    doubts = 1 / (seen + _PRIOR_COUNT)
+
+    is_scored = (is_known & (is_known.cumsum(0) > 1))[:, None]
+    means = rates[:-1] * factors.T[:, None]
+    variances = means + means**2 * doubts[:-1]
+    errors = is_scored * (counts[:, None] - means) / np.sqrt(variances)
+    dispersions = (is_scored * (counts[:, None] - means) ** 2).sum(0) / (is_scored * variances).sum(0)
+    dispersions = dispersions.clip(1)
+    log_evidence = (is_scored * _log_chance(counts[:, None], means, dispersions * variances)).sum(0)
+    weights = torch.from_numpy(_TEMPERING * log_evidence).softmax(0).numpy()
+    return weights, rates[-1], doubts[-1], dispersions, (weights * errors).sum(1).T
+
+
+def _log_chance(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Of a negative binomial, whose variance is above its mean.
+
+    >>> np.exp(_log_chance(np.arange(3), np.array(1.0), np.array(2.0))).round(3).tolist()
+    [0.5, 0.25, 0.125]
+    """
+    success = (mean / variance).clip(max=1 - 1e-9)
+    size = mean * success / (1 - success)
+    ways = gammaln(count + size) - gammaln(size) - gammaln(count + 1)
+    return ways + size * np.log(success) + count * np.log1p(-success)

@@ -1,0 +1,44 @@
+"""Groups of a table's rows, by any of its columns."""
+
+import numpy as np
+import pandas as pd
+
+from renyinp.errors import InputError
+from renyinp.observations.tables import Names, ParsedTable, as_names
+from renyinp.spreadsheets.cells import tidy_name
+from renyinp.spreadsheets.numbers import to_numbers
+from renyinp.spreadsheets.spelling import Spelling
+
+_MOST_VALUES = 12
+_MOST_GROUPS = 200
+
+
+def row_groups(table: ParsedTable, by: Names, spelling: Spelling) -> np.ndarray | None:
+    """The name of each row's group, such as "feat above 0"."""
+    if not (columns := [table.source.column(name) for name in as_names(by)]):
+        return None
+    parts = [f"{str(column.name).strip()} " + _labels(column, spelling) for column in columns]
+    groups = pd.concat(parts, axis=1).agg(", ".join, axis=1) if len(parts) > 1 else parts[0]
+    if (count := groups.nunique()) > _MOST_GROUPS:
+        raise InputError(f"--by {' '.join(as_names(by))} makes {count:,} groups, and the limit is {_MOST_GROUPS}")
+    return groups.to_numpy(object)
+
+
+def _labels(column: pd.Series, spelling: Spelling) -> pd.Series:
+    """Numbers with many values are cut at their quartiles or, if most are at their least, just above that."""
+    column = column.reset_index(drop=True)
+    try:
+        numbers = pd.Series(to_numbers([column], spelling).columns[0])
+    except InputError:
+        return column.astype(object).map(tidy_name, na_action="ignore").replace("", None).fillna("blank").astype(str)
+    if numbers.nunique() <= _MOST_VALUES or (
+        (numbers.dropna() % 1 == 0).all() and numbers.nunique() <= _MOST_GROUPS / 2
+    ):
+        labels = numbers.map("{:g}".format)
+    elif numbers.median() == numbers.min():
+        labels = pd.Series(np.where(numbers > numbers.min(), f"above {numbers.min():g}", f"{numbers.min():g}"))
+    else:
+        quarters = pd.qcut(numbers, 4, labels=False, duplicates="drop")
+        ends = numbers.groupby(quarters).agg(lambda own: f"{own.min():.4g} to {own.max():.4g}")
+        labels = quarters.map(ends)
+    return labels.mask(numbers.isna(), "blank").astype(str)

@@ -1,0 +1,204 @@
+"""What a demand planner needs: counts, launches, holidays, explanations, and scores that flatter nothing."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+from helpers import dated, lines_table, shops
+from matplotlib.figure import Figure
+
+import renyinp
+from renyinp import InputError, Notice
+from renyinp.experts.smoothing.histories import History
+from renyinp.experts.smoothing.idle import idle_steps
+from renyinp.observations.holidays import days_by_holiday
+
+pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
+
+DATED = {"x": "date", "y": "y"}
+PROMOTED = {"x": ["date", "promo"], "y": "y"}
+
+
+def many(values, step="W"):
+    return pd.concat([dated(own, step).assign(shop=at) for at, own in enumerate(values)], ignore_index=True)
+
+
+def test_rare_sales_have_poissons_mean_and_spread():
+    table = many(np.random.default_rng(0).poisson(0.3, (40, 104)))
+    rows = renyinp.predict("pretrained", table, task="shop", **DATED, horizon=1, kinds={"y": "count"}, above=0)
+    assert rows.y_p_above_0.mean() == pytest.approx(1 - np.exp(-0.3), abs=0.02)
+    totals = renyinp.predict("pretrained", table, task="shop", **DATED, horizon=8, total="horizon")
+    assert totals.y_mean.mean() == pytest.approx(2.4, abs=0.2)
+    assert 0 <= totals["y_q0.95"].mean() - scipy.stats.poisson.ppf(0.95, 2.4) < 1.2
+
+
+def test_counts_follow_their_week_a_new_rate_and_each_other():
+    rng = np.random.default_rng(0)
+    week = np.array([0.2, 1, 1, 1, 1, 1, 4])
+    rates = np.tile(week, 40) * np.where(np.arange(280) < 210, 0.5, 1)
+    table = many(rng.poisson(rates * rng.gamma(2, 0.5, 280), (12, 280)).clip(max=16), "D")
+    rows = renyinp.predict("pretrained", table, task="shop", **DATED, horizon=7)
+    np.testing.assert_allclose(rows.groupby("date").y_mean.mean(), week, rtol=0.4)
+    totals = renyinp.predict("pretrained", table, task="shop", **DATED, horizon=7, total="series")
+    as_if_apart = rows.groupby("date").y_std.agg(np.linalg.norm).to_numpy()
+    assert (totals.y_std / as_if_apart).min() > 1.4
+    rate = renyinp.predict("pretrained", table, task="shop", **DATED, horizon=7, samples=50, noise=False)
+    assert (rate.filter(like="sample").std(axis=1) / rate.y_std).median() == pytest.approx(0.35, abs=0.2)
+
+
+def test_zeros_before_a_launch_and_out_of_stock_are_no_demand():
+    sales = np.random.default_rng(0).normal(200, 15, 60).round()
+    for zeros in (slice(42), slice(52, 57)):
+        table = dated(np.where(np.isin(np.arange(60), np.arange(60)[zeros]), 0, sales), "W")
+        with pytest.warns(Notice, match="runs of zeros of 'y'"):
+            found = renyinp.predict("pretrained", table, **DATED, horizon=3)
+        assert found["y_q0.05"].min() > 150 and found["y_q0.95"].max() < 260
+    assert renyinp.predict("pretrained", table, **DATED, horizon=3, bounds=(None, None))["y_q0.05"].min() < 150
+
+
+def test_a_years_total_counts_the_months_before_a_launch_as_0():
+    table = dated([0] * 15 + [200, 210, 190, 205, 195, 200], "MS")
+    total = renyinp.predict("pretrained", table, **DATED, horizon=3, total="year")
+    assert total.y_mean.item() == pytest.approx(1800, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("zeros", "level", "is_flagged"),
+    [
+        (np.arange(70) % 7 > 4, 200, False),
+        (np.arange(70) % 12 < 2, 200, False),
+        (np.arange(70) >= 64, 200, False),
+        (np.arange(70) == 30, 200, False),
+        (np.arange(70) < 9, 2, False),
+        (np.isin(np.arange(70), [30, 31, 32]), 200, True),
+    ],
+    ids=["weekends", "winters", "not ended", "one day", "small counts", "flagged"],
+)
+def test_other_zeros_are_real(zeros, level, is_flagged):
+    y = np.where(zeros, 0, level + np.arange(70.0) % 3)
+    assert not idle_steps(History(y, inputs=zeros[:, None] * 1.0 if is_flagged else None)).any()
+
+
+def with_holidays(days=1500):
+    """A shop halves on Thanksgiving, is a half busier the day after, and doubles at Easter."""
+    table = dated(200 + np.random.default_rng(0).normal(0, 5, days), "D")
+    named = days_by_holiday("US")
+    day = table.date.to_numpy("datetime64[D]").astype(int)
+    thanksgiving = named["Thanksgiving Day"] if "Thanksgiving Day" in named else named["Thanksgiving"]
+    factor = (
+        1 - np.isin(day, thanksgiving) / 2 + np.isin(day - 1, thanksgiving) / 2 + np.isin(day, named["Easter Sunday"])
+    )
+    return table.assign(y=table.y * factor)
+
+
+@pytest.mark.parametrize(("day", "expected"), [("2003-04-20", [200, 400, 200]), ("2003-11-27", [200, 100, 300])])
+def test_moving_holidays_are_learned_by_name_with_the_days_around_them(day, expected):
+    origin = pd.Timestamp(day) - pd.Timedelta(days=2)
+    found = renyinp.predict(
+        "pretrained", with_holidays(), **DATED, horizon=3, origin=origin, holidays="us", explain=True
+    )
+    np.testing.assert_allclose(found.y_mean, expected, rtol=0.08)
+    np.testing.assert_allclose(found.y_holidays, np.subtract(expected, 200), atol=25)
+
+
+def test_a_holiday_is_no_anomaly_and_a_fit_remembers_its_country(tmp_path):
+    table = with_holidays()
+    plain, told = (renyinp.anomalies("pretrained", table, **DATED, holidays=each).rows for each in (None, "US"))
+    assert (plain.tail_probability < 1e-6).sum() >= 8 and told.tail_probability.min() > 1e-6
+    renyinp.fit(table[:1204], **DATED, horizon=3, holidays="US", steps=1, out=tmp_path / "m")
+    assert renyinp.predict(tmp_path / "m", table[:1204], horizon=2).y_mean[1] > 350
+
+
+def test_holidays_that_do_nothing_leave_a_forecast_as_it_was():
+    table = promoted()
+    plain, told = (renyinp.predict("pretrained", table, **PROMOTED, horizon=7, holidays=each) for each in (None, "US"))
+    np.testing.assert_allclose(told.y_mean, plain.y_mean, rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ("pretrained", {"holidays": "Narnia"}, "a country's code"),
+        ("pretrained", {"holidays": "DE-XX"}, "DE has .*BY"),
+        ("pretrained", {"holidays": "US", "x": "number"}, "needs dates"),
+        ("pretrained-1", {"holidays": "US"}, "not for a model with no forecaster"),
+        ("pretrained", {"explain": True, "total": "horizon"}, "no --total"),
+    ],
+)
+def test_a_mistake_is_named(model, options, message):
+    with pytest.raises(InputError, match=message):
+        renyinp.predict(model, dated(np.arange(20.0)).assign(number=range(20)), **DATED | options, horizon=1)
+
+
+def promoted(days=210, blank=7):
+    """A level of 100 that rises, a weekend of 21 more, and promotions of 50 more."""
+    rng = np.random.default_rng(0)
+    steps = np.arange(days)
+    promo = (rng.random(days) < 0.15) | (steps == days - 2)
+    y = 100 + steps / 10 + 21 * (steps % 7 > 4) + 50 * promo + rng.normal(0, 1, days)
+    return dated(np.where(steps < days - blank, y, np.nan), "D").assign(promo=promo * 1)
+
+
+def test_an_explanation_finds_each_part_and_adds_up():
+    figure = Figure()
+    found = renyinp.predict("pretrained", promoted(), **PROMOTED, horizon=7, explain=True, plot=figure)
+    np.testing.assert_allclose(found.y_level + found.y_season + found.y_from_promo, found.y_mean)
+    np.testing.assert_allclose(found.y_level, 106 + np.arange(203, 210) / 10, atol=1.5)
+    np.testing.assert_allclose(found.y_season, [-6] * 5 + [15] * 2, atol=1.5)
+    np.testing.assert_allclose(found.y_from_promo, 50 * found.promo, atol=2)
+    assert len(figure.axes[0].patches) == 14
+
+
+def test_a_model_of_related_series_is_explained_too():
+    table = lines_table()
+    model = renyinp.fit(table, task="id", x="day", y="kg", steps=1, members=1)
+    found = renyinp.predict(model, table[:12], horizon=2, explain=True)
+    np.testing.assert_allclose(found.kg_level + found.kg_season, found.kg_mean)
+
+
+def test_a_backtest_has_a_baseline_with_the_inputs_and_judges_promotions_apart():
+    found = renyinp.backtest("pretrained", promoted(blank=0), **PROMOTED, horizon=14, by="promo")
+    losses = found.scores.set_index("method").quantile_loss
+    assert losses["model"] < losses["regression"] < 0.2 * losses["seasonal naive"]
+    apart = found.by_group.set_index(["group", "method"])
+    own = found.forecasts.query("promo == 1")
+    assert apart.rows["promo 1", "model"] == len(own) and apart.bias["promo 1", "seasonal naive"] < -0.15
+    assert apart.bias["promo 1", "model"] == pytest.approx(own["mean"].sum() / own.actual.sum() - 1, abs=1e-3)
+
+
+def test_yes_or_no_is_backtested_beside_its_rates():
+    table = dated(np.random.default_rng(0).random(300) < 0.3, "D")
+    scores = renyinp.backtest("pretrained", table, **DATED, horizon=20).scores
+    assert scores.method.tolist() == ["model", "constant rate", "seasonal rate"] and scores.coverage_90.isna().all()
+    assert scores.quantile_loss[0] == pytest.approx(scores.quantile_loss[1], rel=0.1)
+
+
+def test_saved_forecasts_score_as_a_backtest_of_their_window_does(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = shops(3, 40)
+    table.to_csv("sales.csv", index=False)
+    table.groupby("shop").head(34).to_csv("then.csv", index=False)
+    names = ("--task", "shop", "--x", "date", "--y", "y")
+    levels = "0.05,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,0.95"
+    command("predict", "pretrained", "then.csv", *names, "--horizon", 8, "--quantiles", levels, "--out", "next.xlsx")
+    verified = command("verify", "next.xlsx", "sales.csv", *names, "--json")
+    tested = command("backtest", "pretrained", "sales.csv", *names, "--horizon", 6, "--windows", 1, "--json")
+    assert "left out 6 forecasts" in verified.err
+    pd.testing.assert_frame_equal(*(pd.DataFrame(json.loads(each.out)["by_lead"]) for each in (verified, tested)))
+
+
+def test_verify_takes_the_quantiles_that_there_are_and_says_what_it_lacks():
+    table = dated([1, 2, 1, 2, 1, 2, 1, 5.0])
+    saved = table[-1:].drop(columns="y").assign(**{"y_mean": 3, "y_q0.05": 2, "y_q0.95": 4})
+    model = renyinp.verify(saved, table, **DATED).scores.iloc[0]
+    assert model.quantile_loss == pytest.approx(0.05 * 3 + 0.95) and (model.bias, model.coverage_90) == (-0.4, 0)
+    for forecasts, rows, message in (
+        (saved.drop(columns=["y_q0.05", "y_q0.95"]), table, "as predict writes them"),
+        (saved, table[:-1], "one at a time that it forecast"),
+        (pd.concat([saved, saved]), table, "give --task"),
+        (saved.assign(predicted_rows=3), table, "are totals"),
+    ):
+        with pytest.raises(InputError, match=message):
+            renyinp.verify(forecasts, rows, **DATED)
