@@ -111,7 +111,7 @@ def regression(question: Question) -> Sampled:
     inputs = pd.DataFrame(np.vstack([history.inputs[steps], future[(leads - 1).clip(max=len(future) - 1)]]))
     past = inputs[: len(steps)]
     # A holiday's flag stays 0 or 1, so that the penalty holds back one that has seldom come.
-    spreads = past.std().replace(0, np.inf).mask(past.columns >= past.shape[1] - history.holidays, 1)
+    spreads = past.std().replace(0, np.inf).mask(np.arange(past.shape[1]) >= past.shape[1] - history.holidays, 1)
     design = ((inputs - past.mean()) / spreads).fillna(0).clip(-5, 5).to_numpy()
     if (season := season_of(history)) <= len(steps) / 3:
         positions = np.append(steps, len(history.y) - 1 + leads) % season

@@ -40,5 +40,5 @@ def _labels(column: pd.Series, spelling: Spelling) -> pd.Series:
     else:
         quarters = pd.qcut(numbers, 4, labels=False, duplicates="drop")
         ends = numbers.groupby(quarters).agg(lambda own: f"{own.min():.4g} to {own.max():.4g}")
-        labels = quarters.map(ends)
+        labels = quarters.map(ends).astype(str)
     return labels.mask(numbers.isna(), "blank").astype(str)

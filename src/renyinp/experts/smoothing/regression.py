@@ -127,17 +127,16 @@ class _Regression:
     def _likeliest(
         self, design: np.ndarray, target: np.ndarray, columns: np.ndarray, smoothing: tuple[float, ...]
     ) -> tuple[np.ndarray, _Ridge]:
-        """Dozens of holidays that may do nothing would otherwise blur the effects of the inputs."""
-        if not (flags := len(self.holidays)):
-            return design, _best_ridge(target, columns, smoothing)
+        """Over the accounts of the level, and the sizes of holidays, dozens of which would blur the inputs' effects."""
+        accounts = [_Errors(np.vstack([target, columns]), kept, len(smoothing) == 1) for kept in smoothing]
+        flags = len(self.holidays)
+        counts = [len(design) - flags, min(flags, OF_ANY_HOLIDAY), max(0, flags - OF_ANY_HOLIDAY)]
         fits = []
-        for (of_any, of_each), cost in _HOLIDAY_SIZES.items():
-            sizes = np.repeat([1, of_any, of_each], [len(design) - flags, OF_ANY_HOLIDAY, flags - OF_ANY_HOLIDAY])[
-                :, None
-            ]
-            ridge = _best_ridge(target, sizes * columns, smoothing)
-            fits.append((sizes * design, ridge._replace(log_evidence=ridge.log_evidence - cost)))
-        return max(fits, key=lambda fit: fit[1].log_evidence)
+        for (of_any, of_each), cost in (_HOLIDAY_SIZES if flags else {(0, 0): 0}).items():
+            sizes = np.repeat([1, of_any, of_each], counts)
+            for ridge in (errors.best_ridge(sizes) for errors in accounts):
+                fits.append(ridge._replace(log_evidence=ridge.log_evidence - cost, weights=sizes * ridge.weights))
+        return design, max(fits, key=lambda fit: fit.log_evidence)
 
 
 def _without_short_seasons(history: History, rows: np.ndarray) -> np.ndarray:
@@ -151,26 +150,30 @@ def _without_short_seasons(history: History, rows: np.ndarray) -> np.ndarray:
     return (rows - found.slope[:, None] * histories.steps)[:, ~np.isnan(rows[0])]
 
 
-def _best_ridge(target: np.ndarray, columns: np.ndarray, smoothing: tuple[float, ...]) -> _Ridge:
-    """That under the likeliest penalty and the likeliest account of the wandering level.
+class _Errors:
+    """One account of the wandering level. A smoothed past is taken from each row, which leaves nearly independent errors."""
 
-    Each account subtracts a smoothed past from every row, which leaves errors that are nearly independent.
-    """
-    rows = np.vstack([target, columns])
-    fits = []
-    for kept in smoothing:
+    def __init__(self, rows: np.ndarray, kept: float, may_be_alike: bool) -> None:
+        """The first row is the target."""
         start = rows[:, : max(1, round(1 / (1 - kept)))].mean(1, keepdims=True)
-        errors = scipy.signal.lfilter([1, -1], [1, -kept], rows - start)[:, 1:]
-        wanted = errors[0]
-        count = errors.shape[1]
-        spread = wanted @ wanted + 1e-300
-        eigenvalues, directions = np.linalg.eigh(errors[1:] @ errors[1:].T)
+        self.errors = scipy.signal.lfilter([1, -1], [1, -kept], rows - start)[:, 1:]
+        self.products = self.errors @ self.errors.T
+        self.may_be_alike = may_be_alike
+
+    def best_ridge(self, sizes: np.ndarray) -> _Ridge:
+        """On the columns times their `sizes`, under the likeliest penalty."""
+        count = self.errors.shape[1]
+        spread = self.products[0, 0] + 1e-300
+        eigenvalues, directions = np.linalg.eigh(sizes[:, None] * self.products[1:, 1:] * sizes)
         eigenvalues = eigenvalues.clip(0)
-        along = directions.T @ (errors[1:] @ wanted)
-        # Errors that follow one another are worth fewer independent ones.
-        plain = wanted - (directions @ (along / (eigenvalues + count * _PENALTIES[0]))) @ errors[1:]
-        alike = np.clip(plain[1:] @ plain[:-1] / (plain @ plain + 1e-300), 0, 0.9) if len(smoothing) == 1 else 0
-        worth = count * (1 - alike) / (1 + alike)
+        along = directions.T @ (sizes * self.products[0, 1:])
+        worth = float(count)
+        if self.may_be_alike:
+            # Errors that follow one another are worth fewer independent ones.
+            weights = sizes * (directions @ (along / (eigenvalues + count * _PENALTIES[0])))
+            plain = self.errors[0] - weights @ self.errors[1:]
+            alike = np.clip(plain[1:] @ plain[:-1] / (plain @ plain + 1e-300), 0, 0.9)
+            worth *= (1 - alike) / (1 + alike)
 
         penalties = count * _PENALTIES[:, None]
         left = np.maximum(spread - (along**2 / (eigenvalues + penalties)).sum(1), 1e-9 * spread)
@@ -178,5 +181,4 @@ def _best_ridge(target: np.ndarray, columns: np.ndarray, smoothing: tuple[float,
         best = log_evidence.argmax()
         shrunk = eigenvalues + penalties[best]
         leverage = min((eigenvalues / shrunk).sum() / worth, 0.5)
-        fits.append(_Ridge(log_evidence[best], directions @ (along / shrunk), leverage, np.sqrt(left[best] / count)))
-    return max(fits, key=lambda fit: fit.log_evidence)
+        return _Ridge(log_evidence[best], directions @ (along / shrunk), leverage, np.sqrt(left[best] / count))
