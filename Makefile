@@ -6,8 +6,16 @@ BIN := $(VENV)/bin
 # Packages are installed uncompiled, so the few modules that are used must be allowed to keep their bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-TABLE_TESTS := calendars cells checkpoint commands formats frames_and_grids integrations output_cells outputs table_formats tables totals
-NOT_THE_SLOW_ONES := not plugin and not demo and not tune and not scikit_learns and not every_model and not resumes
+# What reads and writes users' data, and a test or two of each other dependency.
+LOWEST_FILES := calendars cells frames_and_grids output_cells outputs table_formats
+LOWEST_TESTS := $(LOWEST_FILES:%=tests/test_%.py) \
+	tests/test_commands.py::test_fit_and_predict_keep_every_cell_as_typed \
+	tests/test_commands.py::test_plot_draws_series_and_images \
+	tests/test_demand.py::test_moving_holidays_are_learned_by_name_with_the_days_around_them \
+	tests/test_demand.py::test_saved_forecasts_score_as_a_backtest_of_their_window_does \
+	tests/test_formats.py::test_a_stored_model_keeps_its_kinds_its_levels_and_its_exposure \
+	tests/test_integrations.py::test_a_pipeline_with_two_outputs \
+	tests/test_totals.py::test_a_years_total_is_its_known_months_plus_the_paths_of_the_rest
 
 .PHONY: demo test test-lowest lint gpu results api pretrained
 
@@ -18,10 +26,8 @@ test: $(VENV)/.development
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # The oldest jaxtyping starts too late to check shapes, so pytest's usual options are left out.
-test-lowest: $(VENV)/lowest/.installed
-	PYTHONPATH=$(abspath $(VENV)/lowest) $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -o addopts= \
-		-k "$(NOT_THE_SLOW_ONES)" $(TABLE_TESTS:%=tests/test_%.py) \
-		tests/test_demand.py::test_moving_holidays_are_learned_by_name_with_the_days_around_them
+test-lowest: $(VENV)/.development $(VENV)/lowest/.installed
+	PYTHONPATH=$(abspath $(VENV)/lowest) $(BIN)/pytest -q -o addopts= -k "not align" $(LOWEST_TESTS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
@@ -54,7 +60,7 @@ $(VENV)/.development: pyproject.toml constraints.txt | $(BIN)/pip
 	touch $@ $(VENV)/.installed
 
 # These go in front of the development environment, which supplies torch and the test tools.
-$(VENV)/lowest/.installed: $(VENV)/.development
+$(VENV)/lowest/.installed: pyproject.toml | $(BIN)/pip
 	rm -rf $(@D)
 	$(BIN)/pip install -q --no-compile --target $(@D) $$($(BIN)/python tools/lowest_versions.py)
 	touch $@

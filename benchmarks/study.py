@@ -40,7 +40,7 @@ STAGES = [
     *(Stage("table4", f"np,rbf,{arm}") for arm in ("renyi,alpha=0.7", "renyi,alpha=0", "elbo")),
     Stage("table5", "np,rbf,alpha=anneal"),
     Stage("table6", "np,rbf,elbo"),
-    Stage("figure4", "np,particles=1"),
+    Stage("figure4", "np,particles=1", 5000),
     # 4. The other models on RBF, where none is stuck at a flat line.
     *(Stage("table1", f"anp,rbf,{arm}", 5000) for arm in LATENT_ARMS),
     *(Stage("table1", f"banp,rbf,{arm}", 6000) for arm in BANP_ARMS),

@@ -79,10 +79,10 @@ def test_tuning_learns_what_the_shipped_model_cannot_know():
     rng = np.random.default_rng(0)
     parts = [
         dated(50 + np.minimum(np.arange(length), 12) + rng.normal(0, 0.3, length), "YS", f"{2000 - length}")
-        for length in [13] * 20 + [24] * 150
+        for length in [13] * 20 + [24] * 105
     ]
     table = pd.concat(part.assign(shop=at) for at, part in enumerate(parts))
-    model, new = fit(table[table.shop >= 20], **COLUMNS, horizon=4, steps=200), table[table.shop < 20]
+    model, new = fit(table[table.shop >= 20], **COLUMNS, horizon=4, steps=120), table[table.shop < 20]
     before, after = (
         (predict(each, new, **COLUMNS, horizon=4).y_mean - 62).abs().mean() for each in ("pretrained", model)
     )

@@ -55,12 +55,12 @@ def test_a_cluster_gives_the_scores_of_one_process_also_for_a_users_own_parts(sc
 def test_tune_and_reproduce_on_a_cluster(scheduler, tmp_path):
     places = {"alone": None, "shared": scheduler}
     curves = [
-        renyinp.tune(small_run(), tmp_path / name, alphas=[0, 1], scheduler=where).curve
+        renyinp.tune(small_run(steps=4), tmp_path / name, alphas=[0, 1], scheduler=where).curve
         for name, where in places.items()
     ]
     assert curves[1].validation_ll.tolist() == pytest.approx(curves[0].validation_ll.tolist(), rel=1e-4)
     for name, where in places.items():
-        renyinp.reproduce("table1", tmp_path / name, budget="smoke", only="np,rbf", scheduler=where)
+        renyinp.reproduce("table1", tmp_path / name, budget="smoke", steps=10, only="np,rbf", scheduler=where)
     alone, shared = (
         {
             path.name: json.loads(path.read_text())["trials"]["test"]["target_ll"]

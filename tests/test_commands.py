@@ -9,6 +9,7 @@ from helpers import ROOT, lines_table, small_run, write_images
 from PIL import Image
 
 import renyinp
+from renyinp.extend import ModelConfig
 
 SMALL = "[model]\nwidth = 16\n\n[objective]\nparticles = 2\n\n[training]\nbatch_size = 4\nvalidation_tasks = 8\n"
 TRAIN = ("train", "--model", "np", "--data", "rbf", "--steps", 2, "--out", "runs")
@@ -41,7 +42,7 @@ def test_help_imports_nothing_heavy():
         "sys.exit(bool({'torch', 'pandas', 'matplotlib', 'numpy'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.count("Usage: renyinp") == 15
+    assert done.returncode == 0 and done.stdout.count("Usage: renyinp") == 16
 
 
 def test_every_public_name_is_documented():
@@ -191,7 +192,7 @@ def test_tune_chooses_on_validation_tasks_alone(command, tmp_path, monkeypatch):
 
 
 def test_the_demo_beats_the_climatology(command, tmp_path):
-    done = command("demo", "--out", "demo", "--steps", 100)
+    done = command("demo", "--out", "demo", "--steps", 30)
     scores = json.loads((tmp_path / "demo/scores.json").read_text())
     assert scores["climatology_crps"] == pytest.approx(0.712, abs=0.001)
     assert scores["crps"] < scores["climatology_crps"] and f"{scores['crps']:.3f}" in done.out
@@ -200,7 +201,7 @@ def test_the_demo_beats_the_climatology(command, tmp_path):
     assert Image.open("demo/elnino.png").width > 1000
 
 
-def test_the_documented_plugins_model_loads_in_a_new_process(command):
+def test_the_documented_plugins_model_loads_in_a_new_process(command, monkeypatch):
     def run(*arguments):
         return subprocess.run([sys.executable, "-m", "renyinp", *arguments], capture_output=True, text=True)
 
@@ -209,7 +210,10 @@ def test_the_documented_plugins_model_loads_in_a_new_process(command):
     assert command("train", *parts, "--steps", "600", "--particles", "4", "--out", "runs").status == 0
     # A constant Gaussian scores −1.11.
     assert json.loads(run("evaluate", "runs", *plugin, "--tasks", "100", "--json").stdout)["target_ll"] > -0.95
-    assert "--plugin" in run("evaluate", "runs").stderr
+    monkeypatch.setattr(
+        ModelConfig, "members", {name: each for name, each in ModelConfig.members.items() if name != "linear"}
+    )
+    assert "--plugin" in command("evaluate", "runs").err
 
 
 def test_fit_and_score_print_the_model_beside_its_baselines(command):

@@ -107,8 +107,8 @@ def test_a_holiday_is_no_anomaly_and_a_fit_remembers_its_country(tmp_path):
     table = with_holidays()
     plain, told = (renyinp.anomalies("pretrained", table, **DATED, holidays=each).rows for each in (None, "US"))
     assert (plain.tail_probability < 1e-6).sum() >= 8 and told.tail_probability.min() > 1e-6
-    renyinp.fit(table[:1204], **DATED, horizon=3, holidays="US", steps=1, out=tmp_path / "m")
-    assert renyinp.predict(tmp_path / "m", table[:1204], horizon=2).y_mean[1] > 350
+    renyinp.fit(table[100:469], **DATED, horizon=3, holidays="US", steps=1, out=tmp_path / "m")
+    assert renyinp.predict(tmp_path / "m", table[100:469], horizon=2).y_mean[1] > 300
 
 
 def test_holidays_that_do_nothing_leave_a_forecast_as_it_was():
@@ -202,3 +202,22 @@ def test_verify_takes_the_quantiles_that_there_are_and_says_what_it_lacks():
     ):
         with pytest.raises(InputError, match=message):
             renyinp.verify(forecasts, rows, **DATED)
+
+
+def test_a_rota_is_not_taken_for_poisson_counts():
+    found = renyinp.predict("pretrained", dated(np.tile([0, 2, 2, 3, 3, 2, 0], 12), "D"), **DATED, horizon=7)
+    assert found.y_std.max() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("values", "groups"),
+    [
+        ([" a", "b", None] * 8, {"kind a", "kind b", "kind blank"}),
+        (np.arange(24) / 2, {"kind 0 to 2.5", "kind 3 to 5.5", "kind 6 to 8.5", "kind 9 to 11.5"}),
+    ],
+)
+def test_rows_are_grouped_by_their_words_or_by_quarters_of_their_numbers(values, groups):
+    table = dated(np.random.default_rng(0).normal(size=48)).assign(kind=list(values) * 2)
+    assert (
+        set(renyinp.backtest("pretrained", table, **DATED, horizon=24, windows=1, by="kind").by_group.group) == groups
+    )

@@ -188,7 +188,7 @@ def test_every_kind_of_output_works_with_every_job(kind, of_fields, monkeypatch)
         assert set(filled.y_sample1) <= {*range(30), *"abc"}
     assert renyinp.anomalies(model, table, **names).rows.tail_probability.between(0, 1).all()
     assert np.isfinite(renyinp.score(model, table, **names).ll).all()
-    assert len(renyinp.suggest(model, blanked, **names)) == 1
+    assert len(renyinp.suggest(model, blanked, **names, **{"resolution": 4} if of_fields else {})) == 1
     if of_fields:
         assert renyinp.predict(model, table, resolution=10).filter(like="y_").notna().all(axis=None)
     if kind != "category":

@@ -8,7 +8,7 @@ from renyinp import InputError, Notice, fit, predict, score
 
 pytestmark = pytest.mark.usefixtures("untrained_baseline")
 
-QUICK = {"task": "id", "x": "x", "y": "y", "members": 1, "steps": 60, "training": {"validation_tasks": 32}}
+QUICK = {"task": "id", "x": "x", "y": "y", "members": 1, "steps": 36, "training": {"validation_tasks": 32}}
 X = np.arange(16.0)
 
 

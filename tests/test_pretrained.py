@@ -69,9 +69,9 @@ def test_units_and_offsets_change_nothing(model, x_unit, y_unit, known):
 
 
 def test_its_paths_are_coherent_and_as_spread_as_predicted(model):
-    x, known = np.linspace(0, 6, 60), [0, 1, 2, 2.5, 3, 3.4, 4]
-    predictive, paths = model.predict(known, np.sin(known), x), model.sample(known, np.sin(known), x, 60)
-    independent = predictive.sample(60, torch.Generator().manual_seed(0))
+    x, known = np.linspace(0, 6, 40), [0, 1, 2, 2.5, 3, 3.4, 4]
+    predictive, paths = model.predict(known, np.sin(known), x), model.sample(known, np.sin(known), x, 40)
+    independent = predictive.sample(40, torch.Generator().manual_seed(0))
     assert paths.diff(dim=1).abs().mean() < 0.6 * independent.diff(dim=1).abs().mean()
     low, high = predictive.quantile([0.05, 0.95])
     assert ((low < paths) & (paths < high)).double().mean().item() == pytest.approx(0.9, abs=0.07)

@@ -175,7 +175,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
         ("id,day,kg\na,03/04/2024,2\n", "'03/04/2024' in line 2, whose day or month may come first"),
         ("id,day,kg\na,1,inf\n", "not a number"),
         ("id,day,kg\na,1,1e999\n", "finite"),
-        ("id,day,kg\na,,2\n", "needs the input that its series runs along"),
+        ("id,day,kg\na,,2\n", "needs its time or place"),
         ("id,day,kg\n,1,2\n", "needs its series"),
         ("id,day,kg\na,1,2,5\n", "line 2 has 4 cells"),
         ('id,day,kg\na,1,"2\na,2,3\n', "quotes"),

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
 from renyinp.experts.smoothing.forecasts import Question
@@ -33,7 +32,8 @@ class Sampled(NamedTuple):
         return np.nanstd(self.values, 0)
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
-        return np.nanquantile(self.values, levels, 0, method="inverted_cdf")
+        places = np.ceil(levels[:, None] * np.isfinite(self.values).sum(0)).astype(int) - 1
+        return np.take_along_axis(np.sort(self.values, 0), places, 0)
 
 
 Baseline = Callable[[Question], Normal | Sampled]
@@ -108,11 +108,13 @@ def regression(question: Question) -> Sampled:
     history, leads, future = question
     assert history.inputs is not None and future is not None
     steps = np.flatnonzero(~np.isnan(history.y))[-_LATEST:]
-    inputs = pd.DataFrame(np.vstack([history.inputs[steps], future[(leads - 1).clip(max=len(future) - 1)]]))
+    inputs = np.vstack([history.inputs[steps], future[(leads - 1).clip(max=len(future) - 1)]])
     past = inputs[: len(steps)]
-    # A holiday's flag stays 0 or 1, so that the penalty holds back one that has seldom come.
-    spreads = past.std().replace(0, np.inf).mask(np.arange(past.shape[1]) >= past.shape[1] - history.holidays, 1)
-    design = ((inputs - past.mean()) / spreads).fillna(0).clip(-5, 5).to_numpy()
+    inputs = np.nan_to_num(inputs - np.nansum(past, 0) / np.isfinite(past).sum(0).clip(1))
+    spreads = inputs[: len(steps)].std(0)
+    # A holiday's flag keeps its size, so that the penalty holds back one that has seldom come.
+    spreads[len(spreads) - history.holidays :] = 1
+    design = (inputs / np.where(spreads > 0, spreads, np.inf)).clip(-5, 5)
     if (season := season_of(history)) <= len(steps) / 3:
         positions = np.append(steps, len(history.y) - 1 + leads) % season
         design = np.hstack([design, 10 * np.eye(season)[positions]])
@@ -120,10 +122,10 @@ def regression(question: Question) -> Sampled:
     is_positive = history.y[steps].min() > 0
     y = np.log(history.y[steps]) if is_positive else history.y[steps]
     weights = np.linalg.solve(known.T @ known + _RIDGE * np.eye(known.shape[1]), known.T @ y)
-    left = pd.Series(y - known @ weights)
-    levels = left.rolling(max(season, _LEAST_FOR_A_LEVEL), min_periods=1).mean()
-    errors = (left - levels.shift()).dropna().to_numpy()
-    values = asked @ weights + levels.iloc[-1] + errors[:, None]
+    left = y - known @ weights
+    latest = np.ones(max(season, _LEAST_FOR_A_LEVEL))
+    levels = (np.convolve(left, latest) / np.convolve(np.ones(len(left)), latest))[: len(left)]
+    values = asked @ weights + levels[-1] + (left[1:] - levels[:-1])[:, None]
     return Sampled(np.exp(values) if is_positive else values)
 
 

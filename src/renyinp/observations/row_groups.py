@@ -34,11 +34,11 @@ def _labels(column: pd.Series, spelling: Spelling) -> pd.Series:
     if numbers.nunique() <= _MOST_VALUES or (
         (numbers.dropna() % 1 == 0).all() and numbers.nunique() <= _MOST_GROUPS / 2
     ):
-        labels = numbers.map("{:g}".format)
+        labels: pd.Series = numbers.map("{:g}".format)
     elif numbers.median() == numbers.min():
         labels = pd.Series(np.where(numbers > numbers.min(), f"above {numbers.min():g}", f"{numbers.min():g}"))
     else:
         quarters = pd.qcut(numbers, 4, labels=False, duplicates="drop")
         ends = numbers.groupby(quarters).agg(lambda own: f"{own.min():.4g} to {own.max():.4g}")
-        labels = quarters.map(ends).astype(str)
+        labels = pd.Series(ends.reindex(quarters).to_numpy(object))
     return labels.mask(numbers.isna(), "blank").astype(str)

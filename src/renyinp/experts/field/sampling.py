@@ -10,7 +10,7 @@ from renyinp.gp.matern import WAVES, random_waves
 from renyinp.streams import generator, normal, uniform
 
 _ENTRIES_AT_ONCE = 2**21
-_DRAWS_OF_THE_SAME_WAVES = 32
+_DRAWS_OF_THE_SAME_WAVES = 64
 """One set of waves has only roughly the right covariance, and its error would not average out over the draws."""
 
 

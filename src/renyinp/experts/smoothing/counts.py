@@ -20,6 +20,7 @@ _MOST_MEAN = 4
 _MOST_COUNT = 16
 _COUNTS = np.arange(32)
 _LATEST = 1000
+_LAGS = (1, 4, 5, 6, 7, 12, 24, 52)
 _KEPT = np.array([1, 0.99, 0.97, 0.93, 0.85, 0.7])
 """The share of its past that each filter keeps at a step."""
 _PRIOR_COUNT = 0.5
@@ -29,10 +30,15 @@ _BLUR = 0.15
 
 
 def are_small_counts(values: np.ndarray) -> bool:
+    """Those that are far more regular than chance would have them, as a rota is, are not."""
     values = values[~np.isnan(values)][-_LATEST:]
     if not len(values) or values.min() != 0:
         return False
-    return bool(values.max() <= _MOST_COUNT and values.mean() <= _MOST_MEAN and not (values % 1).any())
+    if values.max() > _MOST_COUNT or values.mean() > _MOST_MEAN or (values % 1).any():
+        return False
+    # Poisson counts differ by twice their mean in square, whatever the lag.
+    squares = [np.square(values[lag:] - values[:-lag]).mean() for lag in _LAGS if 2 * lag < len(values)]
+    return bool(min(squares, default=0) >= values.mean())
 
 
 class CountForecast:

@@ -151,7 +151,7 @@ def _without_short_seasons(history: History, rows: np.ndarray) -> np.ndarray:
 
 
 class _Errors:
-    """One account of the wandering level. A smoothed past is taken from each row, which leaves nearly independent errors."""
+    """One account of the wandering level: each row less its smoothed past, which leaves nearly independent errors."""
 
     def __init__(self, rows: np.ndarray, kept: float, may_be_alike: bool) -> None:
         """The first row is the target."""
