@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 import renyinp
 from renyinp import InputError, Notice
-from renyinp.experts.smoothing.histories import History
-from renyinp.experts.smoothing.idle import idle_steps
 from renyinp.observations.holidays import days_by_holiday
+from renyinp.typos import Circumstances
+from renyinp.typos.idle import idle_zeros
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 
@@ -48,14 +48,40 @@ def test_counts_follow_their_week_a_new_rate_and_each_other():
     assert (rate.filter(like="sample").std(axis=1) / rate.y_std).median() == pytest.approx(0.35, abs=0.2)
 
 
-def test_zeros_before_a_launch_and_out_of_stock_are_no_demand():
-    sales = np.random.default_rng(0).normal(200, 15, 60).round()
-    for zeros in (slice(42), slice(52, 57)):
-        table = dated(np.where(np.isin(np.arange(60), np.arange(60)[zeros]), 0, sales), "W")
-        with pytest.warns(Notice, match="runs of zeros of 'y'"):
-            found = renyinp.predict("pretrained", table, **DATED, horizon=3)
-        assert found["y_q0.05"].min() > 150 and found["y_q0.95"].max() < 260
-    assert renyinp.predict("pretrained", table, **DATED, horizon=3, bounds=(None, None))["y_q0.05"].min() < 150
+@pytest.mark.parametrize("zeros", [range(42), range(57), range(52, 57)], ids=str)
+def test_zeros_before_a_launch_and_out_of_stock_count_as_blanks(zeros):
+    table = dated(np.random.default_rng(0).normal(200, 15, 60).round(), "W")
+    zeroed, blank = (table.assign(y=table.y.mask(table.index.isin(zeros), value)) for value in (0, np.nan))
+    with pytest.warns(Notice, match=f"left out {len(zeros)} zeros, in the series from row {zeros[0]}"):
+        found = renyinp.predict("pretrained", zeroed, **DATED, horizon=3)
+    pd.testing.assert_frame_equal(found, renyinp.predict("pretrained", blank, **DATED, horizon=3))
+    kept = renyinp.predict("pretrained", zeroed, **DATED, horizon=3, keep_outliers=True)
+    assert found["y_q0.05"].min() > 100 and kept.y_std.mean() > 1.5 * found.y_std.mean()
+
+
+def test_a_backtest_scores_no_week_out_of_stock():
+    table = dated(np.where(np.isin(np.arange(60), [52, 53, 54]), 0, 200 + np.arange(60) % 3), "W")
+    assert renyinp.backtest("pretrained", table, **DATED, horizon=10, windows=1).forecasts.actual.min() == 200
+
+
+def test_six_weeks_and_three_inputs_make_no_wild_forecast():
+    inputs = {
+        "price": [5.0, 4.8, 4.9, 5.0, 4.6, 5.0, 4.2, 5.2],
+        "deal": [0, 1, 1, 0, 1, 1, 0, 0],
+        "feat": [0, 0, 0, 0, 1, 0, 1, 0],
+    }
+    table = dated([3840, 8000, 6784, 5056, 28480, 5504, np.nan, np.nan], "W").assign(**inputs)
+    assert renyinp.predict("pretrained", table, x=["date", *inputs], y="y", horizon=2).y_mean.max() < 60_000
+
+
+def test_small_counts_learn_a_promotion_and_ignore_an_idle_holiday():
+    rng = np.random.default_rng(0)
+    promo = np.append(rng.random(398) < 0.15, [False, True])
+    sales = rng.poisson(np.where(promo, 3, 0.4)).astype(float)
+    table = dated(np.append(sales[:-2], [np.nan] * 2), "D").assign(promo=promo * 1)
+    found = renyinp.predict("pretrained", table, **PROMOTED, horizon=2, holidays="US")
+    np.testing.assert_allclose(found.y_mean, [0.4, 3], rtol=0.2)
+    assert "constant rate" in set(renyinp.backtest("pretrained", table[:-2], **DATED, horizon=2).scores.method)
 
 
 def test_a_years_total_counts_the_months_before_a_launch_as_0():
@@ -78,7 +104,8 @@ def test_a_years_total_counts_the_months_before_a_launch_as_0():
 )
 def test_other_zeros_are_real(zeros, level, is_flagged):
     y = np.where(zeros, 0, level + np.arange(70.0) % 3)
-    assert not idle_steps(History(y, inputs=zeros[:, None] * 1.0 if is_flagged else None)).any()
+    inputs = (lambda rows: zeros[rows, None] * 1.0) if is_flagged else None
+    assert not idle_zeros(y, Circumstances(np.zeros(70, int), np.arange(70.0)[:, None], inputs, (7, 12))).ended.any()
 
 
 def with_holidays(days=1500):
@@ -196,7 +223,7 @@ def test_verify_takes_the_quantiles_that_there_are_and_says_what_it_lacks():
     assert model.quantile_loss == pytest.approx(0.05 * 3 + 0.95) and (model.bias, model.coverage_90) == (-0.4, 0)
     for forecasts, rows, message in (
         (saved.drop(columns=["y_q0.05", "y_q0.95"]), table, "as predict writes them"),
-        (saved, table[:-1], "one at a time that it forecast"),
+        (saved, table[:-1], "no value yet"),
         (pd.concat([saved, saved]), table, "give --task"),
         (saved.assign(predicted_rows=3), table, "are totals"),
     ):

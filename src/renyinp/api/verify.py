@@ -8,7 +8,7 @@ import pandas as pd
 
 from renyinp.errors import InputError, counted, notify
 from renyinp.jobs.backtest import beside_the_baselines
-from renyinp.jobs.forecast_scores import Backtest, scored
+from renyinp.jobs.forecast_scores import DECILES, Backtest, scored
 from renyinp.jobs.naive import FOR_SERIES
 from renyinp.jobs.summaries import quantile_name
 from renyinp.jobs.windows import windows_before
@@ -52,14 +52,16 @@ def verify(
     known = observations.known
     keys = {"series": observations.series[known], "time": observations.axis[known], "row": known}
     matched = saved.merge(pd.DataFrame(keys), on=["series", "time"])
+    if matched.empty:
+        raise InputError("the table has no value yet for any series and time that was forecast")
     windows = windows_before(Timetable(observations), saved.groupby("series").time.min(), matched.row.to_numpy())
     if not windows:
-        raise InputError(
-            "the table needs six values before a series' first forecast, and one at a time that it forecast"
-        )
+        raise InputError("the baselines need six values of a series, on a regular step, before its first forecast")
     rows = np.concatenate([window.split.query for window in windows])
     if unscored := len(saved) - len(rows):
         notify(f"left out {counted(unscored, 'forecast')}, for which the table has no value or too little history")
+    if not set(DECILES) <= set(levels):
+        notify(f"the loss is over only {counted(len(levels), 'quantile')}, so it can't be compared with a backtest's")
     own = matched.set_index("row").loc[np.sort(rows)].drop(columns=["series", "time"])
     found = {name: values.to_numpy()[:, None] for name, values in own.items()}
     compared = beside_the_baselines(observations, windows, found, FOR_SERIES, levels)  # type: ignore[arg-type]

@@ -23,7 +23,7 @@ from renyinp.observations.horizon import ends_of, horizon_rows
 from renyinp.observations.new_rows import grid_rows
 from renyinp.observations.periods import periods_of
 from renyinp.observations.results import check_free, index_levels, own_rows
-from renyinp.observations.sums import Sums
+from renyinp.observations.sums import Cells, Sums
 from renyinp.observations.tables import Names, ParsedTable
 from renyinp.observations.timetable import Timetable
 from renyinp.report.canvas import Sheet
@@ -103,6 +103,8 @@ def ahead(case: Case, horizon: int, step: str | float | None, origin: object, su
 
 
 def predicted(case: Case, asked: Asked, wanted: Wanted, files: Destinations, series: Names, escape: bool) -> Any:
+    if asked.job.cells is not None and asked.along is not None:
+        asked = asked._replace(job=asked.job.added_up(_without_idle_rows(case, asked.job, asked.job.cells)))
     job = asked.job
     schema = job.observations.schema
     crossed = bool(wanted.lines) and wanted.crossed and job.cells is None and asked.along is not None
@@ -126,6 +128,14 @@ def predicted(case: Case, asked: Asked, wanted: Wanted, files: Destinations, ser
     )
     has_the_tables_rows = job.new is None and job.cells is None
     return case.table.source.restored(filled, same_rows=True) if has_the_tables_rows else case.restored(filled)
+
+
+def _without_idle_rows(case: Case, job: Job, cells: Cells) -> Cells:
+    """A zero that says nothing of demand was still no sale, so no prediction may stand in for it in a total."""
+    given = case.unscreened.y
+    is_idle = np.zeros(len(cells.of_rows), bool)
+    is_idle[: len(given)] = (given == 0).all(1) & np.isnan(job.observations.y[: len(given)]).all(1)
+    return cells._replace(of_rows=np.where(is_idle, -1, cells.of_rows))
 
 
 def _answered(asked: Asked, wanted: Wanted, crossed: bool) -> Summaries:
@@ -154,7 +164,7 @@ def _shown(case: Case, asked: Asked, wanted: Wanted, series: Names) -> np.ndarra
 def _draw(sheet: Sheet, case: Case, asked: Asked, wanted: Wanted, shown: np.ndarray, findings: Findings) -> None:
     job, _, found, band = findings
     table = asked.along
-    if job.cells is not None and table is not None and asked.is_ahead:
+    if job.cells is not None and table is not None and asked.is_ahead and len(job.rows) > len(job.groups):
         draw_totals(sheet, table, shown, job.cells, found, band, wanted.lines)
     elif job.cells is not None:
         draw_whole_totals(sheet, job.observations.schema.y, shown, job.cells, found, band, wanted.lines)

@@ -83,7 +83,7 @@ def beside_the_baselines(
             "scale": np.repeat([scale_of(each.history) for each in questions], sizes),
         }
         methods = {MODEL: {statistic: values[places, output] for statistic, values in found.items()}}
-        for method, baseline in suited(naive, questions[0], bool(kind.levels)).items():
+        for method, baseline in suited(naive, questions, bool(kind.levels)).items():
             methods[method] = _summaries(baseline, questions, levels)
         for method, columns in methods.items():
             parts.append(pd.DataFrame(shared | {"method": method} | columns).dropna(subset="actual"))
@@ -97,5 +97,6 @@ def _summaries(baseline: Baseline, questions: Sequence[Question], levels: Sequen
     quantiles = np.hstack(
         [each.quantiles(np.array(levels)).clip(floor) for each, floor in zip(forecasts, floors, strict=True)]
     )
-    moments = {name: np.concatenate([getattr(each, name) for each in forecasts]) for name in ("mean", "std")}
+    means = np.concatenate([each.mean.clip(floor) for each, floor in zip(forecasts, floors, strict=True)])
+    moments = {"mean": means, "std": np.concatenate([each.std for each in forecasts])}
     return moments | dict(zip(map(quantile_name, levels), quantiles, strict=True))

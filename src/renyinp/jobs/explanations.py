@@ -21,6 +21,7 @@ from renyinp.observations.timetable import Timetable
 LEVEL = "level"
 _SEASON = "season"
 _HOLIDAYS = "holidays"
+_OFTEN = 0.05
 
 
 def part_columns(observations: Observations) -> list[ResultColumn]:
@@ -86,9 +87,9 @@ def _changing_inputs(observations: Observations) -> list[int]:
 
 
 def _usual_inputs(observations: Observations) -> np.ndarray:
-    """For each series: a number's median over its known rows, and a category's commonest level."""
+    """For each series: a number's median, or 0 if it is often that, as a flag is; a category's commonest level."""
     past = pd.DataFrame(observations.x[observations.known]).groupby(observations.series[observations.known])
-    usual = past.median()
+    usual = past.median().mask(past.agg(lambda values: (values == 0).mean() > _OFTEN), 0)
     for at, kind in enumerate(observations.schema.inputs):
         if kind.levels:
             usual[at] = past[at].agg(lambda levels: levels.mode().min())

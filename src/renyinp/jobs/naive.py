@@ -1,11 +1,12 @@
 """The forecasts that need no model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
+from renyinp.experts.smoothing.counts import are_small_counts
 from renyinp.experts.smoothing.forecasts import Question
 from renyinp.experts.smoothing.histories import History
 
@@ -130,7 +131,7 @@ def regression(question: Question) -> Sampled:
 
 
 def constant_rate(question: Question) -> Sampled:
-    """Each level as often as it has come."""
+    """Each value as often as it has come."""
     return Sampled(question.history.y[-_LATEST:, None].repeat(len(question.leads), 1))
 
 
@@ -141,10 +142,15 @@ def seasonal_rate(question: Question) -> Sampled:
     return Sampled(np.where(is_alike | ~(is_alike & ~np.isnan(values)).any(0), values, np.nan))
 
 
-def suited(naive: Naive, question: Question, has_levels: bool) -> Naive:
+def suited(naive: Naive, questions: Sequence[Question], has_levels: bool) -> Naive:
     if has_levels:
         return {"constant rate": constant_rate, "seasonal rate": seasonal_rate}
-    return {**naive, "regression": regression} if naive is FOR_SERIES and question.inputs is not None else naive
+    found = dict(naive)
+    if any(are_small_counts(question.history.y) for question in questions):
+        found["constant rate"] = constant_rate
+    if naive is FOR_SERIES and questions[0].inputs is not None:
+        found["regression"] = regression
+    return found
 
 
 FOR_SERIES: Naive = {"seasonal naive": seasonal_naive, "drift": drift}

@@ -12,17 +12,19 @@ from renyinp.observations.steps import DAY
 
 _YEARS = range(1950, 2100)
 _AROUND = (-1, 0, 1)
-OF_ANY_HOLIDAY = len(_AROUND)
+_WEEKEND = (2, 3)
+"""Days are counted from a Thursday."""
+OF_ANY_HOLIDAY = len(_AROUND) + 2
 """So many flags come first."""
 _STANDING_IN = re.compile(r" \((observed|estimated)[^)]*\)")
 
 
 @dataclass(frozen=True)
 class Holidays:
-    """Each holiday has a flag for its step and for those on either side, and so has any holiday.
+    """Each holiday has flags for its step, for those on either side, for a weekend, and for being held on two days.
 
-    The second kind speaks for one that a series hasn't met. A series in hours has only that kind, as its effects are
-    learned from less than a year.
+    So has any holiday, which speaks for one that a series hasn't met. A series in hours has only that kind, as its
+    effects are learned from less than a year.
     """
 
     place: str
@@ -42,14 +44,20 @@ class Holidays:
         """As [times, flags].
 
         >>> christmas = pd.Timestamp("2024-12-25 09:00").timestamp()
-        >>> Holidays("US", 3600).flags(christmas + DAY * np.arange(-2, 3)).tolist()
+        >>> Holidays("US", 3600).flags(christmas + DAY * np.arange(-2, 3))[:, :3].tolist()
         [[0, 0, 0], [0, 0, 1], [0, 1, 0], [1, 0, 0], [0, 0, 0]]
         """
         named = list(days_by_holiday(self.place).values())
         calendars = [np.sort(np.concatenate(named)), *(named if self.step > 0.9 * DAY else [])]
         span = max(1, round(self.step / DAY))
-        starts = np.floor(local_times / DAY)[:, None] + span * np.array(_AROUND)
-        return np.hstack([days.searchsorted(starts + span) > days.searchsorted(starts) for days in calendars]) * 1
+        days = np.floor(local_times / DAY)[:, None]
+        starts = days + span * np.array(_AROUND)
+        is_a_weekend = (span == 1) & np.isin(days % 7, _WEEKEND)
+        columns = []
+        for calendar in calendars:
+            around = calendar.searchsorted(starts + span) > calendar.searchsorted(starts)
+            columns += [around, around[:, 1:2] & is_a_weekend, around[:, 1:2] & (around[:, :1] | around[:, 2:])]
+        return np.hstack(columns) * 1
 
 
 @cache

@@ -45,7 +45,9 @@ def output_of(column: pd.Series, declared: str | Sequence[object] | None) -> Out
 def suggest_counts(name: str, values: np.ndarray) -> None:
     """For an output that was taken as real numbers, though it may be something else."""
     values = values[~np.isnan(values)]
-    if not len(values) or values.min() < 0 or (values % 1).any() or np.median(values) > _SMALL_COUNT:
+    if not len(values) or values.min() < 0 or (values % 1).any() or not values.any():
+        return
+    if np.median(values[values > 0]) > _SMALL_COUNT:
         return
     if (distinct := len(np.unique(values))) > 1:
         other = f"{name}=binary for yes or no" if distinct == 2 else f"{name}=ordinal for grades"

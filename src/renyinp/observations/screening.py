@@ -1,4 +1,4 @@
-"""A table's observations without their codes and typos."""
+"""A table's observations without their codes, their typos and their idle zeros."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from renyinp.observations.observations import Observations
 from renyinp.observations.steps import DAY, MONTH, WEEK, YEAR
 from renyinp.spreadsheets.cells import row_name
 from renyinp.typos import KEEPING, Circumstances, codes_in, typos_in
+from renyinp.typos.idle import Idle, idle_zeros
 
 _SEASONS_OF_DATES = DAY, WEEK, MONTH, 52 * WEEK, YEAR
 _SEASONS_IN_STEPS = np.array([4, 7, 12, 24, 52])
@@ -34,6 +35,16 @@ class Screening:
         return blanked(observations, is_typo)
 
     def note(self, observations: Observations, is_typo: np.ndarray) -> None:
+        idle = self._idle(blanked(observations, is_typo & (observations.y != 0)))
+        if idle.ended.any():
+            found = f"left out {counted(int(idle.ended.sum()), 'zero')}, {_where(observations, idle.ended)}"
+            notify(
+                f"{found}: they seem to lie before a launch or in a time out of stock, which hides demand; {KEEPING}"
+            )
+        if idle.going_on.any():
+            found = f"a run of zeros hasn't ended, {_where(observations, idle.going_on)}"
+            notify(f"{found}, so it counts as real; if the product is only out of stock, leave those values blank")
+        is_typo = is_typo & ~idle.ended[:, None]
         for output in np.flatnonzero(is_typo.any(0)).tolist():
             rows = np.flatnonzero(is_typo[:, output])
             named = self._named(observations, output, rows[:_NAMED]) + ["and so on"] * (len(rows) > _NAMED)
@@ -54,7 +65,16 @@ class Screening:
                 values = np.where(observations.is_censored[order, at], np.nan, observations.y[order, at])
                 trained = self.trained[at] if self.trained else ()
                 is_typo[order, at] = typos_in(values, circumstances, self.by_series, trained)
-        return is_typo
+        return is_typo | self._idle(blanked(observations, is_typo)).ended[:, None]
+
+    def _idle(self, observations: Observations) -> Idle:
+        """By row. With several outputs, all must be 0."""
+        found = Idle(*np.zeros((2, len(observations.y)), bool))
+        has_levels = any(output.levels for output in observations.schema.outputs)
+        if self.by_series and not self.keep_outliers and not has_levels and (observations.y == 0).any():
+            order, circumstances = self._circumstances(observations)
+            found.ended[order], found.going_on[order] = idle_zeros(observations.y[order].sum(1), circumstances)
+        return found
 
     def without_codes_in_inputs(self, observations: Observations) -> Observations:
         """An input may be as wild as it likes, but −999 is missing there too."""
@@ -83,6 +103,11 @@ class Screening:
     def _circumstances(self, observations: Observations) -> tuple[np.ndarray, Circumstances]:
         """The rows that can be judged, and what is known of each."""
         return observations.order, _in_time(observations, observations.order)
+
+
+def _where(observations: Observations, is_among: np.ndarray) -> str:
+    first = observations.order[is_among[observations.order]][0]
+    return f"in {observations.listed(observations.series[is_among])} from {row_name(observations.labels, first)}"
 
 
 def blanked(observations: Observations, cells: np.ndarray) -> Observations:

@@ -15,6 +15,7 @@ from renyinp.experts.interface import Draws
 from renyinp.experts.smoothing.forecasts import Question
 from renyinp.experts.smoothing.histories import Histories
 from renyinp.experts.smoothing.paths import loadings_of, shared_shocks
+from renyinp.observations.holidays import OF_ANY_HOLIDAY
 
 _MOST_MEAN = 4
 _MOST_COUNT = 16
@@ -52,7 +53,7 @@ class CountForecast:
         self._leads[self._is_real] = np.concatenate([each.leads for each in questions]).round().clip(1)
         self._origins = histories.origins
 
-        past_factors, factors = _seasonal_factors(histories, self._leads)
+        past_factors, factors = _factors(histories, questions, self._leads)
         weights, rates, doubts, dispersions, errors = _filtered(histories.y, past_factors)
         self._loadings = loadings_of(errors, histories.origins, histories.y)
         # These are [filters, series, leads].
@@ -90,26 +91,41 @@ class CountForecast:
         return torch.searchsorted(torch.from_numpy(self._chances.cumsum(1)), levels).T.double()
 
 
-def _seasonal_factors(histories: Histories, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At the steps of the past, and at the leads. Each is drawn to 1 as far as chance would explain it."""
-    is_known = ~np.isnan(histories.y)
-    y = np.nan_to_num(histories.y)
-    past = np.ones(y.shape)
-    ahead = np.ones(leads.shape)
-    for places, places_ahead in zip(histories.positions(histories.steps), histories.positions(leads), strict=True):
-        for series, (own, own_ahead) in enumerate(zip(places, places_ahead, strict=True)):
-            size = max(own.max(), own_ahead.max()) + 1
-            exposure = past[series] * is_known[series]
-            seen = np.bincount(own, y[series], size)
-            expected = np.bincount(own, exposure, size) * y[series].sum() / exposure.sum()
-            misfit = ((seen - expected) ** 2 / expected.clip(1e-9)).sum()
-            by_chance = (expected > 0).sum()
-            variance = (misfit - by_chance - np.sqrt(2 * by_chance)) / max(1, expected.sum())
-            if variance > 0:
-                factors = (seen + 1 / variance) / (expected + 1 / variance)
-                past[series] *= factors[own]
-                ahead[series] *= factors[own_ahead]
-    return past, ahead
+def _factors(histories: Histories, questions: Sequence[Question], leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the seasons and the inputs multiply each step of the past by, and each lead."""
+    length = histories.y.shape[1]
+    steps = np.hstack([np.broadcast_to(histories.steps, histories.y.shape), leads])
+    factors = np.ones(steps.shape)
+    by_series = zip(factors, histories.y, histories.positions(steps).swapaxes(0, 1), questions, leads, strict=True)
+    for own, y, seasons, question, own_leads in by_series:
+        for classes in (*seasons, *_classes_of_inputs(question, length, own_leads)):
+            own *= _shrunk_ratios(y, own[:length], classes[:length], classes.max() + 1)[classes]
+    return factors[:, :length], factors[:, length:]
+
+
+def _classes_of_inputs(question: Question, length: int, leads: np.ndarray) -> list[np.ndarray]:
+    """Each input is cut at its least value and its terciles. Sales are too few to tell holidays apart."""
+    past = question.history.inputs
+    if past is None or question.inputs is None:
+        return []
+    before = np.full((max(0, length - len(past)), past.shape[1]), np.nan)
+    inputs = np.vstack([before, past[-length:], question.inputs[(leads - 1).clip(max=len(question.inputs) - 1)]])
+    count = past.shape[1] - max(0, question.history.holidays - OF_ANY_HOLIDAY)
+    varying = [column for column in inputs.T[:count] if np.isfinite(column[:length]).any()]
+    return [np.nanquantile(column[:length], [0, 1 / 3, 2 / 3]).searchsorted(column) for column in varying]
+
+
+def _shrunk_ratios(y: np.ndarray, factors: np.ndarray, classes: np.ndarray, size: int) -> np.ndarray:
+    """Of what each class sold to what was expected of it. They are drawn to 1 as far as chance would explain them."""
+    exposure = factors * ~np.isnan(y)
+    seen = np.bincount(classes, np.nan_to_num(y), size)
+    expected = np.bincount(classes, exposure, size) * seen.sum() / exposure.sum()
+    if (freedom := (expected > 0).sum() - 1) < 1:
+        return np.ones(size)
+    misfit = ((seen - expected) ** 2 / expected.clip(1e-9)).sum()
+    beyond_chance = misfit - freedom - 1 - np.sqrt(2 * freedom + 2)
+    variance = beyond_chance / (expected.sum() - expected @ expected / expected.sum())
+    return (seen + 1 / variance) / (expected + 1 / variance) if variance > 0 else np.ones(size)
 
 
 def _filtered(y: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

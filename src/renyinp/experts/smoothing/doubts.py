@@ -7,8 +7,6 @@ import numpy as np
 from renyinp.errors import notify
 from renyinp.experts.interface import Claim
 from renyinp.experts.smoothing.design import novelty
-from renyinp.experts.smoothing.idle import idle_steps
-from renyinp.experts.smoothing.questions import values_of
 from renyinp.observations.observations import Observations
 
 _BEYOND = 0.1
@@ -37,16 +35,3 @@ def _note_new_values(observations: Observations, claims: Sequence[Claim], at: in
     if series:
         reason = f"{observations.schema.x[at]!r} takes values there unlike any in its past, so their effect is a guess"
         notify(f"don't trust the forecasts of {observations.listed(np.array(series))}: {reason}")
-
-
-def note_idle_steps(observations: Observations, claims: Sequence[Claim], output: int) -> None:
-    series = [
-        split.series
-        for split, timeline in claims
-        if (observations.y[timeline.rows, output] == 0).sum() > 1
-        and idle_steps(values_of(observations, timeline, output)).any()
-    ]
-    if series:
-        where = f"{observations.schema.y[output]!r} in {observations.listed(np.array(series))}"
-        reason = "as before a launch or when out of stock"
-        notify(f"forecasts take runs of zeros of {where} for no demand, {reason}; --bounds : counts them as real")

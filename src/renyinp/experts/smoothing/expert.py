@@ -16,7 +16,7 @@ from renyinp.errors import notify
 from renyinp.experts.interface import Belief, Claim, Draws, Expert, Marginals
 from renyinp.experts.smoothing.both_ways import Interpolation
 from renyinp.experts.smoothing.counts import CountForecast, are_small_counts
-from renyinp.experts.smoothing.doubts import note_idle_steps, note_new_inputs
+from renyinp.experts.smoothing.doubts import note_new_inputs
 from renyinp.experts.smoothing.forecasts import Forecast, Question, in_batches
 from renyinp.experts.smoothing.network import Forecaster
 from renyinp.experts.smoothing.questions import question_of, question_within, rows_ahead, rows_within
@@ -96,12 +96,6 @@ class Forecasting(_Filters):
                 f"the forecasts of {observations.listed(np.array(shortened))} read only the last {MAX_HISTORY:,} steps"
             )
 
-    def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:
-        super().warn_of_values(observations, claims)
-        for output, may_be_negative in enumerate(self.may_be_negative[: observations.y.shape[1]]):
-            if not may_be_negative:
-                note_idle_steps(observations, claims, output)
-
     def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray:
         return rows_ahead(observations, timeline, split.query) & (observations.axis[split.context[-1]] >= self.start)
 
@@ -114,10 +108,10 @@ class Forecasting(_Filters):
 
 @dataclass(frozen=True)
 class Counting(Forecasting):
-    """It takes the series that have no further input, and whose outputs are all small counts."""
+    """It takes the series whose outputs are all small counts."""
 
     def claims(self, observations: Observations, split: Split) -> Claim:
-        is_plain = not (observations.has_further_inputs or observations.sides is not None or any(self.may_be_negative))
+        is_plain = not (observations.sides is not None or any(self.may_be_negative))
         if is_plain and all(map(are_small_counts, observations.y[split.context].T)):
             return super().claims(observations, split)
         return Claim(split._replace(query=split.query[:0]))

@@ -4,7 +4,6 @@ import numpy as np
 
 from renyinp.experts.smoothing.forecasts import MAX_LEAD, Question
 from renyinp.experts.smoothing.histories import History
-from renyinp.experts.smoothing.idle import idle_steps
 from renyinp.experts.smoothing.seasons import calendar_periods, periods_beside, periods_in, periods_of_years
 from renyinp.observations.lattice import TOLERANCE
 from renyinp.observations.observations import Observations
@@ -24,8 +23,8 @@ def _leads(observations: Observations, timeline: Timeline, last: int, rows: np.n
     return step.count(times[0], times[1:])
 
 
-def values_of(observations: Observations, timeline: Timeline, output: int) -> History:
-    """With its inputs, but with no seasons yet. It ends at the output's own last value."""
+def history_of(observations: Observations, timeline: Timeline, output: int, may_be_negative: bool = False) -> History:
+    """It ends at the output's own last value."""
     known = ~np.isnan(observations.y[timeline.rows, output])
     rows = timeline.rows[known]
     places = timeline.lattice.places[known] - timeline.lattice.places[known][0]
@@ -35,25 +34,17 @@ def values_of(observations: Observations, timeline: Timeline, output: int) -> Hi
     if (given := observations.further_inputs(rows)).size:
         inputs = np.full((len(y), given.shape[1]), np.nan)
         inputs[places] = given
-    return History(y, inputs=inputs, holidays=observations.holidays.count if observations.holidays else 0)
 
-
-def history_of(
-    observations: Observations, timeline: Timeline, output: int, may_be_negative: bool = False, skips_idle: bool = True
-) -> History:
-    history = values_of(observations, timeline, output)._replace(may_be_negative=may_be_negative)
-    if skips_idle and (is_idle := idle_steps(history)).any():
-        y = np.where(is_idle, np.nan, history.y)
-        launch = np.isnan(y).argmin()
-        history = history._replace(y=y[launch:], inputs=None if history.inputs is None else history.inputs[launch:])
-    y = history.y
     step = timeline.lattice.step.length
-    last = observations.axis[timeline.rows[~np.isnan(observations.y[timeline.rows, output])][-1]]
+    last = observations.axis[rows[-1]]
     is_number = observations.schema.inputs[observations.schema.along].kind == "number"
     suggested = periods_of_years(step, last, len(y)) if is_number else calendar_periods(step, len(y))
     periods = periods_in(y) if is_number and not suggested else periods_beside(y, suggested)
     # A quarter of a step keeps the first and the last days of months from rounding either way.
-    return history._replace(periods=periods, origin=int(np.floor(last / step + 0.25)))
+    origin = int(np.floor(last / step + 0.25))
+    return History(
+        y, periods, origin, inputs, may_be_negative, observations.holidays.count if observations.holidays else 0
+    )
 
 
 def _rounded(observations: Observations, steps: np.ndarray) -> np.ndarray:
@@ -93,7 +84,7 @@ def question_within(
     observations: Observations, timeline: Timeline, output: int, rows: np.ndarray, may_be_negative: bool = False
 ) -> Question:
     """Its leads are 0 or less, and its history has the inputs of those steps too."""
-    history = history_of(observations, timeline, output, may_be_negative, skips_idle=False)
+    history = history_of(observations, timeline, output, may_be_negative)
     last = timeline.lattice.places[~np.isnan(observations.y[timeline.rows, output])][-1]
     leads = _places_of(observations, timeline, rows) - last
     if history.inputs is not None:

@@ -23,6 +23,7 @@ _FOR_AMOUNTS = 5
 _FOR_BENDS = 12
 """The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
 _MOST_ZEROS = 0.05
+_VALUES_AN_EFFECT = 5
 _HOLIDAY_SIZES = {(0, 0): 0, (0.3, 0): 1, (1, 0): 1, (0.3, 0.15): 3, (1, 0.4): 3, (1, 1): 3}
 """The sizes of the effects of any holiday and of each one, beside an input's, and the log evidence that they take."""
 
@@ -87,7 +88,9 @@ class _Regression:
         if history.inputs is not None and future_inputs is not None:
             inputs = np.vstack([history.inputs, future_inputs])[: len(steps)]
             own, flags = np.hsplit(inputs, [inputs.shape[1] - history.holidays])
-            self.holidays = np.pad(np.nan_to_num(flags), [(0, len(steps) - len(flags)), (0, 0)]).T
+            flags = np.pad(np.nan_to_num(flags), [(0, len(steps) - len(flags)), (0, 0)]).T
+            has_come = flags[:, : len(history.y)][:, ~np.isnan(history.y)].any(1)
+            self.holidays = flags[has_come | (np.arange(len(flags)) < OF_ANY_HOLIDAY)]
             straight, bent = (input_columns(history, own, steps, may_bend) for may_bend in (False, True))
             choices = [bent] if is_fine(history) or len(bent) == len(straight) else [straight, bent]
             designs = [self.cycles + columns for columns in choices]
@@ -107,7 +110,10 @@ class _Regression:
         )
         length = len(self.history.y)
         past, future = np.split(of_inputs + with_cycles * of_cycles, [length])
-        doubt = self.novelty * np.hypot(ridge.noise, of_inputs[:length].std())
+        # What a holiday does on a day unlike its earlier ones is only a guess from those.
+        flags = slice(len(design) - len(self.holidays), None)
+        of_holidays = ridge.weights[flags] @ design[flags][:, length - 1 + self.leads]
+        doubt = self.novelty * np.sqrt(ridge.noise**2 + of_inputs[:length].var() + of_holidays**2)
         return Effect(past, future[self.leads - 1], doubt, ridge.leverage)
 
     def _fits(self, values: np.ndarray, columns: list[np.ndarray], steps: int) -> list[tuple[np.ndarray, _Ridge]]:
@@ -178,7 +184,9 @@ class _Errors:
         penalties = count * _PENALTIES[:, None]
         left = np.maximum(spread - (along**2 / (eigenvalues + penalties)).sum(1), 1e-9 * spread)
         log_evidence = -worth / 2 * np.log(left) - np.log1p(eigenvalues / penalties).sum(1) / 2
-        best = log_evidence.argmax()
+        # A few values can be fitted exactly by a few inputs, and the evidence would then believe any effect.
+        is_affordable = (eigenvalues / (eigenvalues + penalties)).sum(1) <= count / _VALUES_AN_EFFECT
+        best = np.where(is_affordable, log_evidence, -np.inf).argmax()
         shrunk = eigenvalues + penalties[best]
         leverage = min((eigenvalues / shrunk).sum() / worth, 0.5)
         return _Ridge(log_evidence[best], directions @ (along / shrunk), leverage, np.sqrt(left[best] / count))
