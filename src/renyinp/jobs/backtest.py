@@ -15,7 +15,7 @@ from renyinp.experts.smoothing.questions import question_of
 from renyinp.jobs.answers import Request
 from renyinp.jobs.baselines import MODEL
 from renyinp.jobs.forecast_scores import LEVELS
-from renyinp.jobs.naive import FOR_SERIES, Baseline, Naive, scale_of, suited
+from renyinp.jobs.naive import FOR_SERIES, Naive, NaiveMethod, scale_of, suited
 from renyinp.jobs.summaries import Summaries, quantile_name, statistics_for, summarise
 from renyinp.jobs.windows import Window
 from renyinp.observations.observations import Observations
@@ -90,7 +90,7 @@ def beside_the_baselines(
     return pd.concat(parts, ignore_index=True)
 
 
-def _summaries(baseline: Baseline, questions: Sequence[Question], levels: Sequence[float]) -> Summaries:
+def _summaries(baseline: NaiveMethod, questions: Sequence[Question], levels: Sequence[float]) -> Summaries:
     """It too keeps a series that has never been negative from going below 0."""
     forecasts = [baseline(question) for question in questions]
     floors = [0 if np.nanmin(question.history.y) >= 0 else -np.inf for question in questions]

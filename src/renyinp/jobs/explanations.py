@@ -88,8 +88,10 @@ def _changing_inputs(observations: Observations) -> list[int]:
 
 def _usual_inputs(observations: Observations) -> np.ndarray:
     """For each series: a number's median, or 0 if it is often that, as a flag is; a category's commonest level."""
-    past = pd.DataFrame(observations.x[observations.known]).groupby(observations.series[observations.known])
-    usual = past.median().mask(past.agg(lambda values: (values == 0).mean() > _OFTEN), 0)
+    inputs = pd.DataFrame(observations.x[observations.known])
+    series = observations.series[observations.known]
+    past = inputs.groupby(series)
+    usual = past.median().mask(inputs.eq(0).groupby(series).mean() > _OFTEN, 0)
     for at, kind in enumerate(observations.schema.inputs):
         if kind.levels:
             usual[at] = past[at].agg(lambda levels: levels.mode().min())

@@ -37,9 +37,9 @@ class Sampled(NamedTuple):
         return np.take_along_axis(np.sort(self.values, 0), places, 0)
 
 
-Baseline = Callable[[Question], Normal | Sampled]
+NaiveMethod = Callable[[Question], Normal | Sampled]
 """The question's leads are whole numbers."""
-Naive = Mapping[str, Baseline]
+Naive = Mapping[str, NaiveMethod]
 _LATEST = 1000
 _LEAST_FOR_A_LEVEL = 8
 _RIDGE = 1.0

@@ -24,7 +24,7 @@ _LEAST_PAST = 36
 _PATHS = 3
 _MEASURES = {"sum": "total", "mean": "mean", "area": "area under it", "peak": "peak"}
 Band = tuple[float, float]
-Lines = Sequence[Threshold]
+
 _LINE: dict = {"color": PURPLE, "linestyle": "--", "linewidth": 1}
 
 
@@ -52,7 +52,13 @@ def draw_forecasts(
 
 
 def draw_totals(
-    sheet: Sheet, table: ParsedTable, shown: np.ndarray, cells: Cells, found: Summaries, band: Band, lines: Lines
+    sheet: Sheet,
+    table: ParsedTable,
+    shown: np.ndarray,
+    cells: Cells,
+    found: Summaries,
+    band: Band,
+    lines: Sequence[Threshold],
 ) -> None:
     """A panel for each group, with its periods along it."""
     schema = table.observations.schema
@@ -72,7 +78,13 @@ def draw_totals(
 
 
 def draw_whole_totals(
-    sheet: Sheet, outputs: Sequence[str], shown: np.ndarray, cells: Cells, found: Summaries, band: Band, lines: Lines
+    sheet: Sheet,
+    outputs: Sequence[str],
+    shown: np.ndarray,
+    cells: Cells,
+    found: Summaries,
+    band: Band,
+    lines: Sequence[Threshold],
 ) -> None:
     """A panel for each output, with a row for each group."""
     totals = np.flatnonzero(np.isin(cells.groups, shown))

@@ -15,7 +15,7 @@ from renyinp.experts.field.climate import Climate
 from renyinp.experts.field.correction import Correction
 from renyinp.experts.field.kernel import Kernel
 from renyinp.experts.field.process import Process
-from renyinp.experts.field.season import Season
+from renyinp.experts.field.season import YearlyCycle
 from renyinp.trained.fields import ARRAYS, KIND, Description, Extent, FieldModel
 
 
@@ -34,7 +34,7 @@ def read_field_model(path: Path) -> FieldModel:
     processes = []
     for at, count in enumerate(header["kernels"]):
         season = under(f"{at}.season.")
-        climate = Climate(**under(f"{at}.climate."), season=Season(**season) if season else None)
+        climate = Climate(**under(f"{at}.climate."), season=YearlyCycle(**season) if season else None)
         kernels = [Kernel(*sizes, climate).requires_grad_(False) for _ in range(count)]
         torch.nn.ModuleList(kernels).load_state_dict(under(f"{at}.kernels."))
         processes.append(Process(climate, kernels, Correction.stored(under(f"{at}.correction."))))

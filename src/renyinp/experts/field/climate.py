@@ -13,7 +13,7 @@ from torch import Tensor
 
 from renyinp.experts.field.interpolation import NEIGHBOURS, Interpolator, Neighbours, blended
 from renyinp.experts.field.places import Places
-from renyinp.experts.field.season import Season
+from renyinp.experts.field.season import YearlyCycle
 
 MAX_PATTERNS = 64
 LEAST_FIELDS = 4
@@ -63,7 +63,7 @@ class Climate:
     """Those of the interpolators of `means` and of `patterns`."""
     fields: Float[Tensor, ""]
     """How many it was learned from. It keeps only their mean and their covariance, from which none can be rebuilt."""
-    season: Season | None = None
+    season: YearlyCycle | None = None
     _latest: dict[bytes, tuple[Tensor, ...]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -109,7 +109,7 @@ class Climate:
         if year is not None:
             times = _means_by(fields, places.time[:, None], count)[has_values, 0]
             strengths = right[:MAX_PATTERNS].T * (len(times) - 1) ** 0.5
-            season = Season.learned(strengths, sizes[:MAX_PATTERNS], times, year)
+            season = YearlyCycle.learned(strengths, sizes[:MAX_PATTERNS], times, year)
         interpolators = torch.tensor(settings, dtype=torch.float64)
         return cls(stations, means, patterns, doubts, interpolators, torch.tensor(table.shape[1]), season)
 

@@ -12,7 +12,7 @@ _LEAST_YEARS = 1.5
 _FIELDS_A_WAVE = 3
 
 
-class Season(NamedTuple):
+class YearlyCycle(NamedTuple):
     year: Float[Tensor, ""]
     """In steps of time."""
     strengths: Float[Tensor, "waves patterns"]
@@ -20,7 +20,7 @@ class Season(NamedTuple):
     """A root of the covariance of the patterns' strengths about their season."""
 
     @classmethod
-    def learned(cls, strengths: Tensor, sizes: Tensor, times: Tensor, year: float) -> "Season | None":
+    def learned(cls, strengths: Tensor, sizes: Tensor, times: Tensor, year: float) -> "YearlyCycle | None":
         """From each field's `strengths` of patterns that have these `sizes`. It must predict a field that it left out.
 
         Each pattern's cycle is shrunk by the share of it that chance would explain (James and Stein 1961).
