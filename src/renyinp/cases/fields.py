@@ -10,7 +10,7 @@ import pandas as pd
 
 from renyinp import refusals
 from renyinp.cases.case import Case, Findings, InTime, Search
-from renyinp.cases.sites import Sites
+from renyinp.cases.sites import SiteSearch
 from renyinp.cases.situation import Situation
 from renyinp.errors import InputError, notify
 from renyinp.experts.field.stations import Stations
@@ -132,7 +132,7 @@ class FieldCase(Case):
         return self.situation.model.description.constant_outputs
 
     def offer(self, search: Search) -> Offer:
-        return Sites(self.given, self.spelling, self.situation, self.opened, search.candidates).offer(self.panel)
+        return SiteSearch(self.given, self.spelling, self.situation, self.opened, search.candidates).offer(self.panel)
 
     def shown(self, asked: Names, among: np.ndarray | None = None) -> np.ndarray:
         survey = self.opened.survey

@@ -30,7 +30,7 @@ MAX_STATIONS = 5000
 _RUNS = 512
 
 
-class Sites:
+class SiteSearch:
     """One batch is chosen for all the fields, and its predictions are for the last."""
 
     def __init__(self, given: Given, spelling: Spelling, situation: Situation, opened: Opened, candidates: Any) -> None:

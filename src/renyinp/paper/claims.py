@@ -13,7 +13,7 @@ from renyinp.paper.tables import TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6
 TOLERANCE = 0.04
 
 
-class Claim(NamedTuple):
+class PaperClaim(NamedTuple):
     """That the first cell of each pair is the higher."""
 
     text: str
@@ -66,17 +66,17 @@ def _is_shifted(cell: Cell) -> bool:
 
 
 CLAIMS = (
-    Claim("The Rényi objective raises the NP's target LL (Table 1)", _of_model("np")),
-    Claim("It raises the ANP's", _of_model("anp")),
-    Claim("It raises the BA-NP's", _of_model("banp")),
-    Claim("It raises the VNP's", _of_model("vnp")),
-    Claim("It raises the TNP-D's", _of_model("tnpd") + _wins(TABLE_2, lambda cell: not _is_shifted(cell))),
-    Claim("TNP-D gains from α, not only from its noise", _against_noise(TABLE_1) + _against_noise(TABLE_2)),
-    Claim("It helps on data unlike the training data (Table 2)", _wins(TABLE_2, _is_shifted)),
-    Claim("It helps with a noisy context (Table 4)", _wins(TABLE_4)),
-    Claim("Annealing α beats the usual objective (Table 5)", _wins(TABLE_5)),
-    Claim("It beats separate prior and posterior encoders (Table 6)", _wins(TABLE_6)),
-    Claim("Training with 32 particles beats one (Figure 4)", _against_one_particle(32)),
+    PaperClaim("The Rényi objective raises the NP's target LL (Table 1)", _of_model("np")),
+    PaperClaim("It raises the ANP's", _of_model("anp")),
+    PaperClaim("It raises the BA-NP's", _of_model("banp")),
+    PaperClaim("It raises the VNP's", _of_model("vnp")),
+    PaperClaim("It raises the TNP-D's", _of_model("tnpd") + _wins(TABLE_2, lambda cell: not _is_shifted(cell))),
+    PaperClaim("TNP-D gains from α, not only from its noise", _against_noise(TABLE_1) + _against_noise(TABLE_2)),
+    PaperClaim("It helps on data unlike the training data (Table 2)", _wins(TABLE_2, _is_shifted)),
+    PaperClaim("It helps with a noisy context (Table 4)", _wins(TABLE_4)),
+    PaperClaim("Annealing α beats the usual objective (Table 5)", _wins(TABLE_5)),
+    PaperClaim("It beats separate prior and posterior encoders (Table 6)", _wins(TABLE_6)),
+    PaperClaim("Training with 32 particles beats one (Figure 4)", _against_one_particle(32)),
 )
 
 

@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 
 from renyinp.paper.arms import COMPARED, ELBO, RENYI, TITLES, Arm
-from renyinp.paper.layout import Cell, Chart, Charts, Gallery, Line, Panel
+from renyinp.paper.layout import Cell, Chart, Charts, Gallery, GalleryPanel, Line
 from renyinp.paper.setting import HARE_LYNX, Setting, Trial
 
 _SWEPT = ("np", "anp", "tnpd")
 
 
-def _pairs(models: Sequence[str], data: str) -> tuple[Panel, ...]:
+def _pairs(models: Sequence[str], data: str) -> tuple[GalleryPanel, ...]:
     """Each model under its usual objective, and then under the paper's."""
     arms = ((model, COMPARED[model][at]) for model in models for at in (0, -1))
-    return tuple(Panel(f"{TITLES[model]}: {arm.label}", arm.on(model, data)) for model, arm in arms)
+    return tuple(GalleryPanel(f"{TITLES[model]}: {arm.label}", arm.on(model, data)) for model, arm in arms)
 
 
 def _varied(model: str, data: str, key: str, value: float) -> Setting:
     return COMPARED[model][-1]._replace(with_objective={key: value}).on(model, data)
 
 
-def _flat(arm: Arm) -> Panel:
-    return Panel(f"NP: {arm.label}", arm._replace(with_model={"latent": 2}).on("np", "periodic"))
+def _flat(arm: Arm) -> GalleryPanel:
+    return GalleryPanel(f"NP: {arm.label}", arm._replace(with_model={"latent": 2}).on("np", "periodic"))
 
 
 FIGURE_1 = Gallery(

@@ -84,7 +84,7 @@ class Charts(Experiment):
         return [Need(cell.setting, cell.trial) for cell in cells]
 
 
-class Panel(NamedTuple):
+class GalleryPanel(NamedTuple):
     title: str
     setting: Setting
 
@@ -93,7 +93,7 @@ class Panel(NamedTuple):
 class Gallery(Experiment):
     """The first seed's predictions of one test task, in two columns."""
 
-    panels: tuple[Panel, ...]
+    panels: tuple[GalleryPanel, ...]
     context: int
     trial: Trial = TEST
     latents: bool = False

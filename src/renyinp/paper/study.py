@@ -11,7 +11,7 @@ from renyinp.config import Run
 from renyinp.metrics.paired import Difference
 from renyinp.paper.arms import TITLES
 from renyinp.paper.budget import FAST, PAPER, STUDY
-from renyinp.paper.claims import CLAIMS, Claim, target_pairs
+from renyinp.paper.claims import CLAIMS, PaperClaim, target_pairs
 from renyinp.paper.layout import Cell
 from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import RunRecord
@@ -20,10 +20,10 @@ from renyinp.paper.tables import CONVNP, PARTICLES, TABLE_1
 
 STUDIED = (
     *CLAIMS,
-    Claim("With the paper's 32 particles, it raises the NP's on RBF", target_pairs(PARTICLES)),
-    Claim("Beyond the paper: it raises the ConvNP's", target_pairs(CONVNP)),
+    PaperClaim("With the paper's 32 particles, it raises the NP's on RBF", target_pairs(PARTICLES)),
+    PaperClaim("Beyond the paper: it raises the ConvNP's", target_pairs(CONVNP)),
 )
-ALL_OF_TABLE_1 = Claim("It raises every target LL of Table 1", target_pairs(TABLE_1))
+ALL_OF_TABLE_1 = PaperClaim("It raises every target LL of Table 1", target_pairs(TABLE_1))
 """The paper prints some ties and losses. Those comparisons are shown too, and decide none of its claims."""
 
 
@@ -67,7 +67,7 @@ def ledgers_of(records: Sequence[RunRecord]) -> list[Ledger]:
     return [Ledger(records, PAPER), Ledger(records, FAST, any_steps=True), Ledger(records, STUDY, any_steps=True)]
 
 
-def contrasts_of(claim: Claim, ledgers: Sequence[Ledger]) -> list[Contrast]:
+def contrasts_of(claim: PaperClaim, ledgers: Sequence[Ledger]) -> list[Contrast]:
     """Those for which both sides have runs, each from the first ledger that has an interval for it, if any has."""
     contrasts = []
     for favoured, other in claim.pairs:

@@ -24,14 +24,14 @@ def check_format(path: Path) -> None:
         raise unknown("picture format", path.suffix, FORMATS)
 
 
-class Pending(NamedTuple):
+class PendingPicture(NamedTuple):
     """A picture's path, and the scratch file that stands for it until the command has succeeded."""
 
     path: Path
     scratch: Path
 
 
-Sheet = Path | Pending | Figure
+Sheet = Path | PendingPicture | Figure
 """Where a picture goes."""
 Plot = str | PathLike[str] | Figure | None
 
@@ -51,7 +51,7 @@ def canvas(sheet: Sheet, width: float, height: float) -> Iterator[Figure]:
         yield figure
         use_fonts_that_cover(figure)
         if not isinstance(sheet, Figure):
-            path, scratch = sheet if isinstance(sheet, Pending) else (sheet, sheet)
+            path, scratch = sheet if isinstance(sheet, PendingPicture) else (sheet, sheet)
             check_format(path)
             with replacing(scratch) as file:
                 figure.savefig(file, format=path.suffix[1:].lower())

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from renyinp.atomic import check_output_file, replacing
 from renyinp.errors import InputError
-from renyinp.report.canvas import Pending, Plot, Sheet, check_format
+from renyinp.report.canvas import PendingPicture, Plot, Sheet, check_format
 from renyinp.spreadsheets.writer import check_table_format, has_typed_cells, write_table
 from renyinp.surveys.netcdf import is_gridded, write_dataset, xarray
 
@@ -47,7 +47,7 @@ class Destinations:
     def _both(self, write: Callable[[Path], None], draw: Callable[[Sheet], None]) -> None:
         with ExitStack() as pending:
             if isinstance(self.plot, Path):
-                draw(Pending(self.plot, pending.enter_context(replacing(self.plot))))
+                draw(PendingPicture(self.plot, pending.enter_context(replacing(self.plot))))
             elif self.plot is not None:
                 draw(self.plot)
             if self.out is not None:

@@ -36,7 +36,7 @@ _FORMS = (
 _DOUBTFUL_YEAR = 2050
 
 
-class Moments(NamedTuple):
+class Instants(NamedTuple):
     seconds: np.ndarray
     """Unix times, with NaN for a missing one. A time of day alone falls on 1 January 1970."""
     zones: Zones
@@ -59,7 +59,7 @@ def looks_like_dates(text: pd.Series) -> np.ndarray:
     return np.any([matches(text, form) for form in _FORMS], 0)
 
 
-def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
+def to_moments(column: pd.Series, spelling: Spelling) -> Instants:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype.kind == "M":
@@ -67,7 +67,7 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
         seconds = unix_seconds(moments)
         zone = moments.dt.tz
         offsets = unix_seconds(moments.dt.tz_localize(None)) - seconds if zone else np.full(len(column), np.nan)
-        return Moments(seconds, Zones(offsets.round(), zone), Habits(year=_typical_year(seconds)))
+        return Instants(seconds, Zones(offsets.round(), zone), Habits(year=_typical_year(seconds)))
 
     # A typed date among other cells becomes its ISO text, which can mean only one thing.
     cells, places = distinct_cells(column)
@@ -87,7 +87,7 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Moments:
         raise InputError(f"{distinct.first(text.index[bad])}, which is not a date such as 2024-03-31 or 31 March 2024")
     # A long column with no zones needs no memory for them.
     zones = Zones(np.broadcast_to(np.nan, len(codes)) if np.isnan(offsets).all() else offsets[codes])
-    return Moments(seconds[codes], zones, Habits(dates=order, year=_typical_year(seconds)))
+    return Instants(seconds[codes], zones, Habits(dates=order, year=_typical_year(seconds)))
 
 
 def to_durations(column: pd.Series) -> np.ndarray:
