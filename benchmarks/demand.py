@@ -1,6 +1,6 @@
-"""`pretrained` on two tables whose inputs are known ahead, and what it makes of a price that it has never seen.
+"""Forecasters on two tables whose inputs are known ahead, and what it makes of a price that it has never seen.
 
-    python benchmarks/demand.py FOLDER [--only orange_juice electricity_prices]
+    python benchmarks/demand.py FOLDER [--only orange_juice] [--methods pretrained fit LightGBM Chronos-2]
 
 FOLDER holds orange_juice.csv.gz and electricity_prices.csv.gz. The windows lie end to end, up to the table's end.
 A series' loss is twice its mean pinball loss over the deciles, divided by its mean absolute seasonal difference
@@ -8,13 +8,16 @@ before the origin. A table's is the geometric mean over its series.
 """
 
 import argparse
+import time
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
+from forecast_peers import chronos_quantiles, tree_quantiles
 
 import renyinp
 
@@ -31,6 +34,10 @@ class Case(NamedTuple):
     windows: int
     season: int
 
+    @property
+    def columns(self):
+        return {"task": self.series, "x": ["time", *self.inputs], "y": "y"}
+
 
 CASES = {
     "orange_juice": Case(["store", "brand"], "week", ["price", "rival_price", "deal", "feat"], "move", 8, 3, 1),
@@ -41,18 +48,39 @@ CASES = {
 def read(path, case):
     """With each series' steps counted back from its table's end, or from its own where the markets' years differ."""
     rows = pd.read_csv(path, parse_dates=[case.time])
-    table = rows[case.inputs].assign(series=rows.groupby(case.series).ngroup(), time=rows[case.time])
+    table = rows[case.inputs].join(rows[case.series].astype(str))
+    table = table.assign(series=rows.groupby(case.series).ngroup(), time=rows[case.time])
     step = table.groupby("series").time.diff().min()
     end = table.groupby("series").time.transform("max") if case.series == ["market"] else table.time.max()
     return table.assign(y=rows[case.output].astype(float), back=(end - table.time) // step)
 
 
-def forecast(past, future, case):
+def ours(model, past, future, case):
     table = pd.concat([past, future.assign(y=np.nan)], ignore_index=True)
-    columns = {"task": "series", "x": ["time", *case.inputs], "y": "y"}
     # Blank rows would ask for the whole past too, so each series' future is given as if it had no absent step.
-    found = renyinp.predict("pretrained", table, **columns, quantiles=DECILES, horizon=case.horizon)
-    return future[["series", "time", "y"]].merge(found)
+    found = renyinp.predict(model, table, **case.columns, quantiles=DECILES, horizon=case.horizon)
+    return future.merge(found.drop(columns=case.inputs), on=[*case.series, "time"])
+
+
+def peer(quantiles_of, past, future, case):
+    tables = (each.rename(columns={"time": "date"}) for each in (past, future))
+    labels = case.series if len(case.series) > 1 else []
+    quantiles = quantiles_of(*tables, inputs=case.inputs, labels=labels, season=case.season, horizon=case.horizon)
+    return future.assign(**dict(zip(QUANTILES, quantiles.T, strict=True)))
+
+
+def first_past(table, case):
+    return table[table.back >= case.windows * case.horizon]
+
+
+def method_named(name, table, case):
+    if name == "fit":
+        began = time.process_time()
+        model = renyinp.fit(first_past(table, case), **case.columns, horizon=case.horizon)
+        print(f"  the fit took {time.process_time() - began:.0f} CPU seconds; {model.related.blend}")
+        return partial(ours, model)
+    peers = {"LightGBM": tree_quantiles, "Chronos-2": chronos_quantiles}
+    return partial(peer, peers[name]) if name in peers else partial(ours, name)
 
 
 def with_every_step(past, future, case):
@@ -66,8 +94,9 @@ def with_every_step(past, future, case):
     return pd.concat(parts).dropna(subset=case.inputs)
 
 
-def scores_of(table, case):
-    losses, inside = [], []
+def scores_of(forecast, table, case):
+    """The loss, and every forecast beside its actual value."""
+    losses, forecasts = [], []
     for back in range(case.windows * case.horizon, 0, -case.horizon):
         past = table[table.back >= back]
         future = with_every_step(past, table[table.back.between(back - case.horizon, back - 1)], case)
@@ -77,12 +106,12 @@ def scores_of(table, case):
         pinball = pd.Series(2 * np.maximum(DECILES * errors, (DECILES - 1) * errors).mean(1), found.series)
         scales = past.groupby("series").y.diff(case.season).abs().groupby(past.series).mean()
         losses.append(pinball.groupby(level=0).mean() / scales)
-        inside.append(found.y.between(found[QUANTILES[0]], found[QUANTILES[-1]]))
+        forecasts.append(found.assign(inside=found.y.between(found[QUANTILES[0]], found[QUANTILES[-1]])))
     by_series = pd.concat(losses, axis=1).mean(axis=1)
-    return np.exp(np.log(by_series).mean()), pd.concat(inside).mean()
+    return np.exp(np.log(by_series).mean()), pd.concat(forecasts)
 
 
-def dearer(table, case):
+def dearer(forecast, table, case):
     """Next week's mean at a fifth over each series' regular price, as a share of that at the regular price."""
     last = table.groupby("series").tail(1).set_index("series")
     regular = table.groupby("series").tail(26).groupby("series").price.max()
@@ -98,17 +127,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", default=list(CASES), choices=list(CASES))
+    parser.add_argument("--methods", nargs="+", default=["pretrained", "fit"])
     given = parser.parse_args()
     warnings.simplefilter("ignore", renyinp.Notice)
     torch.set_num_threads(1)
     for name in given.only:
-        table = read(given.folder / f"{name}.csv.gz", CASES[name])
-        loss, coverage = scores_of(table, CASES[name])
-        print(f"{name}: a loss of {loss:.3f}, and 80% intervals cover {coverage:.0%}", flush=True)
-        if name == "orange_juice":
-            shares = dearer(table, CASES[name])
-            rises = f"{(shares > 1).sum()} of {len(shares)} series rise"
-            print(f"  a fifth dearer: {rises}; the median share is {shares.median():.2f}, the most {shares.max():.2f}")
+        case = CASES[name]
+        table = read(given.folder / f"{name}.csv.gz", case)
+        for method in given.methods:
+            forecast = method_named(method, table, case)
+            loss, found = scores_of(forecast, table, case)
+            print(f"{name}, {method}: a loss of {loss:.3f}; 80% intervals cover {found.inside.mean():.0%}", flush=True)
+            if name == "orange_juice" and "y_mean" in found:
+                featured = found[found.feat > 0]
+                bias = found.y_mean.sum() / found.y.sum() - 1
+                print(f"  in feature weeks they cover {featured.inside.mean():.0%}; the mean's bias is {bias:+.0%}")
+                shares = dearer(forecast, table, case)
+                print(
+                    f"  a fifth dearer: {(shares > 1).sum()} of {len(shares)} rise; the median is {shares.median():.2f}"
+                )
 
 
 if __name__ == "__main__":

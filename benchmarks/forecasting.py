@@ -1,23 +1,24 @@
 """Forecasters side by side, on the eight sets of the M1, M3 and Tourism competitions and on five long tables.
 
     pip install '.[benchmarks]'
-    python benchmarks/forecasting.py [--methods pretrained filters fit AutoETS AutoTheta Chronos-2] [--only NAME...]
+    python benchmarks/forecasting.py [--methods pretrained filters fit AutoETS LightGBM Chronos-2] [--only NAME...]
 
 The loss is 2 Σ pinball / Σ |y| over the deciles, and is given as a share of seasonal naive's, a point forecast.
 A few large series decide it, so in brackets is the same with each series' loss taken apart, and averaged.
-`filters` is `pretrained` without its network. Seconds are of the CPU, and leave out loading a model.
+`filters` is `pretrained` without its network. Seconds are of the CPU.
 """
 
 import argparse
 import time
 import warnings
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import torch
 from forecast_data import CHOOSE, EIGHT, LONG, load
+from forecast_peers import chronos_quantiles, tree_quantiles
 
 import renyinp
 from renyinp.experts.smoothing.network import Forecaster
@@ -50,20 +51,8 @@ def statistical(name, data, past, future):
     return at_rows(future, found, [*lower[::-1], "m", *upper])
 
 
-@cache
-def chronos_pipeline():
-    from chronos import Chronos2Pipeline
-
-    return Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
-
-
-def chronos(pipeline, data, past, future):
-    names = {"id_column": "series", "timestamp_column": "date", "target": "y"}
-    known = future.drop(columns="y") if data.inputs else None
-    found = pipeline.predict_df(
-        past, known, prediction_length=data.horizon, quantile_levels=DECILES.tolist(), batch_size=32, **names
-    )
-    return at_rows(future, found, [str(level) for level in DECILES])
+def peer(quantiles_of, data, past, future):
+    return quantiles_of(past, future, inputs=data.inputs, labels=[], season=data.season, horizon=data.horizon)
 
 
 def seasonal_naive(data, past, future):
@@ -83,7 +72,8 @@ def method_named(name, data, model):
     if name in ("pretrained", "filters"):
         loaded = renyinp.load(model)
         return partial(ours, loaded if name == "pretrained" else replace(loaded, forecaster=Forecaster()))
-    return partial(chronos, chronos_pipeline()) if name == "Chronos-2" else partial(statistical, name)
+    peers = {"LightGBM": tree_quantiles, "Chronos-2": chronos_quantiles}
+    return partial(peer, peers[name]) if name in peers else partial(statistical, name)
 
 
 def scores_of(method, data):

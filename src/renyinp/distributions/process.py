@@ -21,7 +21,7 @@ class NeuralProcess(nn.Module):
 
     noise: Noise = Noise(0)
     has_posterior: bool = False
-    """Without a posterior, a model ignores its guide and always draws from its prior."""
+    """Without a posterior, a model reads none of its guide's values."""
     gaussian_factors: bool = False
     """Whether `factors` gives a Gaussian prior and posterior, as doubly reparameterised gradients need."""
     scores_context: bool = False
@@ -38,6 +38,8 @@ class NeuralProcess(nn.Module):
     """Whether its context and its guide may hold intervals, as two channels for each output."""
     max_context: int | None = None
     """Where the cost grows quickly with the context, how many points a prediction thins a longer one to."""
+    usual_particles: int | None = None
+    """Where a particle is dear, how many to draw in place of the paper's 50."""
 
     def forward(
         self,

@@ -61,8 +61,9 @@ def predict_batches(
 def validation_lls(network: NeuralProcess, tasks: Tasks) -> Tensor:
     """Each task's marginal target LL. The order and the noise are the same at every call."""
     with_context = not network.independent_queries
+    particles = network.usual_particles or PARTICLES
     scores = []
-    for likelihood, batch in predict_batches(network, tasks, PARTICLES, 0, "validation", with_context=with_context):
+    for likelihood, batch in predict_batches(network, tasks, particles, 0, "validation", with_context=with_context):
         start = batch.context.slots if with_context else 0
         scores.append(marginal_ll(points_from(marginals(likelihood), start), batch.target))
     return torch.cat(scores).double()

@@ -71,7 +71,8 @@ class Panel:
 
     @property
     def needs_values(self) -> bool:
-        return all(expert.needs_values for expert in self.experts)
+        """Whether some questions about a series with no values go unanswered."""
+        return self.experts[-1].needs_values
 
     def routes(self, observations: Observations, splits: Sequence[Split]) -> list[Route]:
         """A row that no expert claims stays blank."""
@@ -127,7 +128,7 @@ class Panel:
         if not of_values:
             return
         if self.needs_values:
-            _note_series_without_values(observations, [claim.split for route in routes for claim in route.claims])
+            _note_series_without_values(observations, routes)
         for expert, claims, _ in routes:
             if claims:
                 expert.warn_of_values(observations, claims)
@@ -148,9 +149,11 @@ def least_values(observations: Observations, splits: Sequence[Split]) -> np.ndar
     return np.reshape(least, (len(splits), observations.y.shape[1]))
 
 
-def _note_series_without_values(observations: Observations, splits: Sequence[Split]) -> None:
+def _note_series_without_values(observations: Observations, routes: Sequence[Route]) -> None:
+    splits = [claim.split for route in routes for claim in route.claims]
     series = np.array([split.series for split in splits], int)
-    for name, lacks in zip(observations.schema.y, np.isnan(least_values(observations, splits)).T, strict=True):
+    needs = np.array([route.expert.needs_values for route in routes for _ in route.claims], bool)
+    for name, lacks in zip(observations.schema.y, needs & np.isnan(least_values(observations, splits)).T, strict=True):
         if lacks.any():
             finding = f"this model needs a known value of {name!r}, but {observations.listed(series[lacks])} had none"
             if lacks.all():

@@ -6,8 +6,8 @@ import numpy as np
 
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, notify
-from renyinp.experts.smoothing.network import Forecaster
 from renyinp.fitting.forecaster import tuned
+from renyinp.fitting.related import RelatedPlan
 from renyinp.observations.horizon import known_until
 from renyinp.observations.observations import Observations
 from renyinp.observations.screening import Screening
@@ -32,22 +32,22 @@ def blind_after(
         if tuning.after:
             raise InputError(f"{SEEN}, and went on from another fit, so it can't be fitted again; {_ADVICE}")
         notify(f"{SEEN}, so it is fitted again to the rows before them")
-        model = tuned_before(model, shipped_forecaster(), observations, origin, screening, on_progress)
+        earlier = screening.screened(known_until(observations, origin))
+        afresh = replace(model, forecaster=shipped_forecaster(), related=None)
+        model = taught_to_forecast(afresh, earlier, on_progress, with_a_process=model.related is not None)
     return replace(model, details=model.details.replace(tuning=tuning.replace(start=None)))
 
 
-def tuned_before(
-    model: TrainedModel,
-    start: Forecaster,
-    observations: Observations,
-    origin: float,
-    screening: Screening,
-    on_progress: OnProgress | None,
+def taught_to_forecast(
+    model: TrainedModel, observations: Observations, on_progress: OnProgress | None, with_a_process: bool = True
 ) -> TrainedModel:
+    """Its forecaster and its neural process go on from where they are, as its details say."""
     tuning = model.details.tuning
-    assert tuning is not None
-    earlier = screening.screened(known_until(observations, origin))
-    return replace(model, forecaster=tuned(start, earlier, tuning.horizon, tuning.steps, tuning.seed, on_progress))
+    assert tuning is not None and model.forecaster is not None
+    forecaster = tuned(model.forecaster, observations, tuning.horizon, tuning.steps, tuning.seed, on_progress)
+    plan = RelatedPlan(tuning.horizon, tuning.steps, tuning.seed, model.related)
+    related = plan.fitted(observations, forecaster, on_progress) if with_a_process else None
+    return replace(model, forecaster=forecaster, related=related)
 
 
 def _has_seen(model: TrainedModel, observations: Observations, first_origin: float) -> bool:

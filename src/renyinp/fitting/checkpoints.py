@@ -23,14 +23,14 @@ class Checkpoints:
     folder: Path | None = None
 
     def read(self, name: str) -> dict[str, Tensor] | None:
-        path = self._path(name)
+        path = self.path(name)
         return storage.read(path, _KIND)[1] if path and path.exists() else None
 
     def write(self, name: str, tensors: Mapping[str, Tensor]) -> None:
-        if path := self._path(name):
+        if path := self.path(name):
             storage.write(path, _KIND, {}, tensors)
 
-    def _path(self, name: str) -> Path | None:
+    def path(self, name: str) -> Path | None:
         return self.folder and self.folder / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.safetensors"
 
 

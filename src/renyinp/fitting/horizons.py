@@ -1,6 +1,5 @@
-"""The part of a fit that looks ahead: it tunes the forecaster, and backtests it on the table's last windows."""
+"""The part of a fit that looks ahead: it learns to forecast, and backtests that on the table's last windows."""
 
-import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,17 +7,17 @@ import numpy as np
 from renyinp.errors import InputError, check_range, notify
 from renyinp.experts.smoothing.histories import Histories
 from renyinp.experts.smoothing.questions import history_of
-from renyinp.fitting.backtesting import tuned_before
+from renyinp.fitting.backtesting import taught_to_forecast
 from renyinp.fitting.bounds import checked_bounds
 from renyinp.fitting.checkpoints import Checkpoints
-from renyinp.fitting.forecaster import STEPS, regular_series, tuned
+from renyinp.fitting.forecaster import STEPS, regular_series
 from renyinp.fitting.settings import FitSettings
 from renyinp.jobs.answers import Request
 from renyinp.jobs.backtest import screened_forecasts
 from renyinp.jobs.forecast_scores import scored
 from renyinp.jobs.windows import Window, rolling_windows
 from renyinp.observations.axes import are_years, varies_within_series
-from renyinp.observations.horizon import MAX_HORIZON
+from renyinp.observations.horizon import MAX_HORIZON, known_until
 from renyinp.observations.screening import Screening, blanked
 from renyinp.observations.tables import ParsedTable
 from renyinp.observations.timetable import Timetable
@@ -46,30 +45,30 @@ class HorizonPlan:
     screening: Screening
 
     def fitted(self, model: TrainedModel, checkpoints: Checkpoints, on_progress: OnProgress | None) -> TrainedModel:
-        """`model`, with a forecaster that is tuned to the whole table, and the backtest of one that saw less of it."""
+        """`model`, taught to forecast by the whole table, with the backtest of one that saw less of it."""
         observations = self.table.observations
         tuning = self.tuning
-        start = (self.earlier and self.earlier.forecaster) or shipped_forecaster()
-        model = replace(model, details=model.details.replace(tuning=tuning.replace(start=None)))
-        name = tuning.model_dump_json()
-        if (weights := checkpoints.read(name)) is None:
-            first_origin = min(each.origin for each in self.windows)
-            earlier = tuned_before(model, start, observations, first_origin, self.screening, on_progress)
-            checkpoints.write(name, earlier.forecaster.state_dict())  # type: ignore[union-attr]
+        start = replace(
+            model,
+            forecaster=(self.earlier and self.earlier.forecaster) or shipped_forecaster(),
+            related=self.earlier and self.earlier.related,
+            details=model.details.replace(tuning=tuning.replace(start=None)),
+        )
+        kept = checkpoints.path(tuning.model_dump_json())
+        if kept and kept.exists():
+            blind = load(kept, device="cpu")
         else:
-            earlier = replace(model, forecaster=copy.deepcopy(start))
-            earlier.forecaster.load_state_dict(weights)  # type: ignore[union-attr]
-        panel = earlier.panel_for(observations)
-        backtest = scored(
-            screened_forecasts(panel, observations, self.windows, self.screening, Request({})), observations.names
-        )
-        screened = self.screening.screened(observations)
-        forecaster = tuned(start, screened, tuning.horizon, tuning.steps, tuning.seed, on_progress)
-        if forecaster is start:
+            before = known_until(observations, min(each.origin for each in self.windows))
+            blind = taught_to_forecast(start, self.screening.screened(before), on_progress)
+            if kept:
+                blind.save(kept)
+        panel = blind.panel_for(observations)
+        forecasts = screened_forecasts(panel, observations, self.windows, self.screening, Request({}))
+        taught = taught_to_forecast(start, self.screening.screened(observations), on_progress)
+        if taught.forecaster is start.forecaster and taught.related is None:
             notify("tuning did no better on held-out series and times, so the forecaster keeps the weights that it had")
-        return replace(
-            model, forecaster=forecaster, backtest=backtest.scores, details=model.details.replace(tuning=tuning)
-        )
+        scores = scored(forecasts, observations.names).scores
+        return replace(taught, backtest=scores, details=model.details.replace(tuning=tuning))
 
     def made(self, stored: Model) -> bool:
         """Whether a stored model is what this plan makes of the shipped one."""

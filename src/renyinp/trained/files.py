@@ -15,6 +15,7 @@ from renyinp.config import Run
 from renyinp.devices import choose_device
 from renyinp.errors import InputError
 from renyinp.experts.neural.pooled_baseline import Baseline
+from renyinp.experts.related.process import Blend, RelatedProcess
 from renyinp.experts.smoothing.network import Forecaster
 from renyinp.nn.ensemble import Ensemble
 from renyinp.streams import seeded_weights
@@ -23,7 +24,7 @@ from renyinp.trained.details import FitDetails
 from renyinp.trained.field_files import read_field_model
 from renyinp.trained.fields import KIND as FIELDS_KIND
 from renyinp.trained.fields import FieldModel
-from renyinp.trained.model import BASELINE_PREFIX, FORECASTER_PREFIX, KIND, TrainedModel
+from renyinp.trained.model import BASELINE_PREFIX, FORECASTER_PREFIX, KIND, RELATED_PREFIX, TrainedModel
 
 MODEL_FILE = "model.safetensors"
 _FOR_FIELDS = "it has no network, so only the commands that take a table can use it"
@@ -45,6 +46,7 @@ def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
         raise InputError(f"{found} needs code that isn't loaded (import it, or use --plugin): {error}") from None
     try:
         forecaster = _forecaster(tensors)
+        related = _related(header["related"], tensors) if "related" in header else None
         model = _fitted(run, header, tensors) if "members" in header else _trained(run, header, tensors)
     except (RuntimeError, KeyError):
         raise InputError(f"the weights in {found} don't fit the model {run.model.name} as it is now defined") from None
@@ -52,7 +54,8 @@ def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
     if path == _NETWORK_ALONE:
         return model
     backtest = pd.DataFrame(header["backtest"]) if "backtest" in header else None
-    return replace(model, details=FitDetails(**header.get("details", {})), forecaster=forecaster, backtest=backtest)
+    details = FitDetails(**header.get("details", {}))
+    return replace(model, details=details, forecaster=forecaster, backtest=backtest, related=related)
 
 
 def any_model(model: Model | str | PathLike[str], device: str) -> Model:
@@ -124,6 +127,14 @@ def _forecaster(tensors: dict[str, Tensor]) -> Forecaster | None:
         forecaster = Forecaster()
     forecaster.load_state_dict({name.removeprefix(FORECASTER_PREFIX): tensors.pop(name) for name in names})
     return forecaster
+
+
+def _related(header: dict[str, Any], tensors: dict[str, Tensor]) -> RelatedProcess:
+    """Likewise."""
+    run = Run(**header["run"])
+    network = run.build().requires_grad_(False)
+    network.load_state_dict({name: tensors.pop(RELATED_PREFIX + name) for name in network.state_dict()})
+    return RelatedProcess(run, network.eval(), Blend(**header["blend"]))  # type: ignore[arg-type]
 
 
 def _trained(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:

@@ -24,6 +24,8 @@ from renyinp.experts.neural.pooled_baseline import Baseline, baseline_units
 from renyinp.experts.neural.reader import Reader
 from renyinp.experts.neural.reference import ReferenceGP
 from renyinp.experts.panel import Panel
+from renyinp.experts.related.expert import Blending, Newcomers
+from renyinp.experts.related.process import RelatedProcess
 from renyinp.experts.smoothing.expert import Counting, Forecasting, Smoothing
 from renyinp.experts.smoothing.network import Forecaster
 from renyinp.models.gpnp import CorrectingProcess
@@ -38,7 +40,9 @@ from renyinp.trained.details import FitDetails
 KIND = "model"
 BASELINE_PREFIX = "baseline."
 FORECASTER_PREFIX = "forecaster."
+RELATED_PREFIX = "related."
 _FITTED_VERSION = 2
+_RELATED_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class TrainedModel(Model):
     """If there is one, it answers the rows that lie ahead of a series with a regular step."""
     backtest: pd.DataFrame | None = field(default=None, repr=False, compare=False)
     """After a fit of the forecaster: the `scores` of its backtest on the table's last windows."""
+    related: RelatedProcess | None = field(default=None, repr=False, compare=False)
+    """After such a fit to enough rows: the neural process that learned from all the series."""
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, from which `renyinp.load` makes this model again."""
@@ -82,7 +88,12 @@ class TrainedModel(Model):
             tensors |= self.forecaster.state_dict(prefix=FORECASTER_PREFIX)
         if needs_details := self.columns is not None or self.forecaster is not None:
             header["details"] = self.details.model_dump(mode="json") | {"habits": self.details.habits._asdict()}
-        storage.write(Path(path), KIND, header, tensors, _FITTED_VERSION if needs_details else 1)
+        version = _FITTED_VERSION if needs_details else 1
+        if self.related is not None:
+            header["related"] = {"run": self.related.run.model_dump(mode="json"), "blend": dict(self.related.blend)}
+            tensors |= self.related.network.state_dict(prefix=RELATED_PREFIX)
+            version = _RELATED_VERSION
+        storage.write(Path(path), KIND, header, tensors, version)
         note_kept_rows(path, 0 if self.own_rows is None else len(self.own_rows))
 
     @property
@@ -100,9 +111,11 @@ class TrainedModel(Model):
             tuning = self.details.tuning
             start = -np.inf if tuning is None or tuning.start is None else tuning.start
             may_be_negative = _may_be_negative(outputs, bounds)
-            simple += [
-                kind(latents, may_be_negative, start, network=self.forecaster) for kind in (Counting, Forecasting)
-            ]
+            forecasting = Forecasting(latents, may_be_negative, start, network=self.forecaster)
+            simple.append(Counting(latents, may_be_negative, start, network=self.forecaster))
+            if self.related is not None:
+                simple += [Blending(latents, self.related, forecasting), Newcomers(latents, self.related, start)]
+            simple.append(forecasting)
             simple += [Smoothing(latents, may_be_negative)] if self.network.portable else []
         network = NeuralExpert(self.reader, latents if self.network.portable else self.run.data.units, bool(simple))
         simple += [network] if self.network.portable else []

@@ -19,7 +19,7 @@ _PARTICLES_A_MEMBER = 3
 def default_particles(network: NeuralProcess) -> int:
     """Most of an ensemble's spread is between its members, so it needs few draws of each."""
     members = len(network.members())
-    return PARTICLES if members == 1 else _PARTICLES_A_MEMBER * members
+    return (network.usual_particles or PARTICLES) if members == 1 else _PARTICLES_A_MEMBER * members
 
 
 def prior_particles(

@@ -1,0 +1,95 @@
+"""What each part of `fit --horizon` adds, and whether α matters to its neural process.
+
+    python benchmarks/related.py FOLDER [--only orange_juice txhousing ...] [--alphas 0 0.3 0.7 1] [--seeds 3]
+
+FOLDER is as for demand.py, and the losses are that script's or forecasting.py's. Without `--alphas` it takes the
+parts away one by one. With them it scores the process alone, and runs of one seed share their weights and windows.
+"""
+
+import argparse
+import warnings
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import demand
+import forecast_data
+import forecasting
+import numpy as np
+import torch
+
+import renyinp
+from renyinp.fitting.forecaster import STEPS, tuned
+from renyinp.fitting.related import RelatedPlan
+from renyinp.observations.screening import Screening
+from renyinp.observations.tables import named_columns, read_new_table
+from renyinp.spreadsheets.spelling import Spelling
+
+
+def problem(name, folder):
+    """The rows to learn from, the horizon, and a function from a model to its loss and its coverage."""
+    if name in demand.CASES:
+        case = demand.CASES[name]
+        table = demand.read(folder / f"{name}.csv.gz", case)
+        past, columns, horizon = demand.first_past(table, case), case.columns, case.horizon
+
+        def scores_of(model):
+            loss, found = demand.scores_of(partial(demand.ours, model), table, case)
+            return loss, found.inside.mean()
+    else:
+        data = forecast_data.load(name, 10 if name == "Birthdays" else 1)
+        past, horizon = next(data.splits())[0], data.horizon
+        columns = {"task": "series", "x": ["date", *data.inputs], "y": "y"}
+        naive = forecasting.scores_of(forecasting.seasonal_naive, data)[0]
+
+        def scores_of(model):
+            loss, _, coverage, _ = forecasting.scores_of(partial(forecasting.ours, model), data)
+            return loss / naive, coverage
+
+    read = read_new_table(past, named_columns(**columns), Spelling(), is_for_forecasts=True)
+    return Screening(False, by_series=True).screened(read.observations), horizon, scores_of
+
+
+def alone(model):
+    return replace(model, related=replace(model.related, blend=model.related.blend.replace(share=1, stretch=1)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", default=["orange_juice", "txhousing", "Tourism monthly"])
+    parser.add_argument("--alphas", nargs="+", type=float)
+    parser.add_argument("--seeds", type=int, default=3)
+    given = parser.parse_args()
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    shipped = renyinp.load("pretrained")
+    for name in given.only:
+        observations, horizon, scores_of = problem(name, given.folder)
+        plan = RelatedPlan(horizon, STEPS, seed=0)
+
+        def with_process(model, plan, observations=observations):
+            return replace(model, related=plan.fitted(observations, model.forecaster, None))
+
+        if given.alphas:
+            plans = {f"α = {alpha:g}": replace(plan, alpha=alpha) for alpha in given.alphas}
+            for title, each in (plans | {"no latent": replace(plan, latent=0)}).items():
+                models = (alone(with_process(shipped, replace(each, seed=seed))) for seed in range(given.seeds))
+                losses = np.array([scores_of(model)[0] for model in models])
+                print(f"{name}, {title}: {losses.mean():.3f}, by seed {losses.round(3)}", flush=True)
+            continue
+        filters = replace(shipped, forecaster=tuned(shipped.forecaster, observations, horizon, STEPS, 0, None))
+        whole = with_process(filters, plan)
+        models = {
+            "pretrained": shipped,
+            "tuned filters": filters,
+            "the process alone": alone(whole),
+            "untuned filters and the process": replace(whole, forecaster=shipped.forecaster),
+            "all": whole,
+        }
+        cells = ("{}: {:.3f}, covering {:.0%}".format(title, *scores_of(model)) for title, model in models.items())
+        print(f"{name}, with {whole.related.blend}", *cells, sep="\n  ", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+"""The trained process as two experts: beside the filters, and alone for a series that is too new for those."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from renyinp.data.units import Units
+from renyinp.errors import notify
+from renyinp.experts.interface import Belief, Claim, Draws, Expert, Marginals
+from renyinp.experts.related.ladders import SCORES, Ladder, ladder_of, mixture_of, moved
+from renyinp.experts.related.layout import Layout
+from renyinp.experts.related.process import RelatedProcess, least_known
+from renyinp.experts.smoothing.expert import Forecasting
+from renyinp.observations.lattice import TOLERANCE
+from renyinp.observations.observations import Observations
+from renyinp.observations.splits import Split
+from renyinp.observations.timelines import LEAST_HISTORY
+
+_MOST_QUERIES = 1000
+_SPLITS_AT_ONCE = 128
+_LEAST_GAP = 0.6
+"""In steps. A business day is 0.7 of its usual length."""
+
+
+@dataclass(frozen=True)
+class Blending(Expert):
+    """It takes those of the filters' series that have the step and the holidays of its training."""
+
+    units: Units
+    process: RelatedProcess
+    filters: Forecasting
+    needs_values = True
+
+    def claims(self, observations: Observations, split: Split) -> Claim:
+        claim = self.filters.claims(observations, split)
+        layout = self.process.layout
+        if len(claim.split.query) and abs(claim.found.lattice.step.length / layout.step - 1) <= TOLERANCE:
+            return claim if _has_its_holidays(layout, observations) else _nothing_of(split)
+        return _nothing_of(split)
+
+    def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
+        for belief in self.filters.beliefs(observations, claims):
+            places = belief.places[np.append(True, np.diff(belief.places) != 0)]
+            splits = [claims[place].split for place in places]
+            yield _RelatedBelief(belief.rows, belief.places, self.process, observations, splits, belief)
+
+    def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        self.filters.warn_of_inputs(observations, claims)
+
+    def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        self.filters.warn_of_values(observations, claims)
+
+
+@dataclass(frozen=True)
+class Newcomers(Expert):
+    """It forecasts a series from its labels, its inputs and whatever few values it has."""
+
+    units: Units
+    process: RelatedProcess
+    start: float = -np.inf
+    """As for the filters."""
+
+    def claims(self, observations: Observations, split: Split) -> Claim:
+        layout = self.process.layout
+        if least_known(observations, split) >= LEAST_HISTORY or not _has_its_holidays(layout, observations):
+            return _nothing_of(split)
+        past = observations.axis[split.context]
+        ahead = split.query[observations.axis[split.query] > past.max(initial=-np.inf)]
+        if not 0 < len(ahead) <= _MOST_QUERIES:
+            return _nothing_of(split)
+        times = np.unique(np.append(past, observations.axis[ahead]))
+        is_on_its_step = len(times) == 1 or np.diff(times).min() >= _LEAST_GAP * layout.step
+        is_recent = past.max(initial=times[0]) >= self.start
+        return Claim(split._replace(query=ahead)) if is_on_its_step and is_recent else _nothing_of(split)
+
+    def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
+        for start in range(0, len(claims), _SPLITS_AT_ONCE):
+            splits = [claim.split for claim in claims[start : start + _SPLITS_AT_ONCE]]
+            places = np.repeat(start + np.arange(len(splits)), [len(split.query) for split in splits])
+            rows = np.concatenate([split.query for split in splits])
+            yield _RelatedBelief(rows, places, self.process, observations, splits, None)
+
+    def takes_for_an_amount(self, output: int) -> bool:
+        return self.process.layout.are_amounts[output]
+
+    def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        layout = self.process.layout
+        splits = [claim.split for claim in claims]
+        if novel := [split.series for split in splits if layout.novelty(observations, split.query).any()]:
+            notify(f"an input of {observations.listed(np.array(novel))} is blank or past the range of training")
+        if empty := [split.series for split in splits if not len(split.context)]:
+            notify(f"with no known value, {observations.listed(np.array(empty))} is taken to be like those of training")
+
+
+@dataclass
+class _RelatedBelief(Belief):
+    rows: np.ndarray
+    places: np.ndarray
+    process: RelatedProcess
+    observations: Observations
+    splits: list[Split]
+    filters: Belief | None
+
+    def marginals(self, particles: int | None, seed: int) -> Iterator[Marginals]:
+        yield Marginals(np.arange(len(self.rows)), mixture_of(self._ladder).map(lambda part: part[:, None]))
+
+    def paths(self, draws: Draws) -> Tensor:
+        """They depend on each other as the filters' do, where there are any."""
+        if self.filters is not None and self._of_filters is not None:
+            return moved(self.filters.paths(draws), self._of_filters, self._ladder)
+        scores = torch.cat([self.process.normal_scores(self.observations, each, draws) for each in self.splits], 1)
+        return moved(scores, SCORES[:, None, None].expand_as(self._ladder), self._ladder)
+
+    @cached_property
+    def _of_filters(self) -> Ladder | None:
+        return self.filters and ladder_of_belief(self.filters)
+
+    @cached_property
+    def _ladder(self) -> Ladder:
+        return self.process.blended(self.process.forecast(self.observations, self.splits), self._of_filters)
+
+
+def ladder_of_belief(filters: Belief) -> Ladder:
+    """The filters give all their rows in one piece, with one particle."""
+    (piece,) = filters.marginals(None, 0)
+    return ladder_of(piece.likelihood.map(lambda part: part[:, 0]))  # type: ignore[arg-type]
+
+
+def _has_its_holidays(layout: Layout, observations: Observations) -> bool:
+    holidays = observations.holidays
+    return (layout.holidays, layout.flags) == ((holidays.place, holidays.count) if holidays else (None, 0))
+
+
+def _nothing_of(split: Split) -> Claim:
+    return Claim(split._replace(query=split.query[:0]))

@@ -1,0 +1,49 @@
+"""A distribution as its quantiles at fixed normal scores. Two forecasts are blended by averaging these."""
+
+import math
+from statistics import NormalDist
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from renyinp.distributions import Mixture
+
+Ladder = Float[Tensor, "rungs *values"]
+
+_GAP = 0.5
+_CENTRES = torch.arange(-7, 8, dtype=torch.float64) * _GAP
+_BLUR = 0.3
+"""A standard normal is a mixture of Gaussians of this width, one at each of the scores."""
+SCORES = _CENTRES * math.sqrt(1 - _BLUR**2)
+MIDDLE = len(SCORES) // 2
+
+
+def ladder_of(mixture: Mixture) -> Ladder:
+    return torch.stack([mixture.quantile(NormalDist().cdf(score)) for score in SCORES.tolist()]).double()
+
+
+def mixture_of(ladder: Ladder) -> Mixture:
+    """It is exact for a Gaussian, but for its far tails.
+
+    >>> mixture = mixture_of(3 + 2 * SCORES)
+    >>> round(mixture.mean.item(), 2), round(mixture.std.item(), 2)
+    (3.0, 2.0)
+    """
+    slopes = torch.gradient(ladder, spacing=(SCORES[1] - SCORES[0]).item(), dim=0)[0]
+    log_weights = (-_CENTRES.square() / 2).log_softmax(0).view(-1, *[1] * (ladder.dim() - 1))
+    least = 1e-9 * ladder.abs().amax(0) + 1e-150
+    return Mixture(ladder, (_BLUR * slopes).maximum(least), log_weights.expand_as(ladder))
+
+
+def stretched(ladder: Ladder, stretch: Tensor | float) -> Ladder:
+    return ladder[MIDDLE] + stretch * (ladder - ladder[MIDDLE])
+
+
+def moved(draws: Tensor, source: Ladder, destination: Ladder) -> Tensor:
+    """Each draw keeps its rank, as it goes from one distribution to another."""
+    draws, source, destination = (part.double().movedim(0, -1).contiguous() for part in (draws, source, destination))
+    above = torch.searchsorted(source, draws).clamp(1, len(SCORES) - 1)
+    low = source.gather(-1, above - 1)
+    share = ((draws - low) / (source.gather(-1, above) - low).clamp(min=1e-300)).clamp(-2, 3)
+    return destination.gather(-1, above - 1).lerp(destination.gather(-1, above), share).movedim(-1, 0)

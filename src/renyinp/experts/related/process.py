@@ -1,0 +1,152 @@
+"""A neural process that was trained on a table's series, and how far its forecasts are trusted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from renyinp.config import Run
+from renyinp.distributions import Predictive
+from renyinp.experts.interface import Draws
+from renyinp.experts.related.ladders import Ladder, ladder_of, stretched
+from renyinp.experts.related.layout import Layout
+from renyinp.experts.related.windows import context_offsets, points_at
+from renyinp.models.lgp import LatentGP
+from renyinp.observations.observations import Observations
+from renyinp.observations.splits import Split
+from renyinp.observations.timelines import LEAST_HISTORY
+from renyinp.records import Record
+from renyinp.streams import generator, normal
+from renyinp.tasks import Points, Query
+
+_PARTICLES = 12
+_QUERIES_AT_ONCE = 256
+_SERIES_AT_ONCE = 8
+_ROWS_TO_WARM_UP = 1000
+"""The inputs' running means start so many rows before a context."""
+
+
+class Blend(Record):
+    """The process's share of a forecast falls smoothly from 1, as a series grows long enough for the filters."""
+
+    share: float = 0.5
+    half_life: float = 16.0
+    """In known values. After so many more, the share has gone half of its way."""
+    stretch: float = 1.0
+    stretch_if_new: float = 1.0
+
+    def newness(self, known: np.ndarray) -> np.ndarray:
+        return self.half_life / (self.half_life + (known - LEAST_HISTORY + 1).clip(0))
+
+    def shares(self, known: np.ndarray) -> np.ndarray:
+        return self.share + (1 - self.share) * self.newness(known)
+
+    def stretches(self, known: np.ndarray) -> np.ndarray:
+        return self.stretch + (self.stretch_if_new - self.stretch) * self.newness(known)
+
+
+class OwnForecast(NamedTuple):
+    """The process's own, at the queries of some splits end to end."""
+
+    ladder: Ladder
+    """It is still squashed."""
+    known: np.ndarray
+    """How many values each query's series has."""
+    leads: np.ndarray
+    novelty: np.ndarray
+
+    def unsquashed(self, layout: Layout, stretches: np.ndarray) -> Ladder:
+        ladder = stretched(self.ladder, torch.from_numpy(stretches * (1 + self.novelty))[:, None]).numpy()
+        columns = [squash.undone(ladder[..., at]) for at, squash in enumerate(layout.outputs)]
+        return torch.from_numpy(np.stack(columns, -1))
+
+
+@dataclass(frozen=True)
+class RelatedProcess:
+    run: Run
+    network: LatentGP
+    blend: Blend
+
+    @property
+    def layout(self) -> Layout:
+        assert isinstance(self.run.data, Layout)
+        return self.run.data
+
+    def blended(self, own: OwnForecast, filters: Ladder | None) -> Ladder:
+        """Past the horizon of its training, and the range of its inputs, the process gives way to the filters."""
+        stretches = self.blend.stretches(own.known)
+        ladder = own.unsquashed(self.layout, stretches)
+        if filters is None:
+            return ladder
+        filters = stretched(filters, torch.from_numpy(stretches)[:, None])
+        shares = self.blend.shares(own.known) / (own.leads / self.layout.horizon).clip(1) ** 2 / (1 + own.novelty**2)
+        return filters.lerp(ladder, torch.from_numpy(shares)[:, None])
+
+    @torch.no_grad()
+    def forecast(self, observations: Observations, splits: Sequence[Split]) -> OwnForecast:
+        ladders = []
+        for context, query in self._batches(observations, splits):
+            pieces = []
+            for x, mask in zip(*(part.split(_QUERIES_AT_ONCE, 1) for part in query), strict=True):
+                likelihood = self.network(context, Query(x, mask), self._noise(len(x))).likelihood
+                pieces.append(ladder_of(Predictive(likelihood).components))  # type: ignore[arg-type]
+            ladders.append(torch.cat(pieces, 2)[:, query.mask])
+        axis = observations.axis
+        leads = [
+            axis[query] - (axis[context[-1]] if len(context) else axis[query].min()) for _, context, query, *_ in splits
+        ]
+        return OwnForecast(
+            ladder=torch.cat(ladders, 1),
+            known=np.repeat([least_known(observations, split) for split in splits], [len(each) for each in leads]),
+            leads=np.concatenate(leads) / self.layout.step,
+            novelty=self.layout.novelty(observations, np.concatenate([split.query for split in splits])),
+        )
+
+    @torch.no_grad()
+    def normal_scores(self, observations: Observations, split: Split, draws: Draws) -> Tensor:
+        """With the dependence that the process gives one series' queries, as [paths, queries, outputs]."""
+        context, query = next(self._batches(observations, [split]))
+        posterior = self.network.posterior(context, query, self._noise(1))
+        signal, noise = (part[0].double() for part in self.network.joint_covariance(posterior))
+        variances, directions = torch.linalg.eigh(signal + draws.noise * noise.diag_embed())
+        source = generator(draws.seed, "noise", int(split.query[0]))
+        shocks = normal((*variances.shape, draws.paths), source) * variances.clamp(min=0).sqrt()[..., None]
+        stds = (signal.diagonal(dim1=-2, dim2=-1).clamp(min=0) + noise).sqrt()
+        return (directions @ shocks / stds[..., None]).permute(2, 1, 0)
+
+    def _noise(self, tasks: int) -> Tensor:
+        """Every series has the same particles, so that its answer doesn't depend on the others."""
+        return self.network.noise.draw(_PARTICLES, 1, 1, generator(0, "noise")).expand(-1, tasks, -1, -1)
+
+    def _batches(self, observations: Observations, splits: Sequence[Split]) -> Iterator[tuple[Points, Query]]:
+        for start in range(0, len(splits), _SERIES_AT_ONCE):
+            pairs = [self._points(observations, split) for split in splits[start : start + _SERIES_AT_ONCE]]
+            context, asked = (_stacked(side) for side in zip(*pairs, strict=True))
+            yield context, asked.query
+
+    def _points(self, observations: Observations, split: Split) -> tuple[Points, Points]:
+        layout = self.layout
+        past = split.context[-(layout.reach + _ROWS_TO_WARM_UP) :]
+        order = observations.axis[split.query].argsort(stable=True)
+        x = layout.inputs_of(observations, np.append(past, split.query[order]))
+        y = np.pad(layout.values_of(observations, past), [(0, len(order)), (0, 0)])
+        offsets = context_offsets(layout)
+        origin = x[len(past) :, 0][:1]
+        context, asked = (
+            points_at(x, y, rows[None], np.ones((1, len(rows)), bool), origin)
+            for rows in (len(past) - 1 - offsets[offsets < len(past)], len(past) + order.argsort())
+        )
+        return context, asked
+
+
+def least_known(observations: Observations, split: Split) -> int:
+    """How many values the context has of its rarest output."""
+    return int((~np.isnan(observations.y[split.context])).sum(0).min())
+
+
+def _stacked(points: Sequence[Points]) -> Points:
+    slots = max(each.slots for each in points)
+    return Points(*map(torch.cat, zip(*(each.resized(slots) for each in points), strict=True)))
