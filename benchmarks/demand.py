@@ -128,12 +128,14 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", default=list(CASES), choices=list(CASES))
     parser.add_argument("--methods", nargs="+", default=["pretrained", "fit"])
+    parser.add_argument("--history", type=int, default=10**9, help="keep only so many steps before the first window")
     given = parser.parse_args()
     warnings.simplefilter("ignore", renyinp.Notice)
     torch.set_num_threads(1)
     for name in given.only:
         case = CASES[name]
         table = read(given.folder / f"{name}.csv.gz", case)
+        table = table[table.back < case.windows * case.horizon + given.history]
         for method in given.methods:
             forecast = method_named(method, table, case)
             loss, found = scores_of(forecast, table, case)

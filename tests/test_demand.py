@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import renyinp
 from renyinp import InputError, Notice
+from renyinp.experts.smoothing.shared_effects import Amounts, SharedEffects
 from renyinp.observations.holidays import days_by_holiday
 from renyinp.typos import Circumstances
 from renyinp.typos.idle import idle_zeros
@@ -248,3 +249,46 @@ def test_rows_are_grouped_by_their_words_or_by_quarters_of_their_numbers(values,
     assert (
         set(renyinp.backtest("pretrained", table, **DATED, horizon=24, windows=1, by="kind").by_group.group) == groups
     )
+
+
+def test_a_series_that_never_had_a_promotion_takes_its_effect_from_the_others():
+    rng = np.random.default_rng(0)
+    promo = rng.random((8, 31)) < 0.25
+    promo[0] = False
+    promo[:, -1] = True
+    sales = rng.uniform(50, 500, (8, 1)) * 2.0**promo * rng.lognormal(0, 0.1, promo.shape)
+    sales[:, -1] = np.nan
+    table = many(sales).assign(promo=promo.ravel() * 1)
+    pooled, alone = (
+        renyinp.predict("pretrained", rows, task="shop", **PROMOTED, horizon=1).y_mean[0] / np.nanmean(sales[0])
+        for rows in (table, table[table.shop < 2])
+    )
+    assert pooled == pytest.approx(2, rel=0.12) and alone == pytest.approx(1, rel=0.12)
+
+
+def test_a_shared_effect_is_an_elasticity_that_no_season_or_chance_explains():
+    rng = np.random.default_rng(0)
+    weekend = np.arange(140) % 7 > 4
+    series = []
+    for usual_price in np.geomspace(1, 100, 10):
+        price = usual_price * rng.uniform(0.7, 1, 140) * np.where(weekend, 0.8, 1)
+        y = price**-2 * np.where(weekend, 3, 1) * rng.lognormal(0, 0.1, 140)
+        series.append(Amounts(y, np.column_stack([price, rng.normal(size=140)]), season=7))
+    elasticity, of_noise = SharedEffects.of(series).weights
+    assert elasticity == pytest.approx(-2, abs=0.1) and of_noise == 0
+
+
+def test_a_sold_out_flag_says_that_demand_was_at_least_the_sales(command, tmp_path):
+    table = dated(np.random.default_rng(0).normal(200, 30, 60).round(), "W")
+    table = table.assign(y=table.y.clip(upper=190), empty=np.where(table.y > 190, "Yes", ""))
+    marked = table.assign(y=np.where(table["empty"] == "Yes", ">=190", table.y.astype(str)))
+    flagged = renyinp.predict("pretrained", table, **DATED, horizon=1, sold_out="empty")
+    pd.testing.assert_frame_equal(flagged, renyinp.predict("pretrained", marked, **DATED, horizon=1))
+    assert flagged.y_mean.item() > 190 > 185 > renyinp.predict("pretrained", table, **DATED, horizon=1).y_mean.item()
+    renyinp.fit(table, **DATED, horizon=1, steps=1, sold_out="empty", out=tmp_path / "m")
+    assert renyinp.predict(tmp_path / "m", table, horizon=1).y_mean.item() > 190
+    table.assign(empty="maybe").to_csv(tmp_path / "t.csv")
+    found = command(
+        "backtest", "pretrained", tmp_path / "t.csv", "--x", "date", "--y", "y", "--horizon", 2, "--sold-out", "empty"
+    )
+    assert found.status and "where the stock ran out" in found.err

@@ -83,12 +83,14 @@ def subject(name):
         return renyinp.fit(stations(), **FIELDS, steps=15), stations(), {}
     if name == "fourth":
         return WithOwnMean(**vars(renyinp.load("pretrained"))), shops(2, 20), SERIES
+    if name == "related":
+        return renyinp.fit(shops(12, 40), **SERIES, horizon=2, steps=10), shops(2, 30, seed=1), {}
     if name == "filters":
         return renyinp.load("pretrained"), promoted(), SERIES | {"x": ["date", "promo"]}
     return renyinp.load("pretrained-1"), shops(2, 14), SERIES
 
 
-@pytest.fixture(params=["table", "field", "filters", "portable", "fourth"])
+@pytest.fixture(params=["table", "field", "filters", "related", "portable", "fourth"])
 def each(request):
     return subject(request.param)
 

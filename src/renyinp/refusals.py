@@ -31,7 +31,11 @@ class Refusal(NamedTuple):
 REFUSALS = (
     Refusal(SERIES, ("--like", "--resolution", "--covariates", "--mask"), "a map needs --space"),
     Refusal(FIELDS, ("--grid",), "give blank rows, --like or --resolution"),
-    Refusal(FIELDS, ("--particles", "--context", "--explain", "suggest --horizon", "suggest --series"), "leave it out"),
+    Refusal(
+        FIELDS,
+        ("--particles", "--context", "--explain", "--sold-out", "suggest --horizon", "suggest --series"),
+        "leave it out",
+    ),
     Refusal(UNTIMED, ("--horizon", "backtest"), "fields that follow one another need --time in place of --task"),
     Refusal(EXPERIMENT, ("--mask", "--resolution"), "a map needs --space; give the rows to predict"),
     Refusal(
@@ -51,9 +55,9 @@ REFUSALS = (
     Refusal(GRADES, ("--total",), "its values can't be added up"),
     Refusal(GRADES, ("verify",), "their quantiles are words; use backtest"),
     Refusal(DISCRETE, ("--no-noise",), "they are what is measured"),
-    Refusal(FITTED, ("--kind",), "it keeps those of its fit"),
+    Refusal(FITTED, ("--kind", "--sold-out"), "it keeps those of its fit"),
     Refusal(FIT_TO_FIELDS, ("--horizon",), "a fit with --time can forecast as it is"),
-    Refusal(FIT_TO_FIELDS, ("--exposure", "--align", "--from"), "those are for series"),
+    Refusal(FIT_TO_FIELDS, ("--exposure", "--align", "--from", "--sold-out"), "those are for series"),
     Refusal(
         FIT_TO_FIELDS,
         ("--model", "--members", "--objective", "--alpha", "--particles", "--config"),

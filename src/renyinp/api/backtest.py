@@ -45,6 +45,7 @@ def backtest(
     y: Names = (),
     kinds: Kinds | None = None,
     holidays: str | None = None,
+    sold_out: str | None = None,
     space: Names = (),
     time: str | None = None,
     covariates: Gridded | None = None,
@@ -73,7 +74,7 @@ def backtest(
     - `horizon`: How many steps each window has.
     - `windows`: How many there are. They lie end to end, up to the table's last known value.
     - `by`: Columns, such as a flag for promotions, by which rows are also scored apart, in `by_group`.
-    - `task`, `x`, `y`, `kinds`, `holidays`, `space`, `time`, `covariates`: As for `predict`.
+    - `task`, `x`, `y`, `kinds`, `holidays`, `sold_out`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `forecasts`.
     - `plot`: A file or a figure, as for `predict`, for the scores by lead, and the forecasts of some series.
     - `series`: The names of the series to draw.
@@ -95,6 +96,7 @@ def backtest(
         on_progress,
         covariates,
         holidays=holidays,
+        sold_out=sold_out,
     )
     case = open_case(model, device, given, {"backtest": True})
     in_time = case.in_time()

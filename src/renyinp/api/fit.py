@@ -46,6 +46,7 @@ def fit(
     align: str | None = None,
     horizon: int | None = None,
     holidays: str | None = None,
+    sold_out: str | None = None,
     start: TrainedModel | str | PathLike[str] | None = None,
     model: Settings | None = None,
     members: int | None = None,
@@ -94,6 +95,7 @@ def fit(
     - `align`: "start" measures time from each series' first row, as for patients who enrol on different days.
     - `horizon`: Learn to forecast this many steps. Unless the network's settings are given, nothing else is trained.
     - `holidays`: With `horizon`, as for `predict`. The model remembers it.
+    - `sold_out`: As for `predict`. The model remembers it.
     - `start`: "pretrained", or an earlier fit, whose columns then need not be named. The command calls it `--from`.
     - `model`: The network's name or settings, as in a `Run`. The default is "gpnp".
     - `members`: How many networks are averaged, from 1 to 5. The default is 5 for "gpnp", and otherwise 1.
@@ -131,7 +133,7 @@ def fit(
     options |= {"--config": training, "--covariates": covariates, "--category": categories, "--censored": censored}
     subjects = [refusals.FIT_TO_FIELDS if of_fields else refusals.FIT_TO_SERIES]
     subjects += [refusals.NO_FORECASTER] * (horizon is None and start is None)
-    options["--holidays"] = holidays
+    options |= {"--holidays": holidays, "--sold-out": sold_out}
     refusals.refuse([*subjects, refusals.GRID] if is_gridded(table) else subjects, options)
 
     settings = FitSettings(
@@ -148,7 +150,7 @@ def fit(
         horizon=horizon,
         keep_outliers=keep_outliers,
     )
-    declared = Declared({} if kinds is None else kinds, censored, exposure)
+    declared = Declared({} if kinds is None else kinds, censored, exposure, sold_out)
     spelling = Spelling(encoding, decimal, dates)
     destination = Destination(path, overwrite, device, on_progress)
     if of_fields:

@@ -41,6 +41,7 @@ def predict(
     y: Names = (),
     kinds: Kinds | None = None,
     holidays: str | None = None,
+    sold_out: str | None = None,
     space: Names = (),
     time: str | None = None,
     covariates: Gridded | None = None,
@@ -93,6 +94,7 @@ def predict(
     - `y`: For "pretrained", the output columns.
     - `kinds`: For "pretrained", as for `fit`.
     - `holidays`: A country, such as "US", or a region, such as "DE-BY". A forecaster learns the effect of each holiday.
+    - `sold_out`: For "pretrained", a column that says yes where stock ran out. Demand there was at least the sales.
     - `space`, `time`: For "pretrained", as for `fit`. For a model of fields, this table's names for those columns.
     - `covariates`: A grid that has the further inputs of a field, such as height.
     - `like`: Make a map on the cells of this grid that aren't blank, or at the places in this table.
@@ -157,6 +159,7 @@ def predict(
         resolution,
         not cluster.is_used and sums is None,
         holidays,
+        sold_out,
     )
     options = {"--grid": grid, "--horizon": horizon, "--like": like, "--particles": particles, "--origin": origin}
     options |= {"--total": sums is not None, "--no-noise": not noise, "--explain": explain}

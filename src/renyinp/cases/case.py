@@ -48,6 +48,7 @@ class Given:
     may_be_lazy: bool = False
     """Whether a grid that Dask backs may stay uncomputed."""
     holidays: str | None = None
+    sold_out: str | None = None
 
 
 class Search(NamedTuple):

@@ -32,7 +32,7 @@ def open_case(model: AnyModel, device: str, given: Given, options: Mapping[str, 
     """`options` are whatever else the verb was given, by their names in the table of refusals."""
     model = any_model(model, device)
     options = {**options, "--kind": given.kinds, "--covariates": given.covariates, "--resolution": given.resolution}
-    options["--holidays"] = given.holidays
+    options |= {"--holidays": given.holidays, "--sold-out": given.sold_out}
     is_fitted = not isinstance(model, TrainedModel) or model.columns is not None
     about_fields = is_about_fields(model, given, options)
     holds = {refusals.FITTED: is_fitted, refusals.GRID: is_gridded(given.data), refusals.SERIES: not about_fields}
@@ -69,8 +69,9 @@ def is_about_fields(model: Model, given: Given, options: Mapping[str, object]) -
 
 def _of_series(model: TrainedModel, given: Given) -> SeriesCase:
     columns = given.columns
+    declared = Declared(given.kinds or {}, sold_out=given.sold_out)
     table = read_table_for(
-        model, given.data, columns.task, columns.x, columns.y, given.spelling, given.kinds, given.holidays
+        model, given.data, columns.task, columns.x, columns.y, given.spelling, declared, given.holidays
     )
     return SeriesCase(given, table.observations, model, table)
 

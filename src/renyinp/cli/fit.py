@@ -43,6 +43,7 @@ def command(
         int | None, Option(metavar="H", help="Learn to forecast H steps, and end with a backtest.")
     ] = None,
     holidays: options.HolidaysOf = None,
+    sold_out: options.SoldOut = None,
     start: Annotated[
         str | None, Option("--from", metavar="MODEL", help="An earlier fit to go on from, or pretrained.")
     ] = None,
@@ -92,6 +93,7 @@ def command(
             align=align,
             horizon=horizon,
             holidays=holidays,
+            sold_out=sold_out,
             start=start,
             model=settings.get("model"),
             members=members,

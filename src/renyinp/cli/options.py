@@ -105,6 +105,7 @@ Space = Annotated[
 Time = Annotated[
     str | None, Option("--time", metavar="COL", help="Tells fields apart, and lets yesterday inform today.")
 ]
+SoldOut = Annotated[str | None, Option(metavar="COL", help="It says yes where stock ran out and cut the sales short.")]
 HolidaysOf = Annotated[
     str | None, Option("--holidays", metavar="COUNTRY", help="Learn the effects of its holidays, as in US or DE-BY.")
 ]

@@ -30,6 +30,8 @@ class Output(Record):
     """Whether the table had values that are only known to lie past a limit."""
     flags: str = ""
     """The column that marks such values, if there is one."""
+    flags_sell_outs: bool = False
+    """Whether that column says yes where stock cut a sale short, so that demand was at least the value."""
 
     @property
     def is_plain(self) -> bool:

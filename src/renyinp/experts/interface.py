@@ -85,6 +85,8 @@ class Expert(ABC):
     """How its latent values become outputs."""
     needs_values: bool = False
     """Whether it takes each series' units from the known values, and so can say nothing without any."""
+    forecasts_new_series: bool = False
+    """Whether it can go on from no value at all, at any date."""
     affordable_paths: int = 1000
     """How many it draws where many are wanted, as for a total. Each is then used several times."""
     travels: bool = True
@@ -92,6 +94,10 @@ class Expert(ABC):
 
     def claims(self, observations: Observations, split: Split) -> Claim:
         return Claim(split)
+
+    def informed(self, observations: Observations, claims: Sequence[Claim]) -> "Expert":
+        """Itself, with whatever it learns from all its claims together, before they are shared out."""
+        return self
 
     @abstractmethod
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:

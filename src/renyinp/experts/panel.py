@@ -74,6 +74,10 @@ class Panel:
         """Whether some questions about a series with no values go unanswered."""
         return self.experts[-1].needs_values
 
+    @property
+    def forecasts_new_series(self) -> bool:
+        return any(expert.forecasts_new_series for expert in self.experts)
+
     def routes(self, observations: Observations, splits: Sequence[Split]) -> list[Route]:
         """A row that no expert claims stays blank."""
         routes = [Route(expert, [], []) for expert in self.experts]
@@ -88,7 +92,7 @@ class Panel:
                     is_whole = claimed == len(split.query)
                     left = split.query[:0] if is_whole else split.query[~np.isin(split.query, claim.split.query)]
                     split = split._replace(query=left)
-        return routes
+        return [route._replace(expert=route.expert.informed(observations, route.claims)) for route in routes]
 
     def predictions(self, observations: Observations, route: Route) -> Iterator[Prediction]:
         expert = route.expert

@@ -92,7 +92,7 @@ def learned_blend(
     short = []
     for at in rng.integers(len(unseen), size=min(affordable, len(latest))):
         rows, cut = unseen[at]
-        known = int(_LONGEST_SHORT ** rng.random())
+        known = int(_LONGEST_SHORT ** rng.random()) - 1
         end = rng.integers(min(max(cut, known), len(rows) - 1), len(rows))
         short.append(_split(observations, rows, end, known, horizon))
 
@@ -138,7 +138,7 @@ def _trial(process: RelatedProcess, filters: Forecasting, observations: Observat
     splits = [answered[place].split for place in places] + too_new
     own = process.forecast(observations, splits)
     ladders = [ladder_of_belief(belief) for belief in beliefs]
-    rest = own.unsquashed(process.layout, np.ones(len(own.known)))[:, sum(each.shape[1] for each in ladders) :]
+    rest = own.unsquashed(process.layout)[:, sum(each.shape[1] for each in ladders) :]
     queries = [split.query for split in splits]
     windows = torch.arange(len(splits)).repeat_interleave(torch.tensor([len(each) for each in queries]))
     return _Trial(

@@ -127,12 +127,14 @@ def _of_the_usual_step(timelines: Sequence[Timeline], rng: np.random.Generator) 
 def _trained(run: Run, start: LatentGP | None, windows: Windows, on_progress: OnProgress | None) -> LatentGP | None:
     """None if it diverges. It doesn't stop early, since the likelihood of one held-out stretch is a poor guide."""
 
-    def started(run: Run) -> torch.nn.Module:
+    def started(run: Run) -> LatentGP:
         network = run.build()
+        assert isinstance(network, LatentGP)
         network.load_state_dict((start or network).state_dict())
+        network.prior.levels.learn(*windows.labelled_levels())
         return network
 
-    state = StackState([run], torch.device("cpu"), started)  # type: ignore[arg-type]
+    state = StackState([run], torch.device("cpu"), started)
     for progress in advance(state, lambda data, split: windows):
         if on_progress:
             on_progress(progress._replace(runs=("the neural process",)))

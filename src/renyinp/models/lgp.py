@@ -125,7 +125,7 @@ class LatentGP(NeuralProcess):
         return LatentPosterior(asked, sizes, reach, given, log_weights, level, spread)
 
     def covariance(self, left: PointPrior, right: PointPrior, sizes: PartSizes) -> Tensor:
-        """Without the noise, as [particles, tasks, outputs, left, right]."""
+        """Without the noise or a new series' level, as [particles, tasks, outputs, left, right]."""
         kernels = self.kernels(left.time, right.time)
         in_time = torch.einsum("ptok,tklr->ptolr", sizes.in_time, kernels)
         drift = kernels[:, None, min(_DRIFT_KERNEL, kernels.shape[1] - 1)]
@@ -140,6 +140,7 @@ class LatentGP(NeuralProcess):
         prior, sizes, reach = posterior.prior, posterior.sizes, posterior.reach
         weights = posterior.log_weights.exp()[..., None, None]
         signal = self.covariance(prior, prior, sizes) - reach @ reach.mT
+        signal += prior.level_doubt[..., None] * prior.level_doubt[..., None, :]
         return (weights[..., None] * signal).sum(0), (weights * _noise_variance(prior, sizes)).sum(0)
 
     def _sizes(self, summary: Tensor, z: Tensor, outputs: int) -> PartSizes:
@@ -161,7 +162,7 @@ class LatentGP(NeuralProcess):
 def _signal_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:
     in_time = sizes.in_time.sum(-1, keepdim=True) * prior.amplitude.square()
     effects = sizes.lasting * prior.lasting.square().sum(-1) + sizes.drifting * prior.drifting.square().sum(-1)
-    return sizes.constant + in_time + effects
+    return sizes.constant + prior.level_doubt.square() + in_time + effects
 
 
 def _noise_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:

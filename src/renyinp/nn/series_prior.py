@@ -6,6 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from renyinp.nn.label_levels import LabelLevels
 from renyinp.nn.mlp import mlp
 from renyinp.tasks import Points, moments
 
@@ -13,8 +14,6 @@ _EMBEDDING = 8
 _HEADS = {"effect": 1, "own_effect": 1, "log_noise": 1, "log_amplitude": 1, "skew": 1, "lasting": 12, "drifting": 4}
 """What the network gives for each output. An effect is in the table's units, and an own one in the series'."""
 _SUMMARIES = 4
-_LEVEL_GAIN = 3
-"""Levels differ by many of a series' stds, which the optimiser's small steps would be slow to cover."""
 
 
 class PointPrior(NamedTuple):
@@ -23,6 +22,8 @@ class PointPrior(NamedTuple):
     noise: Float[Tensor, "tasks outputs points"]
     amplitude: Float[Tensor, "tasks outputs points"]
     skew: Float[Tensor, "tasks outputs points"]
+    level_doubt: Float[Tensor, "tasks outputs points"]
+    """The std of the level of a series that has no value."""
     lasting: Float[Tensor, "tasks outputs points features"]
     """Features on which each series has weights of its own."""
     drifting: Float[Tensor, "tasks outputs points features"]
@@ -49,13 +50,12 @@ class SeriesPrior(nn.Module):
         self.drivers = slice(1, 1 + drivers)
         self.numbers = slice(0 if reads_time else 1, inputs - len(labels))
         self.outputs = outputs
-        self.embeddings = nn.ModuleList(nn.Embedding(levels + 1, outputs + _EMBEDDING) for levels in labels)
+        self.embeddings = nn.ModuleList(nn.Embedding(levels + 1, _EMBEDDING) for levels in labels)
         self.summary_width = _EMBEDDING * len(labels) + _SUMMARIES * outputs
         numbers = self.numbers.stop - self.numbers.start
         self.network = mlp(numbers + drivers + self.summary_width, width, sum(_HEADS.values()) * outputs, 3)
-        self.usual_level = nn.Parameter(torch.zeros(outputs))
+        self.levels = LabelLevels(labels, outputs)
         self.usual_log_spread = nn.Parameter(torch.zeros(outputs))
-        self.log_spread_of_levels = nn.Parameter(torch.full((outputs,), 0.7))
         self.log_driver_size = nn.Parameter(torch.full((), -1.2))
         is_a_feature = torch.cat([torch.full((size,), size > 1) for size in _HEADS.values()]).repeat(outputs)
         with torch.no_grad():
@@ -71,16 +71,19 @@ class SeriesPrior(nn.Module):
         present = context.present[..., None]
         counts = context.mask.sum(1, keepdim=True).to(x.dtype)
         is_new = counts == 0
+        shortness = (-counts / 8).exp()
 
-        levels, labels = self._labels(x)
+        codes = x[..., self.numbers.stop :].long()
+        embedded = [embedding(codes[..., at]) for at, embedding in enumerate(self.embeddings)]
+        labels = torch.cat([x[..., :0], *embedded], -1)
+        levels, level_variances = self.levels(codes)
         level, std = moments(context.y, context.mask)
-        # A few values say little of a series' spread, and none leave its level unknown too.
+        # A few values say little of a series' spread.
         worth = (counts - 1).clamp(min=0)
         log_spread = (worth * (std + 0.02).log() + 2 * self.usual_log_spread) / (worth + 2)
-        log_spread = log_spread.where(~is_new, self.log_spread_of_levels)
         spread = log_spread.exp()
         # In a long series, its distance from its usual level would tell the network the date.
-        surprise = (level - _mean(levels[:, known], context.mask)).asinh() * (-counts / 8).exp()
+        surprise = (level - _mean(levels[:, known], context.mask)).asinh() * shortness
         summary = torch.cat([surprise, log_spread, 1 / (1 + counts), counts.log1p() / 2 - 1.5], -1)
 
         relative = self._relative(x[..., self.drivers], present)
@@ -88,7 +91,8 @@ class SeriesPrior(nn.Module):
         heads = self.network(read).unflatten(-1, (self.outputs, -1)).split(list(_HEADS.values()), -1)
         effect, own_effect, log_noise, log_amplitude, skew = (part[..., 0] for part in heads[:-2])
         lasting, drifting = (part.transpose(1, 2) for part in heads[-2:])
-        effect = (effect - _mean(effect[:, known], context.mask)).where(~is_new, effect + levels)
+        # The level of a few values holds their effects too, which in a long series average out.
+        effect = effect - shortness * _mean(effect[:, known], context.mask) + is_new * levels
         drivers = (self.log_driver_size.exp() * relative)[:, None].expand(-1, self.outputs, -1, -1)
         prior = PointPrior(
             time=x[..., 0],
@@ -96,21 +100,12 @@ class SeriesPrior(nn.Module):
             noise=log_noise.clamp(-4, 4).exp().mT,
             amplitude=log_amplitude.clamp(-3, 3).exp().mT,
             skew=skew.mT,
+            level_doubt=(is_new * level_variances.sqrt() / spread).mT,
             lasting=torch.cat([lasting, drivers], -1),
             drifting=drifting,
         )
         whole = torch.cat([_mean(labels[:, known], present), summary], -1)[:, 0]
         return SeriesReading(prior.at(known), prior.at(slice(context.slots, None)), whole, level, spread)
-
-    def _labels(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The level that each point's labels suggest, and their embeddings side by side."""
-        levels = self.usual_level.expand(*x.shape[:2], -1)
-        embedded = [x[..., :0]]
-        for embedding, codes in zip(self.embeddings, x[..., self.numbers.stop :].long().unbind(-1), strict=True):
-            effect, vector = embedding(codes).split([self.outputs, _EMBEDDING], -1)
-            levels = levels + _LEVEL_GAIN * effect
-            embedded.append(vector)
-        return levels, torch.cat(embedded, -1)
 
     def _relative(self, drivers: Tensor, present: Tensor) -> Tensor:
         """In the series' own units, so that it can have an effect of its own on each."""

@@ -15,6 +15,7 @@ _FLAGS = {
     BELOW: ("1", "yes", "y", "true", "<", "left", "below"),
     ABOVE: ("2", ">", "right", "above"),
 }
+_SOLD_OUT = {0: _FLAGS[0], ABOVE: ("1", "yes", "y", "true", "x")}
 
 
 def without_marks(column: pd.Series) -> tuple[pd.Series, np.ndarray, np.ndarray]:
@@ -42,10 +43,18 @@ def without_marks(column: pd.Series) -> tuple[pd.Series, np.ndarray, np.ndarray]
 
 def flagged_sides(column: pd.Series) -> np.ndarray:
     """1 is below the row's value and 2 is above it. −1 is refused, since programs disagree on its side."""
+    allowed = "0 for an exact value, 1 or 'below' for one below its limit, or 2 or 'above' for one above it"
+    return _sides(column, _FLAGS, allowed)
+
+
+def sold_out_sides(column: pd.Series) -> np.ndarray:
+    return _sides(column, _SOLD_OUT, "1 or 'yes' where the stock ran out, and otherwise 0, 'no' or blank")
+
+
+def _sides(column: pd.Series, flags_by_side: dict[int, tuple[str, ...]], allowed: str) -> np.ndarray:
     codes, distinct = pd.factorize(column)
-    by_flag = {flag: side for side, flags in _FLAGS.items() for flag in flags}
+    by_flag = {flag: side for side, flags in flags_by_side.items() for flag in flags}
     sides = np.append(level_labels(pd.Series(distinct, dtype=object)).map(by_flag).astype(float), 0)[codes]
     if (unclear := np.isnan(sides)).any():
-        allowed = "0 for an exact value, 1 or 'below' for one below its limit, or 2 or 'above' for one above it"
         raise InputError(f"{first_cell(column, unclear)}, but a flag must be {allowed}")
     return sides.astype(np.int8)

@@ -23,9 +23,14 @@ class Declared:
     kinds: Kinds = field(default_factory=dict)
     censored: str | Mapping[str, str] | None = None
     exposure: str | None = None
+    sold_out: str | None = None
 
     def flag_columns(self, outputs: Sequence[str]) -> list[str]:
         """For each output, the column that marks its censored values, or an empty name."""
+        if self.sold_out and self.censored:
+            raise InputError("give either --sold-out or --censored, not both")
+        if self.sold_out:
+            return [self.sold_out] * len(outputs)
         if isinstance(self.censored, str) and len(outputs) > 1:
             raise InputError(f"with several outputs, say whose flags these are: --censored OUTPUT={self.censored}")
         named = {outputs[0]: self.censored} if isinstance(self.censored, str) else self.censored or {}
@@ -55,7 +60,10 @@ def with_outputs(source: UserFrame, schema: TableSchema, declared: Declared, fla
         raise InputError("an exposure multiplies a count, so give --kind COL=count too")
     if declared.exposure is not None and schema.inputs[-1].kind != "number":
         raise InputError(f"the exposure {declared.exposure!r} must be plain numbers, such as the days at risk")
-    outputs = [output.replace(flags=flag) for output, flag in zip(outputs, flags, strict=True)]
+    outputs = [
+        output.replace(flags=flag, flags_sell_outs=bool(declared.sold_out))
+        for output, flag in zip(outputs, flags, strict=True)
+    ]
     return schema.replace(output_kinds=outputs, has_exposure=declared.exposure is not None)
 
 

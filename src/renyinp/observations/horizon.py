@@ -51,23 +51,32 @@ def known_until(observations: Observations, ends: np.ndarray | float) -> Observa
     return blanked(observations, is_later[:, None] & ~np.isnan(observations.y))
 
 
-def horizon_rows(timetable: Timetable, horizon: int, varying: Collection[int] = ()) -> NewRows:
-    """`horizon` rows after each series' origin. An input that varies is taken from the table's blank rows."""
+def horizon_rows(
+    timetable: Timetable, horizon: int, varying: Collection[int] = (), with_new_series: bool = False
+) -> NewRows:
+    """`horizon` rows after each series' origin. An input that varies is taken from the table's blank rows.
+
+    `with_new_series`, one that has no known value gets its first blank rows.
+    """
     observations = timetable.observations
     schema = timetable.observations.schema
     check_range("horizon", horizon, 1, MAX_HORIZON)
     check_size(horizon * len(observations.names), len(schema.x) + 4 * len(schema.y), "the forecast")
-    if not observations.known_counts.any():
+    if not observations.known_counts.any() and not with_new_series:
         raise InputError("the table has no known value to forecast from")
-    if (empty := np.flatnonzero(observations.known_counts == 0)).size:
+    if (empty := np.flatnonzero(observations.known_counts == 0)).size and not with_new_series:
         notify(f"left out {observations.listed(empty)}: with no known value, there is no last step to go on from")
     timetable.check_regular()
     _note_other_origins(timetable, horizon)
     _note_other_steps(timetable)
     ahead = np.arange(1, horizon + 1)
     places = [
-        timetable.after_origin(series, ahead) if count else ahead[:0]
-        for series, count in enumerate(observations.known_counts)
+        timetable.after_origin(series, ahead)
+        if count
+        else np.unique(observations.axis[rows])[: horizon * with_new_series]
+        for series, (count, rows) in enumerate(
+            zip(observations.known_counts, observations.by_series(observations.order), strict=True)
+        )
     ]
     new = rows_at(observations, places, timetable.slack)
 
@@ -88,7 +97,7 @@ def horizon_rows(timetable: Timetable, horizon: int, varying: Collection[int] = 
 
 def _note_other_origins(timetable: Timetable, horizon: int) -> None:
     observations = timetable.observations
-    latest = np.nanmax(timetable.ends)
+    latest = np.fmax.reduce(timetable.ends)
     early = np.flatnonzero(timetable.ends < latest)
     behind = np.array([timetable.steps_until(series, latest) for series in early.tolist()])
     if len(ended := early[behind >= horizon]):

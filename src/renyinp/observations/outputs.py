@@ -9,7 +9,7 @@ import pandas as pd
 from renyinp.data.links import BELOW
 from renyinp.data.schema import Output
 from renyinp.errors import InputError
-from renyinp.observations.censoring import flagged_sides, without_marks
+from renyinp.observations.censoring import flagged_sides, sold_out_sides, without_marks
 from renyinp.observations.levels import numbers_of_levels
 from renyinp.spreadsheets.cells import first_cell
 
@@ -30,7 +30,7 @@ class OutputCells(NamedTuple):
             return cls(column, output, pd.Series(numbers_of_levels(column, output), column.index), none, none > 0)
         plain, sides, may_equal = without_marks(column)
         if flags is not None:
-            flagged = flagged_sides(flags)
+            flagged = sold_out_sides(flags) if output.flags_sell_outs else flagged_sides(flags)
             if (opposed := sides * flagged < 0).any():
                 raise InputError(f"{first_cell(column, opposed)}, but {flags.name!r} puts it on the other side")
             if (blank := (flagged != 0) & (column.isna() | column.isin([""])).to_numpy()).any():

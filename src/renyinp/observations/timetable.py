@@ -41,7 +41,7 @@ class Timetable:
         for own, rows in zip(self._own_steps, self.known, strict=True):
             if own is not None:
                 sizes[own] += len(rows)
-        usual = sizes.most_common(1)[0][0] if sizes else self._step_of(max(self.known, key=len))
+        usual = sizes.most_common(1)[0][0] if sizes else self._step_of_short_series()
         return [self._completed(own, usual, rows) for own, rows in zip(self._own_steps, self.known, strict=True)]
 
     @cached_property
@@ -129,6 +129,10 @@ class Timetable:
     def _step_of(self, rows: np.ndarray) -> Step | None:
         lattice = self.observations.lattice_of(rows)
         return lattice and lattice.step
+
+    def _step_of_short_series(self) -> Step | None:
+        every_row = self.observations.by_series(self.observations.order)
+        return self._step_of(max(self.known, key=len)) or self._step_of(max(every_row, key=len))
 
     def _is_like_the_given(self, own: Step | None) -> bool:
         return own is not None and self.given is not None and abs(own.length / self.given.length - 1) <= TOLERANCE

@@ -46,7 +46,7 @@ def draw_forecasts(
             _draw_past(axes, table, series, past, output)
             for name in paths:
                 axes.plot(x, found[name][own, output], color=GREY, linewidth=0.7, alpha=0.7, label="sample paths")
-            origin = as_shown(table, observations.axis[past[-1:]], series)[0]
+            origin = as_shown(table, observations.axis[past[-1:]], series)[0] if len(past) else x[0]
             _draw_forecast(axes, x, {name: values[own, output] for name, values in found.items()}, band, origin)
         shared_legend(figure)
 

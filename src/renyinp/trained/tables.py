@@ -6,7 +6,7 @@ import numpy as np
 
 from renyinp.data.schema import UNNAMED_SERIES, TableSchema
 from renyinp.errors import InputError, counted, notify
-from renyinp.observations.declarations import Declared, Kinds
+from renyinp.observations.declarations import Declared
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_known_table, read_new_table
 from renyinp.spreadsheets.cells import column_key
@@ -21,7 +21,7 @@ def read_table_for(
     x: Names = (),
     y: Names = (),
     spelling: Spelling | None = None,
-    kinds: Kinds | None = None,
+    declared: Declared | None = None,
     holidays: str | None = None,
 ) -> ParsedTable:
     """A fitted model knows its columns. A portable one is told them."""
@@ -33,7 +33,7 @@ def read_table_for(
             raise InputError(f"this model was fitted to the columns {', '.join(schema.column_names)}; name no others")
         parsed = read_known_table(table, schema, spelling, model.details.varying_inputs)
     else:
-        parsed = _read_for_a_portable_model(model, table, task, x, y, spelling, Declared(kinds or {}))
+        parsed = _read_for_a_portable_model(model, table, task, x, y, spelling, declared or Declared())
     tuning = model.details.tuning
     observations = parsed.observations.with_holidays(holidays or (tuning.holidays if tuning else None))
     is_one_series = not observations.schema.series_columns and model.own_rows is None

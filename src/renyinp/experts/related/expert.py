@@ -1,7 +1,7 @@
 """The trained process as two experts: beside the filters, and alone for a series that is too new for those."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,9 @@ class Blending(Expert):
             return claim if _has_its_holidays(layout, observations) else _nothing_of(split)
         return _nothing_of(split)
 
+    def informed(self, observations: Observations, claims: Sequence[Claim]) -> Expert:
+        return replace(self, filters=self.filters.informed(observations, claims))
+
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
         for belief in self.filters.beliefs(observations, claims):
             places = belief.places[np.append(True, np.diff(belief.places) != 0)]
@@ -63,6 +66,7 @@ class Newcomers(Expert):
     process: RelatedProcess
     start: float = -np.inf
     """As for the filters."""
+    forecasts_new_series = True
 
     def claims(self, observations: Observations, split: Split) -> Claim:
         layout = self.process.layout

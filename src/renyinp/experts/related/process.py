@@ -58,7 +58,7 @@ class OwnForecast(NamedTuple):
     leads: np.ndarray
     novelty: np.ndarray
 
-    def unsquashed(self, layout: Layout, stretches: np.ndarray) -> Ladder:
+    def unsquashed(self, layout: Layout, stretches: np.ndarray | float = 1) -> Ladder:
         ladder = stretched(self.ladder, torch.from_numpy(stretches * (1 + self.novelty))[:, None]).numpy()
         columns = [squash.undone(ladder[..., at]) for at, squash in enumerate(layout.outputs)]
         return torch.from_numpy(np.stack(columns, -1))
@@ -78,12 +78,11 @@ class RelatedProcess:
     def blended(self, own: OwnForecast, filters: Ladder | None) -> Ladder:
         """Past the horizon of its training, and the range of its inputs, the process gives way to the filters."""
         stretches = self.blend.stretches(own.known)
-        ladder = own.unsquashed(self.layout, stretches)
         if filters is None:
-            return ladder
-        filters = stretched(filters, torch.from_numpy(stretches)[:, None])
+            return own.unsquashed(self.layout, stretches)
         shares = self.blend.shares(own.known) / (own.leads / self.layout.horizon).clip(1) ** 2 / (1 + own.novelty**2)
-        return filters.lerp(ladder, torch.from_numpy(shares)[:, None])
+        ladder = filters.lerp(own.unsquashed(self.layout), torch.from_numpy(shares)[:, None])
+        return stretched(ladder, torch.from_numpy(stretches)[:, None])
 
     @torch.no_grad()
     def forecast(self, observations: Observations, splits: Sequence[Split]) -> OwnForecast:

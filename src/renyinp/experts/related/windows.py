@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import torch
+from torch import Tensor
 
 from renyinp.data import TaskSource
 from renyinp.experts.related.layout import Layout
@@ -50,6 +52,15 @@ class Windows(TaskSource):
         self.after = lengths.repeat(lengths) - self.before
         chances = np.exp(-self.after / lengths.max())
         self.chances = chances / chances.sum()
+
+    def labelled_levels(self) -> tuple[Tensor, Tensor]:
+        """Each series' labels, with 0 for any that changes, and the mean of its latest values."""
+        series = np.cumsum(self.before == 0)
+        codes = pd.DataFrame(self.x[:, self.x.shape[1] - len(self.layout.label_sizes) :]).groupby(series)
+        lasting = codes.first().where(codes.min() == codes.max(), 0)
+        is_recent = self.after <= _SLOTS
+        levels = pd.DataFrame(self.y[is_recent]).groupby(series[is_recent]).mean().fillna(0)
+        return torch.tensor(lasting.to_numpy(int)), torch.tensor(levels.to_numpy()).float()
 
     def sample(self, count: int, generator: torch.Generator) -> Tasks:
         rng = np.random.default_rng(int(torch.randint(2**62, (), generator=generator)))

@@ -1,8 +1,9 @@
 """The filters as experts: they forecast a regular series, forecast small counts, and answer a series' own steps."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Protocol
 
@@ -19,13 +20,15 @@ from renyinp.experts.smoothing.counts import CountForecast, are_small_counts
 from renyinp.experts.smoothing.doubts import note_new_inputs
 from renyinp.experts.smoothing.forecasts import Forecast, Question, in_batches
 from renyinp.experts.smoothing.network import Forecaster
-from renyinp.experts.smoothing.questions import question_of, question_within, rows_ahead, rows_within
+from renyinp.experts.smoothing.questions import history_of, question_of, question_within, rows_ahead, rows_within
+from renyinp.experts.smoothing.shared_effects import LEAST_SERIES, Amounts, SharedEffects
 from renyinp.observations.notes import note_flat_series
 from renyinp.observations.observations import Observations
 from renyinp.observations.splits import Split
 from renyinp.observations.timelines import LEAST_HISTORY, MAX_HISTORY, Timeline, can_forecast, timeline_of
 
 _SPLITS_AT_ONCE = 2048
+_MOST_TO_POOL = 200
 _LEAST_TO_SMOOTH = 12
 _MOST_FOR_THE_NETWORK = 256
 
@@ -55,7 +58,10 @@ class _Filters(Expert):
         for start in range(0, len(claims), _SPLITS_AT_ONCE):
             some = claims[start : start + _SPLITS_AT_ONCE]
             by_output = [
-                [self._question(observations, timeline, output, split.query) for split, timeline in some]
+                [
+                    self._shared(self._question(observations, timeline, output, split.query), split, output)
+                    for split, timeline in some
+                ]
                 for output in range(observations.y.shape[1])
             ]
             for batch in self._in_batches(by_output[0]):
@@ -69,6 +75,9 @@ class _Filters(Expert):
 
     def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:
         note_flat_series(observations, [claim.split for claim in claims])
+
+    def _shared(self, question: Question, split: Split, output: int) -> Question:
+        return question
 
     @abstractmethod
     def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray: ...
@@ -88,6 +97,26 @@ class Forecasting(_Filters):
     network: Forecaster = field(kw_only=True)
     start: float = -np.inf
     """A series that ends before this place on the axis is left to an expert that was trained on what came next."""
+    effects: dict[tuple[int, int], SharedEffects | None] = field(default_factory=dict, kw_only=True)
+    """By origin and output."""
+
+    def informed(self, observations: Observations, claims: Sequence[Claim]) -> "Forecasting":
+        """Where a series is split more than once at an origin, one split's context would give another's answer."""
+        by_origin = defaultdict(list)
+        for claim in claims if observations.x.shape[1] > 1 else ():
+            by_origin[claim.split.origin].append(claim)
+        effects = {}
+        for origin, together in by_origin.items():
+            if LEAST_SERIES <= len(together) == len({claim.split.series for claim in together}):
+                timelines = [claim.found for claim in together[:: -(-len(together) // _MOST_TO_POOL)]]
+                for output in range(observations.y.shape[1]):
+                    effects[origin, output] = SharedEffects.of(
+                        _amounts(observations, each, output) for each in timelines
+                    )
+        return replace(self, effects=effects)
+
+    def _shared(self, question: Question, split: Split, output: int) -> Question:
+        return question._replace(history=question.history._replace(shared=self.effects.get((split.origin, output))))
 
     def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
         super().warn_of_inputs(observations, claims)
@@ -142,6 +171,14 @@ class Smoothing(_Filters):
 
     def _in_batches(self, questions: Sequence[Question]) -> Iterator[list[int]]:
         return in_batches(questions, Interpolation.MOST_STEPS)
+
+
+def _amounts(observations: Observations, timeline: Timeline, output: int) -> Amounts:
+    """A season that is long beside the series, or no whole number of steps, is taken as none."""
+    history = history_of(observations, timeline, output)
+    assert history.inputs is not None
+    season = next((int(each) for each in history.periods[:1] if not each % 1 and 2 * each < len(history.y)), 1)
+    return Amounts(history.y, history.inputs[:, : history.inputs.shape[1] - history.holidays], season)
 
 
 @dataclass

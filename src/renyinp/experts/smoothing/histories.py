@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from renyinp.experts.smoothing.shared_effects import SharedEffects
 from renyinp.observations.steps import DAYS_A_YEAR
 
 NO_SEASON = 1.0
@@ -25,6 +26,7 @@ class History(NamedTuple):
     """Unless a user says so, a series that has never been negative is taken for an amount, which can't be."""
     holidays: int = 0
     """How many of the last inputs are the flags of holidays."""
+    shared: SharedEffects | None = None
 
 
 class Histories(NamedTuple):

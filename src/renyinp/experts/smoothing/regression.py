@@ -22,6 +22,7 @@ _FINE_SMOOTHING = (0.95,)
 _FOR_AMOUNTS = 5
 _FOR_BENDS = 12
 """The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
+_GREATEST_LIFT = 1.5
 _MOST_ZEROS = 0.05
 _VALUES_AN_EFFECT = 5
 _HOLIDAY_SIZES = {(0, 0): 0, (0.3, 0): 1, (1, 0): 1, (0.3, 0.15): 3, (1, 0.4): 3, (1, 1): 3}
@@ -65,11 +66,21 @@ def log_shares_of(history: History, leads: np.ndarray, future_inputs: np.ndarray
     if history.inputs is None or history.may_be_negative or y.min() < 0 or (y == 0).mean() > _MOST_ZEROS:
         return None
     logs = np.log(history.y + (y.min() == 0) * y[y > 0].min() / 2)
-    regression = _Regression(history, np.stack([history.y, logs]), leads, future_inputs)
+    past = np.zeros(len(logs))
+    future = np.zeros(len(leads))
+    if history.shared and future_inputs is not None:
+        past, future = history.shared.at(history.inputs, future_inputs[(leads - 1).clip(max=len(future_inputs) - 1)])
+    regression = _Regression(history, np.stack([history.y, logs - past]), leads, future_inputs)
     of_amounts, of_logs = (ridge.noise for _, ridge in regression.fits)
     # The slope of the logarithm puts both fits' errors in the amount's units.
     log_evidence_for_amounts = len(y) * (np.log(of_logs / of_amounts) + np.nanmean(logs))
-    return None if log_evidence_for_amounts > _FOR_AMOUNTS else regression.effect(1, with_cycles=False)
+    if log_evidence_for_amounts > _FOR_AMOUNTS:
+        return None
+    own = regression.effect(1, with_cycles=False)
+    whole = own._replace(past=own.past + past, future=own.future + future)
+    # The more that a promotion lifts sales, the less alike its weeks are.
+    lift = (whole.future - np.median(whole.past)).clip(0, _GREATEST_LIFT)
+    return whole._replace(doubt=np.hypot(whole.doubt, of_logs * lift))
 
 
 class _Regression:

@@ -1,0 +1,57 @@
+"""The level that a series' labels suggest, and how sure that is: a model of crossed random effects."""
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+_ROUNDS = 30
+_LEAST_SERIES = 2
+_LEAST_VARIANCE = 1e-3
+_DOUBT_OF_FEW = 8
+"""The variances are raised by this over the number of series, since a few may be alike by chance."""
+
+
+class LabelLevels(nn.Module):
+    """Code 0 is an unknown level. It is fitted in closed form, since few training tasks have no value to go by."""
+
+    effects: Tensor
+    variances: Tensor
+    usual: Tensor
+    unexplained: Tensor
+
+    def __init__(self, labels: tuple[int, ...], outputs: int) -> None:
+        super().__init__()
+        shape = (len(labels), max(labels, default=0) + 1, outputs)
+        self.register_buffer("effects", torch.zeros(shape))
+        self.register_buffer("variances", torch.zeros(shape))
+        self.register_buffer("usual", torch.zeros(outputs))
+        self.register_buffer("unexplained", torch.ones(outputs))
+
+    def forward(self, codes: Int[Tensor, "*points labels"]) -> tuple[Tensor, Tensor]:
+        """The mean and the variance of the level, as [points, outputs]."""
+        labels = torch.arange(codes.shape[-1], device=codes.device)
+        mean = self.usual + self.effects[labels, codes].sum(-2)
+        return mean, self.unexplained + self.variances[labels, codes].sum(-2)
+
+    def learn(self, codes: Int[Tensor, "series labels"], levels: Float[Tensor, "series outputs"]) -> None:
+        """By EM, one label at a time. A level that only one series has says nothing of another."""
+        self.effects.zero_()
+        self.variances.zero_()
+        self.usual = levels.mean(0)
+        self.unexplained = levels.var(0, correction=0) + _LEAST_VARIANCE
+        members = nn.functional.one_hot(codes.T, self.effects.shape[1]).to(levels.dtype)
+        members[..., 0] = 0
+        members *= members.sum(1, keepdim=True) >= _LEAST_SERIES
+        spreads = [self.unexplained * bool(each.any()) for each in members]
+        for _ in range(_ROUNDS):
+            for label, own in enumerate(members):
+                counts = own.sum(0)[:, None]
+                left = levels - self(codes)[0] + own @ self.effects[label]
+                self.variances[label] = 1 / (counts / self.unexplained + 1 / spreads[label])
+                self.effects[label] = self.variances[label] * (own.T @ left) / self.unexplained
+                squares = (self.effects[label].square() + self.variances[label]) * (counts > 0)
+                spreads[label] = squares.sum(0) / (counts > 0).sum().clamp(min=1)
+            doubts = torch.einsum("lsk,lko->so", members, self.variances)
+            self.unexplained = ((levels - self(codes)[0]).square() + doubts).mean(0) + _LEAST_VARIANCE
+        self.variances *= 1 + _DOUBT_OF_FEW / len(levels)
+        self.unexplained *= 1 + _DOUBT_OF_FEW / len(levels)
