@@ -84,8 +84,11 @@ def test_a_new_product_has_paths_totals_parts_and_a_picture(model):
     np.testing.assert_allclose(totals.y_mean, rows.groupby(["store", "brand"]).y_mean.sum(), rtol=0.1)
 
 
-def test_a_stored_model_gives_the_same_forecasts(model, tmp_path):
+def test_a_stored_model_names_no_series_and_gives_the_same_forecasts(model, tmp_path):
     model.save(tmp_path / "m")
+    assert b"brand" in (tmp_path / "m").read_bytes() and b"fine" not in (tmp_path / "m").read_bytes().replace(
+        b"finest", b""
+    )
     pd.testing.assert_frame_equal(forecasts(tmp_path / "m", 7), forecasts(model, 7))
 
 

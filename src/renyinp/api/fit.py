@@ -69,7 +69,8 @@ def fit(
     The series are dealt into five folds, and each network holds one out. The held-out series choose when to stop,
     how wide the intervals are and, of several objectives or values of α, the best.
 
-    With a `horizon`, from "pretrained", or on long series with a regular step, it tunes the shipped forecaster.
+    With a `horizon`, from "pretrained", or on long series with a regular step, it learns to forecast:
+    a neural process learns from all the series, and is blended with the filters.
     The model's `backtest` then has that part's scores on the table's last windows.
 
     With `space`, a grid, or no `task`, it learns fields or a single experiment, and returns a `FieldModel`. That takes
@@ -103,7 +104,7 @@ def fit(
     - `alpha`: The objective's α, from 0 to 2 or "anneal", or several to choose among.
     - `particles`: The latent draws for each training task. The default is 4.
     - `steps`: How long to train. The default is 400, and 10 more for each series, up to 2,000.
-      The forecaster's default is 600.
+      With `horizon`, the default is 600.
     - `training`: Other training settings, as in a `Run`.
     - `keep_outliers`: Whether to learn from codes such as −999, and from values that look like typos.
     - `seed`: The same seed gives the same model.

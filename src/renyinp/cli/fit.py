@@ -121,6 +121,8 @@ def command(
         say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
         for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
             say(line)
+    if fitted.related is not None:
+        say(f"The neural process has {fitted.related.usual_share:.0%} of a forecast, and more for a new series.")
     if fitted.backtest is not None and fitted.details.tuning is not None:
         windows = counted(fitted.details.tuning.windows, "window")
         ahead = counted(fitted.details.tuning.horizon, "step")

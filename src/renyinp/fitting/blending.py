@@ -93,7 +93,7 @@ def learned_blend(
     for at in rng.integers(len(unseen), size=min(affordable, len(latest))):
         rows, cut = unseen[at]
         known = int(_LONGEST_SHORT ** rng.random()) - 1
-        end = rng.integers(min(max(cut, known), len(rows) - 1), len(rows))
+        end = int(rng.integers(min(max(cut, known), len(rows) - 1), len(rows)))
         short.append(_split(observations, rows, end, known, horizon))
 
     recent, new = (_trial(process, filters, observations, splits) for splits in (latest, short))
@@ -115,7 +115,7 @@ def learned_blend(
 
 def _log_prior(blend: Blend) -> float:
     stretches = np.log([blend.stretch, blend.stretch_if_new]) / _USUAL_LOG_STRETCH
-    return -_DOUBT_OF_THE_PROCESS * blend.share - stretches @ stretches / 2
+    return -_DOUBT_OF_THE_PROCESS * blend.share - float(stretches @ stretches) / 2
 
 
 def _ends(length: int, cut: int, horizon: int) -> range:

@@ -51,7 +51,7 @@ class HorizonPlan:
         start = replace(
             model,
             forecaster=(self.earlier and self.earlier.forecaster) or shipped_forecaster(),
-            related=self.earlier and self.earlier.related,
+            related=self.earlier.related if self.earlier else None,
             details=model.details.replace(tuning=tuning.replace(start=None)),
         )
         kept = checkpoints.path(tuning.model_dump_json())

@@ -59,10 +59,10 @@ class SeriesPrior(nn.Module):
         self.log_driver_size = nn.Parameter(torch.full((), -1.2))
         is_a_feature = torch.cat([torch.full((size,), size > 1) for size in _HEADS.values()]).repeat(outputs)
         with torch.no_grad():
-            self.network[-1].weight[~is_a_feature] *= 0.1  # type: ignore[index]
-            self.network[-1].bias[~is_a_feature] = 0  # type: ignore[index]
+            for weight in self.network[-1].parameters():
+                weight[~is_a_feature] *= 0.1
             for weight in self.embeddings.parameters():
-                weight *= 0.05
+                weight.mul_(0.05)
 
     def forward(self, context: Points, queries: Float[Tensor, "tasks queries inputs"]) -> SeriesReading:
         """The context must be cleaned."""

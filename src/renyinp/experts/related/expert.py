@@ -121,7 +121,7 @@ class _RelatedBelief(Belief):
 
     @cached_property
     def _of_filters(self) -> Ladder | None:
-        return self.filters and ladder_of_belief(self.filters)
+        return ladder_of_belief(self.filters) if self.filters else None
 
     @cached_property
     def _ladder(self) -> Ladder:

@@ -1,5 +1,6 @@
 """How the rows of a table of regular series become a neural process's points."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar, Self
@@ -65,6 +66,7 @@ class Layout(DataConfig):
     name: str = "related-series"
     step: float
     horizon: int
+    usual_length: int
     periods: tuple[float, ...]
     """In steps."""
     frequencies: tuple[float, ...]
@@ -77,7 +79,7 @@ class Layout(DataConfig):
     categories: dict[int, int]
     """The numbers of levels, by the input's place."""
     series_labels: tuple[tuple[str, ...], ...]
-    """For each column that names the series, its levels that have enough rows."""
+    """For each column that names the series, the hashes of its levels that have enough rows."""
     has_days: bool
     holidays: str | None
     flags: int
@@ -105,16 +107,17 @@ class Layout(DataConfig):
         return cls(
             step=step,
             horizon=horizon,
+            usual_length=len(rows) // len(timelines),
             periods=periods,
             frequencies=_frequencies(calendar if is_dated else [period * step for period in periods], step, span),
             memory=max(_LEAST_MEMORY, DAY / step if is_dated else 0),
-            outputs=[Squash.of(values, series) for values in observations.y[rows].T],
+            outputs=tuple(Squash.of(values, series) for values in observations.y[rows].T),
             are_amounts=(~(observations.y[rows] < 0).any(0)).tolist(),
             numbers={at: Squash.of(observations.x[rows, at]) for at, kind in further.items() if not kind.levels},
             categories={at: min(len(kind.levels), _MOST_LEVELS) for at, kind in further.items() if kind.levels},
             series_labels=_common_labels(observations, np.bincount(series, minlength=len(observations.names))),
             has_days=is_dated and step == DAY and span >= _YEARS_FOR_EACH_DAY * YEAR,
-            holidays=holidays and holidays.place,
+            holidays=holidays.place if holidays else None,
             flags=holidays.count if holidays else 0,
             fingerprint=observations.fingerprint(),
         )
@@ -138,7 +141,7 @@ class Layout(DataConfig):
     def model(self) -> LGP:
         return LGP(
             drivers=3 * len(self.numbers),
-            labels=self.label_sizes,
+            labels=tuple(self.label_sizes),
             reads_time=False,
             periods=self.periods,
             reach=self.reach,
@@ -181,33 +184,32 @@ class Layout(DataConfig):
         if self.has_days:
             dates = pd.to_datetime(times, unit="s")
             labels.append(np.asarray(dates.dayofyear + ((dates.month > 2) & ~dates.is_leap_year)))
-        for at, levels in self.categories.items():
+        for at, count in self.categories.items():
             codes = observations.x[rows, at] + 1
-            labels.append(np.where(codes <= levels, codes, 0))
+            labels.append(np.where(codes <= count, codes, 0))
         parts = _parts_of(observations.names[observations.series[rows[0]]], len(self.series_labels))
         for part, levels in zip(parts, self.series_labels, strict=True):
             labels.append(np.full(len(rows), levels.index(part) + 1 if part in levels else 0))
         return labels
 
 
-def _frequencies(cycles: Sequence[float], step: float, span: float) -> list[float]:
+def _frequencies(cycles: Sequence[float], step: float, span: float) -> tuple[float, ...]:
     """With more harmonics than the table has cycles, the network would learn each week's shocks as a season."""
     counts = [min(_HARMONICS, int(cycle / step / 2 + 0.01), round(span / cycle)) for cycle in cycles]
     pairs = zip(cycles, counts, strict=True)
-    return [harmonic / cycle for cycle, count in pairs for harmonic in range(1, count + 1)]
+    return tuple(harmonic / cycle for cycle, count in pairs for harmonic in range(1, count + 1))
 
 
 def _parts_of(name: str, columns: int) -> list[str]:
-    """A series' name is its columns' cells with a slash between."""
-    return [*name.split(" / ", columns - 1), *[""] * columns][:columns]
+    """A series' name is its columns' cells with a slash between. They are hashed, since a model may be shared."""
+    cells = [*name.split(" / ", columns - 1), *[""] * columns][:columns]
+    return [hashlib.sha256(cell.encode(errors="replace")).hexdigest()[:16] for cell in cells]
 
 
-def _common_labels(observations: Observations, row_counts: np.ndarray) -> list[list[str]]:
+def _common_labels(observations: Observations, row_counts: np.ndarray) -> tuple[tuple[str, ...], ...]:
     counters = [Counter[str]() for _ in observations.schema.series_columns]
     for name, count in zip(observations.names, row_counts.tolist(), strict=True):
         for counter, part in zip(counters, _parts_of(name, len(counters)), strict=True):
             counter[part] += count
-    return [
-        sorted(level for level, count in counter.most_common(_MOST_LEVELS) if count >= _ROWS_FOR_A_LEVEL)
-        for counter in counters
-    ]
+    commonest = (counter.most_common(_MOST_LEVELS) for counter in counters)
+    return tuple(tuple(sorted(level for level, count in own if count >= _ROWS_FOR_A_LEVEL)) for own in commonest)

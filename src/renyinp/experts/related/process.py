@@ -75,6 +75,10 @@ class RelatedProcess:
         assert isinstance(self.run.data, Layout)
         return self.run.data
 
+    @property
+    def usual_share(self) -> float:
+        return float(self.blend.shares(np.array(self.layout.usual_length)))
+
     def blended(self, own: OwnForecast, filters: Ladder | None) -> Ladder:
         """Past the horizon of its training, and the range of its inputs, the process gives way to the filters."""
         stretches = self.blend.stretches(own.known)
@@ -91,7 +95,7 @@ class RelatedProcess:
             pieces = []
             for x, mask in zip(*(part.split(_QUERIES_AT_ONCE, 1) for part in query), strict=True):
                 likelihood = self.network(context, Query(x, mask), self._noise(len(x))).likelihood
-                pieces.append(ladder_of(Predictive(likelihood).components))  # type: ignore[arg-type]
+                pieces.append(ladder_of(Predictive(likelihood).components))
             ladders.append(torch.cat(pieces, 2)[:, query.mask])
         axis = observations.axis
         leads = [

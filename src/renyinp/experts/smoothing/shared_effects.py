@@ -43,7 +43,7 @@ class SharedEffects(NamedTuple):
         changes = [found for each in usable if len(found := effects._changes(each)) >= _LEAST_CHANGES]
         if len(changes) < LEAST_SERIES:
             return None
-        products = sum(each.T @ each / (each[:, 0] @ each[:, 0] / len(each) + 1e-6) for each in changes)
+        products = np.sum([each.T @ each / (np.mean(each[:, 0] ** 2) + 1e-6) for each in changes], 0)
         covariance = np.linalg.pinv(products[1:, 1:], rcond=1e-10, hermitian=True)
         weights = covariance @ products[1:, 0]
         # An effect that chance could explain is shrunk to nothing.
