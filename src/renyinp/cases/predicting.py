@@ -94,8 +94,7 @@ def ahead(case: Case, horizon: int, step: str | float | None, origin: object, su
     ends = ends_of(in_time.table, origin, case.spelling)
     table, panel = in_time.until(None if origin is None else ends)
     timetable = Timetable(table.observations, step, ends)
-    with_new_series = panel.forecasts_new_series and not (sums and sums.is_by_calendar)
-    new = horizon_rows(timetable, horizon, in_time.varying_inputs, with_new_series)
+    new = horizon_rows(timetable, horizon, in_time.varying_inputs, panel.forecasts_new_series)
     if sums is None:
         return Asked(panel, job_at(table, new), table, timetable)
     observations = table.observations.with_rows(new.series, new.x)

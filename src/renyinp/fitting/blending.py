@@ -31,6 +31,7 @@ _DOUBT_OF_THE_PROCESS = 1.0
 """The log prior against a share of 1."""
 _USUAL_LOG_STRETCH = 0.2
 _WINDOWS_A_STRETCH = 30
+_ROUNDS = 2
 _WILDEST = 10
 _CENTRAL = slice(MIDDLE - 4, MIDDLE + 5)
 
@@ -76,7 +77,7 @@ def learned_blend(
 ) -> Blend:
     """Each setting is its mean under the evidence, so a few windows leave it moderate. `cuts` end the training rows.
 
-    What suits new series is learned first, on those that training left out, or else on the others' latest rows.
+    New series are played by those that training left out, or else by the others' latest rows, with a short context.
     """
     horizon = process.layout.horizon
     outputs = observations.y.shape[1]
@@ -101,16 +102,16 @@ def learned_blend(
     stretches_of_time = np.mean([max(1, (len(rows) - cut) / horizon) for rows, cut in pairs if cut])
     temper = min(1, _WINDOWS_A_STRETCH * stretches_of_time / len(latest))
 
-    def settled(blend: Blend, trial: _Trial, setting: str, choices: Sequence[float], power: float = 1) -> Blend:
+    def settled(blend: Blend, setting: str, choices: Sequence[float], power: float = 1) -> Blend:
         blends = [blend.replace(**{setting: each}) for each in choices]
-        log_weights = power * trial.log_evidence(process, blends) + [_log_prior(each) for each in blends]
-        return blend.replace(**{setting: scipy.special.softmax(log_weights) @ choices})
+        log_evidence = recent.log_evidence(process, blends) + new.log_evidence(process, blends)
+        weights = scipy.special.softmax(power * log_evidence + [_log_prior(each) for each in blends])
+        return blend.replace(**{setting: weights @ choices})
 
-    blend = settled(Blend(half_life=_HALF_LIVES[0]), recent, "share", _SHARES)
-    blend = settled(blend, new, "half_life", _HALF_LIVES)
-    blend = settled(blend, new, "stretch_if_new", _STRETCHES)
-    blend = settled(blend, recent, "share", _SHARES)
-    return settled(blend, recent, "stretch", _STRETCHES, temper)
+    blend = Blend()
+    for _ in range(_ROUNDS):
+        blend = settled(settled(blend, "half_life", _HALF_LIVES), "share", _SHARES)
+    return settled(settled(blend, "stretch", _STRETCHES, temper), "stretch_if_new", _STRETCHES, temper)
 
 
 def _log_prior(blend: Blend) -> float:

@@ -64,10 +64,11 @@ class RelatedPlan:
     ) -> RelatedProcess | None:
         """It trains without the latest rows and some series, learns its blend on those, and goes on with them all.
 
-        It is None where the table is too small to tell how far to trust a network, or its outputs have levels.
+        It is None where the table is too small to judge a network by, or an output is flat or has levels.
         """
         links = links_of(observations)
-        if any(link.has_levels for link in links) or self.horizon > _LONGEST_HORIZON:
+        is_flat = ~(np.fmax.reduce(observations.y) > np.fmin.reduce(observations.y))
+        if is_flat.any() or any(link.has_levels for link in links) or self.horizon > _LONGEST_HORIZON:
             return None
         if links:
             observations, _ = expected_values(observations, links)

@@ -52,13 +52,9 @@ def parts_of(panel: Panel, timetable: Timetable, new: NewRows, mean: np.ndarray,
     # A whole season beyond the horizon shows what the season adds within it.
     seasons = _longest_seasons(timetable)
     horizons = np.bincount(new.series, minlength=len(seasons))
-    has_a_past = observations.known_counts > 0
-    counts = (horizons + has_a_past * np.minimum(seasons, MAX_LEAD - horizons)) * (horizons > 0)
+    counts = (horizons + np.minimum(seasons, MAX_LEAD - horizons)) * (horizons > 0)
     places = [
-        timetable.after_origin(at, np.arange(1, count + 1))
-        if count and has_a_past[at]
-        else new.x[new.series == at, observations.schema.along]
-        for at, count in enumerate(counts)
+        timetable.after_origin(at, np.arange(1, count + 1)) if count else x[:0, 0] for at, count in enumerate(counts)
     ]
     further = rows_at(observations, places, timetable.slack)
     further.x[:, changing] = usual[further.series][:, changing]
@@ -92,16 +88,16 @@ def _changing_inputs(observations: Observations) -> list[int]:
 
 def _usual_inputs(observations: Observations) -> np.ndarray:
     """For each series: a number's median, or 0 if it is often that, as a flag is; a category's commonest level."""
-    inputs = pd.DataFrame(observations.x[observations.known])
-    series = observations.series[observations.known]
+    # A series with no past has only its blank rows to go by.
+    rows = np.append(observations.known, np.flatnonzero(observations.known_counts[observations.series] == 0))
+    inputs = pd.DataFrame(observations.x[rows])
+    series = observations.series[rows]
     past = inputs.groupby(series)
     usual = past.median().mask(inputs.eq(0).groupby(series).mean() > _OFTEN, 0)
     for at, kind in enumerate(observations.schema.inputs):
         if kind.levels:
             usual[at] = past[at].agg(lambda levels: levels.mode().min())
-    # A series with no past takes what is usual in the others.
-    of_all = usual.quantile(0.5, interpolation="lower")
-    return usual.reindex(range(len(observations.names))).fillna(of_all).to_numpy()
+    return usual.to_numpy()
 
 
 def _longest_seasons(timetable: Timetable) -> np.ndarray:

@@ -124,7 +124,7 @@ def _probability_past(threshold: Threshold, predictive: Predictive) -> Tensor:
 
 def warn_of_thresholds(panel: Panel, observations: Observations, thresholds: Sequence[Threshold]) -> None:
     short = np.flatnonzero((observations.known_counts > 0) & (observations.known_counts < _FEW_VALUES))
-    if thresholds and panel.needs_values and len(short):
+    if thresholds and panel.needs_values and not panel.forecasts_new_series and len(short):
         reason = (
             f"from under {_FEW_VALUES} values, this model can only guess how far a series strays; a fitted one knows"
         )

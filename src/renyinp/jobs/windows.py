@@ -54,7 +54,9 @@ def rolling_windows(timetable: Timetable, horizon: int, count: int) -> list[Wind
         raise InputError(f"a backtest needs a series with {needed}")
     untested = np.setdiff1d(np.arange(len(observations.names)), [window.split.series for window in windows])
     if len(untested):
-        notify(f"left out {observations.listed(untested)}: a series needs {needed}, and a value in a window")
+        notify(
+            f"the backtest left out {observations.listed(untested)}: a series needs {needed}, and a value in a window"
+        )
     return windows
 
 

@@ -125,13 +125,12 @@ class LatentGP(NeuralProcess):
         return LatentPosterior(asked, sizes, reach, given, log_weights, level, spread)
 
     def covariance(self, left: PointPrior, right: PointPrior, sizes: PartSizes) -> Tensor:
-        """Without the noise or a new series' level, as [particles, tasks, outputs, left, right]."""
+        """Without the noise, as [particles, tasks, outputs, left, right]."""
         kernels = self.kernels(left.time, right.time)
         in_time = torch.einsum("ptok,tklr->ptolr", sizes.in_time, kernels)
         drift = kernels[:, None, min(_DRIFT_KERNEL, kernels.shape[1] - 1)]
-        total = torch.addcmul(
-            sizes.constant[..., None], in_time, left.amplitude[..., None] * right.amplitude[..., None, :]
-        )
+        level = sizes.constant[..., None] + left.level_doubt[..., None] * right.level_doubt[..., None, :]
+        total = torch.addcmul(level, in_time, left.amplitude[..., None] * right.amplitude[..., None, :])
         total = total.addcmul(sizes.lasting[..., None], left.lasting @ right.lasting.mT)
         return total.addcmul(sizes.drifting[..., None], drift * (left.drifting @ right.drifting.mT))
 
@@ -140,7 +139,6 @@ class LatentGP(NeuralProcess):
         prior, sizes, reach = posterior.prior, posterior.sizes, posterior.reach
         weights = posterior.log_weights.exp()[..., None, None]
         signal = self.covariance(prior, prior, sizes) - reach @ reach.mT
-        signal += prior.level_doubt[..., None] * prior.level_doubt[..., None, :]
         return (weights[..., None] * signal).sum(0), (weights * _noise_variance(prior, sizes)).sum(0)
 
     def _sizes(self, summary: Tensor, z: Tensor, outputs: int) -> PartSizes:

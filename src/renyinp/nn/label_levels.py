@@ -8,7 +8,7 @@ _ROUNDS = 30
 _LEAST_SERIES = 2
 _LEAST_VARIANCE = 1e-3
 _DOUBT_OF_FEW = 8
-"""The variances are raised by this over the number of series, since a few may be alike by chance."""
+"""A variance is raised by this over the number of series or levels behind it, since a few may be alike by chance."""
 
 
 class LabelLevels(nn.Module):
@@ -53,5 +53,7 @@ class LabelLevels(nn.Module):
                 spreads[label] = squares.sum(0) / (counts > 0).sum().clamp(min=1)
             doubts = torch.einsum("lsk,lko->so", members, self.variances)
             self.unexplained = ((levels - self(codes)[0]).square() + doubts).mean(0) + _LEAST_VARIANCE
-        self.variances *= 1 + _DOUBT_OF_FEW / len(levels)
+        counts = members.sum(1)
+        few_levels = 1 + _DOUBT_OF_FEW / (counts > 0).sum(1, keepdim=True).clamp(min=1)
+        self.variances *= few_levels.where(counts == 0, 1)[..., None]
         self.unexplained *= 1 + _DOUBT_OF_FEW / len(levels)

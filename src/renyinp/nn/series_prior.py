@@ -14,6 +14,9 @@ _EMBEDDING = 8
 _HEADS = {"effect": 1, "own_effect": 1, "log_noise": 1, "log_amplitude": 1, "skew": 1, "lasting": 12, "drifting": 4}
 """What the network gives for each output. An effect is in the table's units, and an own one in the series'."""
 _SUMMARIES = 4
+_WORTH_OF_THE_USUAL = 6
+_DOUBT_OF_LABELS = 0.5
+"""A series that lies far from its labels' level shows that they may be wrong by this share of the gap."""
 
 
 class PointPrior(NamedTuple):
@@ -23,7 +26,7 @@ class PointPrior(NamedTuple):
     amplitude: Float[Tensor, "tasks outputs points"]
     skew: Float[Tensor, "tasks outputs points"]
     level_doubt: Float[Tensor, "tasks outputs points"]
-    """The std of the level of a series that has no value."""
+    """The std of the level of a short series."""
     lasting: Float[Tensor, "tasks outputs points features"]
     """Features on which each series has weights of its own."""
     drifting: Float[Tensor, "tasks outputs points features"]
@@ -70,8 +73,7 @@ class SeriesPrior(nn.Module):
         known = slice(context.slots)
         present = context.present[..., None]
         counts = context.mask.sum(1, keepdim=True).to(x.dtype)
-        is_new = counts == 0
-        shortness = (-counts / 8).exp()
+        shortness = (-counts / 4).exp()
 
         codes = x[..., self.numbers.stop :].long()
         embedded = [embedding(codes[..., at]) for at, embedding in enumerate(self.embeddings)]
@@ -80,10 +82,13 @@ class SeriesPrior(nn.Module):
         level, std = moments(context.y, context.mask)
         # A few values say little of a series' spread.
         worth = (counts - 1).clamp(min=0)
-        log_spread = (worth * (std + 0.02).log() + 2 * self.usual_log_spread) / (worth + 2)
+        log_spread = (worth * (std + 0.02).log() + _WORTH_OF_THE_USUAL * self.usual_log_spread) / (
+            worth + _WORTH_OF_THE_USUAL
+        )
         spread = log_spread.exp()
         # In a long series, its distance from its usual level would tell the network the date.
-        surprise = (level - _mean(levels[:, known], context.mask)).asinh() * shortness
+        gap = level - _mean(levels[:, known], context.mask)
+        surprise = shortness * gap.asinh()
         summary = torch.cat([surprise, log_spread, 1 / (1 + counts), counts.log1p() / 2 - 1.5], -1)
 
         relative = self._relative(x[..., self.drivers], present)
@@ -91,8 +96,9 @@ class SeriesPrior(nn.Module):
         heads = self.network(read).unflatten(-1, (self.outputs, -1)).split(list(_HEADS.values()), -1)
         effect, own_effect, log_noise, log_amplitude, skew = (part[..., 0] for part in heads[:-2])
         lasting, drifting = (part.transpose(1, 2) for part in heads[-2:])
-        # The level of a few values holds their effects too, which in a long series average out.
-        effect = effect - shortness * _mean(effect[:, known], context.mask) + is_new * levels
+        # While a series is short, its level is what its labels suggest, and the GP weighs its values against that.
+        effect = effect + shortness * (levels - level)
+        level_doubt = shortness * (level_variances + (_DOUBT_OF_LABELS * gap).square()).sqrt()
         drivers = (self.log_driver_size.exp() * relative)[:, None].expand(-1, self.outputs, -1, -1)
         prior = PointPrior(
             time=x[..., 0],
@@ -100,7 +106,7 @@ class SeriesPrior(nn.Module):
             noise=log_noise.clamp(-4, 4).exp().mT,
             amplitude=log_amplitude.clamp(-3, 3).exp().mT,
             skew=skew.mT,
-            level_doubt=(is_new * level_variances.sqrt() / spread).mT,
+            level_doubt=(level_doubt / spread).mT,
             lasting=torch.cat([lasting, drivers], -1),
             drifting=drifting,
         )

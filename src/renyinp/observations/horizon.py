@@ -56,7 +56,7 @@ def horizon_rows(
 ) -> NewRows:
     """`horizon` rows after each series' origin. An input that varies is taken from the table's blank rows.
 
-    `with_new_series`, one that has no known value gets its first blank rows.
+    `with_new_series`, one that has no known value starts at its first blank row.
     """
     observations = timetable.observations
     schema = timetable.observations.schema
@@ -67,16 +67,14 @@ def horizon_rows(
     if (empty := np.flatnonzero(observations.known_counts == 0)).size and not with_new_series:
         notify(f"left out {observations.listed(empty)}: with no known value, there is no last step to go on from")
     timetable.check_regular()
+    if with_new_series and not all(timetable.steps):
+        raise InputError("a series with no known value needs blank rows that show its step, or --step")
     _note_other_origins(timetable, horizon)
     _note_other_steps(timetable)
     ahead = np.arange(1, horizon + 1)
     places = [
-        timetable.after_origin(series, ahead)
-        if count
-        else np.unique(observations.axis[rows])[: horizon * with_new_series]
-        for series, (count, rows) in enumerate(
-            zip(observations.known_counts, observations.by_series(observations.order), strict=True)
-        )
+        timetable.after_origin(series, ahead) if count or with_new_series else ahead[:0]
+        for series, count in enumerate(observations.known_counts)
     ]
     new = rows_at(observations, places, timetable.slack)
 

@@ -9,12 +9,14 @@ from renyinp.errors import InputError
 from renyinp.observations.lattice import TIMES_FOR_AN_OWN_STEP, TOLERANCE
 from renyinp.observations.observations import Observations
 from renyinp.observations.steps import SAME_DAY, Step, named_step
+from renyinp.observations.timelines import LEAST_HISTORY
 
 
 class Timetable:
     """A series' step is found from its known rows, or else with its blank ones. Failing that it takes the table's.
 
     A series' origin is its last step up to its place among `ends`, or else its last known row.
+    With no known row, it is the step before its first blank one.
     """
 
     def __init__(
@@ -88,15 +90,24 @@ class Timetable:
 
     @cached_property
     def _own_steps(self) -> list[Step | None]:
-        every_row = self.observations.by_series(self.observations.order)
-        return [
-            self._step_of(known) or self._step_of(rows) if len(known) >= TIMES_FOR_AN_OWN_STEP else None
-            for known, rows in zip(self.known, every_row, strict=True)
-        ]
+        """A few known rows may not show a calendar that the blank ones after them do."""
+        steps = []
+        for known, rows in zip(self.known, self._every_row, strict=True):
+            first, second = (known, rows) if len(known) >= LEAST_HISTORY else (rows, known)
+            steps.append(self._step_of(first) or self._step_of(second) if len(known) >= TIMES_FOR_AN_OWN_STEP else None)
+        return steps
+
+    @cached_property
+    def _every_row(self) -> list[np.ndarray]:
+        return self.observations.by_series(self.observations.order)
+
+    def _anchor(self, series: int) -> np.ndarray:
+        """The row from which steps are counted."""
+        return self.known[series][-1:] if len(self.known[series]) else self._every_row[series][:1]
 
     @cached_property
     def _steps_to_origin(self) -> list[int]:
-        counts = [0] * len(self.known)
+        counts = [0 if len(rows) else -1 for rows in self.known]
         for series in np.flatnonzero(self.ends > self.last_known).tolist():
             nearest = self._steps_from_last(series, self.ends[series])
             # Numbers such as 2024.083 are rounded, but 31 March is not 1 April.
@@ -106,7 +117,7 @@ class Timetable:
 
     def _after_last(self, series: int, steps: np.ndarray) -> np.ndarray:
         step = self.steps[series]
-        last = self.known[series][-1:]
+        last = self._anchor(series)
         observations = self.observations
         assert step is not None
         times = step.after(step.among(observations.times(last))[0], steps)
@@ -118,7 +129,7 @@ class Timetable:
 
     def _steps_from_last(self, series: int, place: float) -> int:
         step = self.steps[series]
-        last = self.known[series][-1:]
+        last = self._anchor(series)
         observations = self.observations
         assert step is not None
         time = np.array([place + observations.origins[series]])
@@ -131,8 +142,7 @@ class Timetable:
         return lattice and lattice.step
 
     def _step_of_short_series(self) -> Step | None:
-        every_row = self.observations.by_series(self.observations.order)
-        return self._step_of(max(self.known, key=len)) or self._step_of(max(every_row, key=len))
+        return self._step_of(max(self._every_row, key=len)) or self._step_of(max(self.known, key=len))
 
     def _is_like_the_given(self, own: Step | None) -> bool:
         return own is not None and self.given is not None and abs(own.length / self.given.length - 1) <= TOLERANCE

@@ -36,6 +36,8 @@ def read_table_for(
         parsed = _read_for_a_portable_model(model, table, task, x, y, spelling, declared or Declared())
     tuning = model.details.tuning
     observations = parsed.observations.with_holidays(holidays or (tuning.holidays if tuning else None))
+    if model.related and observations.holidays and observations.holidays.place != model.related.layout.holidays:
+        notify("the model was not fitted with these --holidays, so it forecasts without its neural process")
     is_one_series = not observations.schema.series_columns and model.own_rows is None
     if is_one_series and 2 * len(np.unique(observations.x, axis=0)) <= len(observations.x):
         notify(f"column {observations.schema.x[0]!r} repeats its values; if these are several series, give --task")

@@ -96,8 +96,12 @@ class Newcomers(Expert):
         splits = [claim.split for claim in claims]
         if novel := [split.series for split in splits if layout.novelty(observations, split.query).any()]:
             notify(f"an input of {observations.listed(np.array(novel))} is blank or past the range of training")
+        if strange := [split.series for split in splits if layout.has_a_new_label(observations.names[split.series])]:
+            notify(
+                f"training lacked a label of {observations.listed(np.array(strange))}, so expect large errors at first"
+            )
         if empty := [split.series for split in splits if not len(split.context)]:
-            notify(f"with no known value, {observations.listed(np.array(empty))} is taken to be like those of training")
+            notify(f"the forecasts of {observations.listed(np.array(empty))} rest on labels alone, with no known value")
 
 
 @dataclass

@@ -23,8 +23,8 @@ _YEARS_FOR_EACH_DAY = 3
 """From so many years of days, each day of the year is a label."""
 _MOST_LEVELS = 256
 _ROWS_FOR_A_LEVEL = 60
-_FURTHEST = 8
-"""In stds. The network is given no input beyond this."""
+_FURTHEST = 0.5
+"""In stds. An input counts as no further than this outside the range of training."""
 _LEAST_REACH = 128
 _LONGEST_FOLLOWED = 360
 """A context holds four cycles of a season of up to this many steps."""
@@ -55,6 +55,9 @@ class Squash(Record):
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return (np.arcsinh(values / self.softness) - self.shift) / self.scale
+
+    def held(self, values: np.ndarray) -> np.ndarray:
+        return self(values).clip(self.low - _FURTHEST, self.high + _FURTHEST)
 
     def undone(self, values: np.ndarray) -> np.ndarray:
         return np.sinh(np.clip(values * self.scale + self.shift, -200, 200)) * self.softness
@@ -171,13 +174,17 @@ class Layout(DataConfig):
             beyond += np.nan_to_num(np.abs(values - values.clip(squash.low, squash.high)), nan=1)
         return beyond
 
+    def has_a_new_label(self, name: str) -> bool:
+        pairs = zip(_parts_of(name, len(self.series_labels)), self.series_labels, strict=True)
+        return len(self.series_labels) > 1 and any(levels and part not in levels for part, levels in pairs)
+
     def _numbers(self, observations: Observations, rows: np.ndarray) -> np.ndarray:
         """A blank is the series' last value, or else the table's mean."""
-        columns = [squash(observations.x[rows, at]) for at, squash in self.numbers.items()]
+        columns = [squash.held(observations.x[rows, at]) for at, squash in self.numbers.items()]
         numbers = np.reshape(columns, (len(columns), len(rows))).T
         if np.isnan(numbers).any():
             numbers = pd.DataFrame(numbers).ffill().fillna(0).to_numpy()
-        return numbers.clip(-_FURTHEST, _FURTHEST)
+        return numbers
 
     def _labels(self, observations: Observations, rows: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
         labels = []

@@ -11,7 +11,7 @@ from torch import Tensor
 from renyinp.config import Run
 from renyinp.distributions import Predictive
 from renyinp.experts.interface import Draws
-from renyinp.experts.related.ladders import Ladder, ladder_of, stretched
+from renyinp.experts.related.ladders import Ladder, ladder_of, stretched, with_straight_tails
 from renyinp.experts.related.layout import Layout
 from renyinp.experts.related.windows import context_offsets, points_at
 from renyinp.models.lgp import LatentGP
@@ -23,6 +23,7 @@ from renyinp.streams import generator, normal
 from renyinp.tasks import Points, Query
 
 _PARTICLES = 12
+_MOST_WIDENING = 2.5
 _QUERIES_AT_ONCE = 256
 _SERIES_AT_ONCE = 8
 _ROWS_TO_WARM_UP = 1000
@@ -39,7 +40,7 @@ class Blend(Record):
     stretch_if_new: float = 1.0
 
     def newness(self, known: np.ndarray) -> np.ndarray:
-        return self.half_life / (self.half_life + (known - LEAST_HISTORY + 1).clip(0))
+        return 0.5 ** ((known - LEAST_HISTORY + 1).clip(0) / self.half_life)
 
     def shares(self, known: np.ndarray) -> np.ndarray:
         return self.share + (1 - self.share) * self.newness(known)
@@ -58,10 +59,9 @@ class OwnForecast(NamedTuple):
     leads: np.ndarray
     novelty: np.ndarray
 
-    def unsquashed(self, layout: Layout, stretches: np.ndarray | float = 1) -> Ladder:
-        ladder = stretched(self.ladder, torch.from_numpy(stretches * (1 + self.novelty))[:, None]).numpy()
-        columns = [squash.undone(ladder[..., at]) for at, squash in enumerate(layout.outputs)]
-        return torch.from_numpy(np.stack(columns, -1))
+    def unsquashed(self, layout: Layout) -> Ladder:
+        columns = [squash.undone(self.ladder[..., at].numpy()) for at, squash in enumerate(layout.outputs)]
+        return with_straight_tails(torch.from_numpy(np.stack(columns, -1)))
 
 
 @dataclass(frozen=True)
@@ -80,12 +80,16 @@ class RelatedProcess:
         return float(self.blend.shares(np.array(self.layout.usual_length)))
 
     def blended(self, own: OwnForecast, filters: Ladder | None) -> Ladder:
-        """Past the horizon of its training, and the range of its inputs, the process gives way to the filters."""
+        """Past the horizon of its training, and the range of its inputs, it gives way to the filters, or widens."""
         stretches = self.blend.stretches(own.known)
+        horizons = (own.leads / self.layout.horizon).clip(1)
+        ladder = own.unsquashed(self.layout)
         if filters is None:
-            return own.unsquashed(self.layout, stretches)
-        shares = self.blend.shares(own.known) / (own.leads / self.layout.horizon).clip(1) ** 2 / (1 + own.novelty**2)
-        ladder = filters.lerp(own.unsquashed(self.layout), torch.from_numpy(shares)[:, None])
+            doubts = horizons**0.25 * (1 + own.novelty / 2)
+            stretches = stretches * doubts.clip(max=_MOST_WIDENING)
+        else:
+            shares = self.blend.shares(own.known) / horizons**2 / (1 + own.novelty**2)
+            ladder = filters.lerp(ladder, torch.from_numpy(shares)[:, None])
         return stretched(ladder, torch.from_numpy(stretches)[:, None])
 
     @torch.no_grad()

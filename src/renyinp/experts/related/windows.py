@@ -16,7 +16,7 @@ _SLOTS = 128
 _SLOTS_OF_A_LONG_REACH = 192
 _LONG_REACH = 400
 _MOST_TARGETS = 24
-_SHORT_SHARE = 0.15
+_SHORT_SHARE = 0.25
 _LONGEST_SHORT = 20
 """This share of the tasks has a context of fewer rows than that, as a new series would."""
 _UNKNOWN_LABELS = 0.15
