@@ -14,7 +14,7 @@ _EMBEDDING = 8
 _HEADS = {"effect": 1, "own_effect": 1, "log_noise": 1, "log_amplitude": 1, "skew": 1, "lasting": 12, "drifting": 4}
 """What the network gives for each output. An effect is in the table's units, and an own one in the series'."""
 _SUMMARIES = 4
-_WORTH_OF_THE_USUAL = 6
+_WORTH_OF_THE_USUAL = 4
 _DOUBT_OF_LABELS = 0.5
 """A series that lies far from its labels' level shows that they may be wrong by this share of the gap."""
 
