@@ -84,6 +84,12 @@ def test_a_new_product_has_paths_totals_parts_and_a_picture(model):
     np.testing.assert_allclose(totals.y_mean, rows.groupby(["store", "brand"]).y_mean.sum(), rtol=0.1)
 
 
+def test_a_new_product_of_counts_has_whole_quantiles():
+    counted = renyinp.fit(sales(range(4)).round({"y": 0}), **COLUMNS, kinds={"y": "count"}, horizon=4, steps=10)
+    found = forecasts(counted, 0)
+    assert (found["y_q0.5"] % 1 == 0).all() and found["y_q0.1"].min() >= 0 and error(found) < 0.6
+
+
 def test_a_stored_model_names_no_series_and_gives_the_same_forecasts(model, tmp_path):
     model.save(tmp_path / "m")
     assert b"brand" in (tmp_path / "m").read_bytes() and b"fine" not in (tmp_path / "m").read_bytes().replace(

@@ -27,7 +27,14 @@ _EM_STEPS = 20
 class Expecting(Expert):
     inner: Expert
     units: Units
-    needs_values = True
+
+    @property
+    def needs_values(self) -> bool:  # type: ignore[override]
+        return self.inner.needs_values
+
+    @property
+    def forecasts_new_series(self) -> bool:  # type: ignore[override]
+        return self.inner.forecasts_new_series
 
     @property
     def travels(self) -> bool:  # type: ignore[override]
@@ -39,6 +46,12 @@ class Expecting(Expert):
 
     def claims(self, observations: Observations, split: Split) -> Claim:
         return self.inner.claims(observations, split)
+
+    def informed(self, observations: Observations, claims: Sequence[Claim]) -> Expert:
+        return replace(self, inner=self.inner.informed(observations, claims))
+
+    def takes_for_an_amount(self, output: int) -> bool:
+        return self.inner.takes_for_an_amount(output)
 
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
         """Each split gets its own copy of its rows, so that what it hides has no part in what is expected."""

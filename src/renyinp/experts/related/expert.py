@@ -49,7 +49,7 @@ class Blending(Expert):
         for belief in self.filters.beliefs(observations, claims):
             places = belief.places[np.append(True, np.diff(belief.places) != 0)]
             splits = [claims[place].split for place in places]
-            yield _RelatedBelief(belief.rows, belief.places, self.process, observations, splits, belief)
+            yield _RelatedBelief(belief.rows, belief.places, self.process, *_only(observations, splits), belief)
 
     def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
         self.filters.warn_of_inputs(observations, claims)
@@ -86,7 +86,7 @@ class Newcomers(Expert):
             splits = [claim.split for claim in claims[start : start + _SPLITS_AT_ONCE]]
             places = np.repeat(start + np.arange(len(splits)), [len(split.query) for split in splits])
             rows = np.concatenate([split.query for split in splits])
-            yield _RelatedBelief(rows, places, self.process, observations, splits, None)
+            yield _RelatedBelief(rows, places, self.process, *_only(observations, splits), None)
 
     def takes_for_an_amount(self, output: int) -> bool:
         return self.process.layout.are_amounts[output]
@@ -136,6 +136,16 @@ def ladder_of_belief(filters: Belief) -> Ladder:
     """The filters give all their rows in one piece, with one particle."""
     (piece,) = filters.marginals(None, 0)
     return ladder_of(piece.likelihood.map(lambda part: part[:, 0]))  # type: ignore[arg-type]
+
+
+def _only(observations: Observations, splits: Sequence[Split]) -> tuple[Observations, list[Split]]:
+    """The splits with just their own rows, since a belief may be sent to a worker."""
+    rows = np.unique(np.concatenate([part for split in splits for part in (split.context, split.query)]))
+    renumbered = [
+        split._replace(context=rows.searchsorted(split.context), query=rows.searchsorted(split.query))
+        for split in splits
+    ]
+    return observations.select(rows), renumbered
 
 
 def _has_its_holidays(layout: Layout, observations: Observations) -> bool:

@@ -119,7 +119,7 @@ class RelatedProcess:
         posterior = self.network.posterior(context, query, self._noise(1))
         signal, noise = (part[0].double() for part in self.network.joint_covariance(posterior))
         variances, directions = torch.linalg.eigh(signal + draws.noise * noise.diag_embed())
-        source = generator(draws.seed, "noise", int(split.query[0]))
+        source = generator(draws.seed, "noise", int(split.series))
         shocks = normal((*variances.shape, draws.paths), source) * variances.clamp(min=0).sqrt()[..., None]
         stds = (signal.diagonal(dim1=-2, dim2=-1).clamp(min=0) + noise).sqrt()
         return (directions @ shocks / stds[..., None]).permute(2, 1, 0)
