@@ -74,8 +74,9 @@ def test_a_model_that_cannot_be_fitted_again_is_refused(tuned):
         assert backtest(honest, shops(), horizon=6).scores.series.tolist() == [4] * 3
 
 
-def test_tuning_learns_what_the_shipped_model_cannot_know():
-    """Every series rises for 12 steps, and then stands still."""
+def test_tuning_learns_what_the_shipped_model_cannot_know(monkeypatch):
+    """Every series rises for 12 steps, and then stands still. The neural process would hide a failure to tune."""
+    monkeypatch.setattr("renyinp.fitting.related.RelatedPlan.fitted", lambda *arguments: None)
     rng = np.random.default_rng(0)
     parts = [
         dated(50 + np.minimum(np.arange(length), 12) + rng.normal(0, 0.3, length), "YS", f"{2000 - length}")

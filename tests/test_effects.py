@@ -58,3 +58,11 @@ def test_a_real_bend_is_learned_and_goes_on_outwards_with_wider_intervals(model)
     found = next_week(model, past, [-5, 2, 15, 28, 35])
     np.testing.assert_allclose(found.y_mean, [80, 45, -20, 45, 80], atol=5)
     assert found.y_std[[0, 4]].min() > 1.5 * found.y_std[1:4].max()
+
+
+def test_promotions_that_differ_from_each_other_get_wider_intervals(model):
+    rng = np.random.default_rng(0)
+    is_on = rng.random(200) < 0.25
+    sales = 100 * (1 + 2 * is_on) * rng.lognormal(0, np.where(is_on, 0.3, 0.05))
+    promoted = next_week(model, dated(sales, "W").assign(z=is_on), [1])
+    assert (promoted.y_std / promoted.y_mean).item() == pytest.approx(0.3, abs=0.08)

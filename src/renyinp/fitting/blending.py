@@ -19,6 +19,8 @@ from renyinp.observations.splits import Split
 from renyinp.observations.timelines import LEAST_HISTORY, Timeline
 
 _MOST_WINDOWS = 300
+_LEAST_WINDOWS = 10
+"""A short training gets fewer windows, so that it stays short."""
 _MOST_FILTERED_STEPS = 600_000
 _MOST_QUERIES = 20_000
 _LONGEST_SHORT = 40
@@ -83,7 +85,7 @@ def learned_blend(
     outputs = observations.y.shape[1]
     filters = Forecasting(Units.identity(outputs), (False,) * outputs, network=forecaster)
     pairs = [(each.rows, cut) for each, cut in zip(timelines, cuts, strict=True)]
-    affordable = min(_MOST_WINDOWS, _MOST_QUERIES // horizon)
+    affordable = min(_MOST_WINDOWS, _MOST_QUERIES // horizon, _LEAST_WINDOWS + process.run.training.steps)
     count = min(affordable, int(_MOST_FILTERED_STEPS / np.mean([len(rows) for rows, _ in pairs])))
     latest = [
         _split(observations, rows, end, end, horizon) for rows, cut in pairs for end in _ends(len(rows), cut, horizon)

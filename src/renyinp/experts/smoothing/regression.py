@@ -23,6 +23,7 @@ _FOR_AMOUNTS = 5
 _FOR_BENDS = 12
 """The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
 _GREATEST_LIFT = 1.5
+_LEAST_FOR_GROWTH = 10
 _MOST_ZEROS = 0.05
 _VALUES_AN_EFFECT = 5
 _HOLIDAY_SIZES = {(0, 0): 0, (0.3, 0): 1, (1, 0): 1, (0.3, 0.15): 3, (1, 0.4): 3, (1, 1): 3}
@@ -78,9 +79,22 @@ def log_shares_of(history: History, leads: np.ndarray, future_inputs: np.ndarray
         return None
     own = regression.effect(1, with_cycles=False)
     whole = own._replace(past=own.past + past, future=own.future + future)
-    # The more that a promotion lifts sales, the less alike its weeks are.
-    lift = (whole.future - np.median(whole.past)).clip(0, _GREATEST_LIFT)
-    return whole._replace(doubt=np.hypot(whole.doubt, of_logs * lift))
+    usual = np.median(whole.past)
+    growth = _growth_of_noise(logs - whole.past, (whole.past - usual).clip(0, _GREATEST_LIFT))
+    of_the_lift = growth * (whole.future - usual).clip(0, _GREATEST_LIFT)
+    of_new_inputs = np.hypot(own.doubt, regression.novelty * past.std())
+    return whole._replace(doubt=np.hypot(of_new_inputs, of_the_lift))
+
+
+def _growth_of_noise(left: np.ndarray, lifts: np.ndarray) -> float:
+    """The std that each unit of lift adds, less what chance could show. Big promotions often differ the most."""
+    known = ~np.isnan(left)
+    squares = lifts[known] ** 2
+    exposures = squares[1:] + squares[:-1]
+    if len(exposures) < _LEAST_FOR_GROWTH or np.ptp(exposures) == 0:
+        return 0.0
+    line = scipy.stats.linregress(exposures, np.diff(left[known]) ** 2)
+    return float(np.sqrt(max(0, line.slope - line.stderr)))
 
 
 class _Regression:
