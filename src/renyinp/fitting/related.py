@@ -138,7 +138,7 @@ def _trained(run: Run, start: LatentGP | None, windows: Windows, on_progress: On
     state = StackState([run], torch.device("cpu"), started)
     for progress in advance(state, lambda data, split: windows):
         if on_progress:
-            on_progress(progress._replace(runs=("the neural process",)))
+            on_progress(progress._replace(runs=("the neural process",), validation_ll=np.nan))
     (track,) = state.tracks
     network = state.stack.network(0, state.best_weights[0]).requires_grad_(False)
     assert isinstance(network, LatentGP)
