@@ -17,11 +17,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from forecast_peers import chronos_quantiles, tree_quantiles
+from forecast_peers import DECILES, chronos_quantiles, tree_quantiles
 
 import renyinp
 
-DECILES = np.arange(1, 10) / 10
 QUANTILES = [f"y_q{level}" for level in DECILES]
 
 

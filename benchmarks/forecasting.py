@@ -18,12 +18,11 @@ import numpy as np
 import pandas as pd
 import torch
 from forecast_data import CHOOSE, EIGHT, LONG, load
-from forecast_peers import chronos_quantiles, tree_quantiles
+from forecast_peers import DECILES, chronos_quantiles, tree_quantiles
 
 import renyinp
 from renyinp.experts.smoothing.network import Forecaster
 
-DECILES = np.arange(1, 10) / 10
 KEYS = ["series", "date"]
 
 

@@ -19,6 +19,10 @@ class Claim(NamedTuple):
     found: Any = None
     """Whatever it worked out in deciding that, and would rather not work out again."""
 
+    @classmethod
+    def to_none_of(cls, split: Split) -> "Claim":
+        return cls(split._replace(query=split.query[:0]))
+
 
 class Doubt(NamedTuple):
     """Doubts with the same sentence are told together."""

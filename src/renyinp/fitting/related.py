@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -44,12 +43,6 @@ _LAST_STAGE = 0.4
 """Its steps, as a share of the first stage's."""
 
 
-class Division(NamedTuple):
-    timelines: list[Timeline]
-    cuts: list[int]
-    """How many rows of each the first stage trains on. That is none for a series that stands for new ones."""
-
-
 @dataclass(frozen=True)
 class RelatedPlan:
     horizon: int
@@ -73,7 +66,8 @@ class RelatedPlan:
         if links:
             observations, _ = expected_values(observations, links)
         rng = np.random.default_rng(abs(self.seed))
-        timelines, cuts = self._divided(_of_the_usual_step(regular_series(observations), rng), rng)
+        timelines = _of_the_usual_step(regular_series(observations), rng)
+        cuts = self._cuts(timelines, rng)
         if sum(cuts) < _LEAST_ROWS:
             return self.earlier
         series = [each.rows for each in timelines]
@@ -102,14 +96,15 @@ class RelatedPlan:
             seed=abs(self.seed),
         )
 
-    def _divided(self, timelines: list[Timeline], rng: np.random.Generator) -> Division:
+    def _cuts(self, timelines: list[Timeline], rng: np.random.Generator) -> list[int]:
+        """How many rows of each the first stage trains on. That is none for a series that stands for new ones."""
         cuts = []
         for timeline in timelines:
             count = len(timeline.rows)
             held_out = max(self.horizon, int(_HELD_OUT_TIME * count))
             is_new = len(timelines) >= _SERIES_TO_HOLD_OUT and rng.random() < _HELD_OUT_SERIES
             cuts.append(0 if is_new else max(count // 2, count - held_out))
-        return Division(timelines, cuts)
+        return cuts
 
 
 def _of_the_usual_step(timelines: Sequence[Timeline], rng: np.random.Generator) -> list[Timeline]:

@@ -39,8 +39,8 @@ class Blending(Expert):
         claim = self.filters.claims(observations, split)
         layout = self.process.layout
         if len(claim.split.query) and abs(claim.found.lattice.step.length / layout.step - 1) <= TOLERANCE:
-            return claim if _has_its_holidays(layout, observations) else _nothing_of(split)
-        return _nothing_of(split)
+            return claim if _has_its_holidays(layout, observations) else Claim.to_none_of(split)
+        return Claim.to_none_of(split)
 
     def informed(self, observations: Observations, claims: Sequence[Claim]) -> Expert:
         return replace(self, filters=self.filters.informed(observations, claims))
@@ -71,15 +71,15 @@ class Newcomers(Expert):
     def claims(self, observations: Observations, split: Split) -> Claim:
         layout = self.process.layout
         if least_known(observations, split) >= LEAST_HISTORY or not _has_its_holidays(layout, observations):
-            return _nothing_of(split)
+            return Claim.to_none_of(split)
         past = observations.axis[split.context]
         ahead = split.query[observations.axis[split.query] > past.max(initial=-np.inf)]
         if not 0 < len(ahead) <= _MOST_QUERIES:
-            return _nothing_of(split)
+            return Claim.to_none_of(split)
         times = np.unique(np.append(past, observations.axis[ahead]))
         is_on_its_step = len(times) == 1 or np.diff(times).min() >= _LEAST_GAP * layout.step
         is_recent = past.max(initial=times[0]) >= self.start
-        return Claim(split._replace(query=ahead)) if is_on_its_step and is_recent else _nothing_of(split)
+        return Claim(split._replace(query=ahead)) if is_on_its_step and is_recent else Claim.to_none_of(split)
 
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
         for start in range(0, len(claims), _SPLITS_AT_ONCE):
@@ -151,7 +151,3 @@ def _only(observations: Observations, splits: Sequence[Split]) -> tuple[Observat
 def _has_its_holidays(layout: Layout, observations: Observations) -> bool:
     holidays = observations.holidays
     return (layout.holidays, layout.flags) == ((holidays.place, holidays.count) if holidays else (None, 0))
-
-
-def _nothing_of(split: Split) -> Claim:
-    return Claim(split._replace(query=split.query[:0]))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from renyinp.data import DataConfig
 from renyinp.experts.smoothing.questions import history_of
+from renyinp.experts.smoothing.seasons import LEAST_CYCLES
 from renyinp.models.lgp import LGP
 from renyinp.observations.observations import Observations
 from renyinp.observations.steps import DAY, WEEK, YEAR
@@ -17,7 +18,6 @@ from renyinp.observations.timelines import Timeline
 from renyinp.records import Record
 
 _HARMONICS = 6
-_LEAST_CYCLES = 1.8
 _LEAST_MEMORY = 8
 _YEARS_FOR_EACH_DAY = 3
 """From so many years of days, each day of the year is a label."""
@@ -103,7 +103,7 @@ class Layout(DataConfig):
         periods = history_of(observations, longest, 0).periods
         span = np.ptp(observations.axis[longest.rows])
         is_dated = schema.inputs[schema.along].kind == "date"
-        calendar = [cycle for cycle in (DAY, WEEK, YEAR) if 2 * step <= cycle <= span / _LEAST_CYCLES]
+        calendar = [cycle for cycle in (DAY, WEEK, YEAR) if 2 * step <= cycle <= span / LEAST_CYCLES]
         further = {at: kind for at, kind in enumerate(schema.inputs) if at != schema.along}
         series = observations.series[rows]
         holidays = observations.holidays

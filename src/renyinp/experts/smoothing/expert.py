@@ -51,7 +51,7 @@ class _Filters(Expert):
     def claims(self, observations: Observations, split: Split) -> Claim:
         timeline = timeline_of(observations, split.context) if len(split.context) >= LEAST_HISTORY else None
         if timeline is None or not can_forecast(observations, timeline):
-            return Claim(split._replace(query=split.query[:0]))
+            return Claim.to_none_of(split)
         return Claim(split._replace(query=split.query[self._reaches(observations, split, timeline)]), timeline)
 
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
@@ -143,7 +143,7 @@ class Counting(Forecasting):
         is_plain = not (observations.sides is not None or any(self.may_be_negative))
         if is_plain and all(map(are_small_counts, observations.y[split.context].T)):
             return super().claims(observations, split)
-        return Claim(split._replace(query=split.query[:0]))
+        return Claim.to_none_of(split)
 
     def _answer(self) -> Callable[[Sequence[Question]], Answers]:
         return CountForecast

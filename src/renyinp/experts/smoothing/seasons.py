@@ -7,7 +7,7 @@ from renyinp.observations.axes import are_years
 from renyinp.observations.steps import DAY, DAYS_A_YEAR
 
 MAX_SEASONS = 2
-_LEAST_CYCLES = 1.8
+LEAST_CYCLES = 1.8
 _PEAKS = 5
 _MUCH = 0.25
 _LONG = 300
@@ -29,14 +29,14 @@ def calendar_periods(step: float, length: int) -> tuple[float, ...]:
     ((24.0, 168.0), (24.0,))
     """
     periods = [round(days * DAY / step, 6) for days in (1, 7, DAYS_A_YEAR)]
-    return tuple(period for period in periods if 2 <= period <= length / _LEAST_CYCLES)[:MAX_SEASONS]
+    return tuple(period for period in periods if 2 <= period <= length / LEAST_CYCLES)[:MAX_SEASONS]
 
 
 def periods_of_years(step: float, last: float, length: int) -> tuple[float, ...]:
     """Numbers such as 2024.083 are years, and months of them."""
     period = round(1 / step)
     is_years = are_years(np.array(last)) and period in (4, 12) and abs(period * step - 1) < 0.01
-    return (float(period),) if is_years and period <= length / _LEAST_CYCLES else ()
+    return (float(period),) if is_years and period <= length / LEAST_CYCLES else ()
 
 
 def periods_beside(y: np.ndarray, suggested: tuple[float, ...]) -> tuple[float, ...]:
@@ -99,7 +99,7 @@ def periods_in(y: np.ndarray, suggested: tuple[float, ...] = ()) -> tuple[float,
     surprises = surprises[usable]
     steps = steps[1:][usable]
     found: list[float] = []
-    candidates = _candidates(left, len(y) / _LEAST_CYCLES)
+    candidates = _candidates(left, len(y) / LEAST_CYCLES)
     # A year of days is 365.2425 of them, whatever its peak in the spectrum says.
     others = [each for each in candidates if all(abs(each / own - 1) * len(y) / own > 0.25 for own in suggested)]
     candidates = sorted([*others, *suggested])
