@@ -8,6 +8,8 @@ A quarter of a table's series are tested, or all by five folds where there are u
 
 import argparse
 import json
+import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -101,7 +103,11 @@ def fitted_folds(name, table, x, y, given):
             "seed": given.seed,
             "out": out,
         } | given.settings
-        yield renyinp.fit(table[~tested], task="series", x=x, y=y, **settings), table[tested]
+        began = time.process_time()
+        model = renyinp.fit(table[~tested], task="series", x=x, y=y, **settings)
+        if not fold:
+            print(f"{name}: {(~tested).sum():,} rows, {time.process_time() - began:.0f} CPU seconds", file=sys.stderr)
+        yield model, table[tested]
 
 
 def scores_of(folds, seed):

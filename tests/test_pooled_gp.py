@@ -19,8 +19,8 @@ from renyinp.fitting.gp import fit_gps, new_gps
 from renyinp.fitting.season import shared_frequency
 from renyinp.fitting.warps import with_output_warps
 from renyinp.jobs.baselines import own_gp
-from renyinp.models import gpnp
 from renyinp.nn.pooled import PooledGP
+from renyinp.nn.pooled_process import TRAINED_CONTEXT
 from renyinp.streams import generator
 
 
@@ -80,7 +80,7 @@ def test_an_untrained_network_predicts_what_its_gp_does():
 def test_a_short_context_is_read_whole_beside_a_long_one():
     network = Run(model=narrow("gpnp"), data="rbf").build()
     network.decoder.rest[-1].weight.data.fill_(0.1)
-    tasks, noise = random_tasks([7, gpnp.ATTENDED + 20], [4, 4]), noise_for(network, 1, 4)
+    tasks, noise = random_tasks([7, TRAINED_CONTEXT + 20], [4, 4]), noise_for(network, 1, 4)
     context, target = tasks.select(slice(0, 1)).trimmed()
     together = network(tasks.context, tasks.target.query, noise).likelihood.mean[:, :1]
     torch.testing.assert_close(together, network(context, target.query, noise).likelihood.mean)

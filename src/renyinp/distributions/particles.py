@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from jaxtyping import Float
+import torch
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from renyinp.distributions.intervals import holds_intervals, log_likelihoods
@@ -65,3 +66,15 @@ class Factors(NamedTuple):
             return Particles.from_prior(self.decode(self.prior.draw(noise[:, :, 0])))
         z = self.posterior.draw(noise[:, :, 0])
         return Particles(self.decode(z), self.prior.log_density(z) - self.posterior.log_density(z))
+
+
+def resampled(
+    log_weights: Float[Tensor, "proposals tasks"], normal: Float[Tensor, " tasks"], count: int
+) -> Int[Tensor, "count tasks"]:
+    """Systematic resampling: the proposal at each of `count` evenly spaced levels, which start at a random one.
+
+    >>> resampled(torch.tensor([[0.75], [0.0], [0.25]]).log(), torch.zeros(1), 4).flatten().tolist()
+    [0, 0, 0, 2]
+    """
+    levels = (torch.arange(count, device=normal.device)[:, None] + torch.special.ndtr(normal)) / count
+    return (levels[:, None] > log_weights.exp().cumsum(0)).sum(1).clamp(max=len(log_weights) - 1)

@@ -22,6 +22,8 @@ class NeuralProcess(nn.Module):
     noise: Noise = Noise(0)
     has_posterior: bool = False
     """Without a posterior, a model reads none of its guide's values."""
+    weighs_particles: bool = False
+    """Whether, given a guide, its log-ratio weighs draws from N(0, I) by the context's evidence."""
     gaussian_factors: bool = False
     """Whether `factors` gives a Gaussian prior and posterior, as doubly reparameterised gradients need."""
     scores_context: bool = False
@@ -54,8 +56,11 @@ class NeuralProcess(nn.Module):
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
         raise NotImplementedError(f"{type(self).__name__} defines neither forward nor factors")
 
-    def settled_on(self, context: Points) -> "NeuralProcess":
-        """Itself, for longer contexts that begin with this one and go on with its own draws."""
+    def settled_on(self, context: Points, noise: Tensor) -> "NeuralProcess":
+        """Itself, for longer contexts that begin with this one and go on with its own draws.
+
+        `noise` is that of one particle, for whatever must stay the same along such a path.
+        """
         return self
 
     def members(self) -> "list[NeuralProcess]":

@@ -75,7 +75,7 @@ def _needs(member: HeldOut, team: Sequence[HeldOut], observations: Observations,
     for batch in reader.batches(observations, splits):
         target = points_at(observations, batch.rows, batch.query.mask.numpy())
         likelihood = reader.particles(batch, DRAWS, seed)
-        means = torch.stack([each.reader.particles(batch, 1, seed).mean.mean(0) for each in team])
+        means = torch.stack([each.reader.particles(batch, DRAWS, seed).mean.mean(0) for each in team])
         context, query = reader.standardised(batch)
         context = as_values(context, means.shape[-1])
         if reader.data.links:

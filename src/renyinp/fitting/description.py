@@ -5,12 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from renyinp.data.links import Link
 from renyinp.data.sizes import Sizes
 from renyinp.data.table import Ranges, TableData
 from renyinp.data.units import Bounds, Units
 from renyinp.errors import InputError, check_range, notify
 from renyinp.fitting.links import latent_values
+from renyinp.fitting.piles import at_piles, piles_in
 from renyinp.fitting.scales import input_scale, standardising
+from renyinp.nn.pooled_process import TRAINED_CONTEXT
 from renyinp.observations.axes import varies_within_series
 from renyinp.observations.links import links_of
 from renyinp.observations.notes import note_copies, note_missing_inputs
@@ -19,9 +22,8 @@ from renyinp.observations.observations import Observations
 MIN_SERIES = 3
 MAX_ENCODED = 256
 MAX_LATENTS = 64
-_CONTEXT = 48
 _TARGETS = 16
-"""The most of each that a training task has."""
+"""The most that a training task has."""
 _FORECAST_SHARE = 0.4
 
 
@@ -36,6 +38,10 @@ def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> Table
     y = observations.y[rows]
     longest = int(observations.known_counts.max())
     links = links_of(observations)
+    piles = piles_in(observations)
+    if any(pile != (None, None) for pile in piles):
+        bounds = at_piles(bounds, piles)
+        links = links or (Link(),) * len(schema.y)
     y_scale = standardising(latent_values(observations, links))
     all_bounds = [*bounds, *[(None, None)] * (len(y_scale.shift) - len(bounds))] if bounds else ()
     data = TableData(
@@ -53,9 +59,9 @@ def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> Table
         forecasts=_FORECAST_SHARE,
         sizes=Sizes(
             min_context=0,
-            max_context=min(_CONTEXT, longest - 1),
+            max_context=min(TRAINED_CONTEXT, longest - 1),
             min_targets=1,
-            max_points=min(_CONTEXT + _TARGETS, longest),
+            max_points=min(TRAINED_CONTEXT + _TARGETS, longest),
         ),
     )
     check_range("the number of numeric inputs and levels", data.shape[0], 1, MAX_ENCODED)

@@ -15,8 +15,8 @@ from renyinp.fitting.folds import Folds
 from renyinp.fitting.gp import fit_gps, new_gps
 from renyinp.fitting.links import latent_values
 from renyinp.fitting.scales import standardising
-from renyinp.models.gpnp import CorrectingProcess
 from renyinp.nn.pooled import PooledGP
+from renyinp.nn.pooled_process import PooledProcess
 from renyinp.trained import TrainedModel
 
 _MOST_STRICT = 30
@@ -39,7 +39,7 @@ class PooledGPs:
         fold = run.data.fold
         if self._earlier_networks:
             network.load_state_dict(self._earlier_networks[fold % len(self._earlier_networks)].state_dict())
-        if isinstance(network, CorrectingProcess):
+        if isinstance(network, PooledProcess):
             network.gp.load_state_dict(self._member_gps[fold].state_dict())
         return network
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from renyinp.config import Run, objective_sweep
 from renyinp.data.table import TableData
@@ -10,14 +10,26 @@ from renyinp.data.units import Bounds
 from renyinp.errors import InputError, check_range
 from renyinp.fitting.folds import FOLDS
 from renyinp.models import TABLE_MODEL
+from renyinp.nn.pooled_process import PooledProcess
 from renyinp.records import Record, as_settings
 from renyinp.refusals import is_given
 from renyinp.trained import TrainedModel
 
-_OBJECTIVE = {"particles": 4}
-_TRAINING = {"learning_rate": 2e-3, "clip_norm": 1.0, "validations": 10, "validation_tasks": 192}
-_LEAST_STEPS = 400
-_STEPS_A_SERIES = 10
+
+class _Effort(NamedTuple):
+    """How a model is trained, unless a user says otherwise."""
+
+    particles: int
+    least_steps: int
+    steps_a_series: int
+    most_steps: int
+    training: dict[str, Any]
+
+
+_EFFORT = _Effort(8, 40, 4, 600, {"validations": 5, "validation_tasks": 128})
+_EFFORT_OF_OTHER_MODELS = _Effort(
+    4, 400, 10, 2000, {"learning_rate": 2e-3, "clip_norm": 1.0, "validations": 10, "validation_tasks": 192}
+)
 
 Settings = str | Mapping[str, Any]
 Alpha = float | str
@@ -54,22 +66,22 @@ class FitSettings:
 
     def candidates(self, data: TableData, series: int) -> list[Run]:
         """A run for each objective and α. The one that does best on held-out series is kept."""
-        usual_steps = min(data.protocol.steps, _LEAST_STEPS + _STEPS_A_SERIES * series)
-        training = _TRAINING | {"steps": usual_steps} | dict(self.training) | _given(steps=self.steps)
         model = self.model or (self.earlier.run.model if self.earlier else {})
+        is_the_default = Run(model=model, data=data).model.name == TABLE_MODEL
+        effort = _EFFORT if is_the_default else _EFFORT_OF_OTHER_MODELS
+        usual_steps = min(effort.most_steps, effort.least_steps + effort.steps_a_series * series)
+        training = effort.training | {"steps": usual_steps} | dict(self.training) | _given(steps=self.steps)
         objectives = [
-            _OBJECTIVE | as_settings(each) | _given(particles=self.particles) for each in _listed(self.objective)
+            {"particles": effort.particles} | as_settings(each) | _given(particles=self.particles)
+            for each in _listed(self.objective) or [{}]
         ]
-        bases = [
-            Run(model=model, data=data, objective=objective, training=training, seed=self.seed)
-            for objective in objectives or [_OBJECTIVE | _given(particles=self.particles)]
-        ]
+        bases = [Run(model=model, data=data, objective=each, training=training, seed=self.seed) for each in objectives]
         if self.earlier and any(run.model != self.earlier.run.model for run in bases):
             raise InputError("a fit that goes on from another keeps its network; give no other model settings")
         return objective_sweep(bases, _listed(self.alpha))
 
     def member_count(self, run: Run) -> int:
-        members = (FOLDS if run.model.name == TABLE_MODEL else 1) if self.members is None else self.members
+        members = (FOLDS if isinstance(run.build(), PooledProcess) else 1) if self.members is None else self.members
         check_range("members", members, 1, FOLDS)
         return members
 

@@ -21,6 +21,8 @@ from renyinp.tasks import Points
 
 _LEAST_WIDTH = 0.02
 """In stds of y. Many equal values, such as dry days, would otherwise draw the warp's width to 0."""
+_CROWDED = 0.25
+"""In stds. Where half of the values lie this near the least, a search that moves by stds would step over them."""
 
 
 class _Search(NamedTuple):
@@ -73,13 +75,20 @@ def _search(data: TableData, y: Tensor) -> _Search:
     search.is_warped[len(data.y) :] = False
     for at, output in enumerate(data.outputs):
         search.is_warped[at] = not output.levels
-        is_amount = output.is_censored and centre[at] == low[at]
-        if (output.kind == "count" or is_amount) and len(above := (y[:, at] - low[at])[y[:, at] > low[at]]):
+        is_amount = data.links and output.kind == "real" and centre[at] == low[at] and _has_a_low_limit(data, at)
+        above = (y[:, at] - low[at])[y[:, at] > low[at]]
+        has_a_long_tail = not output.levels and len(above) and above.unique().median() < _CROWDED
+        if len(above) and (output.kind == "count" or is_amount or has_a_long_tail):
             search.centre[at] = low[at]
             search.width[at] = above.median()
             search.in_widths[at] = True
             search.least_width[at] = min(_LEAST_WIDTH, float(above.min()) / 2)
     return search
+
+
+def _has_a_low_limit(data: TableData, at: int) -> bool:
+    bounds = data.scaling.y.bounds
+    return data.outputs[at].is_censored or (bool(bounds) and bounds[at][0] is not None)
 
 
 def _fit_warp(

@@ -1,9 +1,22 @@
 """The models. Importing this package registers their names."""
 
-from renyinp.models import banp, conv, gpnp, lgp, np, rtnp, tnpd, vnp
+from renyinp.models import banp, conv, gpnp, lgp, lgp_table, np, rtnp, tnpd, vnp
 from renyinp.models.config import ModelConfig
 
 DEFAULT_MODEL = "rtnp"
-TABLE_MODEL = "gpnp"
+TABLE_MODEL = "lgp-table"
 
-__all__ = ["DEFAULT_MODEL", "TABLE_MODEL", "ModelConfig", "banp", "conv", "gpnp", "lgp", "np", "rtnp", "tnpd", "vnp"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "TABLE_MODEL",
+    "ModelConfig",
+    "banp",
+    "conv",
+    "gpnp",
+    "lgp",
+    "lgp_table",
+    "np",
+    "rtnp",
+    "tnpd",
+    "vnp",
+]

@@ -1,6 +1,5 @@
-"""The model for tables: the default model's transformer, which corrects a pooled Gaussian process."""
+"""The default model's transformer, which corrects a pooled Gaussian process."""
 
-import copy
 from typing import Annotated, ClassVar, Literal
 
 import torch
@@ -11,14 +10,11 @@ from renyinp.distributions import Gaussian, NeuralProcess
 from renyinp.distributions.intervals import Intervals, holds_intervals
 from renyinp.models.config import Depth, Width
 from renyinp.models.rtnp import RTNP, Reading, RelativeProcess
-from renyinp.nn.misfit import OwnScales
 from renyinp.nn.mlp import mlp
 from renyinp.nn.pooled import KNOTS, PooledGP, PooledPosterior
 from renyinp.nn.pooled_kernel import RANK
+from renyinp.nn.pooled_process import TRAINED_CONTEXT, PooledProcess, spread_places
 from renyinp.tasks import Points, Query
-
-ATTENDED = 48
-"""The transformer reads at most this many evenly spread context points. The GP reads them all."""
 
 
 class GPNP(RTNP):
@@ -44,21 +40,11 @@ class GPNP(RTNP):
         return self.build(inputs, outputs)
 
 
-class CorrectingProcess(RelativeProcess):
+class CorrectingProcess(PooledProcess, RelativeProcess):
     """It predicts in units of the GP's mean and std, from an output layer that starts at zero.
-
-    Outside training, a series that is wilder than those of training first gets a scale and a noise scale of its own.
-    The network then sees residuals of the size that it knows, and its intervals widen with the GP's.
 
     Where a context holds intervals, the GP reads those, and the network reads the values that the GP expects in them.
     """
-
-    max_context = 256
-    scales_noise = True
-    reads_intervals = True
-    # A Cholesky factorisation may synchronise with the host.
-    capturable = False
-    settled_scales: OwnScales | None = None
 
     def __init__(self, config: GPNP, inputs: int, outputs: int) -> None:
         super().__init__(config, inputs, outputs)
@@ -72,23 +58,6 @@ class CorrectingProcess(RelativeProcess):
             # This brings the components' starting widths near 1, and leaves them apart.
             last.bias.view(3, count, -1)[1] = 0.5 - 0.6 * (torch.arange(count)[:, None] - (count - 1) / 2)  # type: ignore[operator]
 
-    def settled_on(self, context: Points) -> NeuralProcess:
-        """If its own draws could raise a series' scales, each wild one would make the next wilder."""
-        settled = copy.copy(self)
-        ones = self.gp.spread.new_ones(len(context.x), self.gp.outputs)
-        settled.settled_scales = self.gp.scales(context) or OwnScales(ones, ones)
-        return settled
-
-    def familiarity(self, context: Points, query: Query) -> Tensor:
-        """For each query and output: 1, falling to 0 for a noisier series than in training, or inputs beyond it."""
-        noise = self.settled_scales.noise if self.settled_scales else self.gp.noise_scale(context)
-        excess_noise = noise[:, None].to(query.x.dtype) - 1
-        return (1 - 2 * excess_noise - 10 * self._beyond(query)).clamp(min=0)
-
-    def _beyond(self, query: Query) -> Tensor:
-        """How far each query lies outside the range of training, in stds of the inputs."""
-        return (query.x - query.x.clamp(self.gp.low, self.gp.high)).abs().sum(-1, keepdim=True).to(query.x.dtype)
-
     def _labelled(self, guide: Points, expected: Gaussian) -> Points:
         if holds_intervals(guide, self.gp.outputs):
             intervals = Intervals.of(guide)
@@ -96,12 +65,12 @@ class CorrectingProcess(RelativeProcess):
         return guide.cleaned()
 
     def _read(self, context: Points, query: Query) -> Reading:
-        gp = self.gp.posterior(context, query.x, rescale=self.settled_scales or not self.training)
+        gp = self.gp.posterior(context, query.x, self.rescale)
         context, x = gp.known, torch.cat([context.x, query.x], 1)
         features = torch.cat([self.gp.features(x), _described(gp, context)], -1).to(x.dtype)
         departures = (context.y - gp.prior.mean[:, : context.slots]) / gp.prior.std[:, : context.slots]
         known = context._replace(y=departures.asinh().to(x.dtype)).cleaned()
-        if context.slots > ATTENDED:
+        if context.slots > TRAINED_CONTEXT:
             known, features = _attended(known, features)
         shift, scale = self._units(known)
         spread = self.gp.spread.to(x.dtype)
@@ -109,9 +78,7 @@ class CorrectingProcess(RelativeProcess):
         extra = self.embed_gp(features)
         summary, tokens, _ = self._encode(known, query._replace(x=query.x / spread), shift, scale, extra)
         mean, std = (part[:, context.slots :].to(x.dtype) for part in gp.given)
-        # Nothing is known of inputs beyond the range of training, so the interval must widen there.
-        beyond = self._beyond(query)
-        return Reading(summary, tokens, mean, std, self.config.min_std + beyond * (0.05 + 0.1 * beyond.clamp(max=5)))
+        return Reading(summary, tokens, mean, std, self.config.min_std + self.std_of_extrapolation(query.x))
 
 
 def _described(gp: PooledPosterior, context: Points) -> Tensor:
@@ -127,9 +94,7 @@ def _described(gp: PooledPosterior, context: Points) -> Tensor:
 
 
 def _attended(known: Points, features: Tensor) -> tuple[Points, Tensor]:
-    """`ATTENDED` context points spread evenly along the first input, with their features and the queries'."""
-    order = known.x[..., 0].where(known.present, torch.inf).argsort(stable=True)
-    count = known.present.sum(-1, keepdim=True).clamp(min=ATTENDED)
-    kept = order.gather(1, torch.arange(ATTENDED, device=order.device) * (count - 1) // (ATTENDED - 1))[..., None]
+    """The context points that the transformer reads, with their features and the queries'."""
+    kept = spread_places(known)[..., None]
     features = torch.cat([features.take_along_dim(kept, 1), features[:, known.slots :]], 1)
     return known.map(lambda part: part.take_along_dim(kept, 1)), features

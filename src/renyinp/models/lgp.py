@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian, Mixture, NeuralProcess, Particles
 from renyinp.distributions.noise import Noise
+from renyinp.distributions.particles import resampled
 from renyinp.gp.conditional import Conditional
 from renyinp.models.config import ModelConfig, SizeOrZero, Width
 from renyinp.nn.mlp import mlp
@@ -77,6 +78,7 @@ class LatentGP(NeuralProcess):
     # A Cholesky factorisation may synchronise with the host.
     capturable = False
     max_context = 256
+    weighs_particles = True
     usual_particles = 8
 
     def __init__(self, config: LGP, inputs: int, outputs: int) -> None:
@@ -101,7 +103,7 @@ class LatentGP(NeuralProcess):
         posterior = self.posterior(context, query, noise)
         if guide is not None:
             return Particles(self._likelihood(posterior, posterior.given), posterior.log_weights + math.log(len(noise)))
-        chosen = _resampled(posterior.log_weights, noise[0, :, 0, -1:].sum(-1))[..., None, None]
+        chosen = resampled(posterior.log_weights, noise[0, :, 0, -1:].sum(-1), len(noise))[..., None, None]
         given = posterior.given.map(lambda part: part.take_along_dim(chosen, 0))
         return Particles.from_prior(self._likelihood(posterior, given))
 
@@ -166,10 +168,3 @@ def _signal_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:
 def _noise_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:
     """Rounding grows with the signal, and so must what guards a Cholesky factor from it."""
     return sizes.noise * prior.noise.square() + 1e-4 * _signal_variance(prior, sizes) + 1e-5
-
-
-def _resampled(log_weights: Float[Tensor, "particles tasks"], normal: Float[Tensor, " tasks"]) -> Tensor:
-    """Systematic resampling: the particle at each of some evenly spaced levels, which start at a random one."""
-    count = len(log_weights)
-    levels = (torch.arange(count, device=normal.device)[:, None] + torch.special.ndtr(normal)) / count
-    return (levels[:, None] > log_weights.exp().cumsum(0)).sum(1).clamp(max=count - 1)

@@ -21,6 +21,7 @@ _SHARED = (
     "independent_queries",
     "portable",
     "max_context",
+    "usual_particles",
     "scales_noise",
     "reads_intervals",
 )
@@ -51,8 +52,8 @@ class Ensemble(NeuralProcess):
     def members(self) -> list[NeuralProcess]:
         return [self._of([network]) for network in self.networks]  # type: ignore[list-item]
 
-    def settled_on(self, context: Points) -> NeuralProcess:
-        return self._of([network.settled_on(context) for network in self.networks])  # type: ignore[operator]
+    def settled_on(self, context: Points, noise: Tensor) -> NeuralProcess:
+        return self._of([network.settled_on(context, noise) for network in self.networks])  # type: ignore[operator]
 
     def _of(self, members: Sequence[NeuralProcess]) -> "Ensemble":
         """With the same calibration."""

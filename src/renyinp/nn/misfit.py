@@ -1,6 +1,7 @@
 """How much wilder one series is than those that a Gaussian process was fitted to."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -9,8 +10,6 @@ from torch import Tensor
 
 _SIGNAL_DOUBLINGS = 7
 _NOISE_DOUBLINGS = 14
-_PRIOR_CHANCE = 0.1
-"""That a series has scales of its own."""
 
 
 class OwnScales(NamedTuple):
@@ -20,17 +19,32 @@ class OwnScales(NamedTuple):
     noise: Tensor
 
 
+Trust = Callable[[Tensor], Tensor]
+"""From the log odds that a series has scales of its own, to how far it gets them: from 0 to 1."""
+
+
+def slow_trust(log_odds: Tensor) -> Tensor:
+    """One series in ten is expected to have them, and it gets them as that becomes the likelier account."""
+    return (2 * (log_odds - math.log(9)).sigmoid() - 1).clamp(min=0)
+
+
+def quick_trust(log_odds: Tensor) -> Tensor:
+    """They count in full once they lead by a nat. Ten points then show twice the usual noise."""
+    return log_odds.clamp(0, 1)
+
+
 def own_scales(
     covariance: Float[Tensor, "series points points"],
     noise_std: Float[Tensor, "series points"],
     residuals: Float[Tensor, "series points"],
     mask: Bool[Tensor, "series points"],
     usual_evidence: Float[Tensor, " series"],
+    trust: Trust,
 ) -> OwnScales:
     """The scales a and s under which residuals ~ N(0, a² covariance + s² noise), where the evidence calls for them.
 
-    `usual_evidence` is their log density as an ordinary series. While that is the likelier account, both scales
-    are exactly 1. As it loses, they move to their posterior's geometric mean, under a prior of 1 / (a s) on a grid.
+    `usual_evidence` is their log density as an ordinary series. The scales are their posterior's geometric mean,
+    under a prior of 1 / (a s) on a grid, to the power of the `trust` in them.
     """
     # In units of the noise, one eigendecomposition gives the evidence at every point of the grid.
     weight = mask / noise_std
@@ -44,8 +58,7 @@ def own_scales(
     evidence = -(squares / variances + variances.log()).sum(-1) / 2 + padding - constant
 
     joint = evidence + (-log_signal - log_noise).log_softmax(0)
-    odds = joint.logsumexp(-1) - usual_evidence + math.log(_PRIOR_CHANCE / (1 - _PRIOR_CHANCE))
-    share = (2 * odds.sigmoid() - 1).clamp(min=0)
+    share = trust(joint.logsumexp(-1) - usual_evidence)
     posterior = joint.softmax(-1)
     # A noise that is estimated from n values needs an interval about 1 + 1/n times as wide as a known one.
     allowance = (1 / count[:, 0].clamp(min=1)).log1p()

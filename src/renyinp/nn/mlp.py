@@ -29,6 +29,14 @@ def mlp(inputs: int, width: int, outputs: int, depth: int) -> nn.Sequential:
     return _OverRows(*layers[:-1])
 
 
+def shrink_last_layer(network: nn.Sequential, factor: float) -> nn.Sequential:
+    """So that the network starts near 0."""
+    weight, bias = network[-1].parameters()
+    weight.data *= factor
+    bias.data.zero_()
+    return network
+
+
 def particle_blocks(function: Callable[[Tensor], Tensor], particles: Tensor, rows: int) -> Tensor:
     """`function(particles)`, where it treats particles apart and makes `rows` rows of each.
 

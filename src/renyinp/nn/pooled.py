@@ -4,14 +4,14 @@ import math
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian
 from renyinp.distributions.intervals import Intervals, holds_intervals
 from renyinp.gp import student
 from renyinp.gp.propagation import ROUNDS, TRAINING_ROUNDS, Conditioned
-from renyinp.nn.misfit import OwnScales, own_scales
+from renyinp.nn.misfit import OwnScales, Trust, own_scales, slow_trust
 from renyinp.nn.pooled_kernel import HARMONICS, RANK, PooledKernel, PooledPrior
 from renyinp.tasks import Points
 
@@ -36,6 +36,29 @@ class PooledPosterior(NamedTuple):
     """The context, with the expected value in place of any interval."""
 
 
+class PooledReading(NamedTuple):
+    """A context as a GP is conditioned on it. Where it holds intervals, the values are those of their sites."""
+
+    points: Points
+    """With the expected value in place of any interval."""
+    prior: PooledPrior
+    scales: OwnScales | None
+    values: Float[Tensor, "tasks outputs points"]
+    site_variances: Float[Tensor, "tasks outputs points"]
+    holds_sites: bool
+
+    def at(self, places: Int[Tensor, "tasks kept"]) -> "PooledReading":
+        def kept(part: Tensor) -> Tensor:
+            return part.take_along_dim(places[:, None].view(len(places), 1, -1, *[1] * (part.dim() - 3)), 2)
+
+        return self._replace(
+            points=self.points.map(lambda part: part.take_along_dim(places[..., None], 1)),
+            prior=PooledPrior(*map(kept, self.prior)),
+            values=kept(self.values),
+            site_variances=kept(self.site_variances),
+        )
+
+
 class PooledGP(nn.Module):
     """y = mean(x) + a low-rank part + a Matérn part + a fading season + noise, for each output.
 
@@ -47,9 +70,10 @@ class PooledGP(nn.Module):
     A context may hold intervals of y in place of its values.
     """
 
-    def __init__(self, inputs: int, outputs: int, flexible: bool = False) -> None:
+    def __init__(self, inputs: int, outputs: int, flexible: bool = False, trust: Trust = slow_trust) -> None:
         super().__init__()
         self.flexible = flexible
+        self.trust = trust
         is_basis = torch.cat([torch.full((size,), name == "basis") for name, size in _HEADS.items()]).repeat(outputs)
         starts = {
             "low": torch.full((inputs,), -10.0),
@@ -72,7 +96,15 @@ class PooledGP(nn.Module):
 
     @property
     def kernel(self) -> PooledKernel:
-        return PooledKernel.unpacked(self.season, self.log_lengths, self.log_sizes, self.shape)
+        return self.kernel_with(0.0)
+
+    def kernel_with(self, change_of_shape: Tensor | float) -> PooledKernel:
+        return PooledKernel.unpacked(self.season, self.log_lengths, self.log_sizes, self.shape + change_of_shape)
+
+    @property
+    def may_be_seasonal(self) -> bool:
+        """In training, a stack's GPs are one call, which can't branch on a value."""
+        return self.training or bool(self.frequency != 0)
 
     @property
     def outputs(self) -> int:
@@ -89,15 +121,9 @@ class PooledGP(nn.Module):
 
         Finding them reads values, so it can't be trained.
         """
-        known = self.prior(context.x)
-        asked = self.prior(x)
-        state = None if isinstance(rescale, OwnScales) else self._given(known, context)
-        scales = self._scales(known, state) if state and rescale else rescale
-        if isinstance(scales, OwnScales):
-            known = known.scaled(scales)
-            asked = asked.scaled(scales)
-            state = None
+        known, scales, state = self._rescaled(context, rescale)
         state = state or self._given(known, context)
+        asked = self.prior(x).scaled(scales)
         given = state.conditional
         reach = given.reach(self.covariance(asked, known))
         variance = (asked.std.square() - reach.square().sum(-1)).maximum(asked.noise.square())
@@ -106,8 +132,6 @@ class PooledGP(nn.Module):
             left_out = Gaussian(state.values.where(given.mask, known.mean) - errors, left_out_std)
         else:
             left_out = state.sites.cavity
-            expected = state.intervals.truncated(left_out).mean.mT.to(context.y.dtype)
-            context = Points(context.x, expected, given.mask.mT).cleaned()
         means = [left_out.mean, asked.mean + given.shift(reach)]
         stds = [left_out.std, variance.sqrt()]
         return PooledPosterior(
@@ -115,8 +139,17 @@ class PooledGP(nn.Module):
             given=Gaussian(torch.cat(means, -1).mT, torch.cat(stds, -1).mT),
             surprise=student.own_scale(given, self.kernel.freedom).log(),
             effects=given.shift(given.reach(known.basis.mT)),
-            known=context,
+            known=_with_expected_values(context, state),
         )
+
+    def reading(self, context: Points, rescale: bool | OwnScales) -> PooledReading:
+        known, scales, state = self._rescaled(context, rescale)
+        if not holds_intervals(context, self.outputs):
+            return PooledReading(context, known, scales, context.y.mT, torch.zeros_like(known.mean), False)
+        state = state or self._given(known, context)
+        assert state.sites is not None
+        points = _with_expected_values(context, state)
+        return PooledReading(points, known, scales, state.sites.values, state.sites.variances, True)
 
     def scales(self, context: Points) -> OwnScales | None:
         """How many times the usual signal and noise each series has, or None if its context shows no more."""
@@ -164,8 +197,18 @@ class PooledGP(nn.Module):
 
     def covariance(self, left: PooledPrior, right: PooledPrior) -> Float[Tensor, "tasks outputs left right"]:
         """Without the noise."""
-        # In training, a stack's GPs are one call, which can't branch on a value.
-        return self.kernel.covariance(left, right, seasonal=self.training or bool(self.frequency != 0))
+        return self.kernel.covariance(left, right, self.may_be_seasonal)
+
+    def _rescaled(
+        self, context: Points, rescale: bool | OwnScales
+    ) -> tuple[PooledPrior, OwnScales | None, Conditioned | None]:
+        """The prior at the context, its scales and, if that was worked out on the way, the process given it."""
+        known = self.prior(context.x)
+        if isinstance(rescale, OwnScales):
+            return known.scaled(rescale), rescale, None
+        state = self._given(known, context) if rescale else None
+        scales = state and self._scales(known, state)
+        return known.scaled(scales), scales, None if scales else state
 
     def _given(self, prior: PooledPrior, points: Points) -> Conditioned:
         """The outputs are on axis 1."""
@@ -194,7 +237,14 @@ class PooledGP(nn.Module):
             return None
         parts = self.covariance(known, known), state.noise_variance.sqrt(), state.values - known.mean
         log_evidence = state._replace(sites=None).log_evidence(self._freedom)
-        found = own_scales(*(part[suspect] for part in (*parts, given.mask, log_evidence)))
+        found = own_scales(*(part[suspect] for part in (*parts, given.mask, log_evidence)), self.trust)
         if (found.noise == 1).all():
             return None
         return OwnScales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))
+
+
+def _with_expected_values(context: Points, state: Conditioned) -> Points:
+    if state.sites is None or state.intervals is None:
+        return context
+    expected = state.intervals.truncated(state.sites.cavity).mean.mT.to(context.y.dtype)
+    return Points(context.x, expected, state.conditional.mask.mT).cleaned()

@@ -15,15 +15,15 @@ _FREQUENCY_UNIT = 0.1
 
 
 class PooledPrior(NamedTuple):
-    """What the kernel needs of each point. The outputs are independent, and stand on axis 1."""
+    """What the kernel needs of each point. The outputs are independent, and stand on the axis before the points."""
 
-    mean: Float[Tensor, "tasks outputs points"]
-    basis: Float[Tensor, "tasks outputs points rank"]
-    position: Float[Tensor, "tasks outputs points dimensions"]
-    amplitude: Float[Tensor, "tasks outputs points"]
-    waves: Float[Tensor, "tasks outputs points waves"]
-    time: Float[Tensor, "tasks outputs points"]
-    noise: Float[Tensor, "tasks outputs points"]
+    mean: Float[Tensor, "*#batch points"]
+    basis: Float[Tensor, "*#batch points rank"]
+    position: Float[Tensor, "*#batch points dimensions"]
+    amplitude: Float[Tensor, "*#batch points"]
+    waves: Float[Tensor, "*#batch points waves"]
+    time: Float[Tensor, "*#batch points"]
+    noise: Float[Tensor, "*#batch points"]
 
     @property
     def std(self) -> Tensor:
@@ -35,7 +35,9 @@ class PooledPrior(NamedTuple):
         """Rounding grows with the signal, and so must what guards a Cholesky factor from it."""
         return self.noise.square() + 1e-9 * self.std.square()
 
-    def scaled(self, scales: OwnScales) -> "PooledPrior":
+    def scaled(self, scales: OwnScales | None) -> "PooledPrior":
+        if scales is None:
+            return self
         signal = scales.signal[..., None]
         noise = scales.noise[..., None]
         return self._replace(
@@ -106,9 +108,7 @@ class PooledKernel(NamedTuple):
             freedom=2 + log_freedom[:, 0].exp(),
         )
 
-    def covariance(
-        self, left: PooledPrior, right: PooledPrior, seasonal: bool
-    ) -> Float[Tensor, "tasks outputs left right"]:
+    def covariance(self, left: PooledPrior, right: PooledPrior, seasonal: bool) -> Float[Tensor, "*batch left right"]:
         distance = _distances(left.position, right.position)
         # The three kernels are exp(−d) times 1, 1 + d, and 1 + d + d²/3.
         rough, _, smooth = self.smoothness.T[..., None, None]

@@ -74,8 +74,17 @@ class Objective(Named):
     def notices(self, model: NeuralProcess, model_name: str) -> list[str]:
         """What a user who pairs this objective with that model should know."""
         notices = []
-        if self.guided and not model.has_posterior:
+        if self.guided and not (model.has_posterior or model.weighs_particles):
             notices.append(f"{model_name} has no posterior, so {self.name} uses the prior as its proposal")
         if reason := self.ignores_alpha(model):
             notices.append(f"alpha has no effect on {self.name}, since {reason}")
         return notices
+
+
+class FreeAlpha(Objective):
+    """An objective whose α weighs the particles."""
+
+    def ignores_alpha(self, model: NeuralProcess) -> str | None:
+        if model.noise.width == 0:
+            return "the model draws no latent variable"
+        return "there is one particle" if self.particles == 1 else None

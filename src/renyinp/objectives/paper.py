@@ -11,7 +11,7 @@ from renyinp.distributions import NeuralProcess, Particles
 from renyinp.errors import InputError
 from renyinp.objectives.bound import renyi_bound
 from renyinp.objectives.dreg import doubly_reparameterised
-from renyinp.objectives.objective import Objective
+from renyinp.objectives.objective import FreeAlpha, Objective
 from renyinp.tasks import Points, Tasks
 
 
@@ -32,13 +32,6 @@ class _Variational(Objective):
             )
 
 
-class _FreeAlpha(Objective):
-    def ignores_alpha(self, model: NeuralProcess) -> str | None:
-        if model.noise.width == 0:
-            return "the model draws no latent variable"
-        return "there is one particle" if self.particles == 1 else None
-
-
 class _FixedAlpha(Objective):
     fixes_alpha: ClassVar[bool] = True
 
@@ -51,7 +44,7 @@ class _FixedAlpha(Objective):
         return self
 
 
-class Renyi(_Variational, _FreeAlpha):
+class Renyi(_Variational, FreeAlpha):
     """Eq 6, with z from the posterior. At α = 0 it is the importance-weighted bound."""
 
     name: str = "renyi"
@@ -73,7 +66,7 @@ class MaximumLikelihood(_FixedAlpha):
     guided: ClassVar = False
 
 
-class RenyiML(_FreeAlpha):
+class RenyiML(FreeAlpha):
     """The bound with z from the prior: the tables' L_RNP for TNP-D and BA-NP. At α = 1 it is Eq 2."""
 
     name: str = "renyi-ml"

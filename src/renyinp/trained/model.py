@@ -28,8 +28,9 @@ from renyinp.experts.related.expert import Blending, Newcomers
 from renyinp.experts.related.process import RelatedProcess
 from renyinp.experts.smoothing.expert import Counting, Forecasting, Smoothing
 from renyinp.experts.smoothing.network import Forecaster
-from renyinp.models.gpnp import CorrectingProcess
+from renyinp.models import TABLE_MODEL
 from renyinp.nn.ensemble import Ensemble
+from renyinp.nn.pooled_process import PooledProcess
 from renyinp.observations.links import links_of
 from renyinp.observations.observations import Observations
 from renyinp.observations.screening import Screening
@@ -42,7 +43,7 @@ BASELINE_PREFIX = "baseline."
 FORECASTER_PREFIX = "forecaster."
 RELATED_PREFIX = "related."
 _FITTED_VERSION = 2
-_RELATED_VERSION = 4
+_LATENT_GP_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,11 @@ class TrainedModel(Model):
         if needs_details := self.columns is not None or self.forecaster is not None:
             header["details"] = self.details.model_dump(mode="json") | {"habits": self.details.habits._asdict()}
         version = _FITTED_VERSION if needs_details else 1
+        if self.run.model.name == TABLE_MODEL or self.related is not None:
+            version = _LATENT_GP_VERSION
         if self.related is not None:
             header["related"] = {"run": self.related.run.model_dump(mode="json"), "blend": dict(self.related.blend)}
             tensors |= self.related.network.state_dict(prefix=RELATED_PREFIX)
-            version = _RELATED_VERSION
         storage.write(Path(path), KIND, header, tensors, version)
         note_kept_rows(path, 0 if self.own_rows is None else len(self.own_rows))
 
@@ -171,7 +173,7 @@ class TrainedModel(Model):
         units = self.run.data.units
         network = self.network
         first = network.networks[0] if isinstance(network, Ensemble) else network
-        if isinstance(first, CorrectingProcess) and isinstance(self.run.data, TableData):
+        if isinstance(first, PooledProcess) and isinstance(self.run.data, TableData):
             return ReferenceGP(first.gp, units)
         if self.baseline is None:
             return None

@@ -1,5 +1,7 @@
 """Running a network on standardised points, from and to the CPU."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -19,7 +21,7 @@ _PARTICLES_A_MEMBER = 3
 def default_particles(network: NeuralProcess) -> int:
     """Most of an ensemble's spread is between its members, so it needs few draws of each."""
     members = len(network.members())
-    return (network.usual_particles or PARTICLES) if members == 1 else _PARTICLES_A_MEMBER * members
+    return members * (network.usual_particles or (PARTICLES if members == 1 else _PARTICLES_A_MEMBER))
 
 
 def prior_particles(
@@ -43,11 +45,7 @@ def prior_particles(
 
 def run_network(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood:
     """A network whose queries depend on each other is also asked at the context, as it was in training."""
-    device = next(network.parameters()).device
-
-    def moved(part: Tensor) -> Tensor:
-        return part.to(device, torch.float32 if part.is_floating_point() and not network.portable else None)
-
+    moved = partial(as_read_by, network)
     skipped = 0 if network.independent_queries else context.slots
     (x, mask) = query
     if skipped:
@@ -56,6 +54,12 @@ def run_network(network: NeuralProcess, context: Points, query: Query, noise: Te
     with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()):
         likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
     return points_from(marginals(likelihood), skipped).map(Tensor.cpu)
+
+
+def as_read_by(network: NeuralProcess, part: Tensor) -> Tensor:
+    """On the network's device, and in its precision."""
+    precision = torch.float32 if part.is_floating_point() and not network.portable else None
+    return part.to(next(network.parameters()).device, precision)
 
 
 def query_chunks(network: NeuralProcess, slots: int, context: int) -> list[slice]:

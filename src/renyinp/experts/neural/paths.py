@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from renyinp.distributions import NeuralProcess, Predictive
 from renyinp.distributions.process import PAIRS_AT_ONCE
-from renyinp.experts.neural.particles import query_chunks, run_network
+from renyinp.experts.neural.particles import as_read_by, query_chunks, run_network
 from renyinp.tasks import Points, Query
 
 _SINGLY = 32
@@ -71,7 +72,8 @@ class PathSampler:
     def _one_path_each(self, network: NeuralProcess, known: Points, query: Query, fed_back: int) -> Tensor:
         """Draw the first `fed_back` points block by block, each given those before it, and then the rest."""
         path = query.x.new_empty(len(query.x), query.slots, self._latents(known))
-        network = network.settled_on(known)
+        moved = partial(as_read_by, network)
+        network = network.settled_on(known.map(moved), moved(network.noise.draw(1, len(known.x), 1, self.generator)))
 
         def predictive_at(block: slice) -> Predictive:
             asked = Query(query.x[:, block], query.mask[:, block])
