@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
+from typing import Any
 
 import torch
 from numpy.typing import ArrayLike
@@ -21,6 +22,7 @@ try:
     from botorch.acquisition.objective import PosteriorTransform
     from botorch.models.model import Model
     from botorch.posteriors import GPyTorchPosterior, Posterior
+    from botorch.sampling import MCSampler
     from gpytorch.distributions import MultitaskMultivariateNormal, MultivariateNormal
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("this needs BoTorch: pip install 'renyinp[botorch]'") from error
@@ -37,7 +39,67 @@ class _Posterior(GPyTorchPosterior):
         return diagonal.unflatten(-1, (-1, self.mean.shape[-2])).mT
 
 
-class Surrogate(Model):
+class _Fantasising(Model):
+    """A model that can be told further values, as the knowledge gradient needs."""
+
+    def condition_on_observations(self, X: Tensor, Y: Tensor, **_: Any) -> "_Told":
+        """`Y` may have further batch axes in front of those of `X`, with a model for each."""
+        return _Told(self, X, Y)
+
+    def fantasize(self, X: Tensor, sampler: MCSampler, **_: Any) -> "_Told":
+        """A batch of models, each of which has been told one draw of the values at `X`."""
+        return self.condition_on_observations(X, sampler(self.posterior(X)))
+
+
+class _Told(_Fantasising):
+    """The Gaussian conditional of another model's joint posterior."""
+
+    def __init__(self, model: Model, X: Tensor, Y: Tensor) -> None:
+        super().__init__()
+        self.model = model
+        self.X = X
+        self.Y = Y
+
+    @property
+    def num_outputs(self) -> int:
+        return self.model.num_outputs
+
+    @property
+    def batch_shape(self) -> torch.Size:
+        return torch.broadcast_shapes(self.model.batch_shape, self.X.shape[:-2], self.Y.shape[:-2])
+
+    def posterior(
+        self,
+        X: Tensor,
+        output_indices: Sequence[int] | None = None,
+        observation_noise: bool | Tensor = False,
+        posterior_transform: PosteriorTransform | None = None,
+    ) -> Posterior:
+        batch = torch.broadcast_shapes(self.X.shape[:-2], X.shape[:-2])
+        both = torch.cat([part.expand(*batch, -1, -1) for part in (self.X, X)], -2)
+        told = self.X.shape[-2]
+        outputs = []
+        for at in output_indices or range(self.num_outputs):
+            joint = self.model.posterior(both, [at]).distribution
+            factor = joint.scale_tril
+            surprise = self.Y[..., [at]] - joint.mean[..., :told, None]
+            whitened = torch.linalg.solve_triangular(factor[..., :told, :told], surprise, upper=False)
+            mean = joint.mean[..., told:] + (factor[..., told:, :told] @ whitened)[..., 0]
+            left = factor[..., told:, told:]
+            outputs.append(MultivariateNormal(mean, (left @ left.mT).expand(*mean.shape, -1)))
+        return _posterior_of(outputs, X, posterior_transform)
+
+
+def _posterior_of(outputs: list[MultivariateNormal], X: Tensor, transform: PosteriorTransform | None) -> Posterior:
+    posterior = _Posterior(MultitaskMultivariateNormal.from_independent_mvns(outputs) if outputs[1:] else outputs[0])
+    if transform is None:
+        return posterior
+    transformed = transform(posterior=posterior, X=X)
+    is_scalar = type(transformed) is GPyTorchPosterior and transformed.mean.shape[-1] == 1
+    return _Posterior(transformed.distribution) if is_scalar else transformed
+
+
+class Surrogate(_Fantasising):
     """Any model's belief about one function, given the points `train_X` and `train_Y` of it, which may be none.
 
     The posterior is a Gaussian with the model's own mean and std at each point, and is differentiable in X.
@@ -107,14 +169,7 @@ class Surrogate(Model):
             )
             for at in output_indices or range(self.num_outputs)
         ]
-        posterior = _Posterior(
-            MultitaskMultivariateNormal.from_independent_mvns(outputs) if outputs[1:] else outputs[0]
-        )
-        if posterior_transform is None:
-            return posterior
-        transformed = posterior_transform(posterior=posterior, X=X)
-        is_scalar = type(transformed) is GPyTorchPosterior and transformed.mean.shape[-1] == 1
-        return _Posterior(transformed.distribution) if is_scalar else transformed
+        return _posterior_of(outputs, X, posterior_transform)
 
     def _check(self, X: Tensor) -> None:
         inputs = self.kinds

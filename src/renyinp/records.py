@@ -1,7 +1,9 @@
 """Frozen, checked records of settings, and families of them that are looked up by name."""
 
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -95,3 +97,12 @@ def _one_line_errors() -> Iterator[None]:
             raise InputError(f"the setting {key} is required") from None
         reason = first["msg"].removeprefix("Input ")
         raise InputError(f"{key} {reason}, not {first['input']!r}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -21,6 +21,8 @@ FIT_TO_SERIES = "a fit with no --space"
 FORECASTER = "the forecaster"
 NO_FORECASTER = "a model with no forecaster"
 
+NO_CAMPAIGN = "--goal learn, --horizon or maps"
+
 
 class Refusal(NamedTuple):
     subject: str
@@ -44,7 +46,16 @@ REFUSALS = (
     Refusal(MAP, ("--origin", "--total over time"), "leave out the later fields, or predict at the stations"),
     Refusal(SCATTERED, ("--total area",), "they have no cells; give --resolution or a grid, or ask for the mean"),
     Refusal(CATEGORY, ("--total", "--explain"), "its values can't be added up"),
-    Refusal(CATEGORY, ("--above", "--below"), "it has no order, and its result has each level's probability already"),
+    Refusal(
+        NO_CAMPAIGN,
+        ("--factors", "--require", "--front", "two goals", "no table"),
+        "that needs a campaign of experiments, and --goal max or min",
+    ),
+    Refusal(
+        CATEGORY,
+        ("--above", "--below", "--require"),
+        "it has no order, and its result has each level's probability already",
+    ),
     Refusal(CATEGORY, ("--goal max", "--goal min"), "it has no greatest or least level"),
     Refusal(
         CATEGORY,
@@ -57,7 +68,7 @@ REFUSALS = (
     Refusal(DISCRETE, ("--no-noise",), "they are what is measured"),
     Refusal(FITTED, ("--kind", "--sold-out"), "it keeps those of its fit"),
     Refusal(FIT_TO_FIELDS, ("--horizon",), "a fit with --time can forecast as it is"),
-    Refusal(FIT_TO_FIELDS, ("--exposure", "--align", "--from", "--sold-out"), "those are for series"),
+    Refusal(FIT_TO_FIELDS, ("--exposure", "--align", "--from", "--sold-out", "--goal"), "those are for series"),
     Refusal(
         FIT_TO_FIELDS,
         ("--model", "--members", "--objective", "--alpha", "--particles", "--config"),

@@ -10,9 +10,11 @@ from renyinp.atomic import check_output_file
 from renyinp.data.units import Bounds
 from renyinp.devices import choose_device
 from renyinp.errors import unknown
+from renyinp.fitting.campaigns import aim_of_a_fit, held_out_regrets
 from renyinp.fitting.choosing import Destination, Naming, fit_to_fields, fit_to_series
 from renyinp.fitting.saving import history_path, model_path
 from renyinp.fitting.settings import Alpha, FitSettings, Settings
+from renyinp.jobs.aims import Goals
 from renyinp.observations.declarations import Declared, Kinds
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, as_names
@@ -45,6 +47,7 @@ def fit(
     bounds: Mapping[str, Bounds] | Bounds | None = None,
     align: str | None = None,
     horizon: int | None = None,
+    goal: Goals | None = None,
     holidays: str | None = None,
     sold_out: str | None = None,
     start: TrainedModel | str | PathLike[str] | None = None,
@@ -95,15 +98,17 @@ def fit(
       A pair alone bounds every output.
     - `align`: "start" measures time from each series' first row, as for patients who enrol on different days.
     - `horizon`: Learn to forecast this many steps. Unless the network's settings are given, nothing else is trained.
+    - `goal`: For campaigns of experiments: "max" or "min" or, of several outputs, a dict such as {"yield": "max"}.
+      The model's `regrets` then say how soon it finds the best run of held-out campaigns, beside two simple rules.
     - `holidays`: With `horizon`, as for `predict`. The model remembers it.
     - `sold_out`: As for `predict`. The model remembers it.
     - `start`: "pretrained", or an earlier fit, whose columns then need not be named. The command calls it `--from`.
-    - `model`: The network's name or settings, as in a `Run`. The default is "gpnp".
-    - `members`: How many networks are averaged, from 1 to 5. The default is 5 for "gpnp", and otherwise 1.
-    - `objective`: Its name or settings, or several to choose among. The default is "renyi".
+    - `model`: The network's name or settings, as in a `Run`. The default is "lgp-table".
+    - `members`: How many networks are averaged, from 1 to 5. The default is 5 for "lgp-table" and "gpnp", and else 1.
+    - `objective`: Its name or settings, or several to choose among. The default is "renyi-marginal".
     - `alpha`: The objective's α, from 0 to 2 or "anneal", or several to choose among.
-    - `particles`: The latent draws for each training task. The default is 4.
-    - `steps`: How long to train. The default is 400, and 10 more for each series, up to 2,000.
+    - `particles`: The latent draws for each training task. The default is 8.
+    - `steps`: How long to train. The default is 40, and 4 more for each series, up to 600.
       With `horizon`, the default is 600.
     - `training`: Other training settings, as in a `Run`.
     - `keep_outliers`: Whether to learn from codes such as −999, and from values that look like typos.
@@ -134,7 +139,7 @@ def fit(
     options |= {"--config": training, "--covariates": covariates, "--category": categories, "--censored": censored}
     subjects = [refusals.FIT_TO_FIELDS if of_fields else refusals.FIT_TO_SERIES]
     subjects += [refusals.NO_FORECASTER] * (horizon is None and start is None)
-    options |= {"--holidays": holidays, "--sold-out": sold_out}
+    options |= {"--holidays": holidays, "--sold-out": sold_out, "--goal": goal}
     refusals.refuse([*subjects, refusals.GRID] if is_gridded(table) else subjects, options)
 
     settings = FitSettings(
@@ -150,6 +155,7 @@ def fit(
         seed=seed,
         horizon=horizon,
         keep_outliers=keep_outliers,
+        has_a_goal=goal is not None,
     )
     declared = Declared({} if kinds is None else kinds, censored, exposure, sold_out)
     spelling = Spelling(encoding, decimal, dates)
@@ -160,6 +166,9 @@ def fit(
         return fit_to_fields(opened, settings, destination)
     naming = Naming(task, x, y, categories, align, declared)
     parsed = naming.read(table, spelling, settings)
-    return fit_to_series(
-        replace(parsed, observations=parsed.observations.with_holidays(holidays)), settings, destination
-    )
+    aim = None if goal is None else aim_of_a_fit(goal, parsed.observations, settings)
+    parsed = replace(parsed, observations=parsed.observations.with_holidays(holidays))
+    fitted = fit_to_series(parsed, settings, destination)
+    if aim is None:
+        return fitted
+    return replace(fitted, regrets=held_out_regrets(fitted, parsed.observations, aim, settings))

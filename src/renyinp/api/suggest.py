@@ -1,39 +1,53 @@
 """`suggest`: what to measure next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from renyinp.cases.campaigns import Campaign
 from renyinp.cases.case import Given, Search
 from renyinp.cases.opening import AnyModel, open_case
+from renyinp.cases.run_sheets import RunSheet, is_about_campaigns, read_sheet
+from renyinp.data.units import Bounds
 from renyinp.errors import InputError, check_range, unknown
 from renyinp.experts.interface import Draws
+from renyinp.factors.stated import Stated
+from renyinp.jobs.aims import LEARN, Aim, Goals
 from renyinp.jobs.answers import Request
 from renyinp.jobs.measurements import GOALS, MAX_COUNT
 from renyinp.jobs.suggestions import Goal, suggestions
 from renyinp.observations.declarations import Kinds, by_output
 from renyinp.observations.frames import Table
-from renyinp.observations.tables import Names
-from renyinp.refusals import refuse, subjects_of_kinds
+from renyinp.observations.tables import Names, as_names
+from renyinp.refusals import EXPERIMENT, NO_CAMPAIGN, is_given, refuse, subjects_of_kinds
+from renyinp.report.campaigns import Plate, draw_campaign
 from renyinp.report.canvas import Plot
+from renyinp.report.choice import shown_series, title_of
 from renyinp.report.destinations import Destinations
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.spreadsheets.writer import write_table
 from renyinp.surveys.netcdf import Gridded
 from renyinp.surveys.opening import named_parts
-from renyinp.trained.files import file_of
+from renyinp.trained.files import any_model, file_of
 from renyinp.training.loop import OnProgress, counting
+
+MAX_CAMPAIGNS = 200
 
 
 def suggest(
     model: AnyModel,
-    table: Table | Gridded,
+    table: Table | Gridded | None = None,
     *,
     count: int = 1,
-    goal: str = "learn",
+    goal: Goals = LEARN,
     output: str | None = None,
+    require: Names = (),
+    factors: Stated | None = None,
+    bounds: Mapping[str, Bounds] | Bounds | None = None,
     candidates: Table | None = None,
     horizon: int | None = None,
     step: str | float | None = None,
@@ -47,6 +61,7 @@ def suggest(
     mask: Table | Gridded | None = None,
     resolution: float | None = None,
     out: str | PathLike[str] | None = None,
+    front: str | PathLike[str] | None = None,
     plot: Plot = None,
     series: Names = (),
     keep_outliers: bool = False,
@@ -62,32 +77,39 @@ def suggest(
     The result has their inputs, their `rank` within the series, what `predict` says there, and the `gain` that each
     adds to those before it: the share of the error that it removes, or the expected improvement on the best value.
 
+    For campaigns of experiments it chooses runs, and adds each one's `chance` of beating the best so far.
     For fields it places new sensors, one batch for them all, and a `gain` is a share of the map's variance.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
-    - `table`: A frame or a path, with what has been measured so far.
+    - `table`: A frame or a path, with what has been measured so far. A campaign needs none to start.
     - `count`: How many to choose for each series, up to 50.
     - `goal`: "learn" leaves the least error at all the candidates. "max" and "min" look for the best value.
+      For campaigns, a dict such as {"yield": "max", "cost": "min"} trades off two outputs.
     - `output`: The one that the goal is about. "learn" is about all of them unless this is given.
+    - `require`: For campaigns, what other outputs must keep to, such as "purity>95".
+    - `factors`: For campaigns, a TOML file or a dict that states the settings of factors, and the limits among them.
+    - `bounds`: As for `predict`.
     - `candidates`: A frame or a path with the inputs to choose among, for every series or for those that it names.
-      The default is the table's blank rows or, if it has none, 50 evenly spaced places.
+      The default is the table's blank rows or, if it has none, 50 evenly spaced places. For campaigns, it is
+      every run that the factors allow, and blank rows are runs in progress.
     - `horizon`, `step`: Or choose among the next steps of each series, as `predict` would make them.
     - `task`, `x`, `y`, `kinds`, `space`, `time`, `covariates`: As for `predict`.
     - `mask`: For fields, a grid that is true or not 0 in the region to map, or a table of its places.
       Sensors may go anywhere in it, unless there are `candidates`.
     - `resolution`: Or the size of the cells of a box around the stations.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
+    - `front`: For campaigns, a file for the runs so far that no other beats in every goal.
     - `plot`, `series`, `keep_outliers`, `seed`, `device`: As for `predict`.
     - `encoding`, `decimal`, `dates`, `on_progress`: The same.
     """
     check_range("count", count, 1, MAX_COUNT)
-    if goal not in GOALS:
+    if isinstance(goal, str) and goal not in GOALS:
         raise unknown("goal", goal, GOALS)
     if (horizon is not None and candidates is not None) or (horizon is None and step is not None):
         raise InputError("give either --candidates or --horizon, and --step only with --horizon")
     if mask is not None and resolution is not None:
         raise InputError("give either --mask or --resolution, not both")
-    files = Destinations(out, plot, table, candidates, mask, covariates, file_of(model))
+    files = Destinations(out, plot, table, candidates, mask, covariates, factors, file_of(model))
     columns = named_parts(task, space, x, time, y)
     given = Given(
         table,
@@ -98,11 +120,23 @@ def suggest(
         seed,
         on_progress,
         covariates,
-        None,
+        bounds,
         mask,
         resolution,
     )
     options = {"suggest": True, "suggest --horizon": horizon, "suggest --series": series, "--mask": mask}
+    model = any_model(model, device)
+    own_options = {"--factors": factors, "--require": require, "--front": front, "no table": table is None}
+    own_options["two goals"] = not isinstance(goal, str) and len(goal) != 1
+    if goal != LEARN and horizon is None and is_about_campaigns(model, given, any(map(is_given, own_options.values()))):
+        refuse([EXPERIMENT], {"--mask": mask, "--resolution": resolution})
+        sheet = read_sheet(model, given, factors, candidates)
+        aim = Aim.of(goal, output, as_names(require), sheet.schema.y)
+        fronts = Destinations(front, None, table, candidates, factors, file_of(model), out)
+        return _next_runs(sheet, given, aim, count, series, files, fronts)
+    refuse([NO_CAMPAIGN], own_options)
+    if not isinstance(goal, str):
+        ((output, goal),) = goal.items()
     case = open_case(model, device, given, options)
     schema = case.unscreened.schema
     outputs = _outputs_for(goal, output, schema.y)
@@ -118,9 +152,28 @@ def suggest(
     return case.restored(result)
 
 
+def _next_runs(
+    sheet: RunSheet, given: Given, aim: Aim, count: int, series: Names, files: Destinations, fronts: Destinations
+) -> Any:
+    schema = sheet.schema
+    names = sheet.runs.observations.names
+    refuse(subjects_of_kinds([schema.outputs[line.output].kind for line in aim.goals]), {"--goal max": True})
+    refuse(subjects_of_kinds([schema.outputs[line.output].kind for line in aim.requirements]), {"--require": True})
+    check_range("the number of campaigns", len(names), 1, MAX_CAMPAIGNS)
+    shown = shown_series(names, series, 1, most=1)[0] if files.plot else 0
+    campaigns = [Campaign(sheet, number, given) for number in range(len(names))]
+    batches = [campaign.next_runs(aim, count) for campaign in campaigns]
+    result = pd.concat(map(Campaign.frame_of, campaigns, batches), ignore_index=True)
+    own = campaigns[shown]
+    plate = Plate(own.known, own.domain, own.outlook, aim, batches[shown].x, sheet.spellings)
+    files.write(result, partial(draw_campaign, plate=plate, title=title_of(sheet.runs.observations, shown)))
+    if fronts.out:
+        write_table(pd.concat(campaign.front(aim) for campaign in campaigns), fronts.out)
+    return sheet.source.restored(result, same_rows=False)
+
+
 def _outputs_for(goal: str, output: str | None, names: Sequence[str]) -> list[int]:
+    if goal != LEARN:
+        return [Aim.of(goal, output, (), names).goals[0].output]
     named = by_output({} if output is None else {output: True}, names)
-    outputs = [at for at, is_named in enumerate(named) if is_named or output is None]
-    if goal != "learn" and len(outputs) > 1:
-        raise InputError(f"--goal {goal} is about one output; give --output with one of {', '.join(names)}")
-    return outputs
+    return [at for at, is_named in enumerate(named) if is_named or output is None]

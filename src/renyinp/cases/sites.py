@@ -1,21 +1,22 @@
 """What `suggest` chooses among for fields: the sites of new sensors, or the next runs of an experiment."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from renyinp.cases.case import Given
 from renyinp.cases.situation import Situation
 from renyinp.errors import InputError, notify
 from renyinp.experts.panel import Panel
+from renyinp.factors.domain import Domain
+from renyinp.factors.learning import space_of, spellings_in
+from renyinp.factors.runs import in_the_users_terms, merged
 from renyinp.jobs.sensors import evenly_thinned
 from renyinp.jobs.suggestions import Offer, Region
-from renyinp.observations.columns import level_labels
+from renyinp.observations.observations import Observations
 from renyinp.observations.splits import asking
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.surveys.arrays import ArraySurvey
@@ -103,34 +104,18 @@ def _region(given: Given, spelling: Spelling, situation: Situation, opened: Open
 
 
 def _runs_within(situation: Situation, opened: Opened) -> Grid:
-    """Runs that fill the ranges of training evenly. A tenth of the values lie at each end, where the best often do."""
-    columns = situation.survey.columns
+    """Runs that fill the space of training evenly."""
+    assert isinstance(opened, TableSurvey)
+    schema = situation.survey.columns.table_schema
     outline = situation.model.outline
-    values = {}
-    typed = {}
-    unit = (1.25 * scipy.stats.qmc.Sobol(len(columns.x), seed=0).random(_RUNS) - 0.125).clip(0, 1)
-    for name, kind, known, share in zip(columns.x, columns.kinds, outline.T, unit.T, strict=True):
+    for name, kind in zip(schema.x, schema.inputs, strict=True):
         if kind.kind not in ("number", "category"):
             raise InputError(f"{name!r} is a {kind.kind}, so give the runs to choose among as --candidates")
-        levels = np.unique(known)
-        span = np.ptp(known)
-        if kind.levels or (len(levels) == 2 and set(levels) == {0, 1}):
-            values[name] = levels[(share * len(levels)).astype(int).clip(max=len(levels) - 1)]
-        else:
-            digits = 0 if not (known % 1).any() and span >= 10 else 2 - int(np.floor(np.log10(span or 1)))
-            values[name] = (levels[0] + share * span).round(digits)
-        typed[name] = _as_spelt(kind.levels, name, opened)[values[name].astype(int)] if kind.levels else values[name]
+    space = space_of(Observations.of_numbers(schema, outline, outline[:, :0]), {})
+    x = Domain(space, schema, outline[0]).spread(_RUNS, np.random.default_rng(0)) if space.factors else outline
     notify("the candidates fill the ranges of the inputs so far; --candidates gives others")
-    frame = pd.DataFrame(typed)
-    return Grid(Axes({"run": _RUNS}, {}, frame), values, ~frame.duplicated().to_numpy())
-
-
-def _as_spelt(levels: Sequence[str], name: str, opened: Opened) -> np.ndarray:
-    """A model knows its levels in lower case."""
-    assert isinstance(opened, TableSurvey)
-    cells = pd.Series(opened.table.source.column(name).dropna().unique(), dtype=object)
-    spellings = dict(zip(level_labels(cells), cells, strict=True))
-    return np.array([spellings.get(level, level) for level in levels], object)
+    frame = in_the_users_terms(x, schema, merged([spellings_in(opened.table.source, schema.x)]))
+    return Grid(Axes({"run": len(x)}, {}, frame), dict(zip(schema.x, x.T, strict=True)), np.ones(len(x), bool))
 
 
 def _distinct(x: np.ndarray) -> np.ndarray:

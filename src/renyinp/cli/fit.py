@@ -8,7 +8,7 @@ from renyinp.atomic import check_output_file
 from renyinp.cli import options
 from renyinp.cli.bounds import bounds_by_output
 from renyinp.cli.console import progress_bar, say, show_path
-from renyinp.cli.kinds import by_name
+from renyinp.cli.kinds import by_name, goals_in
 from renyinp.cli.settings import overruled, read_settings, run_flags
 from renyinp.errors import counted
 
@@ -35,12 +35,13 @@ def command(
     exposure: Annotated[
         str | None, Option(metavar="COL", help="What multiplies the counts, such as days at risk.")
     ] = None,
-    bounds: Annotated[
-        list[str] | None, Option(metavar="[COL=]LOW:HIGH", help="An output's range, such as 0:1 or conc=0:")
-    ] = None,
+    bounds: options.OutputBounds = None,
     align: Annotated[str | None, Option(metavar="start", help="Measure time from each series' first row.")] = None,
     horizon: Annotated[
         int | None, Option(metavar="H", help="Learn to forecast H steps, and end with a backtest.")
+    ] = None,
+    goal: Annotated[
+        str | None, Option(metavar="[COL=]max|min", help="For campaigns: end with how soon the best run is found.")
     ] = None,
     holidays: options.HolidaysOf = None,
     sold_out: options.SoldOut = None,
@@ -69,6 +70,7 @@ def command(
     """
     from renyinp.fitting.saving import model_path
     from renyinp.report.backtests import verdict_lines
+    from renyinp.report.campaigns import regret_lines
     from renyinp.report.comparison import score_lines
 
     check_output_file(model_path(out), config, *(plugin or []))
@@ -92,6 +94,7 @@ def command(
             bounds=bounds_by_output(bounds or [], y or []),
             align=align,
             horizon=horizon,
+            goal=goals_in([goal]) if goal else None,
             holidays=holidays,
             sold_out=sold_out,
             start=start,
@@ -117,9 +120,12 @@ def command(
         for line in score_lines(fitted.held_out, fitted.description.constant_outputs):
             say(line)
         return
-    if fitted.held_out is not None:
+    if fitted.held_out is not None and fitted.regrets is None:
         say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
         for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
+            say(line)
+    if fitted.regrets is not None:
+        for line in regret_lines(fitted.regrets):
             say(line)
     if fitted.related is not None:
         say(f"The neural process has {fitted.related.usual_share:.0%} of a forecast, and more for a new series.")

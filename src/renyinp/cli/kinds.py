@@ -19,3 +19,13 @@ def by_name(option: str, values: list[str], outputs: list[str]) -> dict[str, str
         if found.setdefault(name or outputs[0], value) != value:
             raise InputError(f"{option} was given twice for {name or outputs[0]!r}")
     return found
+
+
+def goals_in(values: list[str]) -> str | dict[str, str]:
+    """
+    >>> goals_in(["max"]), goals_in(["yield=max", "cost=min"])
+    ('max', {'yield': 'max', 'cost': 'min'})
+    """
+    if len(set(values)) == 1 and "=" not in values[0]:
+        return values[0]
+    return by_name("--goal", values, [])

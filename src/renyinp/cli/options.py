@@ -8,7 +8,10 @@ from typer import Argument, Option
 
 from renyinp.errors import InputError
 
-MODELS = "rtnp (the default of train), gpnp (that of fit), np, anp, tnpd, banp, vnp, cnp, convcnp, convgnp or convnp"
+MODELS = (
+    "rtnp (the default of train), lgp-table (that of fit), gpnp, np, anp, tnpd, banp, vnp, cnp, "
+    "convcnp, convgnp or convnp"
+)
 OBJECTIVES = "renyi, elbo, ml, renyi-ml or pointwise"
 DATA = (
     "rbf, matern, periodic, eq, matern52, weakly-periodic, sawtooth, lotka-volterra, synthetic, "
@@ -153,4 +156,7 @@ Step = Annotated[
     Option(
         "--step", metavar="STEP", help="Such as month, business-day, '15 minutes' or 0.5. Default: the series' own."
     ),
+]
+OutputBounds = Annotated[
+    list[str] | None, Option(metavar="[COL=]LOW:HIGH", help="An output's range, such as 0:1 or conc=0:")
 ]

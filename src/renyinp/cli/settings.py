@@ -1,10 +1,10 @@
 """A TOML file's settings, overruled by flags."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
 from renyinp.errors import InputError, unknown
+from renyinp.records import read_toml
 
 _NAMED = ("model", "data", "objective")
 
@@ -14,10 +14,7 @@ def read_settings(
 ) -> dict[str, Any]:
     if path is None:
         return {}
-    try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    settings = read_toml(path)
     for key, value in settings.items():
         if key not in allowed:
             raise unknown(f"setting in {path}:", key, allowed)

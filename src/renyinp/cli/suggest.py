@@ -2,24 +2,35 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import renyinp
 from renyinp.cli import options
+from renyinp.cli.bounds import bounds_by_output
 from renyinp.cli.console import progress_bar
-from renyinp.cli.kinds import by_name
+from renyinp.cli.kinds import by_name, goals_in
 
 
 def command(
     model: options.ModelPath,
-    table: options.TablePath,
+    table: Annotated[
+        Path | None, Argument(metavar="[TABLE]", help="What has been measured so far. A campaign needs none to start.")
+    ] = None,
     count: Annotated[int, Option(metavar="N", help="How many measurements to choose for each series.")] = 1,
     goal: Annotated[
-        str, Option(metavar="learn|max|min", help="Learn the whole course, or find the best value.")
-    ] = "learn",
+        list[str] | None,
+        Option(metavar="learn|[COL=]max|min", help="Learn the whole course, or find the best. Two are traded off."),
+    ] = None,
     output: Annotated[
         str | None, Option(metavar="COL", help="Of several outputs, the one that the goal is about.")
     ] = None,
+    require: Annotated[
+        list[str] | None, Option(metavar="'COL>N'", help="What another output must keep to. May be repeated.")
+    ] = None,
+    factors: Annotated[
+        Path | None, Option(metavar="FILE", help="A TOML file of the factors' settings, and the limits among them.")
+    ] = None,
+    bounds: options.OutputBounds = None,
     candidates: Annotated[
         Path | None, Option(metavar="FILE", help="The inputs to choose among. Default: the blank rows, or a grid.")
     ] = None,
@@ -37,6 +48,9 @@ def command(
     ] = None,
     resolution: options.Resolution = None,
     out: options.OutTable = None,
+    front: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the runs so far that no other beats in every goal.")
+    ] = None,
     plot: options.Panels = None,
     series: options.Series = None,
     seed: options.Seed = 0,
@@ -49,7 +63,7 @@ def command(
 ) -> None:
     """Choose what to measure next.
 
-    For each series, writes a batch of places whose members don't repeat one another.
+    For each series, writes a batch of places whose members don't repeat one another; for a campaign, its next runs.
     """
     from renyinp.spreadsheets.writer import write_csv
 
@@ -58,7 +72,11 @@ def command(
             model,
             table,
             count=count,
-            goal=goal,
+            goal=goals_in(goal or ["learn"]),
+            require=require or (),
+            factors=factors,
+            front=front,
+            bounds=bounds_by_output(bounds or [], y or []),
             output=output,
             candidates=candidates,
             horizon=horizon,

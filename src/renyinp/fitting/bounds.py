@@ -1,6 +1,7 @@
 """The least and greatest values that a user says each output can have."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -11,9 +12,15 @@ from renyinp.observations.declarations import by_output
 from renyinp.observations.observations import Observations
 from renyinp.spreadsheets.cells import column_key
 
+_PERCENTAGE = re.compile("%|percent|pct|yield|purity|conversion|selectivity")
+_LEAST_TOP = 50
+
 
 def checked_bounds(
-    observations: Observations, given: Mapping[str, Bounds] | Bounds | None, inherited: Sequence[Bounds] = ()
+    observations: Observations,
+    given: Mapping[str, Bounds] | Bounds | None,
+    inherited: Sequence[Bounds] = (),
+    are_runs: bool = False,
 ) -> list[Bounds]:
     """A pair for each output, or nothing if none has any. An output that isn't named keeps its `inherited` ones."""
     names = observations.schema.y
@@ -29,6 +36,8 @@ def checked_bounds(
                 f"{name!r} is positive, with a lower limit, so it is kept from going below 0; --bounds overrules that"
             )
             by_key[column_key(name)] = 0, None
+    if are_runs and not inherited:
+        by_key = _bounds_of_results(observations, by_key) | by_key
     if not by_key and not inherited:
         return []
 
@@ -76,6 +85,22 @@ def _amounts(observations: Observations) -> list[str]:
         for name, output, values, sides in columns
         if output.kind == "real" and (sides == BELOW).any() and 0 < np.nanmin(values) < np.nanstd(values)
     ]
+
+
+def _bounds_of_results(observations: Observations, given: Collection[str]) -> dict[str, Bounds]:
+    """A search goes to the edge of what a model allows, so that must not be a negative time, or a yield of 150%."""
+    found: dict[str, Bounds] = {}
+    for name, output, values in zip(observations.schema.y, observations.schema.outputs, observations.y.T, strict=True):
+        values = values[~np.isnan(values)]
+        if column_key(name) in given or output.kind != "real" or not len(values) or values.min() < 0:
+            continue
+        if _PERCENTAGE.search(column_key(name)) and _LEAST_TOP < values.max() <= 100:
+            notify(f"{name!r} is taken as a percentage, from 0 to 100; if it is none, give --bounds")
+            found[column_key(name)] = 0, 100
+        elif values.min() < 2 * values.std():
+            notify(f"{name!r} has never been negative, so it stops at 0; if it can go lower, give --bounds below 0")
+            found[column_key(name)] = 0, None
+    return found
 
 
 def _as_numbers(name: str, ends: Bounds) -> tuple[float, float]:

@@ -80,7 +80,7 @@ def fit_to_series(table: ParsedTable, settings: FitSettings, destination: Destin
         tuning = plan_horizon(table, settings)
         return saved_fit(path, overwrite, device, partial(tune_pretrained, tuning, device, on_progress), tuning.made)
     plan = plan_fit(table, settings)
-    is_the_default = settings.model is None and not table.observations.schema.output_kinds
+    is_the_default = settings.model is None and not table.observations.schema.output_kinds and not plan.details.space
     if settings.horizon is not None or (is_the_default and has_long_series(table)):
         plan = replace(plan, horizon=plan_horizon(table, settings, beside_a_table_model=True))
     return (

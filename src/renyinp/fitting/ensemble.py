@@ -19,6 +19,7 @@ from renyinp.experts.panel import Panel
 from renyinp.fitting import gp
 from renyinp.fitting.bounds import checked_bounds
 from renyinp.fitting.calibration import DRAWS, HeldOut, calibrated
+from renyinp.fitting.campaigns import space_of_campaigns
 from renyinp.fitting.checkpoints import Checkpoints
 from renyinp.fitting.description import constant_outputs, continued, describe
 from renyinp.fitting.folds import Folds
@@ -29,7 +30,7 @@ from renyinp.fitting.warps import with_output_warps
 from renyinp.jobs.baselines import MODEL, pooled_baselines
 from renyinp.jobs.scores import Exam, summary, try_methods
 from renyinp.observations.axes import varies_within_series
-from renyinp.observations.screening import Screening
+from renyinp.observations.screening import CodesAlone, Screening
 from renyinp.observations.splits import hiding
 from renyinp.observations.tables import ParsedTable
 from renyinp.trained import TrainedModel, load
@@ -58,12 +59,14 @@ class Plan:
 
 
 def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
-    observations = Screening(settings.keep_outliers).screened(table.observations)
     earlier = settings.earlier
+    space = space_of_campaigns(table, settings.has_a_goal) if settings.horizon is None else None
+    observations = (CodesAlone if space else Screening)(settings.keep_outliers).screened(table.observations)
     before = earlier.run.data if earlier and isinstance(earlier.run.data, TableData) else None
-    data = describe(
-        observations, checked_bounds(observations, settings.bounds, before.scaling.y.bounds if before else ())
-    )
+    inherited = before.scaling.y.bounds if before else ()
+    data = describe(observations, checked_bounds(observations, settings.bounds, inherited, are_runs=bool(space)))
+    if space:
+        data = data.replace(forecasts=0)
     folds = Folds(observations, settings.seed)
     constant = constant_outputs(observations)
     candidates = settings.candidates(data, len(observations.usable_series))
@@ -77,7 +80,7 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
             notify(f"{message}, and the held-out scores too good")
         data = continued(data, before, earlier.run.digest)
     else:
-        data = with_output_warps(data, folds, gp_steps // 2)
+        data = with_output_warps(data, folds, gp_steps // 2, only_long_tails=bool(space))
     data = data.replace(networks=members)
     candidates = [run.replace(data=data) for run in candidates]
 
@@ -88,6 +91,7 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
         varying_inputs=tuple(sorted({*varying, *before_details.varying_inputs})),
         constant_outputs=tuple(constant),
         candidates=_digests(candidates),
+        space=space,
     )
     return Plan(candidates, PooledGPs(data, folds, gp_steps, earlier), details)
 

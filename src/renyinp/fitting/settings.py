@@ -51,6 +51,7 @@ class FitSettings:
     seed: int = 0
     horizon: int | None = None
     keep_outliers: bool = False
+    has_a_goal: bool = False
 
     def tunes_only_the_forecaster(self) -> bool:
         """Rather than train a table model, with or without a forecaster beside it."""

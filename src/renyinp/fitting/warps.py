@@ -37,13 +37,14 @@ class _Search(NamedTuple):
     """The latent values of levels are not."""
 
 
-def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
+def with_output_warps(data: TableData, folds: Folds, steps: int, only_long_tails: bool = False) -> TableData:
+    """A campaign is after its best results. A warp would spend the model on the poor ones, and inflate its hopes."""
     bank = folds.bank(data.units)
     scale = data.scaling.y
     values = latent_values(folds.observations, data.links)
     # Without links, the search reads the bank's own float32 numbers.
     standardised = scale.standardise(torch.from_numpy(values)) if data.links else bank.y.double()
-    search = _search(data, standardised)
+    search = _search(data, standardised, only_long_tails)
     if not search.is_warped.any():
         return data
     (gp,) = new_gps(1, bank, flexible=True, seed=folds.seed)
@@ -66,7 +67,7 @@ def with_output_warps(data: TableData, folds: Folds, steps: int) -> TableData:
     return data.replace(scaling=data.scaling.replace(y=with_standard_latents(data.units, folds.bank(data.units).y)))
 
 
-def _search(data: TableData, y: Tensor) -> _Search:
+def _search(data: TableData, y: Tensor, only_long_tails: bool) -> _Search:
     sample = _sample_of(y)
     ones = torch.ones(y.shape[1], dtype=torch.float64)
     low, high = _ranges(y)
@@ -78,7 +79,9 @@ def _search(data: TableData, y: Tensor) -> _Search:
         is_amount = data.links and output.kind == "real" and centre[at] == low[at] and _has_a_low_limit(data, at)
         above = (y[:, at] - low[at])[y[:, at] > low[at]]
         has_a_long_tail = not output.levels and len(above) and above.unique().median() < _CROWDED
-        if len(above) and (output.kind == "count" or is_amount or has_a_long_tail):
+        if only_long_tails and output.kind == "real" and not has_a_long_tail:
+            search.is_warped[at] = False
+        elif len(above) and (output.kind == "count" or is_amount or has_a_long_tail):
             search.centre[at] = low[at]
             search.width[at] = above.median()
             search.in_widths[at] = True

@@ -65,7 +65,7 @@ class CorrectingProcess(PooledProcess, RelativeProcess):
         return guide.cleaned()
 
     def _read(self, context: Points, query: Query) -> Reading:
-        gp = self.gp.posterior(context, query.x, self.rescale)
+        gp = self.gp.posterior(context, query.x, self.settled_scales or not self.training)
         context, x = gp.known, torch.cat([context.x, query.x], 1)
         features = torch.cat([self.gp.features(x), _described(gp, context)], -1).to(x.dtype)
         departures = (context.y - gp.prior.mean[:, : context.slots]) / gp.prior.std[:, : context.slots]

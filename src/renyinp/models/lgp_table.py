@@ -9,11 +9,12 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from renyinp.distributions import Gaussian, Mixture, NeuralProcess, Noise, Particles
+from renyinp.distributions.intervals import holds_intervals
 from renyinp.distributions.particles import resampled
 from renyinp.gp import student
 from renyinp.gp.conditional import Conditional
 from renyinp.models.config import Depth, Floor, ModelConfig, SizeOrZero, Width
-from renyinp.nn.misfit import quick_trust
+from renyinp.nn.misfit import OwnScales, quick_trust
 from renyinp.nn.mlp import mlp, shrink_last_layer
 from renyinp.nn.own_process import OwnProcess, beside
 from renyinp.nn.pooled import KNOTS, PooledGP, PooledReading
@@ -57,6 +58,7 @@ class _Given(NamedTuple):
     prior: PooledPrior
     conditional: Conditional
     own_scale: Float[Tensor, "particles tasks outputs"]
+    evidence: Float[Tensor, "particles tasks outputs"]
     log_weights: Float[Tensor, "particles tasks"]
 
 
@@ -87,7 +89,8 @@ class TableProcess(PooledProcess):
         self.register_buffer("proposals", _spread_normals(config.latent))
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
-        reading = self.gp.reading(context.cleaned(), self.rescale)
+        context = context.cleaned()
+        reading = self.gp.reading(context, self.settled_scales or (None if self.training else self.scales(context)))
         if guide is not None:
             z = noise[:, :, 0]
         else:
@@ -102,8 +105,17 @@ class TableProcess(PooledProcess):
         """A sample path keeps to one z."""
         settled = super().settled_on(context, noise)
         assert isinstance(settled, TableProcess)
-        settled.settled_z = self._drawn(self.gp.reading(context.cleaned(), settled.rescale), noise)
+        settled.settled_z = self._drawn(self.gp.reading(context.cleaned(), settled.settled_scales), noise)
         return settled
+
+    @torch.no_grad()
+    def scales(self, context: Points) -> OwnScales | None:
+        """Only a series that no z explains needs them."""
+        if (pooled := self.gp.scales(context)) is None or holds_intervals(context, self.gp.outputs):
+            return pooled
+        reading = _thinned(self.gp.reading(context, None))
+        evidence = self._given(reading, self._proposed(reading)).evidence.logsumexp(0) - math.log(len(self.proposals))
+        return self.gp.scales(context, (evidence - self.gp(reading.points)).clamp(min=0))
 
     def rows_at_once(self, context: int) -> int:
         """Every particle has its own tensor of all pairs of rows and context points."""
@@ -113,10 +125,11 @@ class TableProcess(PooledProcess):
     def _drawn(self, reading: PooledReading, noise: Tensor) -> Float[Tensor, "particles tasks latent"]:
         if not self.config.latent:
             return noise[:, :, 0]
-        if reading.points.slots > TRAINED_CONTEXT:
-            reading = reading.at(spread_places(reading.points))
-        log_weights = self._given(reading, self.proposals[:, None].expand(-1, len(reading.values), -1)).log_weights
+        log_weights = self._given(_thinned(reading), self._proposed(reading)).log_weights
         return self.proposals[resampled(log_weights, noise[0, :, 0, 0], len(noise))]
+
+    def _proposed(self, reading: PooledReading) -> Float[Tensor, "proposals tasks latent"]:
+        return self.proposals[:, None].expand(-1, len(reading.values), -1)
 
     def _given(self, reading: PooledReading, z: Tensor) -> _Given:
         prior = self.own(reading.prior, self.gp.features(reading.points.x).to(z.dtype), z)
@@ -131,7 +144,7 @@ class TableProcess(PooledProcess):
             evidence = student.log_evidence(conditional, freedom)
             own_scale = student.own_scale(conditional, freedom)
         log_weights = (self.temper.sigmoid() * evidence.sum(-1)).log_softmax(0)
-        return _Given(prior, conditional, own_scale, log_weights.to(z.dtype))
+        return _Given(prior, conditional, own_scale, evidence, log_weights.to(z.dtype))
 
     def _covariance(self, left: PooledPrior, right: PooledPrior) -> Tensor:
         return self.gp.kernel_with(self.kernel_shape).covariance(left, right, self.gp.may_be_seasonal)
@@ -154,6 +167,10 @@ class TableProcess(PooledProcess):
         stds = std * (log_widths.clamp(-4, 3) + 0.65 * place - 0.15).exp()
         floor = self.config.min_std + self.std_of_extrapolation(x)
         return Mixture(mean + std * shifts, floor + stds, (logits - 2 * place).log_softmax(0))
+
+
+def _thinned(reading: PooledReading) -> PooledReading:
+    return reading.at(spread_places(reading.points)) if reading.points.slots > TRAINED_CONTEXT else reading
 
 
 def _described(

@@ -142,19 +142,22 @@ class PooledGP(nn.Module):
             known=_with_expected_values(context, state),
         )
 
-    def reading(self, context: Points, rescale: bool | OwnScales) -> PooledReading:
-        known, scales, state = self._rescaled(context, rescale)
+    def reading(self, context: Points, scales: OwnScales | None) -> PooledReading:
+        known = self.prior(context.x).scaled(scales)
         if not holds_intervals(context, self.outputs):
             return PooledReading(context, known, scales, context.y.mT, torch.zeros_like(known.mean), False)
-        state = state or self._given(known, context)
+        state = self._given(known, context)
         assert state.sites is not None
         points = _with_expected_values(context, state)
         return PooledReading(points, known, scales, state.sites.values, state.sites.variances, True)
 
-    def scales(self, context: Points) -> OwnScales | None:
-        """How many times the usual signal and noise each series has, or None if its context shows no more."""
+    def scales(self, context: Points, lead: Tensor | float = 0.0) -> OwnScales | None:
+        """How many times the usual signal and noise each series has, or None if its context shows no more.
+
+        `lead` is how much more log evidence than this GP's a richer model of ordinary series has.
+        """
         known = self.prior(context.x)
-        return self._scales(known, self._given(known, context))
+        return self._scales(known, self._given(known, context), lead)
 
     def noise_scale(self, context: Points) -> Float[Tensor, "tasks outputs"]:
         scales = self.scales(context)
@@ -225,7 +228,7 @@ class PooledGP(nn.Module):
         return self.kernel.freedom if self.flexible else None
 
     @torch.no_grad()
-    def _scales(self, known: PooledPrior, state: Conditioned) -> OwnScales | None:
+    def _scales(self, known: PooledPrior, state: Conditioned, lead: Tensor | float = 0.0) -> OwnScales | None:
         """None if no series needs any. Only those whose distance is a std above the usual are worth the search."""
         given = state.conditional
         count = given.mask.sum(-1).double()
@@ -236,7 +239,7 @@ class PooledGP(nn.Module):
         if not suspect.any():
             return None
         parts = self.covariance(known, known), state.noise_variance.sqrt(), state.values - known.mean
-        log_evidence = state._replace(sites=None).log_evidence(self._freedom)
+        log_evidence = state._replace(sites=None).log_evidence(self._freedom) + lead
         found = own_scales(*(part[suspect] for part in (*parts, given.mask, log_evidence)), self.trust)
         if (found.noise == 1).all():
             return None

@@ -34,13 +34,11 @@ class PooledProcess(NeuralProcess):
         """If its own draws could raise a series' scales, each wild one would make the next wilder."""
         settled = copy.copy(self)
         ones = self.gp.spread.new_ones(len(context.x), self.gp.outputs)
-        settled.settled_scales = self.gp.scales(context) or OwnScales(ones, ones)
+        settled.settled_scales = self.scales(context) or OwnScales(ones, ones)
         return settled
 
-    @property
-    def rescale(self) -> OwnScales | bool:
-        """As `PooledGP.posterior` takes it."""
-        return self.settled_scales or not self.training
+    def scales(self, context: Points) -> OwnScales | None:
+        return self.gp.scales(context)
 
     def familiarity(self, context: Points, query: Query) -> Tensor:
         """For each query and output: 1, falling to 0 for a noisier series than in training, or inputs beyond it."""

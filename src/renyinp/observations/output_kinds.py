@@ -12,6 +12,7 @@ from renyinp.errors import InputError, notify, unknown
 from renyinp.observations.columns import level_labels
 from renyinp.observations.levels import NO, YES, is_blank_level
 from renyinp.observations.names import note_near_twins
+from renyinp.observations.unfinished import UNFINISHED
 from renyinp.spreadsheets.cells import MISSING, first_cell, matches, tidy_name
 
 MAX_LEVELS = {"binary": 2, "ordinal": 50, "category": 20}
@@ -81,7 +82,9 @@ def _holds_quantities(column: pd.Series) -> bool:
         return set(column.dropna().unique()[:3]) != {0, 1}
     filled = column.dropna()
     labels = level_labels(filled.iloc[:: max(1, len(filled) // _SAMPLE)])
-    labels = labels[~labels.isin(MISSING)]
+    labels = labels[~labels.isin([*MISSING, *UNFINISHED])]
+    if labels.empty:
+        return True
     if labels.isin([*NO, *YES]).all():
         distinct = set(level_labels(pd.Series(filled.unique()))) - set(MISSING)
         if distinct <= {*NO, *YES}:

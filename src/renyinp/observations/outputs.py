@@ -11,6 +11,7 @@ from renyinp.data.schema import Output
 from renyinp.errors import InputError
 from renyinp.observations.censoring import flagged_sides, sold_out_sides, without_marks
 from renyinp.observations.levels import numbers_of_levels
+from renyinp.observations.unfinished import without_words
 from renyinp.spreadsheets.cells import first_cell
 
 
@@ -28,7 +29,7 @@ class OutputCells(NamedTuple):
         if output.levels:
             none = np.zeros(len(column), np.int8)
             return cls(column, output, pd.Series(numbers_of_levels(column, output), column.index), none, none > 0)
-        plain, sides, may_equal = without_marks(column)
+        plain, sides, may_equal = without_marks(without_words(column))
         if flags is not None:
             flagged = sold_out_sides(flags) if output.flags_sell_outs else flagged_sides(flags)
             if (opposed := sides * flagged < 0).any():

@@ -9,6 +9,7 @@ from renyinp.errors import InputError
 from renyinp.observations.columns import level_numbers
 from renyinp.observations.new_rows import NewRows
 from renyinp.observations.tables import ParsedTable
+from renyinp.observations.unfinished import UNFINISHED, says
 from renyinp.spreadsheets.cells import column_key, matches, tidy_text
 
 _SAMPLE = 1000
@@ -43,7 +44,7 @@ def own_rows(table: ParsedTable, typed_cells: bool) -> pd.DataFrame:
             frame[column.name] = values if typed_cells or not source.separator else _respelt(column, values)
     if typed_cells and source.separator:
         names = {column_key(name) for name in schema.series_columns}
-        columns = [column if column_key(name) in names else _numbers_if_plain(column) for name, column in frame.items()]
+        columns = [column if column_key(name) in names else numbers_if_plain(column) for name, column in frame.items()]
         frame = pd.concat(columns, axis=1)
     return frame.reset_index(drop=True)
 
@@ -114,12 +115,13 @@ def _respelt(column: pd.Series, values: np.ndarray) -> pd.Series:
     """1.234 looks plain, but beside decimal commas it was read as another number, so values are compared."""
     as_typed = column.where(matches(column, r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"), "nan").astype(object)
     differs = ~np.isclose(as_typed.astype(float), values, rtol=1e-9, atol=0) & ~column.isin(["", "NA"]).to_numpy()
+    differs &= ~says(column, UNFINISHED)
     respelt = column.to_numpy(object, copy=True)
     respelt[differs] = ["" if np.isnan(value) else repr(value).removesuffix(".0") for value in values[differs].tolist()]
     return pd.Series(respelt, column.index, column.dtype)
 
 
-def _numbers_if_plain(column: pd.Series) -> pd.Series:
+def numbers_if_plain(column: pd.Series) -> pd.Series:
     is_plain = isinstance(column.dtype, pd.StringDtype) and matches(column, f"(?:{_PLAIN_NUMBER})?").all()
     return pd.to_numeric(column) if is_plain else column
 

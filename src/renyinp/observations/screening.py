@@ -105,6 +105,19 @@ class Screening:
         return observations.order, _in_time(observations, observations.order)
 
 
+@dataclass(frozen=True)
+class CodesAlone(Screening):
+    """A campaign is a search for the result that stands out, so only a code such as −999 is left out of it."""
+
+    def typos(self, observations: Observations) -> np.ndarray:
+        is_code = np.column_stack([codes_in(values) for values in observations.y.T])
+        return is_code & (not self.keep_outliers) & ~observations.is_censored
+
+    def blanked(self, observations: Observations) -> Observations:
+        """With no note."""
+        return blanked(observations, self.typos(observations))
+
+
 def _where(observations: Observations, is_among: np.ndarray) -> str:
     first = observations.order[is_among[observations.order]][0]
     return f"in {observations.listed(observations.series[is_among])} from {row_name(observations.labels, first)}"

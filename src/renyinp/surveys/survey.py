@@ -132,3 +132,11 @@ def digest_of(observations: Observations, rows: np.ndarray) -> str:
         known = known[np.lexsort(known.T[::-1])]
         digest.update(known[starts_a_run(known)].tobytes())
     return digest.hexdigest()[:12]
+
+
+def survey_of_runs(runs: Observations) -> Survey:
+    """The runs of one experiment, as a single field."""
+    schema = runs.schema
+    columns = Columns(x=schema.x, y=schema.y, kinds=schema.inputs, output_kinds=schema.output_kinds)
+    axes = Axes({}, {}, pd.DataFrame(index=range(1)))
+    return Survey(columns, axes, runs, np.zeros(len(runs.x), int), np.zeros(1, int), np.zeros(1))

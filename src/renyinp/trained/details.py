@@ -2,6 +2,7 @@
 
 from renyinp.data.schema import TableSchema
 from renyinp.data.units import Bounds
+from renyinp.factors.space import Space
 from renyinp.records import Record
 from renyinp.spreadsheets.spelling import Habits
 
@@ -38,3 +39,5 @@ class FitDetails(Record):
     columns: TableSchema | None = None
     """Of a fit that tuned only the forecaster of the shipped model, whose run names no columns."""
     tuning: ForecasterTuning | None = None
+    space: Space | None = None
+    """If its series were campaigns of experiments: the settings that they had."""

@@ -33,7 +33,7 @@ from renyinp.nn.ensemble import Ensemble
 from renyinp.nn.pooled_process import PooledProcess
 from renyinp.observations.links import links_of
 from renyinp.observations.observations import Observations
-from renyinp.observations.screening import Screening
+from renyinp.observations.screening import CodesAlone, Screening
 from renyinp.spreadsheets.spelling import Habits
 from renyinp.trained.base import Model, as_records, note_kept_rows
 from renyinp.trained.details import FitDetails
@@ -71,6 +71,8 @@ class TrainedModel(Model):
     """After a fit of the forecaster: the `scores` of its backtest on the table's last windows."""
     related: RelatedProcess | None = field(default=None, repr=False, compare=False)
     """After such a fit to enough rows: the neural process that learned from all the series."""
+    regrets: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    """Straight after a fit with a `goal`: how soon it finds the best run of held-out campaigns. It isn't saved."""
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, from which `renyinp.load` makes this model again."""
@@ -88,9 +90,10 @@ class TrainedModel(Model):
         if self.forecaster is not None:
             tensors |= self.forecaster.state_dict(prefix=FORECASTER_PREFIX)
         if needs_details := self.columns is not None or self.forecaster is not None:
-            header["details"] = self.details.model_dump(mode="json") | {"habits": self.details.habits._asdict()}
+            header["details"] = self.details.model_dump(mode="json", exclude=set() if self.details.space else {"space"})
+            header["details"]["habits"] = self.details.habits._asdict()
         version = _FITTED_VERSION if needs_details else 1
-        if self.run.model.name == TABLE_MODEL or self.related is not None:
+        if self.run.model.name == TABLE_MODEL or self.related is not None or self.details.space is not None:
             version = _LATENT_GP_VERSION
         if self.related is not None:
             header["related"] = {"run": self.related.run.model_dump(mode="json"), "blend": dict(self.related.blend)}
@@ -162,6 +165,8 @@ class TrainedModel(Model):
     def screening(self, keep_outliers: bool = False) -> Screening:
         """The forecaster takes each series' scale from that series, and a table model from its training."""
         data = self.run.data
+        if self.details.space is not None:
+            return CodesAlone(keep_outliers)
         if isinstance(data, TableData) and self.forecaster is None:
             return Screening(keep_outliers, trained=data.y_range)
         # A model of the paper's data is given its points as they are.
