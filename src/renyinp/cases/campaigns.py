@@ -11,6 +11,7 @@ from renyinp.cases.run_sheets import RunSheet
 from renyinp.data.schema import Column
 from renyinp.data.units import Bounds
 from renyinp.errors import InputError, counted, notify, some_of
+from renyinp.experts.panel import Panel
 from renyinp.factors.domain import Domain
 from renyinp.factors.runs import in_the_users_terms
 from renyinp.fitting.bounds import checked_bounds, overruled_bounds

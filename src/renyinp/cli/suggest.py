@@ -76,7 +76,7 @@ def command(
             require=require or (),
             factors=factors,
             front=front,
-            bounds=bounds_by_output(bounds or [], y or []),
+            bounds=bounds_by_output(bounds or [], y or []) or None,
             output=output,
             candidates=candidates,
             horizon=horizon,

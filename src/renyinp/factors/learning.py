@@ -74,27 +74,31 @@ def space_of(observations: Observations, spellings: Spellings) -> Space:
         for name, kind in zip(schema.x, schema.inputs, strict=True)
     }
     factors: list[Factor] = []
+    explained: set[str] = set()
     for name in sorted(runs.columns, key=lambda name: -len(levels[name])):
-        if name in Space(factors=factors).properties:
+        if name in explained:
             continue
         if levels[name]:
-            others = [other for other in runs.columns if other != name and not Space(factors=factors).factor(other)]
+            others = [other for other in runs.columns if other not in {name, *(each.name for each in factors)}]
             factors.append(_category(name, runs, others, levels, len(observations.x)))
+            explained.update(factors[-1].descriptions)
         else:
             factors.append(_number(name, observations.x[:, schema.x.index(name)], len(observations.names)))
     numbers = runs[[factor.name for factor in factors if not factor.levels]].dropna().drop_duplicates()
-    return Space(factors=sorted(factors, key=lambda factor: schema.x.index(factor.name)), limits=_shares(numbers))
+    factors.sort(key=lambda factor: schema.x.index(factor.name))
+    return Space(factors=tuple(factors), limits=_shares(numbers))
 
 
 def _category(name: str, runs: pd.DataFrame, others: list[str], levels: dict[str, list[str]], rows: int) -> Factor:
     by_level = runs.groupby(name)
     codes = by_level.size().index.astype(int).tolist()
-    descriptions = {}
+    descriptions: dict[str, tuple[float | str | None, ...]] = {}
     for other in others if rows >= _REPEATS * len(codes) else ():
         if by_level[other].nunique().max() == 1:
             values = [None if np.isnan(value) else value for value in by_level[other].first()]
-            descriptions[other] = [levels[other][int(v)] if levels[other] and v is not None else v for v in values]
-    return Factor(name=name, levels=[levels[name][code] for code in codes], descriptions=descriptions)
+            words: dict = dict(enumerate(levels[other]))
+            descriptions[other] = tuple(words.get(value, value) for value in values)
+    return Factor(name=name, levels=tuple(levels[name][code] for code in codes), descriptions=descriptions)
 
 
 def _number(name: str, values: np.ndarray, campaigns: int) -> Factor:
@@ -110,10 +114,10 @@ def _number(name: str, values: np.ndarray, campaigns: int) -> Factor:
     return Factor(name=name, low=low, high=high, step=int(not (distinct % 1).any()), is_logarithmic=is_logarithmic)
 
 
-def _shares(runs: pd.DataFrame) -> list[Limit]:
+def _shares(runs: pd.DataFrame) -> tuple[Limit, ...]:
     """The groups of factors whose sum never changes. Each such factor falls by 1 when another rises by 1."""
     if len(runs) < runs.shape[1] + _REPEATS:
-        return []
+        return ()
     centred = runs - runs.mean()
     limits: dict[tuple[str, ...], Limit] = {}
     for name in runs:
@@ -125,4 +129,4 @@ def _shares(runs: pd.DataFrame) -> list[Limit]:
             total = float(f"{totals.median():.6g}")
             text = f"{' + '.join(group)} = {total:g}"
             limits[group] = Limit(text=text, weights=dict.fromkeys(group, 1), low=total, high=total)
-    return list(limits.values())
+    return tuple(limits.values())

@@ -49,18 +49,18 @@ def overruled(learned: Space, entries: Mapping[str, Any], inputs: Sequence[str])
     stated = [_described(each, learned.factor(each.name)).replace(name=names[column_key(each.name)]) for each in stated]
     own_names = {column_key(factor.name) for factor in stated}
     described = {column_key(name) for factor in stated for name in factor.descriptions} - own_names
-    factors = [
+    factors = tuple(
         factor.replace(
             descriptions={name: each for name, each in factor.descriptions.items() if column_key(name) not in own_names}
         )
         for factor in [*stated, *(each for each in learned.factors if column_key(each.name) not in own_names)]
         if column_key(factor.name) not in described
-    ]
+    )
     if LIMITS not in entries:
         return Space(factors=factors, limits=learned.limits)
     texts = entries[LIMITS] if isinstance(entries[LIMITS], list | tuple) else [entries[LIMITS]]
     numbers = [factor.name for factor in factors if not factor.levels]
-    return Space(factors=factors, limits=[limit for text in texts for limit in limits_in(text, numbers)])
+    return Space(factors=factors, limits=tuple(limit for text in texts for limit in limits_in(text, numbers)))
 
 
 def _factor(name: str, entry: Any) -> Factor:
@@ -89,7 +89,7 @@ def _listed(name: str, settings: list[Any]) -> Factor:
     levels = pd.Series([tidy_name(each) for each in settings])
     if len(levels) > MAX_LEVELS or (levels == "").any() or level_labels(levels).duplicated().any():
         raise InputError(f"{name!r} must have up to {MAX_LEVELS} levels, of which none is blank or listed twice")
-    return Factor(name=name, levels=levels.tolist())
+    return Factor(name=name, levels=tuple(levels))
 
 
 def _range(name: str, entry: dict[str, Any]) -> Factor:
@@ -118,7 +118,7 @@ def _described(stated: Factor, learned: Factor | None) -> Factor:
     if learned is None or not learned.levels:
         return stated
     if stated.values:
-        stated = Factor(name=stated.name, levels=[f"{value:.15g}" for value in stated.values])
+        stated = Factor(name=stated.name, levels=tuple(f"{value:.15g}" for value in stated.values))
     known = level_labels(pd.Series(learned.levels, dtype=object))
     labels = level_labels(pd.Series(stated.levels, dtype=object))
     own = {column_key(name): name for name in stated.descriptions}
@@ -126,7 +126,8 @@ def _described(stated: Factor, learned: Factor | None) -> Factor:
     for name, values in learned.descriptions.items():
         shown = dict(zip(known, values, strict=True))
         given = descriptions.pop(own.get(column_key(name), ""), [None] * len(labels))
-        descriptions[name] = [shown.get(label) if each is None else each for label, each in zip(labels, given)]  # noqa: B905
+        pairs = zip(labels, given, strict=True)
+        descriptions[name] = [shown.get(label) if each is None else each for label, each in pairs]
     return stated.replace(descriptions=descriptions)
 
 

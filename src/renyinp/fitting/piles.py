@@ -20,7 +20,8 @@ def piles_in(observations: Observations) -> list[Bounds]:
     """
     rows = observations.usable_rows
     found: list[Bounds] = []
-    for name, output, values in zip(observations.schema.y, observations.schema.outputs, observations.y[rows].T):  # noqa: B905
+    schema = observations.schema
+    for name, output, values in zip(schema.y, schema.outputs, observations.y[rows].T, strict=True):
         low, high = (_pile(values, observations.axis[rows], end) if output.is_plain else None for end in (0, -1))
         for value, side in ((low, "below"), (high, "above")):
             if value is not None:

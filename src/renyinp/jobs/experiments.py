@@ -67,6 +67,9 @@ def promising_runs(outlook: Outlook, options: Options, aim: Aim, count: int) -> 
     predictive = outlook.predictive(x)
     ladders = Ladders.of(aim, aim.reached(outlook.known.x, outlook.known.y), predictive)
     merits = ladders.merits(ladders.marginal(predictive, len(x)), ladders.open_cells())
+    if not merits.any():
+        # No run can beat a result at the output's bound, so the likeliest to match it come first.
+        x = x[np.argsort(-aim.scores(predictive.mean.numpy()).sum(-1), kind="stable")]
     if options.listed is None and options.domain.size > _SPREAD:
         x, merits = _refined(outlook, options, ladders, x, merits, rng)
 

@@ -238,9 +238,10 @@ class PooledGP(nn.Module):
             suspect &= (state.intervals.has_low & state.intervals.has_high).any(-1)
         if not suspect.any():
             return None
-        parts = self.covariance(known, known), state.noise_variance.sqrt(), state.values - known.mean
+        covariance, noise_std = self.covariance(known, known)[suspect], state.noise_variance.sqrt()[suspect]
+        residuals = (state.values - known.mean)[suspect]
         log_evidence = state._replace(sites=None).log_evidence(self._freedom) + lead
-        found = own_scales(*(part[suspect] for part in (*parts, given.mask, log_evidence)), self.trust)
+        found = own_scales(covariance, noise_std, residuals, given.mask[suspect], log_evidence[suspect], self.trust)
         if (found.noise == 1).all():
             return None
         return OwnScales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from renyinp.errors import counted
 from renyinp.factors.dials import Dial
@@ -113,7 +113,7 @@ def _draw_front(axes: Axes, plate: Plate, bands: np.ndarray) -> None:
 def _draw_made(axes: Axes, x: np.ndarray, y: np.ndarray, is_met: np.ndarray) -> None:
     axes.plot(x[is_met], y[is_met], ".", color=RED, label="made")
     if not is_met.all():
-        axes.plot(x[~is_met], y[~is_met], "x", color=GREY, markersize=4, label="missed a requirement")
+        axes.plot(x[~is_met], y[~is_met], "x", color=GREY, markersize=4, label="not allowed")
 
 
 def _draw_effect(axes: Axes, dial: Dial, settings: np.ndarray, expected: np.ndarray) -> None:
@@ -123,7 +123,7 @@ def _draw_effect(axes: Axes, dial: Dial, settings: np.ndarray, expected: np.ndar
     by_group = pd.DataFrame({"setting": settings, "expected": expected}).groupby(groups)
     places = by_group.setting.mean()
     low, high = (by_group.expected.quantile(level) for level in INTERVAL)
-    axes.vlines(places, low, high, color=GREY, alpha=0.35, linewidth=4, label="expected, as the other factors vary")
+    axes.vlines(places, low, high, color=GREY, alpha=0.35, linewidth=4, label="expected")
     axes.plot(places, by_group.expected.mean(), "_" if dial.factor.levels else "-", color=GREY, markersize=9)
 
 
@@ -137,7 +137,7 @@ def _draw_design(axes: Axes, plate: Plate, dial: Dial) -> None:
 
 
 def _mark(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
-    axes.plot(x, y, "s", color=BLUE, markersize=4, label="suggested, with its rank")
+    axes.plot(x, y, "s", color=BLUE, markersize=4, label="suggested")
     for rank, place in enumerate(zip(x, y, strict=True), 1):
         axes.annotate(str(rank), place, (4, 2), textcoords="offset points", color=BLUE)
 
@@ -146,6 +146,8 @@ def _name_the_factor(axes: Axes, plate: Plate, dial: Dial) -> None:
     axes.set_xlabel(label(dial.factor.name))
     if dial.factor.is_logarithmic:
         axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
     if levels := plate.domain.schema.inputs[dial.column].levels:
         spellings = plate.spellings.get(column_key(dial.factor.name), {})
         names = [label(spellings.get(level, level), 16) for level in levels]
