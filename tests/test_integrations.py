@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from botorch.acquisition import qLogExpectedImprovement
+from botorch.acquisition import qKnowledgeGradient, qLogExpectedImprovement
 from botorch.acquisition.objective import ScalarizedPosteriorTransform
 from botorch.optim import optimize_acqf
 from helpers import lines_table, narrow
@@ -94,6 +94,19 @@ def test_identical_candidates_are_worth_the_same_and_the_gradient_is_right(regre
     step = torch.tensor([0.02, 0.0])[:q, None]
     slope = (value(x.detach() + step) - value(x.detach() - step)) / 0.04
     torch.testing.assert_close(torch.autograd.grad(found.sum(), x)[0][:, 0, 0], slope, rtol=0.1, atol=0.01)
+
+
+def test_a_fantasy_is_the_gaussian_conditional_and_serves_the_knowledge_gradient(regressor):
+    surrogate, x = Surrogate(regressor.model_, *KNOWN), torch.tensor([[6.0], [7.0]]).double()
+    joint = surrogate.posterior(x).distribution
+    (first, shared), (_, second) = joint.covariance_matrix
+    told = surrogate.condition_on_observations(x[:1], joint.mean[:1, None] + 5).posterior(x[1:])
+    torch.testing.assert_close(told.mean[0, 0], joint.mean[1] + 5 * shared / first)
+    torch.testing.assert_close(told.variance[0, 0], second - shared**2 / first)
+    gradient = qKnowledgeGradient(surrogate, num_fantasies=2)
+    # The first point is to be measured. The others are where each fantasy then takes its best to be.
+    measured_late, measured_early = gradient(torch.tensor([[6.0, 7, 0], [0.5, 7, 0]]).double()[..., None])
+    assert measured_late.isfinite() and measured_late != measured_early
 
 
 def test_the_optimiser_finds_the_top_of_a_rising_line(regressor):

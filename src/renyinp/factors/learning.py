@@ -40,10 +40,15 @@ def are_campaigns(observations: Observations) -> bool:
         return bool(is_varied.sum() > 2 or len(np.unique(observations.axis)) <= _MOST_LISTED)
     if np.isclose(steps, np.median(steps), rtol=0.02).mean() >= _MOSTLY:
         return False
-    is_varied[schema.along] = False
+    # Shares of a mixture fall as the first one rises, so each input's line along that is taken out.
+    centred = observations.x - pd.DataFrame(observations.x).groupby(observations.series).transform("mean").to_numpy()
+    centred = np.nan_to_num(centred)
+    slopes = np.linalg.lstsq(centred[:, [schema.along]], centred)[0]
+    variances = (centred - centred[:, [schema.along]] @ slopes).var(0)
+    is_free = is_varied & (variances > _ROUNDING**2 * centred.var(0))
     # Between rows in no order, the mean square of a change is twice the variance.
-    variances = pd.DataFrame(observations.x[:, is_varied]).groupby(observations.series).var().mean()
-    return bool((np.nanmean(changes[:, is_varied] ** 2, 0) > 2 * _MOSTLY * variances).all())
+    jumps = np.nanmean(changes[:, is_free] ** 2, 0)
+    return bool(is_free.any() and (jumps > 2 * _MOSTLY * variances[is_free]).all())
 
 
 def are_factors(observations: Observations) -> bool:

@@ -95,7 +95,7 @@ def _listed(name: str, settings: list[Any]) -> Factor:
 def _range(name: str, entry: dict[str, Any]) -> Factor:
     for key, value in entry.items():
         if key not in _OF_A_RANGE:
-            raise unknown(f"setting of {name!r}:", key, _OF_A_RANGE)
+            raise InputError(f"the range of {name!r} has {key!r}, but takes only these: {', '.join(_OF_A_RANGE)}")
         is_a_switch = key in ("whole", "log")
         if not (isinstance(value, bool) if is_a_switch else _is_a_number(value)):
             raise InputError(f"{key} in {name!r} must be {'true or false' if is_a_switch else 'a number'}")

@@ -1,0 +1,156 @@
+"""Choosing the next runs of an experiment, from earlier campaigns or from none."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+import torch
+
+import renyinp
+from renyinp import InputError, Notice, Predictive
+from renyinp.distributions import Gaussian
+from renyinp.jobs.aims import Aim, Ladders
+from renyinp.jobs.regrets import _at_random, regrets_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
+
+FACTORS = ["Ligand", "heat"]
+CONES = {"PPh3": 145, "XPhos": 210, "dppf": 110, "SPhos": 200}
+BY_FAMILY = [{"PPh3": 10, "XPhos": 35, "dppf": 0, "SPhos": 20}, {"PPh3": 35, "XPhos": 5, "dppf": 0, "SPhos": 10}]
+
+
+def campaign(number):
+    """Even substrates like XPhos, and odd ones PPh3. All like heat, which spoils the purity."""
+    rng = np.random.default_rng(number)
+    runs = pd.DataFrame(itertools.product(CONES, [40, 60, 80]), columns=FACTORS).assign(substrate=f"s{number}")
+    runs["yield"] = runs.Ligand.map(BY_FAMILY[number % 2]) + runs.heat / 2 + rng.normal(0, 2) + rng.normal(size=12)
+    return runs.assign(purity=105 - runs.heat / 7 + rng.normal(0, 0.2, 12)).round(1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    table = pd.concat(map(campaign, range(18)))
+    settings = {"members": 1, "steps": 10, "goal": {"yield": "max"}}
+    return renyinp.fit(table, task="substrate", x=FACTORS, y=["yield", "purity"], **settings)
+
+
+def suggested(model, runs=None, **options):
+    return renyinp.suggest(model, runs, **{"goal": {"yield": "max"}} | options)
+
+
+def settings_of(runs):
+    return list(zip(runs.Ligand, runs.heat, strict=True))
+
+
+def gaussian(means, stds):
+    return Predictive(Gaussian(*(torch.tensor([part]).double() for part in (means, stds))))
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("max", 1), ("min", -1)])
+def test_the_gain_and_the_chance_are_those_of_the_closed_form(goal, sign):
+    means, stds, best = np.array([0.0, 1, -1, 0.4]), np.array([1, 0.5, 0.7, 2]), 0.5
+    predictive = gaussian([[mean, 96] for mean in means], [[std, 2] for std in stds])
+    ladders = Ladders.of(Aim.of(goal, None, ["b>95"], ["a", "b"]), np.array([[sign * best]]), predictive)
+    chances = ladders.marginal(predictive, len(means))
+    lead, normal = sign * (means - best) / stds, scipy.stats.norm
+    improvement = stds * (lead * normal.cdf(lead) + normal.pdf(lead))
+    np.testing.assert_allclose(ladders.gains(chances, ladders.open_cells()), improvement * normal.cdf(0.5), atol=0.015)
+    np.testing.assert_allclose(ladders.chance_of_a_best(chances), normal.cdf(lead) * normal.cdf(0.5), rtol=1e-6)
+
+
+def test_two_goals_gain_the_area_that_a_run_adds_under_the_front():
+    predictive = gaussian([[2.5, 2.5], [0.5, 2.0]], [[0.5, 0.5], [0.01, 0.01]])
+    ladders = Ladders.of(Aim.of({"a": "max", "b": "max"}, None, [], "ab"), np.array([[1.0, 3], [3, 1]]), predictive)
+    a, b = np.random.default_rng(0).normal(2.5, 0.5, (2, 100_000))
+    areas = (a - 1) * (b - 1) + 0.2 * ((a - 3).clip(0) + (b - 3).clip(0))
+    gains = ladders.gains(ladders.marginal(predictive, 2), ladders.open_cells())
+    np.testing.assert_allclose(gains, [areas.mean(), 0], atol=0.03)
+
+
+def test_the_regret_of_random_runs_is_the_mean_over_every_order():
+    scores = np.array([3.0, 9, 4, 4, 0])
+    every = [regrets_of(scores, list(order)) for order in itertools.permutations(range(5), 3)]
+    np.testing.assert_allclose(_at_random(scores, 3), np.mean(every, 0))
+
+
+def test_a_fit_is_judged_by_its_regret_and_keeps_its_space(model, tmp_path):
+    regrets = model.regrets.set_index("method").regret
+    assert regrets["model"] < regrets["random"] / 2
+    model.save(tmp_path / "model.safetensors")
+    pd.testing.assert_frame_equal(suggested(tmp_path / "model.safetensors", count=2), suggested(model, count=2))
+
+
+def test_a_first_batch_covers_both_families(model):
+    assert sorted(settings_of(suggested(model, count=2))) == [("PPh3", 80), ("XPhos", 80)]
+
+
+@pytest.mark.parametrize(("number", "best"), [(40, "XPhos"), (41, "PPh3")])
+def test_one_run_tells_the_family_and_the_prediction_holds(model, number, best):
+    runs = campaign(number).set_index(FACTORS)
+    chosen = suggested(model, runs.loc[[("XPhos", 40)]].reset_index()).iloc[0]
+    assert (chosen.substrate, chosen.Ligand, chosen.heat) == (f"s{number}", best, 80)
+    assert chosen.yield_mean == pytest.approx(runs["yield"][best, 80], abs=8) and chosen.chance > 0.9
+
+
+@pytest.mark.parametrize("cell", ["", "running", "Failed"])
+def test_a_run_with_no_result_is_neither_repeated_nor_a_zero(model, cell):
+    runs = pd.DataFrame({"ligand": ["xphos"] * 2, "heat": [40, 80], "yield": ["55", cell], "purity": ["99", ""]})
+    chosen = suggested(model, runs, count=10).set_index(["ligand", "heat"])
+    assert len(chosen) == 10 and not chosen.index.isin([("xphos", 40), ("xphos", 80)]).any()
+    assert chosen.yield_mean["xphos", 60] == pytest.approx(65, abs=6)
+
+
+def test_a_batch_allows_for_a_run_in_progress(model):
+    first = suggested(model)[FACTORS].assign(**{"yield": "running", "purity": ""})
+    assert settings_of(suggested(model, first)) == settings_of(suggested(model, count=2))[1:]
+
+
+def test_a_requirement_keeps_the_heat_down(model):
+    assert set(suggested(model, goal="max", require="purity > 95", count=2).heat) == {60}
+
+
+def test_the_front_has_the_runs_that_no_other_beats(model, tmp_path):
+    runs = campaign(40).iloc[:7].assign(purity=lambda runs: 105 - runs.heat / 8)
+    files = {"front": tmp_path / "front.csv", "plot": tmp_path / "front.png"}
+    suggested(model, runs, goal={"yield": "max", "purity": "max"}, **files)
+    assert settings_of(pd.read_csv(files["front"])) == [("XPhos", 40), ("XPhos", 60), ("XPhos", 80)]
+    assert files["plot"].exists()
+
+
+def test_a_new_ligand_borrows_from_those_like_it(model):
+    ligands = {name: {"cone": cone} for name, cone in (CONES | {"Bulky": 212, "Small": 108}).items()}
+    candidates = pd.DataFrame({"Ligand": ["Small", "Bulky"], "heat": 80})
+    options = {"factors": {"ligand": ligands}, "candidates": candidates, "count": 2}
+    with pytest.warns(Notice, match="never saw"):
+        chosen = suggested(model, campaign(40).iloc[[3]], **options)
+    assert chosen.Ligand.tolist() == ["Bulky", "Small"]
+    assert chosen.yield_mean[0] > chosen.yield_mean[1] + 10
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"factors": {"heet": [40]}}, "choose from Ligand, heat"),
+        ({"factors": {"heat": ["hot"]}}, "holds numbers"),
+        ({"require": "purity"}, "can't read the requirement"),
+        ({"goal": "max"}, "one output"),
+        ({"runs": campaign(0)}, "every run has been made"),
+        ({"runs": campaign(0).iloc[:2].assign(heat=[40, None])}, "needs a setting of every factor"),
+    ],
+)
+def test_a_wrong_question_gets_its_cause(model, options, words):
+    with pytest.raises(InputError, match=words):
+        suggested(model, **options)
+
+
+def test_one_campaign_alone_goes_from_a_design_to_the_best_run_that_can_be_made():
+    share = {"from": 0, "to": 1}
+    factors = {"a": share, "b": share, "layers": {"from": 1, "to": 9, "whole": True}, "limits": "a + b = 1"}
+    options = {"goal": "min", "y": "seconds", "factors": factors}
+    runs = renyinp.suggest("pretrained", count=14, **options)[["a", "b", "layers"]]
+    runs["seconds"] = 1 + 900 * (runs.a - 0.3) ** 2 + 20 * (runs.layers - 4) ** 2
+    best = renyinp.suggest("pretrained", runs, **options).iloc[0]
+    assert best.a == pytest.approx(0.3, abs=0.12) and best.a + best.b == pytest.approx(1) and best.layers in (3, 4, 5)
+    assert best["seconds_q0.05"] >= 0
