@@ -107,6 +107,16 @@ def test_a_batch_allows_for_a_run_in_progress(model):
     assert settings_of(suggested(model, first)) == settings_of(suggested(model, count=2))[1:]
 
 
+def test_once_every_run_is_made_only_the_best_is_repeated(model):
+    with pytest.warns(Notice, match="these repeat"):
+        assert settings_of(suggested(model, campaign(40), count=4)) == [("XPhos", 80)]
+
+
+def test_behind_a_sure_winner_come_good_runs_and_not_long_shots(model):
+    chosen = suggested(model, campaign(40).iloc[[0, 3]], count=3)
+    assert chosen.yield_mean.min() > 50
+
+
 def test_a_requirement_keeps_the_heat_down(model):
     assert set(suggested(model, goal="max", require="purity > 95", count=2).heat) == {60}
 
@@ -136,7 +146,7 @@ def test_a_new_ligand_borrows_from_those_like_it(model):
         ({"factors": {"heat": ["hot"]}}, "holds numbers"),
         ({"require": "purity"}, "can't read the requirement"),
         ({"goal": "max"}, "one output"),
-        ({"runs": campaign(0)}, "every run has been made"),
+        ({"runs": campaign(0).assign(**{"yield": "failed", "purity": ""})}, "every run has been made"),
         ({"runs": campaign(0).iloc[:2].assign(heat=[40, None])}, "needs a setting of every factor"),
     ],
 )

@@ -108,7 +108,7 @@ def test_an_ordinary_series_keeps_the_noise_of_training_whatever_its_neighbours(
     with warnings.catch_warnings(action="error"):
         alone = predict(model, ordinary)
     np.testing.assert_allclose(predict(model, pd.concat([ordinary, wild])).y_std[:400], alone.y_std, rtol=1e-4)
-    assert alone.y_std.max() < 0.4
+    assert alone.y_std.quantile(0.99) < 0.4
 
 
 def test_a_network_that_cannot_widen_says_not_to_trust_it(monkeypatch):

@@ -22,7 +22,7 @@ WARD = ROOT / "tests/formats/2/ward/model.safetensors"
 @pytest.fixture(scope="module")
 def model():
     """Of straight lines with a noise of 1. An input `arm` raises a value by 15, and `room` does nothing."""
-    return renyinp.fit(with_arms(40, 0), task="id", x=["day", "arm", "room"], y="kg", steps=40, members=1)
+    return renyinp.fit(with_arms(40, 0), task="id", x=["day", "arm", "room"], y="kg", steps=40, members=3)
 
 
 def with_arms(series, seed):

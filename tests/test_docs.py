@@ -9,13 +9,20 @@ from helpers import ROOT
 
 from renyinp import Run
 from renyinp.cli.settings import read_settings
-from renyinp.data.config import RunLength
-from renyinp.data.table import TableData
 from renyinp.extend import DataConfig
+from renyinp.fitting import settings as fit_settings
 
 pytestmark = pytest.mark.usefixtures("untrained_baseline")
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.fixture(autouse=True)
+def _short_fits(monkeypatch):
+    monkeypatch.setattr(fit_settings, "_EFFORT", fit_settings._EFFORT._replace(most_steps=5))
+    monkeypatch.setattr(fit_settings, "FOLDS", 2)
+    monkeypatch.setattr("renyinp.fitting.horizons.STEPS", 5)
+    monkeypatch.setattr("renyinp.fitting.fields.STEPS", 10)
 
 
 def blocks(language):
@@ -26,13 +33,12 @@ def blocks(language):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run_and_print_numbers(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(TableData, "protocol", RunLength(steps=20))
     monkeypatch.setattr(DataConfig, "members", dict(DataConfig.members))
     exec(code, {"__name__": "example"})
     assert re.search(r"\d\.\d", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("code", blocks("toml"))
+@pytest.mark.parametrize("code", [each for each in blocks("toml") if each.id != "experiments.md"])
 def test_settings_examples_make_a_run(code, tmp_path):
     (tmp_path / "run.toml").write_text(code)
     settings = read_settings(tmp_path / "run.toml")
@@ -58,15 +64,14 @@ def test_links_lead_to_files_and_headings(page):
         ("forecasting.md", ["next.csv", "parts.png", "sea.safetensors"]),
         ("maps.md", ["map.csv", "map.png", "sensors.png"]),
         ("decisions.md", ["line.png", "ranked.csv", "next.png", "inputs.png"]),
+        ("experiments.md", ["plate.csv", "plate.png", "front.csv", "front.png", "design.csv"]),
     ],
 )
 def test_the_guides_commands_run(command, tmp_path, monkeypatch, page, files):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(TableData, "protocol", RunLength(steps=20))
-    monkeypatch.setattr("renyinp.fitting.horizons.STEPS", 5)
-    monkeypatch.setattr("renyinp.fitting.fields.STEPS", 10)
     found = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
     exec(found[0][1], {})
+    (tmp_path / "factors.toml").write_text(dict(found).get("toml", ""))
     lines = [shlex.split(code)[1:] for language, code in found if language == "sh"]
     assert {command(*line).status for line in lines} == {0}
     assert all((tmp_path / name).exists() for name in files)

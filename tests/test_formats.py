@@ -69,9 +69,9 @@ def test_a_stored_fit_that_finished_is_left_alone_and_one_that_did_not_resumes(t
     assert (folder / "model.safetensors").read_bytes() == (CLINIC / "model.safetensors").read_bytes()
     stored = finished.run.data
 
-    def with_the_stored_last_digits(*arguments):
+    def with_the_stored_last_digits(*arguments, **options):
         """The release named a run by every digit of its units, and the last ones vary with the CPU."""
-        found = with_output_warps(*arguments).units
+        found = with_output_warps(*arguments, **options).units
         values = torch.linspace(1, 100, 50, dtype=torch.float64)[:, None].expand(-1, stored.shape[1])
         torch.testing.assert_close(found.y.standardise(values), stored.units.y.standardise(values))
         return stored

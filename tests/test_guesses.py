@@ -77,7 +77,7 @@ def test_only_rows_that_were_offered_are_suggested_each_once_and_as_they_were_sp
     offered = pd.DataFrame({"base": ["B", "b", "c", "a"], "ligand": ["q", "q", "r", "p"]})
     found = renyinp.suggest(of_campaigns, known, candidates=offered[:1], goal="max")
     assert found[["base", "ligand"]].to_numpy().tolist() == [["B", "q"]] and found.y_mean[0] > 25
-    with pytest.warns(Notice, match="fewer than 4 candidates that are new or worth repeating"):
+    with pytest.warns(Notice, match="fewer than 4 candidates that are new"):
         found = renyinp.suggest(of_campaigns, known, candidates=offered, goal="max", count=4)
     assert found[["base", "ligand"]].to_numpy().tolist() == [["B", "q"], ["c", "r"]]
     with pytest.raises(InputError, match="a plot needs an input of numbers"):
@@ -94,6 +94,6 @@ def test_an_experiment_repeats_neither_a_candidate_nor_a_poor_run():
         found = renyinp.suggest(model, made, candidates=pd.concat([poor, new]), goal="max", count=6)
     assert found.heat.tolist() == [170, 110]
     assert len(renyinp.suggest(model, made, candidates=new, count=3)) == 2
-    with pytest.raises(InputError, match="every candidate has been measured"):
+    with pytest.raises(InputError, match="every run has been made"):
         renyinp.suggest(model, made, candidates=poor, goal="max")
     assert renyinp.suggest(model, made.assign(mixer=made.mixer.str.upper()), goal="max").mixer[0] == "NEW"

@@ -96,7 +96,7 @@ def test_glitches_do_the_other_series_no_harm(model):
     table = arcs(60, 0)
     table.loc[[40, 300], "y"] *= 5
     table.loc[[130, 410], "y"] *= 30
-    clean, spoiled = (score(each, arcs(30, 1)).crps[0] for each in (model, fit(table, **QUICK)))
+    clean, spoiled = (score(each, arcs(30, 1)).crps[0] for each in (model, fit(table, **QUICK | {"steps": 150})))
     assert spoiled < 1.15 * clean
 
 
@@ -135,3 +135,16 @@ def test_going_on_from_a_fit_keeps_what_it_learned(model):
         fit(arcs(5, 2).rename(columns={"y": "z"}), **few | {"y": "z"}, start=model)
     with pytest.raises(InputError, match="only from pretrained, or from a model"):
         fit(arcs(5, 2), **few, start="pretrained-1")
+
+
+def test_a_pile_of_equal_values_is_a_limit_and_spoils_nothing_above_it():
+    def floored(table):
+        return table.assign(y=table.y.clip(lower=5.5))
+
+    with pytest.warns(Notice, match="never to go below"):
+        model = fit(floored(arcs(60, 0)), **QUICK)
+    table = floored(arcs(40, 1))
+    rows = hidden(model, table, table.x % 2 == 0)
+    above = rows[rows.y > 5.7]
+    assert rows["y_q0.05"].min() == 5.5 and 0.8 < above.inside.mean() < 0.99
+    assert (above["y_q0.95"] - above["y_q0.05"]).median() < 0.35

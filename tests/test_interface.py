@@ -16,7 +16,9 @@ def breaks(released, current):
     by_position = [[name for name, positional, _ in each if positional] for each in (released, current)]
     defaults = {name: default for name, _, default in current}
     found = [
-        f"{name} is gone, or has another default" for name, _, default in released if defaults.get(name) != default
+        f"{name} is gone, or has another default"
+        for name, _, default in released
+        if name not in defaults or default not in ("required", defaults[name])
     ]
     found += [
         f"{name} is newly required"

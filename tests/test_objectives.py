@@ -97,6 +97,15 @@ def test_pointwise_is_the_bound_over_the_marginals():
     assert bound(LinearGaussian(), "pointwise", alpha=0.5) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.parametrize("alpha", [0, 0.5])
+def test_the_marginal_bound_is_that_of_each_target_alone(alpha):
+    marginals = Normal(PRIOR[0] * X, (SIGMA**2 + (PRIOR[1] * X) ** 2).sqrt()).log_prob(Y)
+    variances = 1 / (PRIOR[1] ** -2 + X**2 / SIGMA**2)
+    posteriors = zip(variances * (PRIOR[0] / PRIOR[1] ** 2 + X * Y / SIGMA**2), variances.sqrt(), strict=True)
+    expected = marginals.sum() - sum(renyi_divergence(PROPOSAL, each, alpha) for each in posteriors)
+    assert bound(LinearGaussian(), "renyi-marginal", alpha=alpha) == pytest.approx(expected.item(), abs=0.03)
+
+
 def gradient_errors(alpha):
     """How many standard errors lie between the mean doubly reparameterised gradient and the mean plain one."""
     model, generator, differences = LinearGaussian((0.0, 0.8)), torch.Generator().manual_seed(0), []

@@ -56,6 +56,7 @@ def stacked(runs, device=CPU):
 
 def assert_each_is_as_alone(model, device, objective=None, **training):
     kinds = [("rbf", 0.7, 0), ("rbf", 1.0, 0), ("periodic", "anneal", 1)]
+    training["optimiser"] = "adam"
     runs = [
         small_run(model, data, {"name": "renyi", "alpha": alpha} | (objective or {}), seed, steps=6, **training)
         for data, alpha, seed in kinds

@@ -100,8 +100,6 @@ def _one_line_errors() -> Iterator[None]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:

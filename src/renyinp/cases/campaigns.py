@@ -19,7 +19,7 @@ from renyinp.fitting.checkpoints import Checkpoints
 from renyinp.fitting.fields import LEAST_PLACES, fit_fields, plan_fields
 from renyinp.jobs.aims import Aim
 from renyinp.jobs.columns import level_statistics, result_columns, result_frame
-from renyinp.jobs.experiments import Batch, Options, filling_runs, promising_runs
+from renyinp.jobs.experiments import Batch, Options, filling_runs, promising_runs, runs_worth_repeating
 from renyinp.jobs.outlook import Outlook, StandIns
 from renyinp.jobs.summaries import statistics_for
 from renyinp.metrics.scores import INTERVAL
@@ -99,6 +99,10 @@ class Campaign:
             notify(f"a model needs {LEAST_PLACES} results, so these runs only spread over the space")
             x = filling_runs(self.options, count, self.given.seed)
             batch = Batch(x, *np.full((2, len(x)), np.nan))
+        elif self.options.are_used_up:
+            batch = runs_worth_repeating(self.outlook, self.options, aim, count)
+            notify("every run has been made, so these repeat the ones that may be the best")
+            return batch
         else:
             batch = promising_runs(self.outlook, self.options, aim, count)
             self._warn(self.outlook, batch.x)

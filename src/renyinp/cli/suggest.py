@@ -18,9 +18,9 @@ def command(
     ] = None,
     count: Annotated[int, Option(metavar="N", help="How many measurements to choose for each series.")] = 1,
     goal: Annotated[
-        list[str] | None,
+        list[str],
         Option(metavar="learn|[COL=]max|min", help="Learn the whole course, or find the best. Two are traded off."),
-    ] = None,
+    ] = ["learn"],  # noqa: B006
     output: Annotated[
         str | None, Option(metavar="COL", help="Of several outputs, the one that the goal is about.")
     ] = None,
@@ -72,7 +72,7 @@ def command(
             model,
             table,
             count=count,
-            goal=goals_in(goal or ["learn"]),
+            goal=goals_in(goal),
             require=require or (),
             factors=factors,
             front=front,

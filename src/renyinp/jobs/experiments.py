@@ -1,6 +1,6 @@
 """Choosing a campaign's next runs: by what a model expects of them or, with no model yet, to fill the space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ _SHORTLIST = 24
 _APART = 0.1
 """Runs of a shortlist differ by this share of some factor's range, if enough do."""
 _DESIGN_LENGTH = 0.3
+_WORTH_REPEATING = 0.05
+_LEAST_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,14 @@ def promising_runs(outlook: Outlook, options: Options, aim: Aim, count: int) -> 
     return Batch(x[places], gains[places], ladders.chance_of_a_best(marginal)[places])
 
 
+def runs_worth_repeating(outlook: Outlook, options: Options, aim: Aim, count: int) -> Batch:
+    """For when every run has been made: those that might yet prove the best."""
+    batch = promising_runs(outlook, replace(options, taken=options.unsettled), aim, count)
+    if not (is_worth_it := batch.chances >= _WORTH_REPEATING).any():
+        raise InputError(NOTHING_LEFT)
+    return Batch(*(part[is_worth_it] for part in batch))
+
+
 def _refined(
     outlook: Outlook, options: Options, ladders: Ladders, x: np.ndarray, merits: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +146,9 @@ def _together(
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.ones_like(part), where=whole > 0)
+    """A run that does well on no path takes the share of them all. None is quite 0, so merits break ties."""
+    usual = part.sum() / whole.sum() if whole.any() else 1.0
+    return np.divide(part, whole, out=np.full_like(part, usual), where=whole > 0).clip(_LEAST_SHARE)
 
 
 def filling_runs(options: Options, count: int, seed: int) -> np.ndarray:

@@ -90,7 +90,7 @@ def _draw_progress(axes: Axes, plate: Plate, bands: np.ndarray) -> None:
         axes.step(numbers[: len(y)], best, where="post", color=GREEN, label="best so far")
     _draw_made(axes, numbers[: len(y)], y[:, goal.output], is_met)
     low, middle, high = bands[..., goal.output]
-    axes.vlines(numbers[len(y) :], low, high, color=BLUE, linewidth=0.8, label="its 90% interval")
+    axes.vlines(numbers[len(y) :], low, high, color=BLUE, linewidth=0.8, label="90% interval")
     _mark(axes, numbers[len(y) :], middle)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="run", ylabel=label(plate.known.schema.y[goal.output]))
@@ -101,10 +101,12 @@ def _draw_front(axes: Axes, plate: Plate, bands: np.ndarray) -> None:
     y = plate.known.y
     front = y[plate.aim.is_on_the_front(y)]
     front = front[plate.aim.scores(front)[:, 0].argsort()]
-    axes.step(front[:, first], front[:, second], where="pre", color=GREEN, label="the front so far")
+    axes.step(
+        front[:, first], front[:, second], "o-", where="pre", color=GREEN, fillstyle="none", label="the front so far"
+    )
     _draw_made(axes, y[:, first], y[:, second], plate.aim.is_met_by(y))
     low, middle, high = bands
-    axes.vlines(middle[:, first], low[:, second], high[:, second], color=BLUE, linewidth=0.8, label="its 90% interval")
+    axes.vlines(middle[:, first], low[:, second], high[:, second], color=BLUE, linewidth=0.8, label="90% interval")
     axes.hlines(middle[:, second], low[:, first], high[:, first], color=BLUE, linewidth=0.8)
     _mark(axes, middle[:, first], middle[:, second])
     axes.set(xlabel=label(plate.known.schema.y[first]), ylabel=label(plate.known.schema.y[second]))
