@@ -117,8 +117,29 @@ def test_behind_a_sure_winner_come_good_runs_and_not_long_shots(model):
     assert chosen.yield_mean.min() > 50
 
 
-def test_a_requirement_keeps_the_heat_down(model):
-    assert set(suggested(model, goal="max", require="purity > 95", count=2).heat) == {60}
+@pytest.mark.parametrize("require", ["purity > 95", "Purity≥95%"])
+def test_a_requirement_keeps_the_heat_down(model, require):
+    assert set(suggested(model, goal="max", require=require, count=2).heat) == {60}
+
+
+def test_percentages_mean_what_the_earlier_results_did(model, tmp_path):
+    runs = campaign(40).iloc[[0, 3]]
+    runs.assign(**{"yield": runs["yield"].astype(str) + " %"}).to_csv(tmp_path / "runs.csv", index=False)
+    with pd.ExcelWriter(tmp_path / "runs.xlsx") as book:
+        runs.assign(**{"yield": runs["yield"] / 100}).to_excel(book, index=False)
+        for cell in book.sheets["Sheet1"]["D"]:
+            cell.number_format = "0.0%"
+    for name in ("runs.csv", "runs.xlsx"):
+        assert suggested(model, tmp_path / name).yield_mean[0] == pytest.approx(suggested(model, runs).yield_mean[0])
+
+
+def test_a_plate_can_be_pasted_under_the_runs(model, tmp_path):
+    runs = campaign(40).iloc[[0, 3]]
+    plate = suggested(model, runs).assign(**{"yield": 20.0, "purity": 94.0})
+    lines = [f"{line}{',' * (plate.shape[1] - runs.shape[1])}\n" for line in runs.to_csv(index=False).splitlines()]
+    (tmp_path / "runs.csv").write_text("".join(lines) + plate.to_csv(index=False, header=False))
+    expected = suggested(model, pd.concat([runs, plate[runs.columns]]))
+    assert suggested(model, tmp_path / "runs.csv").yield_mean[0] == pytest.approx(expected.yield_mean[0])
 
 
 def test_the_front_has_the_runs_that_no_other_beats(model, tmp_path):
@@ -145,6 +166,8 @@ def test_a_new_ligand_borrows_from_those_like_it(model):
         ({"factors": {"heet": [40]}}, "choose from Ligand, heat"),
         ({"factors": {"heat": ["hot"]}}, "holds numbers"),
         ({"require": "purity"}, "can't read the requirement"),
+        ({"require": "purity>101"}, "no run is expected to meet the requirements: 'purity' goes from 9"),
+        ({"factors": {"ligand": ["X-Phos"]}}, "did you mean 'XPhos'"),
         ({"goal": "max"}, "one output"),
         ({"runs": campaign(0).assign(**{"yield": "failed", "purity": ""})}, "every run has been made"),
         ({"runs": campaign(0).iloc[:2].assign(heat=[40, None])}, "needs a setting of every factor"),
@@ -164,3 +187,17 @@ def test_one_campaign_alone_goes_from_a_design_to_the_best_run_that_can_be_made(
     best = renyinp.suggest("pretrained", runs, **options).iloc[0]
     assert best.a == pytest.approx(0.3, abs=0.12) and best.a + best.b == pytest.approx(1) and best.layers in (3, 4, 5)
     assert best["seconds_q0.05"] >= 0
+    with pytest.raises(InputError, match="far from a"):
+        renyinp.suggest("pretrained", runs.assign(a=100 * runs.a, b=100 * runs.b), **options)
+
+
+def test_a_few_runs_promise_no_great_result_in_the_corners():
+    names = list("abcdef")
+    options = {"goal": "max", "y": "y", "factors": {name: {"from": 0, "to": 1} for name in names}}
+
+    def with_results(runs):
+        return runs.assign(y=100 + 50 * np.exp(-2 * ((runs[names] - 0.6) ** 2).sum(axis=1)))
+
+    runs = with_results(renyinp.suggest("pretrained", count=8, **options))
+    plate = with_results(renyinp.suggest("pretrained", runs, count=4, **options))
+    assert plate.chance.mean() < 0.5 and (plate.y > plate["y_q0.05"]).all() and plate.y.mean() > runs.y.mean()

@@ -86,6 +86,8 @@ def test_a_first_design_gives_every_level_its_turn_among_ten_million_combination
         ({"a": {"from": 0, "too": 1}}, "'too', but takes only"),
         ({"a": {"from": 0, "to": 1, "log": True}}, "above 0"),
         ({"a": {"from": 0, "to": float("nan")}}, "must be a number"),
+        ({"a": "40-100"}, "write the range"),
+        ({"a": SHARE, "b": SHARE, "Limit": ["a + b >= 3"]}, "no run within"),
         ({"a": ["x", "X "]}, "listed twice"),
         ({"a": SHARE, "b": SHARE, "limits": ["a + b >= 3"]}, "no run within"),
         ({"a": SHARE, "b": SHARE, "limits": ["a + c <= 1"]}, "in terms of a, b"),

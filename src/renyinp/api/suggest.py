@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from renyinp.cases.campaigns import Campaign
+from renyinp.cases.campaigns import PLATE, Campaign
 from renyinp.cases.case import Given, Search
 from renyinp.cases.opening import AnyModel, open_case
 from renyinp.cases.run_sheets import RunSheet, is_about_campaigns, read_sheet
@@ -82,7 +82,7 @@ def suggest(
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, with what has been measured so far. A campaign needs none to start.
-    - `count`: How many to choose for each series, up to 50.
+    - `count`: How many to choose for each series, up to 50, or 96 for a campaign.
     - `goal`: "learn" leaves the least error at all the candidates. "max" and "min" look for the best value.
       For campaigns, a dict such as {"yield": "max", "cost": "min"} trades off two outputs.
     - `output`: The one that the goal is about. "learn" is about all of them unless this is given.
@@ -102,7 +102,7 @@ def suggest(
     - `plot`, `series`, `keep_outliers`, `seed`, `device`: As for `predict`.
     - `encoding`, `decimal`, `dates`, `on_progress`: The same.
     """
-    check_range("count", count, 1, MAX_COUNT)
+    check_range("count", count, 1, PLATE)
     if isinstance(goal, str) and goal not in GOALS:
         raise unknown("goal", goal, GOALS)
     if (horizon is not None and candidates is not None) or (horizon is None and step is not None):
@@ -131,10 +131,11 @@ def suggest(
     if goal != LEARN and horizon is None and is_about_campaigns(model, given, any(map(is_given, own_options.values()))):
         refuse([EXPERIMENT], {"--mask": mask, "--resolution": resolution})
         sheet = read_sheet(model, given, factors, candidates)
-        aim = Aim.of(goal, output, as_names(require), sheet.schema.y)
+        aim = Aim.of(goal, output, as_names(require), sheet.schema.y, sheet.wholes)
         fronts = Destinations(front, None, table, candidates, factors, file_of(model), out)
         return _next_runs(sheet, given, aim, count, series, files, fronts)
     refuse([NO_CAMPAIGN], own_options)
+    check_range("count", count, 1, MAX_COUNT)
     if not isinstance(goal, str):
         ((output, goal),) = goal.items()
     case = open_case(model, device, given, options)

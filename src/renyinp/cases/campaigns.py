@@ -29,10 +29,11 @@ from renyinp.observations.splits import asking
 from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.spelling import Habits
 from renyinp.surveys.survey import survey_of_runs
-from renyinp.trained.fields import FieldModel
+from renyinp.trained import TrainedModel
 
-MAX_IN_PROGRESS = 96
-"""A plate. More blank rows than this are a list to choose from."""
+PLATE = 96
+"""The most runs of a batch. More blank rows than this are a list to choose from."""
+_STEPS = 160
 
 
 @dataclass(frozen=True)
@@ -71,24 +72,24 @@ class Campaign:
         blank = unsettled[~(runs.has_failed | runs.is_said_to_run)[unsettled]]
         options = Options(self.domain, self._listed(), x[rows], self._filled(x[unsettled]))
         may_be_a_list = len(blank) and options.listed is None and not self.sheet.is_stated
-        if may_be_a_list and (len(blank) > MAX_IN_PROGRESS or options.are_used_up):
+        if may_be_a_list and (len(blank) > PLATE or options.are_used_up):
             notify("the candidates are the table's blank rows; write 'running' as the result of a run in progress")
             others = self._filled(x[np.setdiff1d(unsettled, blank)])
             return Options(self.domain, self._filled(x[blank]), x[np.setdiff1d(rows, blank)], others)
         if len(blank):
             notify(f"the batch allows for {counted(len(blank), 'run')} with no result yet, as being in progress")
-        if len(unsettled) > MAX_IN_PROGRESS:
-            return replace(options, unsettled=options.unsettled[-MAX_IN_PROGRESS:])
+        if failed := int(runs.has_failed[rows].sum()):
+            notify(f"the model learns nothing from {counted(failed, 'failed run')}; if one gave nothing, write 0")
+        if len(unsettled) > PLATE:
+            return replace(options, unsettled=options.unsettled[-PLATE:])
         return options
 
     @cached_property
     def outlook(self) -> Outlook | None:
         """None while there are too few results to learn from."""
         model = self.sheet.model
-        if model is None:
-            return self._from_its_own_runs()
-        if isinstance(model, FieldModel):
-            model = replace(model, own_rows=model.own_rows[:0], own_sides=model.own_sides[:0])
+        if not isinstance(model, TrainedModel):
+            return self._from_its_own_runs(() if model is None else self._bounds(model.bounds))
         panel = model.panel_for(self.known)
         plain = Outlook(Panel(panel.experts[-1:], self._bounds(model.bounds)), self.known, self.given.seed)
         learned = Domain(self.sheet.learned, self.sheet.schema, self.domain.held)
@@ -112,12 +113,15 @@ class Campaign:
         return batch
 
     def frame_of(self, batch: Batch) -> pd.DataFrame:
-        """In the user's own terms, with the columns of the sheet first."""
+        """It starts with the sheet's own columns, and blank results, so that its rows can be pasted there."""
         source = self.sheet.source
         schema = self.sheet.schema
         names = {name: source.column(name).iloc[self.rows[[0] * len(batch.x)]].array for name in schema.series_columns}
         runs = pd.concat([pd.DataFrame(names), in_the_users_terms(batch.x, schema, self.sheet.spellings)], axis=1)
+        runs = runs.assign(**dict.fromkeys(schema.y, np.nan))
         runs = runs.rename(columns={name: source.column(name).name for name in runs.columns if source.has(name)})
+        own_order = [name for name in source.frame.columns.unique() if name in runs]
+        runs = runs[[*own_order, *runs.columns.drop(own_order)]]
         ranks = pd.DataFrame({"rank": np.arange(len(batch.x)) + 1, "gain": batch.gains, "chance": batch.chances})
         columns = result_columns(schema, INTERVAL)
         check_free(runs, [*ranks, *(column.name(schema) for column in columns)])
@@ -173,7 +177,7 @@ class Campaign:
         kept = tuple((None if np.isnan(low) else low, None if np.isnan(high) else high) for low, high in ends.tolist())
         return overruled_bounds(self.known, self.given.bounds, kept) or kept
 
-    def _from_its_own_runs(self) -> Outlook | None:
+    def _from_its_own_runs(self, inherited: tuple[Bounds, ...]) -> Outlook | None:
         """The properties of levels are further inputs, so a level that hasn't been tried borrows from those like it."""
         if np.isfinite(self.known.y).sum(0).min() < LEAST_PLACES:
             return None
@@ -181,10 +185,10 @@ class Campaign:
         names = [f"property {at}" for at in range(self.domain.properties_at(known.x).shape[1])]
         kinds = (*known.schema.inputs, *[Column()] * len(names))
         known = replace(known, schema=known.schema.replace(x=(*known.schema.x, *names), kinds=kinds))
-        found = checked_bounds(known, self.given.bounds, are_runs=True)
+        found = checked_bounds(known, self.given.bounds, inherited, are_runs=True)
         bounds = dict(zip(known.schema.y, found, strict=False))
         survey = survey_of_runs(replace(known, x=self._as_read(known.x)))
-        plan = plan_fields(survey, Habits(), bounds, None, self.given.seed)
+        plan = replace(plan_fields(survey, Habits(), bounds, _STEPS, self.given.seed), seeks_the_best=True)
         model = fit_fields(plan, "cpu", self.given.on_progress, Checkpoints(), scored=False)
         model = replace(model, own_rows=model.own_rows[:0])
         panel = model.panel_for(survey.observations)

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import torch
 
 from renyinp.cases.case import Given
 from renyinp.data.schema import Column, TableSchema
 from renyinp.errors import InputError, notify
 from renyinp.factors import stated
+from renyinp.factors.checks import check_made_runs, check_new_levels
 from renyinp.factors.domain import Domain
 from renyinp.factors.learning import Spellings, space_of, spellings_in
+from renyinp.factors.percentages import in_points, wholes_of
 from renyinp.factors.runs import Runs, check_inputs, merged, read_runs, spellings_of, with_new_levels
 from renyinp.factors.space import Space
 from renyinp.observations.columns import kind_of
@@ -43,6 +46,8 @@ class RunSheet:
     """As the model or the runs show it, before a user's own."""
     spellings: Spellings
     is_stated: bool
+    wholes: list[int]
+    """What 100% is for each output."""
 
     @property
     def schema(self) -> TableSchema:
@@ -81,8 +86,12 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
     categories = [name for name, kind in zip(schema.x, schema.inputs, strict=True) if kind.kind == "category"]
     sheets = [spellings_in(each, categories) for each in (listed, source) if each]
     spellings = merged([spellings_of(stored or Space()), *sheets, spellings_of(own)])
+    if is_fitted:
+        check_new_levels(schema, spellings)
     schema = with_new_levels(schema, spellings)
-    runs = read_runs(source, schema, spelling)
+    wholes = _learned_wholes(model) if is_fitted else []
+    out_of_100 = [name for name, whole in zip(schema.y, wholes, strict=False) if whole > 1]
+    runs = read_runs(in_points(source, out_of_100), schema, spelling)
     if isinstance(model, FieldModel):
         runs = _after_its_own(model, runs)
     if not is_fitted:
@@ -95,8 +104,18 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
     space = stated.overruled(learned, entries, schema.x)
     if not space.factors:
         raise InputError("no input has been varied yet, so state what may be with --factors, or give --candidates")
-    sheet = RunSheet(model if is_fitted else None, source, runs, offered, space, learned, spellings, bool(entries))
+    wholes = wholes or wholes_of(np.nan_to_num(runs.observations.y).max(0, initial=0))
+    sheet = RunSheet(
+        model if is_fitted else None, source, runs, offered, space, learned, spellings, bool(entries), wholes
+    )
     return _completed(sheet, is_fitted)
+
+
+def _learned_wholes(model: Model) -> list[int]:
+    """By the value that lies a std above the mean."""
+    assert isinstance(model, TrainedModel | FieldModel)
+    scale = (model.run.data if isinstance(model, TrainedModel) else model).units.y
+    return wholes_of(scale.restore(torch.ones(len(scale.shift))).numpy())
 
 
 def _opened(table: Table | None, names: list[str], spelling: Spelling) -> UserFrame:
@@ -186,6 +205,8 @@ def _completed(sheet: RunSheet, is_fitted: bool) -> RunSheet:
         if (wrong := is_blank & is_a_run).any():
             cells = pd.Series("", observations.labels, name=dial.factor.name)
             raise InputError(f"{first_cell(cells, wrong)}, but a run needs a setting of every factor")
+    if sheet.is_stated:
+        check_made_runs(observations, domain, sheet.spellings)
     varied = {column_key(name) for name in (*(factor.name for factor in sheet.space.factors), *sheet.space.properties)}
     if not is_fitted and (held := [repr(name) for name in schema.x if column_key(name) not in varied]):
         notify(f"{' and '.join(held)} has had one setting so far, and keeps it; to vary it, give --factors")

@@ -45,7 +45,9 @@ def read_runs(source: UserFrame, schema: TableSchema, spelling: Spelling) -> Run
         for names in (schema.x, schema.y)
     )
     outputs = [
-        OutputCells.of(column, output, source.column(output.flags) if source.has(output.flags) else None)
+        OutputCells.of(
+            column, output, source.column(output.flags) if output.flags and source.has(output.flags) else None
+        )
         for column, output in zip(results, schema.outputs, strict=True)
     ]
     values = values_of(inputs, outputs, schema, spelling, source.separator)

@@ -1,6 +1,7 @@
 """The factors as a user states them, in a TOML file or a dict. They overrule what a table shows."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from renyinp.errors import InputError, unknown
+from renyinp.errors import InputError, notify, unknown
 from renyinp.factors.limits import limits_in
 from renyinp.factors.space import Factor, Space
 from renyinp.observations.columns import MAX_LEVELS, level_labels
@@ -18,6 +19,8 @@ from renyinp.spreadsheets.cells import column_key, tidy_name
 
 Stated = Mapping[str, Any] | str | PathLike[str]
 LIMITS = "limits"
+_ALSO_LIMITS = ("limit", "constraint", "constraints")
+_LIKE_A_RANGE = re.compile(r"[0-9.]+ ?(?:-|–|:|\.\.|to) ?[0-9.]+")
 _OF_A_RANGE = ("from", "to", "step", "whole", "log")
 
 
@@ -29,7 +32,14 @@ def opened(stated: Stated | None) -> dict[str, Any]:
     entries = dict(stated) if isinstance(stated, Mapping) else read_toml(Path(stated))
     if not entries:
         raise InputError("the factors are empty; state one, as in heat = {from = 20, to = 80}")
-    return {LIMITS if column_key(name) == LIMITS else name: entry for name, entry in entries.items()}
+    return {LIMITS if _are_limits(name, entry) else name: entry for name, entry in entries.items()}
+
+
+def _are_limits(name: str, entry: object) -> bool:
+    key = column_key(name)
+    return key == LIMITS or (
+        key in _ALSO_LIMITS and not isinstance(entry, Mapping) and bool({*str(entry)} & {*"<=>≤≥"})
+    )
 
 
 def factors_in(entries: Mapping[str, Any]) -> list[Factor]:
@@ -64,6 +74,8 @@ def overruled(learned: Space, entries: Mapping[str, Any], inputs: Sequence[str])
 
 
 def _factor(name: str, entry: Any) -> Factor:
+    if isinstance(entry, str) and _LIKE_A_RANGE.fullmatch(entry[:80]):
+        raise InputError(f"write the range of {name!r} like {{from = 40, to = 100}}, or a single level in brackets")
     if not isinstance(entry, Mapping):
         return _listed(name, list(entry) if isinstance(entry, list | tuple | range | np.ndarray) else [entry])
     if LIMITS in entry:
@@ -76,6 +88,8 @@ def _factor(name: str, entry: Any) -> Factor:
     for spelt, values in descriptions.items():
         if not all(value is None or isinstance(value, str) or _is_a_number(value) for value in values):
             raise InputError(f"each {spelt!r} of {name!r} must be a number or a word")
+        if len(descriptions) > 1 and len(values) > 2 and sum(value is not None for value in values) == 1:
+            notify(f"only one level of {name!r} has a {spelt!r}, so that says nothing; is it misspelt?")
     return _listed(name, list(map(str, entry))).replace(descriptions=descriptions)
 
 

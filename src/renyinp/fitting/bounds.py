@@ -1,5 +1,6 @@
 """The least and greatest values that a user says each output can have."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 
@@ -14,6 +15,8 @@ from renyinp.spreadsheets.cells import column_key
 
 _PERCENTAGE = re.compile("%|percent|pct|yield|purity|conversion|selectivity")
 _LEAST_TOP = 50
+_MOST_TOP = 120
+"""A measured yield may pass 100% a little."""
 
 
 def checked_bounds(
@@ -47,7 +50,9 @@ def checked_bounds(
         low, high = _as_numbers(name, inherited[output] if is_inherited else by_key.get(column_key(name), (None, None)))
         values = observations.y[:, output]
         if (outside := (values < low) | (values > high)).any():
-            whose, advice = ("the earlier model's", "; give new --bounds") if is_inherited else ("its", "")
+            whose, advice = (
+                ("the earlier model's", "; give new --bounds") if is_inherited else ("its", "; widen --bounds")
+            )
             where = observations.first_output(output, outside)
             raise InputError(f"{where}, outside {whose} bounds of {low:g} to {high:g}{advice}")
         if (kind := observations.schema.outputs[output].kind) != "real":
@@ -94,9 +99,10 @@ def _bounds_of_results(observations: Observations, given: Collection[str]) -> di
         values = values[~np.isnan(values)]
         if column_key(name) in given or output.kind != "real" or not len(values) or values.min() < 0:
             continue
-        if _PERCENTAGE.search(column_key(name)) and _LEAST_TOP < values.max() <= 100:
-            notify(f"{name!r} is taken as a percentage, from 0 to 100; if it is none, give --bounds")
-            found[column_key(name)] = 0, 100
+        if _PERCENTAGE.search(column_key(name)) and _LEAST_TOP < values.max() <= _MOST_TOP:
+            top = max(100, math.ceil(values.max()))
+            notify(f"{name!r} is taken as a percentage, from 0 to {top}; if it is none, give --bounds")
+            found[column_key(name)] = 0, top
         elif values.min() < 2 * values.std():
             notify(f"{name!r} has never been negative, so it stops at 0; if it can go lower, give --bounds below 0")
             found[column_key(name)] = 0, None

@@ -41,6 +41,7 @@ class Effort:
     """It says all that decides the kernels."""
     on_step: Callable[[int, int], None]
     """It is told how many steps are done, and of how many."""
+    seeks_the_best: bool = False
 
 
 class Learned(NamedTuple):
@@ -112,6 +113,10 @@ class Learner:
         # One small field can't tell how smooth it is, so its kernels start from both views.
         if self.is_small and self.dealer.survey.columns.space and number % 2 == 0:
             kernel.start_rough()
+        if self.effort.seeks_the_best:
+            kernel.start_local()
+        # A fitted slope has no uncertainty, and a few runs can't support one. The drift has both.
+        kernel.changes["slopes"].requires_grad_(not self.is_small or bool(self.dealer.survey.columns.space))
         start = [weight.detach().clone() for weight in kernel.parameters()]
         all_values = int(self.known.values.mask.sum())
         lesson_at = cache(self._lesson(lessons)) if self.is_small else self._lesson(lessons)
@@ -121,7 +126,8 @@ class Learner:
             evidence = kernel(locations).given(values, TRAINING_ROUNDS).log_evidence(values.low.new_tensor(FREEDOM))
             return -evidence / max(1, len(values.low)) - kernel.log_prior(start) / all_values
 
-        descent = Descent(list(kernel.parameters()), len(lessons), _RATE, momentum=0.8, clip_norm=1.0)
+        weights = [weight for weight in kernel.parameters() if weight.requires_grad]
+        descent = Descent(weights, len(lessons), _RATE, momentum=0.8, clip_norm=1.0)
         name = f"{self.effort.name} {number}"
         if (state := self.effort.checkpoints.read(name)) is not None:
             descent.resume(state)

@@ -42,6 +42,7 @@ class FieldPlan:
     survey: Survey
     description: Description
     blanks: np.ndarray | None = None
+    seeks_the_best: bool = False
 
     def made(self, stored: Model) -> bool:
         """The scales follow from the numbers, but their last digits vary with the CPU."""
@@ -120,7 +121,7 @@ def fit_fields(
     learned = []
     for at in range(latents):
         name = f"{description.model_dump_json(exclude={'scales'})} {at}"
-        effort = Effort(description.steps, device, checkpoints, name, partial(tell, at))
+        effort = Effort(description.steps, device, checkpoints, name, partial(tell, at), plan.seeks_the_best)
         is_of_levels = at >= len(extents) or bool(observations.schema.outputs[at].levels)
         learned.append(Learner(dealer, values.select((slice(None), at)), effort, year).learn(deals, not is_of_levels))
         if is_small(dealer) and not is_of_levels:

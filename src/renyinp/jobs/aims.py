@@ -17,7 +17,8 @@ from renyinp.observations.declarations import by_output
 Goals = str | Mapping[str, str]
 LEARN = "learn"
 _SIGNS = {"max": 1, "min": -1}
-_REQUIREMENT = re.compile(r"(?P<name>.+?)\s*(?P<relation>[<>]=?|[≤≥])\s*(?P<line>[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)")
+_NUMBER = "[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"
+_REQUIREMENT = re.compile(rf"(?P<name>.+?)\s*(?P<relation>[<>]=?|[≤≥])\s*(?P<line>{_NUMBER}) ?(?P<percent>%)?")
 _STEPS = {1: 32, 2: 20}
 """Of the ladder on each output, by the number of goals."""
 _HOPE = 0.98
@@ -50,8 +51,11 @@ class Aim(NamedTuple):
     requirements: tuple[Line, ...] = ()
 
     @classmethod
-    def of(cls, goal: Goals, output: str | None, required: Sequence[str], names: Sequence[str]) -> "Aim":
-        requirements = tuple(_requirement(text, names) for text in required)
+    def of(
+        cls, goal: Goals, output: str | None, required: Sequence[str], names: Sequence[str], wholes: Sequence[int] = ()
+    ) -> "Aim":
+        """`wholes` has what 100% is for each output."""
+        requirements = tuple(_requirement(text, names, wholes) for text in required)
         if isinstance(goal, str):
             free = [name for at, name in enumerate(names) if at not in [each.output for each in requirements]]
             if output is None and len(free or names) > 1:
@@ -126,7 +130,8 @@ class Ladders:
             elif len(reached) > 1:
                 bottom = reached[:, at].min() - 0.1 * np.ptp(reached[:, at])
             else:
-                bottom = 2 * np.median(usual) - np.median(hopes)
+                fears = aim.scores(predictive.quantile(1 - _HOPE if goal.sign > 0 else _HOPE).numpy())[:, at]
+                bottom = np.median(fears)
             height = max(hopes.max() - bottom, np.median(hopes - usual), 1e-9 * abs(bottom), 1e-300)
             rungs.append(np.union1d(bottom + height * steps, reached[:, at][reached[:, at] > bottom]))
         return cls(aim, medians.shape[1], rungs, reached)
@@ -188,11 +193,13 @@ def _expected(by_goal: list[np.ndarray], allowed: np.ndarray, worth: np.ndarray)
     return (((by_goal[0] @ worth) * (by_goal[1] if by_goal[1:] else 1)).sum(-1) * allowed).mean(0)
 
 
-def _requirement(text: str, names: Sequence[str]) -> Line:
+def _requirement(text: str, names: Sequence[str], wholes: Sequence[int]) -> Line:
     found = _REQUIREMENT.fullmatch(str(text).strip()[:500])
     line = pd.to_numeric(found["line"], errors="coerce") if found else np.nan
     if not found or not np.isfinite(line):
         raise InputError(f"can't read the requirement {str(text)[:80]!r}; write it like '{names[-1]}>95', in quotes")
     output = by_output({found["name"]: True}, names).index(True)
     relation = found["relation"]
+    if found["percent"]:
+        line = line * wholes[output] / 100
     return Line(output, 1 if relation[0] in ">≥" else -1, float(line), relation not in ("<", ">"))

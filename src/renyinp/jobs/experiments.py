@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from renyinp.distributions import Predictive
 from renyinp.errors import InputError
 from renyinp.factors.domain import Domain
 from renyinp.jobs.aims import Aim, Ladders
@@ -23,6 +25,7 @@ _APART = 0.1
 _DESIGN_LENGTH = 0.3
 _WORTH_REPEATING = 0.05
 _LEAST_SHARE = 1e-4
+_NO_HOPE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -79,12 +82,20 @@ def promising_runs(outlook: Outlook, options: Options, aim: Aim, count: int) -> 
     is_alone = count == 1 and not len(options.unsettled)
     x = x[order[:1]] if is_alone else _shortlist(options.domain, x[order], _SHORTLIST + 2 * count)
     marginal = ladders.marginal(outlook.predictive(x), len(x))
+    if marginal.allowed.max() < _NO_HOPE:
+        raise InputError(f"no run is expected to meet the requirements: {_expected_ranges(outlook, aim, predictive)}")
     gains = ladders.gains(marginal, ladders.open_cells())
     places = [0]
     if not is_alone:
         places, shares_left = _together(outlook, ladders, x, options.unsettled, count)
         gains[places] *= shares_left
     return Batch(x[places], gains[places], ladders.chance_of_a_best(marginal)[places])
+
+
+def _expected_ranges(outlook: Outlook, aim: Aim, predictive: Predictive) -> str:
+    medians = pd.DataFrame(predictive.quantile(0.5).numpy(), columns=list(outlook.known.schema.y))
+    required = medians.iloc[:, sorted({line.output for line in aim.requirements})]
+    return ", and ".join(f"{name!r} goes from {own.min():.4g} to {own.max():.4g}" for name, own in required.items())
 
 
 def runs_worth_repeating(outlook: Outlook, options: Options, aim: Aim, count: int) -> Batch:

@@ -241,7 +241,9 @@ class PooledGP(nn.Module):
         covariance, noise_std = self.covariance(known, known)[suspect], state.noise_variance.sqrt()[suspect]
         residuals = (state.values - known.mean)[suspect]
         log_evidence = state._replace(sites=None).log_evidence(self._freedom) + lead
-        found = own_scales(covariance, noise_std, residuals, given.mask[suspect], log_evidence[suspect], self.trust)
+        # One odd count would soon pass for a noisy series.
+        trust = self.trust if state.intervals is None else slow_trust
+        found = own_scales(covariance, noise_std, residuals, given.mask[suspect], log_evidence[suspect], trust)
         if (found.noise == 1).all():
             return None
         return OwnScales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))

@@ -9,7 +9,7 @@ from renyinp.observations.columns import level_labels
 from renyinp.spreadsheets.cells import MISSING, first_cell, matches
 
 _MARK = r"\s*(?:[<>]=?|[≤≥])\s*"
-_WITH_NO_LIMIT = r"\s*<?\s*(?i:[bl]?lo[dq]|bql|blq|bdl|n\.?d\.?|undetectable|not detected)\s*"
+_WITH_NO_LIMIT = r"\s*<?\s*(?i:[bl]?lo[dq]|bql|blq|bdl|n\.?d\.?|undetectable|not detected|traces?)\s*"
 _FLAGS = {
     0: ("0", "no", "n", "false", "=", *MISSING),
     BELOW: ("1", "yes", "y", "true", "<", "left", "below"),

@@ -28,7 +28,9 @@ class NewRows(NamedTuple):
 
 def check_axis(schema: TableSchema) -> None:
     if schema.inputs[schema.along].levels:
-        raise InputError("a grid or a plot needs an input of numbers or dates to run along")
+        raise InputError(
+            "a grid or a plot needs an input of numbers or dates; among levels, suggest needs --goal max or min"
+        )
 
 
 def spans_of(observations: Observations, trained: TableSummary | None) -> np.ndarray:

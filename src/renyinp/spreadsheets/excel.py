@@ -24,6 +24,10 @@ NumberedRows = Iterator[tuple[int, list[Any]]]
 """Each row with its line's number. An empty cell is an empty string."""
 
 
+class Percentage(float):
+    """A number that its cell shows a hundred times as large, with a percent sign."""
+
+
 @contextmanager
 def open_sheets(path: Path) -> Iterator[dict[str, Callable[[], NumberedRows]]]:
     """For each sheet, a function that reads its rows."""
@@ -63,6 +67,8 @@ def _value(cell: Any) -> Any:
     # A number that is shown as 007 is a name, and not the same one as 7.
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))
+    if type(cell.value) in (int, float) and cell.number_format.endswith("0%"):
+        return Percentage(cell.value)
     return "" if cell.value is None else cell.value
 
 

@@ -17,7 +17,7 @@ import pyarrow.parquet
 
 from renyinp.errors import InputError, notify
 from renyinp.spreadsheets.cells import column_key
-from renyinp.spreadsheets.excel import NumberedRows, open_sheets
+from renyinp.spreadsheets.excel import NumberedRows, Percentage, open_sheets
 from renyinp.spreadsheets.limits import MAX_BYTES, MAX_COLUMNS, check_size
 
 EXCEL = (".xlsx", ".xlsm")
@@ -97,7 +97,11 @@ def _read_workbook(path: Path, wanted: set[str]) -> pd.DataFrame:
             notify(f"several sheets have these columns; only {name!r} was read")
         frame = _frame_of(islice(sheets[name](), header_line - 1, None), path, "object", drop_margin=True)
     # A column whose cells are all of one type takes that type. A mixed one keeps each cell as it is.
-    return frame.where(frame != "", None).convert_dtypes()
+    typed = frame.where(frame != "", None).convert_dtypes()
+    for at, (_, column) in enumerate(frame.items()):
+        if Percentage in set(map(type, column)):
+            typed.isetitem(at, column.where(column != "", None).array)
+    return typed
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

@@ -33,6 +33,7 @@ _FIRST_SIZES = {
 }
 _FIRST_LENGTHS = {"smooth": 1.0, "rough": 0.25, "near_patterns": 1.0, "new": 0.1}
 _ROUGH_SIZES = {"smooth": 0.1, "rough": 1.5, "level": 2.0, "drift": 2.0}
+_LOCAL_SIZES = {"drift": 0.02, "bends": 0.003}
 _PRIOR_STD = 1.5
 _MOST_BENT = 8
 _GRAIN_UNIT = 0.25
@@ -161,9 +162,18 @@ class Kernel(nn.Module):
     @torch.no_grad()
     def start_rough(self) -> None:
         """As kriging would: with a free drift, and one rough field that reaches far."""
-        for name, size in _ROUGH_SIZES.items():
-            self.changes["sizes"][list(_FIRST_SIZES).index(name)] = math.log(size / _FIRST_SIZES[name])
+        self._start_at(_ROUGH_SIZES)
         self.changes["lengths"][list(_FIRST_LENGTHS).index("rough"), 0] = -math.log(_FIRST_LENGTHS["rough"])
+
+    @torch.no_grad()
+    def start_local(self) -> None:
+        """With hardly any trend, which would send a search for the best run to the corners of its space."""
+        self._start_at(_LOCAL_SIZES)
+        self.changes["lengths"][list(_FIRST_LENGTHS).index("smooth")] = -math.log(2) / 2
+
+    def _start_at(self, sizes: dict[str, float]) -> None:
+        for name, size in sizes.items():
+            self.changes["sizes"][list(_FIRST_SIZES).index(name)] = math.log(size / _FIRST_SIZES[name])
 
     def log_prior(self, start: Sequence[Tensor]) -> Tensor:
         """About the parameters' `start`. It matters only where there are a few dozen values."""
