@@ -45,3 +45,12 @@ def test_resampled_particles_have_the_mean_of_the_weighted_proposals(network):
     resampled = Predictive(network(context, target.query, noise_for(network, 1, 3, 2000).double()).likelihood)
     assert weights.std() > 0.5
     torch.testing.assert_close(resampled.mean, (weights * weighted.likelihood.mean).mean(0), atol=0.005, rtol=0)
+
+
+def test_shrunk_to_nothing_it_has_the_mean_of_the_pooled_process(network):
+    context, target = tasks_of(6)
+    for weight in network.parameters():
+        weight += 0.1
+    network.shrink(0)
+    found = network(context, target.query, noise_for(network, 1, 3).double(), target).likelihood.mean
+    torch.testing.assert_close(found, network.gp.posterior(context, target.x).given.mean[:, 6:].expand_as(found))

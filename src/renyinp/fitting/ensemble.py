@@ -117,7 +117,10 @@ def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress 
     ]
     results = train_on(runs, folds.source, Folder(work), device, on_progress, plan.gps.starting_network)  # type: ignore[arg-type]
     team = _best_team([results[first : first + data.networks] for first in range(0, len(results), data.networks)])
-    model = _assembled([load(result.path, device=device) for result in team], plan)
+    members = [load(result.path, device=device) for result in team]
+    for member in members:
+        plan.gps.restrain(member.network)
+    model = _assembled(members, plan)
     if plan.horizon is not None:
         model = plan.horizon.fitted(model, Checkpoints(work), on_progress)
     return model, (team[0].folder / HISTORY_FILE).read_text()

@@ -1,6 +1,7 @@
 """What `fit` learns before it trains a network: each member's pooled GP, and the baseline."""
 
 import copy
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from renyinp.fitting.folds import Folds
 from renyinp.fitting.gp import fit_gps, new_gps
 from renyinp.fitting.links import latent_values
 from renyinp.fitting.scales import standardising
+from renyinp.models.lgp_table import TableProcess
 from renyinp.nn.pooled import PooledGP
 from renyinp.nn.pooled_process import PooledProcess
 from renyinp.trained import TrainedModel
@@ -73,6 +75,11 @@ class PooledGPs:
             gps = new_gps(count, bank, flexible, seed)
         fit_gps(gps, bank, self.folds.numbers, self.steps, seed, self._strictness)
         return gps
+
+    def restrain(self, network: NeuralProcess) -> None:
+        """A small table of only counts or levels can't support all that a network finds in it."""
+        if isinstance(network, TableProcess) and self._strictness is not None and self._strictness.all():
+            network.shrink(min(1.0, math.sqrt(len(self.folds.observations.usable_rows) / _ROWS_FOR_A_FREE_FIT)))
 
     @property
     def _strictness(self) -> torch.Tensor | None:

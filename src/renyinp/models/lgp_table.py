@@ -117,6 +117,12 @@ class TableProcess(PooledProcess):
         evidence = self._given(reading, self._proposed(reading)).evidence.logsumexp(0) - math.log(len(self.proposals))
         return self.gp.scales(context, (evidence - self.gp(reading.points)).clamp(min=0))
 
+    @torch.no_grad()
+    def shrink(self, share: float) -> None:
+        """Keep that share of every departure from the pooled GP."""
+        for weight in (*self.own.departures(), self.kernel_shape, *self.errors[-1].parameters()):
+            weight.mul_(share)
+
     def rows_at_once(self, context: int) -> int:
         """Every particle has its own tensor of all pairs of rows and context points."""
         return max(1, super().rows_at_once(context) // 2)

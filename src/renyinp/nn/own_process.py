@@ -28,6 +28,11 @@ class OwnProcess(nn.Module):
         self.shared = shrink_last_layer(mlp(features, width, (1 + rank) * outputs, layers + 1), 0.3)
         self.shape = shrink_last_layer(mlp(features + latent, width, _SHAPES * outputs, 2), 0.1)
 
+    def departures(self) -> list[nn.Parameter]:
+        """The weights that, at 0, leave the pooled process as it is."""
+        last_layers = [*self.shared[-1].parameters(), *self.shape[-1].parameters()]
+        return [self.loadings, self.usual_sizes, self.log_nearness, *last_layers]
+
     def forward(
         self,
         pooled: PooledPrior,
