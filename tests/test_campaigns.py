@@ -10,6 +10,7 @@ import torch
 
 import renyinp
 from renyinp import InputError, Notice, Predictive
+from renyinp.data.units import Scale, WarpShape
 from renyinp.distributions import Gaussian
 from renyinp.jobs.aims import Aim, Ladders
 from renyinp.jobs.regrets import _at_random, regrets_of
@@ -58,6 +59,13 @@ def test_the_gain_and_the_chance_are_those_of_the_closed_form(goal, sign):
     improvement = stds * (lead * normal.cdf(lead) + normal.pdf(lead))
     np.testing.assert_allclose(ladders.gains(chances, ladders.open_cells()), improvement * normal.cdf(0.5), atol=0.015)
     np.testing.assert_allclose(ladders.chance_of_a_best(chances), normal.cdf(lead) * normal.cdf(0.5), rtol=1e-6)
+
+
+def test_a_long_tail_of_poor_results_hides_no_difference_among_the_first_runs():
+    latent = Gaussian(torch.tensor([[[0.0], [-0.2], [0.2]]]).double(), torch.full((1, 3, 1), 3.0).double())
+    predictive = Scale(shift=[0], scale=[1], bends=[WarpShape(low=0, high=1e9, offset=0, gain=1)]).predictive(latent)
+    aim = Aim.of("min", None, [], ["loss"])
+    assert Ladders.of(aim, np.empty((0, 1)), predictive).rungs[0][0] > -predictive.quantile(0.9).median()
 
 
 def test_two_goals_gain_the_area_that_a_run_adds_under_the_front():

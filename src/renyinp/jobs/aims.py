@@ -131,7 +131,8 @@ class Ladders:
                 bottom = reached[:, at].min() - 0.1 * np.ptp(reached[:, at])
             else:
                 fears = aim.scores(predictive.quantile(1 - _HOPE if goal.sign > 0 else _HOPE).numpy())[:, at]
-                bottom = np.median(fears)
+                # A long tail of poor results would leave no rungs for the good ones.
+                bottom = max(np.median(fears), 2 * np.median(usual) - np.median(hopes))
             height = max(hopes.max() - bottom, np.median(hopes - usual), 1e-9 * abs(bottom), 1e-300)
             rungs.append(np.union1d(bottom + height * steps, reached[:, at][reached[:, at] > bottom]))
         return cls(aim, medians.shape[1], rungs, reached)

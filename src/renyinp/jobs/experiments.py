@@ -20,6 +20,8 @@ _REACHES = (0.2, 0.1, 0.05, 0.02)
 _PARENTS = 8
 _CHILDREN = 32
 _SHORTLIST = 24
+_SMALL_BATCH = 12
+_PATHS_OF_A_SMALL_BATCH = 1024
 _APART = 0.1
 """Runs of a shortlist differ by this share of some factor's range, if enough do."""
 _DESIGN_LENGTH = 0.3
@@ -142,7 +144,8 @@ def _together(
     """
     marginal = ladders.marginal(outlook.predictive(x), len(x))
     merits = ladders.merits(marginal, ladders.open_cells())
-    drawn = ladders.drawn(outlook.paths(np.vstack([x, unsettled]), PATHS))
+    paths = _PATHS_OF_A_SMALL_BATCH if count + len(unsettled) <= _SMALL_BATCH else PATHS
+    drawn = ladders.drawn(outlook.paths(np.vstack([x, unsettled]), paths))
     own = drawn.select(np.arange(len(x)))
     places: list[int] = []
     shares_left = []
