@@ -148,3 +148,5 @@ def test_a_pile_of_equal_values_is_a_limit_and_spoils_nothing_above_it():
     above = rows[rows.y > 5.7]
     assert rows["y_q0.05"].min() == 5.5 and 0.8 < above.inside.mean() < 0.99
     assert (above["y_q0.95"] - above["y_q0.05"]).median() < 0.35
+    own = score(model, table).iloc[0]
+    assert own.crps < own.rmse < 0.3 and 0.8 < own.coverage < 0.97

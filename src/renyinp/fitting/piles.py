@@ -26,7 +26,8 @@ def piles_in(observations: Observations) -> list[Bounds]:
         for value, side in ((low, "below"), (high, "above")):
             if value is not None:
                 share = (values == value).sum() / np.isfinite(values).sum()
-                notify(f"{name!r} is {value:g} in {share:.0%} of its rows, so it is taken never to go {side} that")
+                finding = f"{name!r} is {value:g} in {share:.0%} of its rows, so it is taken never to go {side} that"
+                notify(f"{finding}; if that stands for a detection limit, write the limit, as in <0.5")
         found.append((low, high))
     return found
 

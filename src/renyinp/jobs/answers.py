@@ -19,6 +19,9 @@ from renyinp.observations.splits import Split
 Statistics = dict[str, Callable[[Predictive], Tensor]]
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
+_PATHS_OF_A_FEW_SERIES = 400
+_PATHS_IN_ALL = 5000
+
 
 class Answer(NamedTuple):
     """Its arrays end in [rows, outputs], and are NaN wherever a value is not answered."""
@@ -61,11 +64,12 @@ def answers(panel: Panel, observations: Observations, routes: Sequence[Route], r
 def many_paths(
     panel: Panel, observations: Observations, routes: Sequence[Route], request: Request, effort: int = 1
 ) -> Iterator[Answer]:
-    """Only the paths. An expert draws up to `effort` times what it can afford, and each is then used several times."""
+    """Only the paths. Of many series, an expert draws `effort` times what it can afford, and each is used again."""
     count = request.draws.paths
     for route in routes:
-        drawn = min(count, effort * route.expert.affordable_paths)
         if route.claims:
+            of_a_few_series = min(_PATHS_OF_A_FEW_SERIES, _PATHS_IN_ALL // len(route.claims))
+            drawn = min(count, max(effort * route.expert.affordable_paths, of_a_few_series))
             for answer in answers(panel, observations, [route], replace(request.with_paths(drawn), statistics={})):
                 yield answer._replace(paths=answer.paths[np.arange(count) % drawn])
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from renyinp.data.schema import Output, TableSchema
 from renyinp.distributions.discrete import LevelPredictive
-from renyinp.distributions.linked import parts_of
+from renyinp.distributions.linked import LinkedPredictive, parts_of
 from renyinp.experts.panel import Panel
 from renyinp.jobs.baselines import POOLED
 from renyinp.jobs.by_kind import BINS, reliability_shares, scores_by_output, scoring_limits
@@ -130,7 +130,8 @@ def _scores(hidden: Hidden, observations: Observations, limits: Sequence[Limits]
     predictive = hidden.predictive
     y = hidden.y
     mask = hidden.mask
-    if not observations.schema.output_kinds and observations.sides is None:
+    has_kinds = bool(observations.schema.output_kinds) or observations.sides is not None
+    if not has_kinds and not isinstance(predictive, LinkedPredictive):
         plain = errors_of(predictive, y) | {"ll": predictive.log_prob(y)}
         plain |= dict(zip((f"within_{width}" for width in WIDTHS), covered(predictive, y, WIDTHS), strict=True))
         scores = {name: (values, mask) for name, values in plain.items()}

@@ -1,6 +1,7 @@
 """A Gaussian process whose mean and covariance are learned across many series."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -241,12 +242,16 @@ class PooledGP(nn.Module):
         covariance, noise_std = self.covariance(known, known)[suspect], state.noise_variance.sqrt()[suspect]
         residuals = (state.values - known.mean)[suspect]
         log_evidence = state._replace(sites=None).log_evidence(self._freedom) + lead
-        # One odd count would soon pass for a noisy series.
-        trust = self.trust if state.intervals is None else slow_trust
+        are_exact = given.mask if state.intervals is None else state.intervals.is_exact
+        trust = partial(self._trust, are_exact.any(-1)[suspect])
         found = own_scales(covariance, noise_std, residuals, given.mask[suspect], log_evidence[suspect], trust)
         if (found.noise == 1).all():
             return None
         return OwnScales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))
+
+    def _trust(self, is_measured: Tensor, log_odds: Tensor) -> Tensor:
+        """One odd count would soon pass for a noisy series, so only measurements get this GP's own `trust`."""
+        return self.trust(log_odds).where(is_measured, slow_trust(log_odds))
 
 
 def _with_expected_values(context: Points, state: Conditioned) -> Points:

@@ -38,7 +38,7 @@ def numbers_of_levels(column: pd.Series, output: Output) -> np.ndarray:
     if is_forbidden.any():
         levels = ", ".join(repr(level[:40]) for level in output.levels)
         cause = f"{first_cell(column, is_forbidden)}, but it is {output.kind}, with the levels {levels}"
-        raise InputError(f"{cause}; correct the cell, or give fit another --kind")
+        raise InputError(f"{cause}; correct the cell, or list every level in the --kind of fit")
     return np.append(numbers, np.nan)[codes]
 
 
