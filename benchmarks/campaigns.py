@@ -1,6 +1,6 @@
 """How soon `suggest` finds a new campaign's best run, beside the past best, a transfer GP and BayBE.
 
-    python benchmarks/campaigns.py FOLDER [--only NAME ...] [--keep DIR] [--baybe 8] [--misleading 4]
+    python benchmarks/campaigns.py FOLDER [--only NAME ...] [--baybe --earlier 8 --campaigns 16] [--misleading 4]
 
 FOLDER holds aryl_halides.csv, arylation_scope.csv and deepar_tuning.csv. The campaigns are dealt into four folds by
 their sorted names. Each is played from nothing, among its own rows, by a model that was fitted to the other folds.
@@ -100,9 +100,12 @@ def regrets_in(name, given):
     found = []
     for fold in range(given.folds):
         earlier = table[~table[case.task].isin(names[fold::FOLDS])]
-        model, seconds = fitted(name, earlier, given, fold)
+        if given.earlier:
+            kept = np.random.default_rng(fold).permutation(earlier[case.task].unique())[: given.earlier]
+            earlier = earlier[earlier[case.task].isin(kept)]
+        model, seconds = fitted(name, earlier, given, f"{fold}-of-{given.earlier}" if given.earlier else fold)
         print(f"{name}, fold {fold}: a fit takes {seconds:.0f} CPU seconds", flush=True)
-        for campaign in names[fold::FOLDS]:
+        for campaign in names[: given.campaigns][fold::FOLDS]:
             rows = table[table[case.task] == campaign].reset_index(drop=True)
             methods = {
                 "ours": (our_runs, model, case, rows, RUNS),
@@ -111,7 +114,7 @@ def regrets_in(name, given):
             }
             if not given.quick:
                 methods["ours, as one batch"] = (our_runs, model, case, rows, RUNS, RUNS)
-            if names.index(campaign) < given.baybe:
+            if given.baybe:
                 methods["BayBE"] = (baybe_runs, earlier, case, rows, RUNS)
             for method, (choose, *arguments) in methods.items():
                 began = time.process_time()
@@ -150,11 +153,13 @@ def main():
     parser.add_argument("--folds", type=int, default=FOLDS, help="run only this many of the folds")
     parser.add_argument("--settings", type=json.loads, default={}, help="arguments of fit, as JSON")
     parser.add_argument("--quick", action="store_true", help="without the batches")
-    parser.add_argument("--baybe", type=int, default=0, help="on how many campaigns of each table BayBE runs")
+    parser.add_argument("--baybe", action="store_true", help="also run BayBE, which is slow")
+    parser.add_argument("--campaigns", type=int, help="play only the first so many of each table")
+    parser.add_argument("--earlier", type=int, help="give every method only this many earlier campaigns")
     parser.add_argument("--misleading", type=int, default=0, help="run this many with shuffled earlier ones instead")
     parser.add_argument("--keep", type=Path, help="a folder for the models, so that the run can resume")
     given = parser.parse_args()
-    warnings.simplefilter("ignore", renyinp.Notice)
+    warnings.simplefilter("ignore")
     for name in given.only:
         show((misled_regrets if given.misleading else regrets_in)(name, given))
 

@@ -46,7 +46,7 @@ def scores_of(name, folder, seed):
     arms = arms_of(plan.candidates[0])
     models = {title: fit_ensemble(replace(plan, candidates=[run]), "cpu") for title, run in arms.items()}
     first = next(iter(models.values()))
-    observations = read_table_for(first, scored).observations
+    observations = first.screening().screened(read_table_for(first, scored).observations)
     methods = {title: model.panel_for(observations) for title, model in models.items()} | {BASE: members_gps(first)}
     pooled = {baselines.POOLED: baselines.pooled_baselines(first.reader, first.baseline)[baselines.POOLED]}
     exam = Exam.by_split(hiding(observations, observations.usable_series, seed))
