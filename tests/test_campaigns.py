@@ -209,3 +209,10 @@ def test_a_few_runs_promise_no_great_result_in_the_corners():
     runs = with_results(renyinp.suggest("pretrained", count=8, **options))
     plate = with_results(renyinp.suggest("pretrained", runs, count=4, **options))
     assert plate.chance.mean() < 0.5 and (plate.y > plate["y_q0.05"]).all() and plate.y.mean() > runs.y.mean()
+
+
+@pytest.mark.parametrize("made", [0, 9])
+def test_a_lone_campaign_may_have_one_category_as_its_only_factor(made):
+    ligands = pd.DataFrame({"ligand": list("abcdefghij"), "y": np.arange(10.0)})
+    chosen = renyinp.suggest("pretrained", ligands[:made], x="ligand", y="y", goal="max", candidates=ligands)
+    assert chosen.ligand[0] in set(ligands.ligand[made:]) and "chance" in chosen

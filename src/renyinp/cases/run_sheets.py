@@ -65,10 +65,12 @@ def is_about_campaigns(model: Model, given: Given, asks_for_them: bool) -> bool:
     assert isinstance(model, TrainedModel)
     if asks_for_them or model.columns is not None:
         return asks_for_them or model.details.space is not None
-    if model.forecaster is None or columns.task or len(columns.x) < 2:
+    if model.forecaster is None or columns.task or not columns.x:
         return False
     source = _opened(given.data, [*columns.x, *columns.y], given.spelling)
-    return all(kind_of(source.column(name), given.spelling).kind in ("number", "category") for name in columns.x)
+    kinds = [kind_of(source.column(name), given.spelling).kind for name in columns.x]
+    is_one_series = kinds == ["number"] and len(source.frame) > 0
+    return set(kinds) <= {"number", "category"} and not is_one_series
 
 
 def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candidates: Table | None) -> RunSheet:
