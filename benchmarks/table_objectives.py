@@ -70,9 +70,9 @@ def main():
                 scores_of(name, given.folder, seed).to_csv(kept)
             found[Path(name).stem, seed] = pd.read_csv(kept, index_col=0).squeeze()
     shares = pd.DataFrame(found).T
-    changes = 100 * np.log(shares.div(shares.iloc[:, 0], axis=0))
+    changes = 100 * np.log(shares.iloc[:, 1:].div(shares.iloc[:, 0], axis=0))
     spans = ["{0.mean:+.1f}% ({0.low:+.1f} to {0.high:+.1f})".format(paired(list(each))) for _, each in changes.items()]
-    print(shares.groupby(level=0, sort=False).mean().T.round(3).assign(change=spans).to_string())
+    print(shares.groupby(level=0, sort=False).mean().T.round(3).assign(change=["", *spans]).to_string())
 
 
 if __name__ == "__main__":
