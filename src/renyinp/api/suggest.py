@@ -102,7 +102,6 @@ def suggest(
     - `plot`, `series`, `keep_outliers`, `seed`, `device`: As for `predict`.
     - `encoding`, `decimal`, `dates`, `on_progress`: The same.
     """
-    check_range("count", count, 1, PLATE)
     if isinstance(goal, str) and goal not in GOALS:
         raise unknown("goal", goal, GOALS)
     if (horizon is not None and candidates is not None) or (horizon is None and step is not None):
@@ -129,6 +128,7 @@ def suggest(
     own_options = {"--factors": factors, "--require": require, "--front": front, "no table": table is None}
     own_options["two goals"] = not isinstance(goal, str) and len(goal) != 1
     if goal != LEARN and horizon is None and is_about_campaigns(model, given, any(map(is_given, own_options.values()))):
+        check_range("count", count, 1, PLATE)
         refuse([EXPERIMENT], {"--mask": mask, "--resolution": resolution})
         sheet = read_sheet(model, given, factors, candidates)
         aim = Aim.of(goal, output, as_names(require), sheet.schema.y, sheet.wholes)
