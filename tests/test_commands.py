@@ -125,7 +125,7 @@ def test_no_command_overwrites_its_input(command, tmp_path):
     [
         ((*TRAIN, "--model", "gp"), "unknown model 'gp'; choose from"),
         ((*TRAIN, "--data", "cifar"), "unknown data 'cifar'; choose from rbf, matern"),
-        ((*TRAIN, "--objective", "kl"), "unknown objective 'kl'; choose from renyi"),
+        ((*TRAIN, "--objective", "kl"), "unknown objective 'kl'; choose from renyi-marginal, renyi, elbo"),
         ((*TRAIN, "--alpha", "3"), "from 0 to 2"),
         ((*TRAIN, "--alpha", "0.5", "-1"), "from 0 to 2"),
         (changed(TRAIN, "--steps", "0"), "steps should be greater than or equal to 1"),

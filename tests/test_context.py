@@ -36,7 +36,7 @@ def counted(x, y):
 
 @pytest.fixture(scope="module")
 def model():
-    return fit(lines(40, 0.2, 0), x="x", y="y", **QUICK)
+    return fit(lines(40, 0.2, 0), x="x", y="y", **QUICK | {"members": 2})
 
 
 @given(st.integers(0, 1000), st.integers(1, 200), st.integers(3, 40))
@@ -108,7 +108,7 @@ def test_an_ordinary_series_keeps_the_noise_of_training_whatever_its_neighbours(
     with warnings.catch_warnings(action="error"):
         alone = predict(model, ordinary)
     np.testing.assert_allclose(predict(model, pd.concat([ordinary, wild])).y_std[:400], alone.y_std, rtol=1e-4)
-    assert alone.y_std.quantile(0.99) < 0.4
+    assert alone.y_std.max() < 0.4
 
 
 def test_a_network_that_cannot_widen_says_not_to_trust_it(monkeypatch):

@@ -92,11 +92,12 @@ def test_rainfall_is_covered_and_stays_within_its_bounds():
 
 
 @pytest.mark.filterwarnings("ignore::renyinp.Notice")
-def test_glitches_do_the_other_series_no_harm(model):
+def test_glitches_do_the_other_series_no_harm():
     table = arcs(60, 0)
     table.loc[[40, 300], "y"] *= 5
     table.loc[[130, 410], "y"] *= 30
-    clean, spoiled = (score(each, arcs(30, 1)).crps[0] for each in (model, fit(table, **QUICK | {"steps": 150})))
+    models = (fit(each, **QUICK | {"steps": 150}) for each in (arcs(60, 0), table))
+    clean, spoiled = (score(each, arcs(30, 1)).crps[0] for each in models)
     assert spoiled < 1.15 * clean
 
 

@@ -120,12 +120,12 @@ def command(
         for line in score_lines(fitted.held_out, fitted.description.constant_outputs):
             say(line)
         return
-    if fitted.held_out is not None and fitted.regrets is None:
-        say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
-        for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
-            say(line)
     if fitted.regrets is not None:
         for line in regret_lines(fitted.regrets):
+            say(line)
+    elif fitted.held_out is not None:
+        say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
+        for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
             say(line)
     if fitted.related is not None:
         say(f"The neural process has {fitted.related.usual_share:.0%} of a forecast, and more for a new series.")

@@ -12,7 +12,7 @@ MODELS = (
     "rtnp (the default of train), lgp-table (that of fit), gpnp, np, anp, tnpd, banp, vnp, cnp, "
     "convcnp, convgnp or convnp"
 )
-OBJECTIVES = "renyi, elbo, ml, renyi-ml or pointwise"
+OBJECTIVES = "renyi, elbo, ml, renyi-ml, renyi-marginal or pointwise"
 DATA = (
     "rbf, matern, periodic, eq, matern52, weakly-periodic, sawtooth, lotka-volterra, synthetic, "
     "mnist, emnist, svhn or celeba"

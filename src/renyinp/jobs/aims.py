@@ -13,6 +13,7 @@ import torch
 from renyinp.distributions import Predictive
 from renyinp.errors import InputError, unknown
 from renyinp.observations.declarations import by_output
+from renyinp.observations.replicates import means_by_setting
 
 Goals = str | Mapping[str, str]
 LEARN = "learn"
@@ -79,8 +80,8 @@ class Aim(NamedTuple):
         return np.all([np.isfinite(self.scores(y)).all(-1), *passed], 0)
 
     def reached(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The scores of the settings that meet the requirements. The best of some replicates was only lucky."""
-        means = pd.DataFrame(y).groupby(list(np.nan_to_num(x, nan=np.inf).T)).mean().to_numpy() if len(x) else y
+        """The scores of the settings that meet the requirements."""
+        means = means_by_setting(x, y)
         return self.scores(means[self.is_met_by(means)])
 
     def is_on_the_front(self, y: np.ndarray) -> np.ndarray:

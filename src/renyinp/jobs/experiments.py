@@ -9,8 +9,8 @@ import pandas as pd
 from renyinp.distributions import Predictive
 from renyinp.errors import InputError
 from renyinp.factors.domain import Domain
-from renyinp.jobs.aims import Aim, Ladders
-from renyinp.jobs.measurements import PATHS
+from renyinp.jobs.aims import Aim, Chances, Ladders
+from renyinp.jobs.measurements import PATHS, WORTH_REPEATING
 from renyinp.jobs.outlook import Outlook
 from renyinp.observations.replicates import are_among
 
@@ -25,7 +25,6 @@ _PATHS_OF_A_SMALL_BATCH = 1024
 _APART = 0.1
 """Runs of a shortlist differ by this share of some factor's range, if enough do."""
 _DESIGN_LENGTH = 0.3
-_WORTH_REPEATING = 0.05
 _LEAST_SHARE = 1e-4
 _NO_HOPE = 1e-4
 
@@ -89,7 +88,7 @@ def promising_runs(outlook: Outlook, options: Options, aim: Aim, count: int) -> 
     gains = ladders.gains(marginal, ladders.open_cells())
     places = [0]
     if not is_alone:
-        places, shares_left = _together(outlook, ladders, x, options.unsettled, count)
+        places, shares_left = _together(outlook, ladders, x, marginal, options.unsettled, count)
         gains[places] *= shares_left
     return Batch(x[places], gains[places], ladders.chance_of_a_best(marginal)[places])
 
@@ -103,7 +102,7 @@ def _expected_ranges(outlook: Outlook, aim: Aim, predictive: Predictive) -> str:
 def runs_worth_repeating(outlook: Outlook, options: Options, aim: Aim, count: int) -> Batch:
     """For when every run has been made: those that might yet prove the best."""
     batch = promising_runs(outlook, replace(options, taken=options.unsettled), aim, count)
-    if not (is_worth_it := batch.chances >= _WORTH_REPEATING).any():
+    if not (is_worth_it := batch.chances >= WORTH_REPEATING).any():
         raise InputError(NOTHING_LEFT)
     return Batch(*(part[is_worth_it] for part in batch))
 
@@ -136,23 +135,24 @@ def _shortlist(domain: Domain, best_first: np.ndarray, size: int) -> np.ndarray:
 
 
 def _together(
-    outlook: Outlook, ladders: Ladders, x: np.ndarray, unsettled: np.ndarray, count: int
+    outlook: Outlook, ladders: Ladders, x: np.ndarray, marginal: Chances, unsettled: np.ndarray, count: int
 ) -> tuple[list[int], list[float]]:
     """The places of a batch, and the share of each run's own gain that those before it leave.
 
     A run's merit alone is known exactly. Sample paths are asked only how much of that the others take away.
     """
-    marginal = ladders.marginal(outlook.predictive(x), len(x))
     merits = ladders.merits(marginal, ladders.open_cells())
     paths = _PATHS_OF_A_SMALL_BATCH if count + len(unsettled) <= _SMALL_BATCH else PATHS
     drawn = ladders.drawn(outlook.paths(np.vstack([x, unsettled]), paths))
     own = drawn.select(np.arange(len(x)))
+    merits_alone = ladders.merits(own, ladders.open_cells())
+    gains_alone = ladders.gains(own, ladders.open_cells())
     places: list[int] = []
     shares_left = []
     for _ in range(min(count, len(x))):
         open_cells = ladders.open_cells(drawn.select([*places, *range(len(x), len(x) + len(unsettled))]))
-        left = merits * _share(ladders.merits(own, open_cells), ladders.merits(own, ladders.open_cells()))
-        gain_left = _share(ladders.gains(own, open_cells), ladders.gains(own, ladders.open_cells()))
+        left = merits * _share(ladders.merits(own, open_cells), merits_alone)
+        gain_left = _share(ladders.gains(own, open_cells), gains_alone)
         left[places] = -np.inf
         places.append(int(left.argmax()))
         shares_left.append(float(gain_left[places[-1]]))

@@ -14,7 +14,7 @@ FEW = 8
 """Up to this many lie so far apart that coarse paths tell how they are related."""
 NOTHING_TO_GAIN = "every candidate has been measured, and none is expected to beat the best if repeated; give others"
 _TURNS = 4
-_WORTH_REPEATING = 0.05
+WORTH_REPEATING = 0.05
 """The least chance that a run which has been made beats the best known value and the rest of its batch."""
 _JITTER = 1e-3
 """Correlations come from a finite number of paths, and must not be trusted to more than this."""
@@ -79,7 +79,7 @@ def most_promising(paths: np.ndarray, best_known: float, count: int, is_measured
     def losses(chosen: list[int]) -> np.ndarray:
         so_far = paths[:, chosen].max(1, keepdims=True, initial=-np.inf)
         highest = np.maximum(paths, so_far)
-        is_futile = is_measured & ((paths > so_far.clip(min=start)).mean(0) < _WORTH_REPEATING)
+        is_futile = is_measured & ((paths > so_far.clip(min=start)).mean(0) < WORTH_REPEATING)
         # Where no path passes the best, the highest values still tell the candidates apart.
         gains = (highest.clip(min=start) - start).mean(0) + 1e-9 * (highest.mean(0) + 1e-3 * paths.mean(0) - start)
         return np.where(is_futile, np.inf, -gains)

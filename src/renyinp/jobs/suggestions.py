@@ -16,7 +16,7 @@ from renyinp.jobs.sensors import least_variance
 from renyinp.jobs.summaries import path_names, statistics_for, summarise
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.observations import Observations
-from renyinp.observations.replicates import are_among
+from renyinp.observations.replicates import are_among, means_by_setting
 from renyinp.observations.results import check_free
 from renyinp.observations.splits import Split
 
@@ -106,9 +106,7 @@ def _from_paths(offer: Offer, split: Split, goal: Goal, paths: np.ndarray) -> Ch
     sign = 1 if goal.name == "max" else -1
     made = offer.made(split)
     values = made.y[:, goal.outputs[0]]
-    # The best of some replicates was only lucky.
-    by_setting = pd.Series(sign * values).groupby(list(np.nan_to_num(made.x, nan=np.inf).T)).mean()
-    best = np.fmax.reduce(by_setting.to_numpy(), initial=-np.inf)
+    best = np.fmax.reduce(sign * means_by_setting(made.x, made.y)[:, goal.outputs[0]], initial=-np.inf)
     is_measured = are_among(offer.observations.x[split.query], made.x[~np.isnan(values)])
     return most_promising(sign * paths[..., 0], best, goal.size, is_measured)
 

@@ -47,3 +47,8 @@ def are_among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Which rows equal one of the others. One missing value equals another."""
     groups = pd.DataFrame(np.vstack([rows, others])).groupby(list(range(rows.shape[1])), dropna=False).ngroup()
     return np.isin(groups[: len(rows)], groups[len(rows) :])
+
+
+def means_by_setting(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A row of `y` for each distinct row of `x`. The best of some replicates was only lucky."""
+    return pd.DataFrame(y).groupby(list(np.nan_to_num(x, nan=np.inf).T)).mean().to_numpy() if len(x) else y
