@@ -141,6 +141,16 @@ def test_percentages_mean_what_the_earlier_results_did(model, tmp_path):
         assert suggested(model, tmp_path / name).yield_mean[0] == pytest.approx(suggested(model, runs).yield_mean[0])
 
 
+def test_predict_reads_percentages_as_the_stored_model_learned_them(model, tmp_path):
+    model.save(tmp_path / "model.safetensors")
+    runs = campaign(40).round(1)
+    runs.loc[runs.index[2:], ["yield", "purity"]] = np.nan
+    with_signs = runs.assign(**{"yield": runs["yield"].map("{}%".format, na_action="ignore")})
+    expected = renyinp.predict(model, runs, above={"yield": 50}).filter(like="yield_")
+    found = renyinp.predict(tmp_path / "model.safetensors", with_signs, above={"yield": "50%"}).filter(like="yield_")
+    pd.testing.assert_frame_equal(found, expected)
+
+
 def test_a_plate_can_be_pasted_under_the_runs(model, tmp_path):
     runs = campaign(40).iloc[[0, 3]]
     plate = suggested(model, runs).assign(**{"yield": 20.0, "purity": 94.0})

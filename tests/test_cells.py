@@ -10,6 +10,7 @@ from helpers import observations_in
 
 from renyinp import InputError, Notice
 from renyinp.spreadsheets.dates import to_moments
+from renyinp.spreadsheets.excel import Percentage
 from renyinp.spreadsheets.numbers import to_numbers
 from renyinp.spreadsheets.spelling import Habits, Spelling
 
@@ -54,6 +55,23 @@ def test_numbers_in_their_usual_spellings(cells, expected):
 def test_a_percentage_is_a_fraction_as_in_a_spreadsheet():
     with pytest.warns(Notice, match="12% is 0.12"):
         assert numbers(["12%", "7.5 %", "0", 0.25]) == [0.12, 0.075, 0, 0.25]
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@pytest.mark.parametrize(
+    ("earlier", "whole"),
+    [
+        (["0", "0", "0", "0", "1", "80"], 100),
+        (["0.1", "0.9", "0.4", "0.7", "-99"], 1),
+        (["250%", "300%"], 1),
+        ([Percentage(2.5), Percentage(3)], 1),
+    ],
+)
+def test_a_later_percentage_is_in_the_units_of_the_earlier_table(earlier, whole):
+    out_of_100 = to_numbers([pd.Series(earlier, dtype=object, name="Yield")], Spelling()).out_of_100
+    later = pd.Series(["45%", Percentage(0.07), "0"], name="yield")
+    (found,) = to_numbers([later], Spelling(remembered=Habits(out_of_100=out_of_100))).columns
+    assert found == pytest.approx([0.45 * whole, 0.07 * whole, 0])
 
 
 @pytest.mark.parametrize(

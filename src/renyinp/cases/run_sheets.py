@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import torch
 
 from renyinp.cases.case import Given
 from renyinp.data.schema import Column, TableSchema
@@ -13,7 +12,6 @@ from renyinp.factors import stated
 from renyinp.factors.checks import check_made_runs, check_new_levels
 from renyinp.factors.domain import Domain
 from renyinp.factors.learning import Spellings, space_of, spellings_in
-from renyinp.factors.percentages import in_points, wholes_of
 from renyinp.factors.runs import Runs, check_inputs, merged, read_runs, spellings_of, with_new_levels
 from renyinp.factors.space import Space
 from renyinp.observations.columns import kind_of
@@ -91,9 +89,8 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
     if is_fitted:
         check_new_levels(schema, spellings)
     schema = with_new_levels(schema, spellings)
-    wholes = _learned_wholes(model) if is_fitted else []
-    out_of_100 = [name for name, whole in zip(schema.y, wholes, strict=False) if whole > 1]
-    runs = read_runs(in_points(source, out_of_100), schema, spelling)
+    runs = read_runs(source, schema, spelling)
+    spelling = replace(spelling, remembered=runs.habits.over(model.habits))
     if isinstance(model, FieldModel):
         runs = _after_its_own(model, runs)
     if not is_fitted:
@@ -106,18 +103,11 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
     space = stated.overruled(learned, entries, schema.x)
     if not space.factors:
         raise InputError("no input has been varied yet, so state what may be with --factors, or give --candidates")
-    wholes = wholes or wholes_of(np.nan_to_num(runs.observations.y).max(0, initial=0))
+    wholes = [spelling.remembered.whole_of(name) for name in schema.y]
     sheet = RunSheet(
         model if is_fitted else None, source, runs, offered, space, learned, spellings, bool(entries), wholes
     )
     return _completed(sheet, is_fitted)
-
-
-def _learned_wholes(model: Model) -> list[int]:
-    """By the value that lies a std above the mean."""
-    assert isinstance(model, TrainedModel | FieldModel)
-    scale = (model.run.data if isinstance(model, TrainedModel) else model).units.y
-    return wholes_of(scale.restore(torch.ones(len(scale.shift))).numpy())
 
 
 def _opened(table: Table | None, names: list[str], spelling: Spelling) -> UserFrame:
@@ -182,8 +172,9 @@ def _after_its_own(model: FieldModel, runs: Runs) -> Runs:
     sides = np.vstack([model.own_sides[is_kept], given.sides_at(np.arange(len(given.x)))])
     both = Observations.of_numbers(given.schema, np.vstack([x, given.x]), np.vstack([y, given.y]))
     labels = pd.Index(["kept by the model"] * len(x) + given.labels.tolist(), name=given.labels.name)
-    flags = (np.pad(each, (len(x), 0)) for each in (runs.has_failed, runs.is_said_to_run))
-    return Runs(replace(both, sides=sides if sides.any() else None, labels=labels), *flags)
+    has_failed, is_running = (np.pad(each, (len(x), 0)) for each in (runs.has_failed, runs.is_said_to_run))
+    both = replace(both, sides=sides if sides.any() else None, labels=labels)
+    return Runs(both, has_failed, is_running, runs.habits)
 
 
 def _all_rows(runs: Runs, candidates: Runs | None) -> Observations:

@@ -19,7 +19,7 @@ from renyinp.observations.outputs import OutputCells
 from renyinp.observations.results import numbers_if_plain
 from renyinp.observations.unfinished import FAILED, IN_PROGRESS, says
 from renyinp.spreadsheets.cells import column_key
-from renyinp.spreadsheets.spelling import Spelling
+from renyinp.spreadsheets.spelling import Habits, Spelling
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Runs:
     observations: Observations
     has_failed: np.ndarray
     is_said_to_run: np.ndarray
+    habits: Habits
 
     @property
     def has_a_result(self) -> np.ndarray:
@@ -57,7 +58,7 @@ def read_runs(source: UserFrame, schema: TableSchema, spelling: Spelling) -> Run
     x, y = np.hsplit(values.matrix, [len(schema.x)])
     observations = Observations(schema, names, series, x, y, np.zeros(len(names)), source.frame.index, values.sides)
     has_failed, is_running = (np.any([says(each, words) for each in results], 0) for words in (FAILED, IN_PROGRESS))
-    return Runs(observations, has_failed, is_running)
+    return Runs(observations, has_failed, is_running, values.habits)
 
 
 def spellings_of(space: Space) -> dict[str, dict[str, str]]:

@@ -70,15 +70,16 @@ def thresholds_of(schema: TableSchema, above: Lines, below: Lines, spelling: Spe
         for at, lines in enumerate(by_output(given or {}, schema.y)):
             for line in [] if lines is None else np.atleast_1d(np.array(lines, object)):
                 refuse(subjects_of_kinds([schema.outputs[at].kind]), {f"--{word}": True})
-                value, text = _read(line, f"--{word} {schema.y[at]}", schema.outputs[at], spelling)
+                value, text = _read(line, f"--{word}", schema.y[at], schema.outputs[at], spelling)
                 _check_reachable(schema.y[at], schema.outputs[at], side, word, value)
                 found.append(Threshold(at, side, value, f"{word}_{text}"))
     check_range("the number of lines", len(found), 0, MAX_THRESHOLDS)
     return list(dict.fromkeys(found))
 
 
-def _read(line: Line, option: str, output: Output, spelling: Spelling) -> tuple[float, str]:
+def _read(line: Line, flag: str, name: str, output: Output, spelling: Spelling) -> tuple[float, str]:
     """The line as a number, and as it is named."""
+    option = f"{flag} {name}"
     if (
         isinstance(line, str)
         and "," in line
@@ -86,7 +87,7 @@ def _read(line: Line, option: str, output: Output, spelling: Spelling) -> tuple[
         and "," not in (spelling.decimal, spelling.remembered.decimal)
     ):
         raise InputError(f"{option} takes one plain number, not {line!r}; repeat it for several lines")
-    cell = pd.Series([line], dtype=object, name=option)
+    cell = pd.Series([line], dtype=object, name=name)
     try:
         if output.is_numeric and output.kind != "binary":
             (value,) = to_numbers([cell], spelling).columns[0]

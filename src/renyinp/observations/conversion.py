@@ -53,11 +53,12 @@ def values_of(
             found[at], zones[at], shown = to_moments(column, spelling)
             habits = habits.over(shown)
     others = [at for at in range(len(columns)) if at not in found]
-    numbers, decimal = to_numbers([columns[at] for at in others], spelling, separator)
+    numbers, decimal, out_of_100 = to_numbers([columns[at] for at in others], spelling, separator)
     found |= dict(zip(others, numbers, strict=True))
     found |= {at: cells.checked(found[at]) for at, cells in enumerate(outputs, len(inputs))}
     matrix = np.column_stack([found[at] for at in range(len(columns))])
-    return ParsedColumns(matrix, zones, habits._replace(decimal=decimal), sides_of(outputs, matrix[:, len(inputs) :]))
+    habits = habits._replace(decimal=decimal, out_of_100=out_of_100)
+    return ParsedColumns(matrix, zones, habits, sides_of(outputs, matrix[:, len(inputs) :]))
 
 
 def observations_of(

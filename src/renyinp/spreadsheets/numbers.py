@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from renyinp.errors import InputError, notify
-from renyinp.spreadsheets.cells import distinct_cells, first_cell, is_filled, matches, tidy_text
+from renyinp.spreadsheets.cells import column_key, distinct_cells, first_cell, is_filled, matches, tidy_text
+from renyinp.spreadsheets.excel import Percentage
 from renyinp.spreadsheets.spelling import Spelling
 
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAME = {".": "point", ",": "comma"}
+_MOST_AS_A_FRACTION = 1.5
 _UNIT = "[$€£¥₹%]"
 LIKE_A_NUMBER = rf"[<>~≤≥(]? ?[+-]?{_UNIT}? ?[+-]?[.,]?[0-9][0-9.,' ]*(?:e[+-]?[0-9]+)? ?{_UNIT}?\)?"
 """Wider than what can be read, so that a column of such cells gets an error, and is not taken for a category."""
@@ -29,6 +31,8 @@ class Numbers(NamedTuple):
     """In float64, with NaN for a missing value."""
     decimal: str | None
     """The table's decimal mark, if anything showed it."""
+    out_of_100: tuple[str, ...]
+    """As `Habits` has it."""
 
 
 class _Cells(NamedTuple):
@@ -39,13 +43,15 @@ class _Cells(NamedTuple):
     """The cells that a workbook or a frame already holds as numbers, and NaN for the others. They are never parsed."""
     text: pd.Series
     """The other cells, without a currency or a percent sign."""
+    has_fractions: bool = False
+    """Whether it has percentages that are read as fractions, as a spreadsheet holds them."""
     divisor: int = 1
 
 
 def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str | None = None) -> Numbers:
     """The columns of one table share a decimal mark. `separator` is that of a text file, which hints at the mark."""
     distinct = [distinct_cells(column) for column in columns]
-    parts = [_taken_apart(column) for column, _ in distinct]
+    parts = [_taken_apart(column, spelling.remembered.whole_of(column.name)) for column, _ in distinct]
     with_text = [cells for cells in parts if len(cells.text)]
     decimal = spelling.decimal or _mark_shown(with_text) or _mark_assumed(with_text, spelling, separator)
     numbers = [_parsed(cells, decimal or ".") if len(cells.text) else cells.typed for cells in parts]
@@ -53,7 +59,18 @@ def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str 
     for column, values in zip(columns, numbers, strict=True):
         if (huge := np.abs(values) > 1e100).any():
             raise InputError(f"{first_cell(column, huge)}, but numbers must be finite and below 1e100")
-    return Numbers(numbers, decimal)
+    out_of_100 = tuple(
+        column_key(cells.column.name)
+        for cells, values in zip(parts, numbers, strict=True)
+        if not cells.has_fractions and _are_too_large_for_fractions(values)
+    )
+    return Numbers(numbers, decimal, out_of_100)
+
+
+def _are_too_large_for_fractions(values: np.ndarray) -> bool:
+    """A quarter of those that aren't 0 must be, so that a typo or a code such as −99 decides nothing."""
+    sizes = np.abs(values)
+    return bool(4 * (sizes > _MOST_AS_A_FRACTION).sum() > (sizes > 0).sum())
 
 
 def _pattern(decimal: str) -> str:
@@ -61,39 +78,43 @@ def _pattern(decimal: str) -> str:
     return f"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
 
 
-def _taken_apart(column: pd.Series) -> _Cells:
+def _taken_apart(column: pd.Series, whole: int) -> _Cells:
+    """`whole` is what 100% is in this column."""
     if column.dtype.kind in "biuf":
         return _Cells(column, column.to_numpy(np.float64, na_value=np.nan), pd.Series([], dtype=object))
     typed = np.full(len(column), np.nan)
-    is_typed = np.zeros(len(column), bool)
+    is_typed = is_percentage = np.zeros(len(column), bool)
     if not isinstance(column.dtype, pd.StringDtype):
         values = column.to_numpy(object)
         is_typed = np.array([isinstance(value, Real | Decimal | np.bool_) for value in values], bool)
         typed[is_typed] = values[is_typed]
+        is_percentage = np.array([isinstance(value, Percentage) for value in values], bool)
+    if whole != 1:
+        typed[is_percentage] = (whole * typed[is_percentage]).round(12)
     text = tidy_text(column).where(~is_typed, "")
     # Accountants write a negative amount in brackets.
     text = text.str.replace(r"^\((.*[0-9].*)\)$", r"-\1", regex=True)
-    return _without_unit(_Cells(column, typed, text))
+    return _without_unit(_Cells(column, typed, text, whole == 1 and is_percentage.any()), whole)
 
 
-def _without_unit(cells: _Cells) -> _Cells:
-    """12% is 0.12, as it is in a spreadsheet. A currency sign is dropped."""
-    column, _, text, _ = cells
+def _without_unit(cells: _Cells, whole: int) -> _Cells:
+    """12% is 0.12, as it is in a spreadsheet, unless the column ran to 100 before. A currency sign is dropped."""
+    column, text = cells.column, cells.text
     marked = matches(text, f"[+-]?{_UNIT} ?[+-]?[0-9.,][0-9.,' ]*|[+-]?[0-9.,][0-9.,' ]*{_UNIT}")
     if not marked.any():
         return cells
     units = text.where(marked, "").str.replace("[-+0-9.,' ]", "", regex=True)
     unit = units[marked].iloc[0]
     # Beside 12%, a bare 12 may be 12% or 1200%. A bare amount of money, or a bare 0, is clear enough.
-    others = (is_filled(text) & (text != "0").to_numpy(bool) if unit == "%" else marked) & (units != unit).to_numpy(
-        bool
-    )
-    if (others := others & matches(text, LIKE_A_NUMBER)).any():
+    as_fractions = unit == "%" and whole == 1
+    needs_the_unit = is_filled(text) & (text != "0").to_numpy(bool) if as_fractions else marked
+    if (others := needs_the_unit & (units != unit).to_numpy(bool) & matches(text, LIKE_A_NUMBER)).any():
         raise InputError(f"{first_cell(column, marked)}, but {first_cell(column, others)}; write all in one unit")
-    if unit == "%":
-        notify(f"column {column.name!r} has percentages, which are read and predicted as fractions: 12% is 0.12")
-    bare = text.str.replace(f" ?{_UNIT} ?", "", regex=True)
-    return cells._replace(text=bare.where(marked, text), divisor=100 if unit == "%" else 1)
+    cells = cells._replace(text=text.str.replace(f" ?{_UNIT} ?", "", regex=True).where(marked, text))
+    if not as_fractions:
+        return cells
+    notify(f"column {column.name!r} has percentages, which are read and predicted as fractions: 12% is 0.12")
+    return cells._replace(has_fractions=True, divisor=100)
 
 
 def _mark_shown(parts: list[_Cells]) -> str | None:
@@ -135,7 +156,7 @@ def _mark_assumed(parts: list[_Cells], spelling: Spelling, separator: str | None
 
 
 def _parsed(cells: _Cells, decimal: str) -> np.ndarray:
-    column, typed, text, divisor = cells
+    column, typed, text, _, divisor = cells
     filled = is_filled(text)
     if (bad := filled & ~matches(text, _pattern(decimal))).any():
         has_other_mark = matches(text[bad], _pattern(_OTHER_MARK[decimal]))[0]

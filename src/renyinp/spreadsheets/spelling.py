@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from renyinp.errors import unknown
+from renyinp.spreadsheets.cells import column_key
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -18,10 +19,17 @@ class Habits(NamedTuple):
     dates: str | None = None
     year: int | None = None
     """A typical year of its dates, from which a year of two digits takes its century."""
+    out_of_100: tuple[str, ...] = ()
+    """The keys of the columns whose plain numbers are too large for fractions. In those, a later 45% is 45."""
 
     def over(self, other: "Habits") -> "Habits":
         """These habits, with the gaps filled from the others."""
-        return Habits(self.decimal or other.decimal, self.dates or other.dates, self.year or other.year)
+        out_of_100 = tuple(dict.fromkeys((*self.out_of_100, *other.out_of_100)))
+        return Habits(self.decimal or other.decimal, self.dates or other.dates, self.year or other.year, out_of_100)
+
+    def whole_of(self, column: object) -> int:
+        """What 100% is in the column of that name."""
+        return 100 if column_key(column) in self.out_of_100 else 1
 
 
 @dataclass(frozen=True)
