@@ -163,6 +163,19 @@ def test_the_weightiest_runs_that_give_an_interval_decide():
     assert deciding_run((STUDY, 2), (FAST, 2), (PAPER, 2)) == [("paper", 100_000)]
 
 
+@pytest.mark.parametrize("longer", [[0.9], [0.9, 0.8]])
+def test_a_longer_run_of_one_side_hides_no_comparison(longer, tmp_path):
+    short = FAST.changed(500, 3)
+    found = records(RENYI, [0.30, 0.31, 0.32], short) + records(ELBO, [0.2] * 3, short) + records(RENYI, longer, FAST)
+    for record in found:
+        record.save(tmp_path)
+    page = results_page([tmp_path])
+    assert "| held | NP on RBF: renyi against elbo | +0.110 " in page and "Left out" not in page
+    assert re.findall(r"^\| np \| RBF \| renyi \| fast \| \d seeds?, ([\d,]+) steps", page, re.M) == (
+        ["13,000", "500"] if len(longer) > 1 else ["500", "13,000"]
+    )
+
+
 def test_a_figure_of_the_paper_is_judged_by_its_distance():
     verdicts = judge_figures(Ledger(records(ML, [0.35]) + records(RENYI, [0.30]), PAPER))
     assert [verdict.outcome for verdict in verdicts] == ["did not hold", "held"]

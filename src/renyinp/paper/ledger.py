@@ -51,12 +51,19 @@ class Estimate:
     def comparable(self, other: "Estimate") -> bool:
         return bool(self.by_seed and other.by_seed) and self.run.training == other.run.training
 
+    def minus(self, other: "Estimate") -> Difference | None:
+        """Over the seeds that both have. Runs of different lengths aren't compared."""
+        shared = [seed for seed in self.by_seed if seed in other.by_seed]
+        if not shared or not self.comparable(other):
+            return None
+        return paired([self.by_seed[seed] - other.by_seed[seed] for seed in shared])
+
 
 class Ledger:
     """Finds each cell's records under one budget.
 
-    With `any_steps`, runs of every length are looked at: those of the paper's length count, or else
-    the longest. `located` holds the data as they were found on disk, or None for those that weren't.
+    With `any_steps`, runs of every length are looked at.
+    `located` holds the data as they were found on disk, or None for those that weren't.
     """
 
     def __init__(
@@ -83,23 +90,25 @@ class Ledger:
         return self.located.get(self.budget.run(setting).data, True) is not None
 
     def estimate(self, cell: Cell) -> Estimate | None:
+        return next(iter(self.estimates(cell)), None)
+
+    def estimates(self, cell: Cell) -> list[Estimate]:
+        """One for each length. First comes the paper's, then those with several seeds, and of these the longest."""
         by_length: dict[tuple[bool, int], list[RunRecord]] = defaultdict(list)
         for record, is_full in self._records_of(cell.setting):
             if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
                 by_length[is_full, record.run.training.steps].append(record)
-        if not by_length:
-            return None
-        (full, _), records = max(by_length.items(), key=lambda item: item[0])
-        return Estimate.of(records, cell.score, cell.trial.name, full)
+        found = (Estimate.of(records, cell.score, cell.trial.name, full) for (full, _), records in by_length.items())
+        return sorted(found, key=lambda each: (each.full, len(each.records) > 1, each.run.training.steps), reverse=True)
 
     def used(self, experiments: Iterable[Experiment]) -> list[RunRecord]:
         """The records that these experiments show."""
         needs = dict.fromkeys(need for experiment in experiments for need in experiment.needs)
-        estimates = filter(None, (self.estimate(Cell(setting, trial=trial)) for setting, trial in needs))
+        estimates = (each for setting, trial in needs for each in self.estimates(Cell(setting, trial=trial)))
         return list({record.run: record for estimate in estimates for record in estimate.records}.values())
 
     def compare(self, favoured: Cell, other: Cell) -> Difference | None:
-        """`favoured` minus `other`, over the seeds that both have. Runs of different lengths aren't compared."""
+        """`favoured` minus `other`, as their cells show them."""
         first = self.estimate(favoured)
         second = self.estimate(other)
         if not first or not second or not first.comparable(second):
@@ -107,8 +116,7 @@ class Ledger:
         if favoured.score == "seconds":
             # The runs of a stack share one measurement of time.
             return paired([first.mean - second.mean])
-        shared = [seed for seed in first.by_seed if seed in second.by_seed]
-        return paired([first.by_seed[seed] - second.by_seed[seed] for seed in shared]) if shared else None
+        return first.minus(second)
 
     def ranks(self, block: Block) -> tuple[list[float], int]:
         """Each row's average rank, with 1 the best, and the number of columns in which all rows could be ranked."""

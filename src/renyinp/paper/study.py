@@ -1,8 +1,9 @@
 """What the records say of each gain that the paper claims."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import product
 from typing import NamedTuple
 
 import scipy
@@ -68,10 +69,10 @@ def ledgers_of(records: Sequence[RunRecord]) -> list[Ledger]:
 
 
 def contrasts_of(claim: PaperClaim, ledgers: Sequence[Ledger]) -> list[Contrast]:
-    """Those for which both sides have runs, each from the first ledger that has an interval for it, if any has."""
+    """Those for which both sides have runs, each from the weightiest runs that give an interval, if any do."""
     contrasts = []
     for favoured, other in claim.pairs:
-        if found := [each for ledger in ledgers if (each := _contrast(favoured, other, ledger))]:
+        if found := [each for ledger in ledgers for each in _contrasts(favoured, other, ledger)]:
             contrasts.append(min(found, key=lambda each: math.isnan(each.difference.low)))
     return contrasts
 
@@ -80,17 +81,15 @@ def deciding(contrasts: list[Contrast]) -> Contrast:
     return min(contrasts, key=lambda each: (list(Outcome).index(each.outcome), each.difference.mean))
 
 
-def _contrast(favoured: Cell, other: Cell, ledger: Ledger) -> Contrast | None:
-    difference = ledger.compare(favoured, other)
-    ours = ledger.estimate(favoured)
-    baseline = ledger.estimate(other)
-    if not (difference and ours and baseline):
-        return None
+def _contrasts(favoured: Cell, other: Cell, ledger: Ledger) -> Iterator[Contrast]:
+    """One for each length that both sides have."""
     gain = round(favoured.printed.mean - other.printed.mean, 2) if favoured.printed and other.printed else None
-    scores = next(record.trials[other.trial.name] for record in baseline.records if record.diverged_at is None)
-    flat = max(scores.get(name, -math.inf) for name in ("flat_line_ll", "constant_ll"))
-    names = _subject(favoured, ledger), _arm(favoured.setting), _arm(other.setting)
-    return Contrast(*names, difference, gain, baseline.mean < flat + LEAST_SKILL, ours.run)
+    for ours, baseline in product(ledger.estimates(favoured), ledger.estimates(other)):
+        if difference := ours.minus(baseline):
+            scores = next(record.trials[other.trial.name] for record in baseline.records if record.diverged_at is None)
+            flat = max(scores.get(name, -math.inf) for name in ("flat_line_ll", "constant_ll"))
+            names = _subject(favoured, ledger), _arm(favoured.setting), _arm(other.setting)
+            yield Contrast(*names, difference, gain, baseline.mean < flat + LEAST_SKILL, ours.run)
 
 
 class Lengths(NamedTuple):
@@ -104,22 +103,22 @@ class Lengths(NamedTuple):
     long_rank: int
 
 
-def at_both_lengths(study: Ledger, paper: Ledger) -> list[Lengths]:
-    """Table 1's target LLs, wherever two or more objectives ran both in the study and at the paper's protocol."""
+def at_both_lengths(shorter: Ledger, paper: Ledger) -> list[Lengths]:
+    """Table 1's target LLs, wherever two or more objectives have run at both lengths."""
     found = []
     for block in TABLE_1.blocks:
         for cells in zip(*(row.cells for row in block.rows), strict=True):
             both = [
                 (cell, short, long)
                 for cell in cells
-                if cell.score == "target_ll" and (short := study.estimate(cell)) and (long := paper.estimate(cell))
+                if cell.score == "target_ll" and (short := shorter.estimate(cell)) and (long := paper.estimate(cell))
                 if long.full and short.by_seed and long.by_seed
             ]
             if len(both) < 2:
                 continue
             ranks = scipy.stats.rankdata([(-short.mean, -long.mean) for _, short, long in both], "min", axis=0)
             for (cell, short, long), (short_rank, long_rank) in zip(both, ranks.astype(int).tolist(), strict=True):
-                found.append(Lengths(_subject(cell, study), _arm(cell.setting), short, long, short_rank, long_rank))
+                found.append(Lengths(_subject(cell, shorter), _arm(cell.setting), short, long, short_rank, long_rank))
     return found
 
 

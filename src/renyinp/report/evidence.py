@@ -13,7 +13,7 @@ from renyinp.paper.claims import TOLERANCE, judge_figures
 from renyinp.paper.layout import Cell, Table
 from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import RunRecord
-from renyinp.paper.setting import TEST
+from renyinp.paper.setting import TEST, Need, Trial
 from renyinp.paper.study import ledgers_of
 from renyinp.paper.tables import EXTENSIONS, TABLE_7, TABLES
 from renyinp.report import tables
@@ -82,9 +82,7 @@ def _left_out(records: Sequence[RunRecord]) -> list[str]:
     """The runs that are no evidence on the paper still get their scores."""
     if not records:
         return []
-    reason = (
-        "runs of other settings, runs on sample data, and runs that a longer one replaces are no evidence on the paper"
-    )
+    reason = "runs of other settings and runs on sample data are no evidence on the paper"
     return [f"Left out above: {counted(len(records), 'record')}, since {reason}.", _by_settings(records)]
 
 
@@ -101,24 +99,30 @@ def _by_settings(records: Sequence[RunRecord]) -> str:
 
 
 def _runs(ledger: Ledger) -> list[list[str]]:
-    rows = []
-    for setting, trial in dict.fromkeys(need for table in _TABLES for need in table.needs):
-        if found := ledger.estimate(Cell(setting, trial=trial)):
-            estimates = (ledger.estimate(Cell(setting, score, trial)) for score in _SCORES)
-            data = trial.data(found.run.data).title + f", {trial.name}" * bool(trial.changes)
-            rows.append(
-                [
-                    setting.model,
-                    data,
-                    ", ".join([setting.objective, *setting.changes]),
-                    ledger.budget.name,
-                    tables.describe_budget(found),
-                    *(tables.mean_and_std(each) if each else "" for each in estimates),
-                    f"{sum(record.seconds for record in found.records) / len(found.records):,.0f}",
-                    "; ".join(sorted({record.hardware for record in found.records})),
-                ]
-            )
-    return rows
+    """Each run once, with the trials that the tables show, or else with its usual one."""
+    of_tables = (need for table in _TABLES for need in table.needs)
+    others = (Need(need.setting) for experiment in catalogue(ledger.budget).values() for need in experiment.needs)
+    rows: dict[tuple[Run, Trial], list[str]] = {}
+    for need in dict.fromkeys([*of_tables, *others]):
+        for found in ledger.estimates(Cell(need.setting, trial=need.trial)):
+            rows.setdefault((found.run, need.trial), _row(need, found, ledger.budget.name))
+    return list(rows.values())
+
+
+def _row(need: Need, found: Estimate, budget: str) -> list[str]:
+    setting, trial = need
+    estimates = (Estimate.of(found.records, score, trial.name, found.full) for score in _SCORES)
+    return [
+        setting.model,
+        trial.data(found.run.data).title + f", {trial.name}" * bool(trial.changes),
+        ", ".join([setting.objective, *setting.changes]),
+        budget,
+        tables.describe_budget(found),
+        # An older record lacks the newer scores.
+        *("" if found.by_seed and not each.by_seed else tables.mean_and_std(each) for each in estimates),
+        f"{sum(record.seconds for record in found.records) / len(found.records):,.0f}",
+        "; ".join(sorted({record.hardware for record in found.records})),
+    ]
 
 
 def _compared(table: Table, ledger: Ledger) -> Table | None:

@@ -31,12 +31,12 @@ _RULES = f"""A difference is in target LL, with its paired 95% interval over see
 lies above 0, and is otherwise *not reproduced* if the interval lies below the paper's gain. It is *void* if its
 baseline doesn't beat a flat line by {LEAST_SKILL}. A claim held if all its comparisons so far did, apart from void
 ones, and its row shows the one that decides. Each comes from runs of the paper's protocol if they give an interval, or
-else of the fast recipe, or else of [the study's shorter budget](reproduce.md#the-study). A verdict from shorter runs
-says nothing certain of the paper's own."""
+else of the fast recipe, or else of the `study` budget, at the greatest length that both sides have. A verdict from
+shorter runs says nothing certain of the paper's own."""
 
 NO_STUDY = "these folders have no comparison of the paper's to draw; compare --plot draws any runs"
 _EVERY = "## Every comparison\n\nThese include those of Table 1 in which the paper claims no gain."
-_LENGTHS = "Do short runs rank as long ones do? These have run both in the study and at the paper's protocol."
+_LENGTHS = "Do short runs rank as long ones do? These have run both at a shorter budget and at the paper's protocol."
 _HEADERS = ["Verdict", "Comparison", "Difference", "The paper's", "Runs"]
 _COLOURS = {Outcome.HELD: BLUE, Outcome.UNDECIDED: GREY, Outcome.NOT_REPRODUCED: RED, Outcome.VOID: "#c8c8c8"}
 _PRINTED: dict[str, Any] = {"marker": "|", "linestyle": "", "color": "black", "markersize": 9, "zorder": 4}
@@ -52,14 +52,14 @@ def study_sections(ledgers: Sequence[Ledger], picture: str | None) -> list[str]:
         contrasts = contrasts_of(claim, ledgers)
         cells = _cells(deciding(contrasts)) if contrasts else ["not run", "", "", "", ""]
         verdicts.append([claim.text, *cells, f"{len(contrasts)} of {len(claim.pairs)}"])
-    paper, _, study = ledgers
+    paper, *shorter = ledgers
     return [
         markdown_table(["Claim", *_HEADERS, "Comparisons run"], verdicts),
         *([f"![Differences between objectives, with their 95% intervals]({picture})"] if picture else []),
         _RULES,
         _EVERY,
         markdown_table(_HEADERS, map(_cells, every)),
-        *_lengths(study, paper),
+        *_lengths(shorter, paper),
     ]
 
 
@@ -97,7 +97,7 @@ def _stretch_near_zero(axes: Axes) -> None:
     axes.minorticks_off()
 
 
-def _lengths(study: Ledger, paper: Ledger) -> list[str]:
+def _lengths(shorter: Sequence[Ledger], paper: Ledger) -> list[str]:
     rows = [
         [
             f"{each.subject}: {each.arm}",
@@ -105,7 +105,8 @@ def _lengths(study: Ledger, paper: Ledger) -> list[str]:
             str(each.short_rank),
             str(each.long_rank),
         ]
-        for each in at_both_lengths(study, paper)
+        for ledger in shorter
+        for each in at_both_lengths(ledger, paper)
     ]
     headers = ["Setting", "Short", "Long", "Rank when short", "Rank when long"]
     return [_LENGTHS, markdown_table(headers, rows)] if rows else []
