@@ -7,7 +7,7 @@ import torch
 from helpers import narrow, small_run
 from pytorch_optimizer import SOAP
 
-from renyinp import InputError, Run, load, reproduce
+from renyinp import InputError, Run, load, reproduce, train
 from renyinp.training import soap
 from renyinp.training.loop import Stepper
 from renyinp.training.state import StackState
@@ -121,6 +121,22 @@ def test_the_recipe_is_ordinary_settings_that_can_be_overruled():
     assert Run(model="np", data="rbf", recipe="paper").name == "np-rbf-renyi-a0.7-s0-07d24f1090"
     with pytest.raises(InputError, match="unknown recipe 'slow'; choose from paper, fast"):
         Run(model="np", data="rbf", recipe="slow")
+
+
+def test_runs_that_are_no_evidence_share_their_test_tasks_whatever_their_optimiser(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("renyinp.api.results.DEFAULT_TASKS", 20)
+    for optimiser in ("adam", "soap"):
+        training = {"optimiser": optimiser, "steps": 1, "validation_tasks": 4}
+        train(Run(model={"name": "cnp", "width": 8}, data="rbf", training=training), tmp_path)
+    rows = [line.split(" | ") for line in command("results", tmp_path).out.splitlines() if line.startswith("| cnp")]
+    adam, soap = (row[5:7] for row in rows)
+    assert adam == soap
+
+
+def test_tune_takes_the_recipe(command, tmp_path):
+    chosen = ("--model", "np", "--data", "rbf", "--alpha", 0, 1, "--steps", 1)
+    tuned = command("tune", "--recipe", "fast", *chosen, "--out", tmp_path)
+    assert load(tuned.out.split("model: ")[-1].strip()).run.recipe == "fast"
 
 
 def test_the_commands_take_the_recipe_and_their_results_name_it(command, tmp_path):

@@ -145,6 +145,12 @@ def test_a_failed_download_leaves_nothing(served, tmp_path, name, cause):
     assert not any((tmp_path / "cache/set").iterdir())
 
 
+def test_a_data_sets_own_folder_is_told_from_the_one_above_it(tmp_path):
+    (tmp_path / "there").write_bytes(b"")
+    with pytest.raises(InputError, match="in a folder named set, and --data-dir is the folder above"):
+        find(OfficialFile("there", "nowhere"), "set", tmp_path)
+
+
 def test_nothing_is_downloaded_into_a_users_folder_or_against_a_licence(served, tmp_path):
     folder, address = served
     (folder / "there").write_bytes(b"")

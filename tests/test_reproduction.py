@@ -163,6 +163,14 @@ def test_the_weightiest_runs_that_give_an_interval_decide():
     assert deciding_run((STUDY, 2), (FAST, 2), (PAPER, 2)) == [("paper", 100_000)]
 
 
+@pytest.mark.parametrize(("budget", "outcome"), [(FAST.changed(20, 2), "held"), (PAPER, "void")])
+def test_a_void_comparison_hides_another_only_at_the_papers_protocol(budget, outcome):
+    sound = records(RENYI, [0.30, 0.31, 0.32], STUDY) + records(ELBO, [0.2] * 3, STUDY, flat_line_ll=-0.5)
+    flat = records(RENYI, [-0.5, -0.6], budget) + records(ELBO, [-0.5] * 2, budget, flat_line_ll=-0.5)
+    (contrast,) = contrasts_of(CLAIMS[0], ledgers_of(sound + flat))
+    assert contrast.outcome == outcome
+
+
 @pytest.mark.parametrize("longer", [[0.9], [0.9, 0.8]])
 def test_a_longer_run_of_one_side_hides_no_comparison(longer, tmp_path):
     short = FAST.changed(500, 3)

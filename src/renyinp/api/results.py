@@ -9,12 +9,14 @@ from urllib.request import pathname2url
 from renyinp.data.table import TableData
 from renyinp.errors import InputError
 from renyinp.evaluation.scores import DEFAULT_TASKS
-from renyinp.paper.budget import BUDGETS, FAST, PAPER, STUDY, Budget
+from renyinp.paper.budget import FAST, PAPER, STUDY, Budget
+from renyinp.paper.catalogue import catalogue
+from renyinp.paper.ledger import Ledger
 from renyinp.paper.record import RECORDS_FOLDER, RunRecord, read_records
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.paper.study import ledgers_of
-from renyinp.report.evidence import evidence
+from renyinp.report.evidence import SHOWN_BUDGETS, evidence
 from renyinp.report.study import NO_STUDY, draw_study
 from renyinp.training import Result
 from renyinp.training.finished import each_once, finished_runs
@@ -63,12 +65,8 @@ def _scored(result: Result, device: str, data_dir: Path | None) -> RunRecord:
 
 
 def _budget_of(result: Result) -> Budget:
-    run = result.run
-    if run.recipe == FAST.recipe:
-        return FAST
-    if (run.training.steps, run.training.batch_size) == run.data.protocol[:2]:
-        return PAPER
-    for budget in BUDGETS.values():
-        if budget.training and run.training == run.training.replace(**budget.training | {"steps": run.training.steps}):
+    """Runs that are no evidence on the paper all get the same test tasks, which are those of `evaluate`."""
+    for budget in SHOWN_BUDGETS:
+        if Ledger([], budget, any_steps=True).has_a_place_for(result.run, catalogue(budget).values()):
             return budget
     return replace(PAPER, test_tasks=DEFAULT_TASKS)

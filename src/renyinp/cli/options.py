@@ -46,6 +46,10 @@ Alphas = Annotated[
 ]
 TrainingParticles = Annotated[int | None, Option("--particles", metavar="K", help="Latent draws a task in training.")]
 TestParticles = Annotated[int, Option("--particles", metavar="K", help="Latent draws a task.")]
+Recipe = Annotated[
+    str | None,
+    Option(metavar="NAME", help="paper (the default), or fast: SOAP, sharp first layers and far fewer steps."),
+]
 Steps = Annotated[int | None, Option("--steps", metavar="N", help="Training steps.")]
 Seeds = Annotated[int, Option("--seeds", metavar="N", help="How many seeds, counting up from --seed.")]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same output.")]

@@ -7,7 +7,7 @@ import renyinp
 from renyinp.cli import options
 from renyinp.cli.console import progress_bar, show_path
 
-_NAMES = "all, table1, table2, table4 to table7, figure1 to figure7, or extensions."
+_NAMES = "all, table1, table2, table4 to table7, figure1 to figure7, extensions, convnp or particles."
 _FILTER = "Words that a run must all match, such as np,rbf or alpha=0. May be repeated."
 
 

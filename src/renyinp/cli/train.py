@@ -13,10 +13,7 @@ def command(
     out: options.OutFolder,
     model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.MODELS}. May be repeated.")] = None,
     data: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.DATA}. May be repeated.")] = None,
-    recipe: Annotated[
-        str | None,
-        Option(metavar="NAME", help="paper (the default), or fast: SOAP, sharp first layers and far fewer steps."),
-    ] = None,
+    recipe: options.Recipe = None,
     objective: options.ObjectiveNames = None,
     alpha: options.Alphas = None,
     particles: options.TrainingParticles = None,

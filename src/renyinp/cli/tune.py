@@ -12,6 +12,7 @@ def command(
     out: options.OutFolder,
     model: options.ModelName = None,
     data: Annotated[str | None, Option(metavar="NAME", help=f"{options.DATA}.")] = None,
+    recipe: options.Recipe = None,
     objective: options.ObjectiveName = None,
     alpha: Annotated[list[str] | None, Option(metavar="A ...", help="The grid. Default: 0 to 2 by 0.1.")] = None,
     particles: options.TrainingParticles = None,
@@ -31,7 +32,7 @@ def command(
     """
     from renyinp.objectives.objective import ALPHA_GRID
 
-    flags = run_flags(model, objective, particles, steps, seed) | {"data.name": data}
+    flags = run_flags(model, objective, particles, steps, seed) | {"data.name": data, "recipe": recipe}
     run = renyinp.Run(**overruled(read_settings(config), flags))
     with progress_bar() as show:
         tuning = renyinp.tune(

@@ -40,6 +40,8 @@ def find(file: OfficialFile, folder: str, data_dir: Path | None) -> Path:
     for path in places:
         if path.is_file():
             return path
+    if data_dir is not None and (data_dir / file.name).is_file():
+        raise MissingData(f"{file.name} must be in a folder named {folder}, and --data-dir is the folder above that")
     if data_dir is not None or file.md5 is None:
         raise MissingData(f"{places[0]} is missing; {file.origin}")
     _download(file, places[0])

@@ -23,7 +23,12 @@ class Difference(NamedTuple):
     pairs: int
 
     def text(self, digits: int = 3) -> str:
-        interval = "" if math.isnan(self.p) else f" ({self.low:+z.{digits}f} to {self.high:+z.{digits}f})"
+        """An end that rounds to 0 keeps its sign, which says whether the interval holds 0.
+
+        >>> Difference(0.0006, -0.0004, 0.0016, 0.17, 5).text()
+        '+0.001 (-0.000 to +0.002)'
+        """
+        interval = "" if math.isnan(self.p) else f" ({self.low:+.{digits}f} to {self.high:+.{digits}f})"
         return f"{self.mean:+z.{digits}f}{interval}"
 
 

@@ -107,6 +107,12 @@ class Ledger:
         estimates = (each for setting, trial in needs for each in self.estimates(Cell(setting, trial=trial)))
         return list({record.run: record for estimate in estimates for record in estimate.records}.values())
 
+    def has_a_place_for(self, run: Run, experiments: Iterable[Experiment]) -> bool:
+        """Whether these experiments would show its record."""
+        settings = {need.setting for experiment in experiments for need in experiment.needs}
+        kind = self._kind(run)
+        return any(self._kind_of(setting) == kind for setting in settings if setting.model == run.model.name)
+
     def compare(self, favoured: Cell, other: Cell) -> Difference | None:
         """`favoured` minus `other`, as their cells show them."""
         first = self.estimate(favoured)
@@ -130,10 +136,12 @@ class Ledger:
     def _records_of(self, setting: Setting) -> list[tuple[RunRecord, bool]]:
         """Each with whether it follows the paper's protocol."""
         if setting not in self._found:
-            kind = self._kind(self.budget.run(setting).replace(data=self.data(setting)))
-            records = self._groups.get(kind, [])
+            records = self._groups.get(self._kind_of(setting), [])
             self._found[setting] = [(each, each.run.replace(seed=0) == PAPER.run(setting)) for each in records]
         return self._found[setting]
+
+    def _kind_of(self, setting: Setting) -> Run:
+        return self._kind(self.budget.run(setting).replace(data=self.data(setting)))
 
     def _kind(self, run: Run) -> Run:
         return run.replace(seed=0, training=run.training.replace(steps=1) if self.any_steps else run.training)

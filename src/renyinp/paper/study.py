@@ -50,6 +50,8 @@ class Contrast(NamedTuple):
     difference: Difference
     printed_gain: float | None
     is_void: bool
+    is_full: bool
+    """Whether its runs follow the paper's protocol."""
     run: Run
     """One of the favoured setting's."""
 
@@ -69,12 +71,17 @@ def ledgers_of(records: Sequence[RunRecord]) -> list[Ledger]:
 
 
 def contrasts_of(claim: PaperClaim, ledgers: Sequence[Ledger]) -> list[Contrast]:
-    """Those for which both sides have runs, each from the weightiest runs that give an interval, if any do."""
+    """Those for which both sides have runs, each from the weightiest runs that tell anything, if any do."""
     contrasts = []
     for favoured, other in claim.pairs:
         if found := [each for ledger in ledgers for each in _contrasts(favoured, other, ledger)]:
-            contrasts.append(min(found, key=lambda each: math.isnan(each.difference.low)))
+            contrasts.append(min(found, key=_weakness))
     return contrasts
+
+
+def _weakness(contrast: Contrast) -> tuple[bool, bool]:
+    """A void comparison of shortened runs may only have been too short."""
+    return math.isnan(contrast.difference.low), contrast.is_void and not contrast.is_full
 
 
 def deciding(contrasts: list[Contrast]) -> Contrast:
@@ -89,7 +96,7 @@ def _contrasts(favoured: Cell, other: Cell, ledger: Ledger) -> Iterator[Contrast
             scores = next(record.trials[other.trial.name] for record in baseline.records if record.diverged_at is None)
             flat = max(scores.get(name, -math.inf) for name in ("flat_line_ll", "constant_ll"))
             names = _subject(favoured, ledger), _arm(favoured.setting), _arm(other.setting)
-            yield Contrast(*names, difference, gain, baseline.mean < flat + LEAST_SKILL, ours.run)
+            yield Contrast(*names, difference, gain, baseline.mean < flat + LEAST_SKILL, ours.full, ours.run)
 
 
 class Lengths(NamedTuple):

@@ -19,6 +19,7 @@ from renyinp.paper.tables import EXTENSIONS, TABLE_7, TABLES
 from renyinp.report import tables
 from renyinp.report.study import study_sections
 
+SHOWN_BUDGETS = (PAPER, FAST, STUDY, QUICK)
 _TABLES = [table for table in (*TABLES, EXTENSIONS) if table is not TABLE_7]
 _SCORES = {
     "target_ll": "Target LL",
@@ -53,7 +54,7 @@ of each context's mean and spread. Seconds are of one run's training, on a machi
 
 
 def evidence(records: Sequence[RunRecord], picture: str | None = None) -> str:
-    ledgers = [Ledger(records, budget, any_steps=True) for budget in (PAPER, FAST, STUDY, QUICK)]
+    ledgers = [Ledger(records, budget, any_steps=True) for budget in SHOWN_BUDGETS]
     paper, fast, _, quick = ledgers
     used = {record.run for ledger in ledgers for record in ledger.used(catalogue(ledger.budget).values())}
     others = [record for record in records if record.run not in used]

@@ -31,8 +31,8 @@ _RULES = f"""A difference is in target LL, with its paired 95% interval over see
 lies above 0, and is otherwise *not reproduced* if the interval lies below the paper's gain. It is *void* if its
 baseline doesn't beat a flat line by {LEAST_SKILL}. A claim held if all its comparisons so far did, apart from void
 ones, and its row shows the one that decides. Each comes from runs of the paper's protocol if they give an interval, or
-else of the fast recipe, or else of the `study` budget, at the greatest length that both sides have. A verdict from
-shorter runs says nothing certain of the paper's own."""
+else of the fast recipe, or else of the `study` budget, at the greatest length that both sides have. A void
+comparison of short runs hides no other. A verdict from shorter runs says nothing certain of the paper's own."""
 
 NO_STUDY = "these folders have no comparison of the paper's to draw; compare --plot draws any runs"
 _EVERY = "## Every comparison\n\nThese include those of Table 1 in which the paper claims no gain."
