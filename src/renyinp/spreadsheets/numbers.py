@@ -94,7 +94,8 @@ def _taken_apart(column: pd.Series, whole: int) -> _Cells:
     text = tidy_text(column).where(~is_typed, "")
     # Accountants write a negative amount in brackets.
     text = text.str.replace(r"^\((.*[0-9].*)\)$", r"-\1", regex=True)
-    return _without_unit(_Cells(column, typed, text, whole == 1 and is_percentage.any()), whole)
+    has_fractions = whole == 1 and bool(is_percentage.any())
+    return _without_unit(_Cells(column, typed, text, has_fractions), whole)
 
 
 def _without_unit(cells: _Cells, whole: int) -> _Cells:
