@@ -62,13 +62,15 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path(__file__).parents[1] / "results")
     parser.add_argument("--parts", type=int, default=1, help="How many processes share the stages, one core each.")
     parser.add_argument("--part", type=int, default=0, help="Which of them this is, from 0.")
-    parser.add_argument("--only", default="", help="Only the stages whose runs' words have this text.")
+    parser.add_argument("--only", default="", help="Only the stages that have all these words, such as anp,rbf.")
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)
     records = arguments.out / "records"
     copy_records(arguments.results, records)
-    for stage in [each for each in STAGES if arguments.only in each.only][arguments.part :: arguments.parts]:
+    words = set(arguments.only.replace(",", " ").split())
+    chosen = [each for each in STAGES if words <= {each.experiment, *each.only.split(",")}]
+    for stage in chosen[arguments.part :: arguments.parts]:
         print(stage, flush=True)
         renyinp.reproduce(stage.experiment, arguments.out, budget="fast", only=stage.only, steps=stage.steps)
         copy_records(records, arguments.results)
