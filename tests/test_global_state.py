@@ -41,6 +41,27 @@ def test_the_default_type_changes_no_fit_or_prediction():
         pd.testing.assert_frame_equal(one, other, check_exact=True)
 
 
+def test_a_callers_modes_change_no_fit_prediction_or_suggestion():
+    runs = pd.DataFrame({"a": range(8), "b": [3, 1, 4, 1, 5, 9, 2, 6], "y": [2.5, 7.1, 1.8, 8.2, 2.8, 1.8, 2.8, 4.6]})
+
+    def job():
+        regressor = renyinp.NeuralProcessRegressor(steps=2, random_state=0).fit(runs[["a", "b"]], runs.y)
+        return [
+            table_job(),
+            renyinp.suggest("pretrained", runs, x=["a", "b"], y="y", goal="max"),
+            pd.DataFrame(regressor.predict(runs[["a", "b"]])),
+            pd.DataFrame(renyinp.load("pretrained").predict(runs.a, runs.y, [2.5]).mean.numpy()),
+        ]
+
+    with torch.no_grad(), torch.inference_mode(), torch.autocast("cpu"), pytest.warns(Notice) as notices:
+        found = job()
+        assert torch.is_inference_mode_enabled() and torch.is_autocast_enabled("cpu")
+    assert notices[0].filename == __file__
+    with pytest.warns(Notice):
+        for one, other in zip(found, job(), strict=True):
+            pd.testing.assert_frame_equal(one, other, check_exact=True)
+
+
 @pytest.mark.parametrize(
     ("model", "data"),
     [

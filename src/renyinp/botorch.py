@@ -15,6 +15,7 @@ from renyinp.experts.panel import Route, bounded, least_values
 from renyinp.observations.arrays import read_arrays
 from renyinp.observations.splits import Split
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.streams import full_precision, in_default_modes
 from renyinp.trained import base
 from renyinp.trained.files import any_model
 
@@ -109,6 +110,7 @@ class Surrogate(_Fantasising):
     place, from 0, in alphabetical order. `model` may also be a fitted `NeuralProcessRegressor`.
     """
 
+    @in_default_modes
     def __init__(
         self,
         model: base.Model | str | PathLike[str],
@@ -149,6 +151,7 @@ class Surrogate(_Fantasising):
     def batch_shape(self) -> torch.Size:
         return torch.Size()
 
+    @full_precision()
     def posterior(
         self,
         X: Tensor,

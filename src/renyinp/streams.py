@@ -1,10 +1,14 @@
-"""Random streams that are addressed by number, so that resuming needs no generator state."""
+"""What keeps results independent of torch's global state: its generator, its default type and its modes.
+
+Random streams are addressed by number, so that resuming needs no generator state.
+"""
 
 import hashlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, get_args
+from functools import wraps
+from typing import Literal, ParamSpec, TypeVar, get_args
 
 import torch
 from torch import Tensor
@@ -12,6 +16,8 @@ from torch import Tensor
 DataSplit = Literal["train", "validation", "test"]
 Stream = Literal[DataSplit, "noise", "weights", "order"]
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 _BUILDING = threading.RLock()
 
 
@@ -52,3 +58,22 @@ def seeded_weights(seed: int, index: int = 0) -> Iterator[None]:
             yield
         finally:
             torch.set_default_dtype(users_dtype)
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """A caller's `autocast` is switched off in this block."""
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
+
+
+def in_default_modes(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Makes a public function run outside its caller's `inference_mode`, `no_grad` and `autocast`."""
+
+    # A context manager as the decorator would add a frame of contextlib's, at which every notice would then point.
+    @wraps(function)
+    def wrapped(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        with torch.inference_mode(False), torch.enable_grad(), full_precision():
+            return function(*arguments, **options)
+
+    return wrapped

@@ -21,6 +21,7 @@ from renyinp.report.anomalies import READ_COLUMNS
 from renyinp.report.canvas import Plot
 from renyinp.report.destinations import Destinations
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.streams import in_default_modes
 from renyinp.surveys.netcdf import Gridded
 from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import file_of
@@ -35,6 +36,7 @@ class Anomalies:
     """A row for each series, the least probable first, with its `tail_probability` and its number of `rows`."""
 
 
+@in_default_modes
 def anomalies(
     model: AnyModel,
     table: Table,

@@ -24,6 +24,7 @@ from renyinp.report.choice import shown_series
 from renyinp.report.destinations import Destinations
 from renyinp.report.forecasts import draw_backtest
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.streams import in_default_modes
 from renyinp.surveys.netcdf import Gridded
 from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import file_of
@@ -33,6 +34,7 @@ from renyinp.training.loop import OnProgress, counting
 _PANELS = 9
 
 
+@in_default_modes
 def backtest(
     model: AnyModel,
     table: Table,

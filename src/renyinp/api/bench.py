@@ -18,6 +18,7 @@ from renyinp.devices import choose_device, entered
 from renyinp.errors import InputError, check_range
 from renyinp.speed.contenders import OURS, TEXTBOOK, Contender, Ours, others
 from renyinp.speed.gauges import Work, matmul_rate, peak_bytes, seconds, step_operations
+from renyinp.streams import in_default_modes
 from renyinp.training.feed import TrainingBatch
 from renyinp.training.trainer import MAX_STACK
 
@@ -29,6 +30,7 @@ _KNOWN = 30
 _ASKED = 1000
 
 
+@in_default_modes
 def bench(
     models: str | Sequence[str] = MODELS,
     data: str = "rbf",

@@ -25,12 +25,14 @@ from renyinp.experts.neural.particles import PARTICLES
 from renyinp.fitting.folds import source_of
 from renyinp.metrics import Scores
 from renyinp.observations.frames import Table, is_table
+from renyinp.streams import in_default_modes
 from renyinp.trained import TrainedModel, as_model
 from renyinp.trained.tables import read_table_for
 
 EXACT_GP = "exact-gp"
 
 
+@in_default_modes
 def evaluate(
     model: TrainedModel | str | PathLike[str],
     data: Data | Table | None = None,

@@ -19,6 +19,7 @@ from renyinp.observations.declarations import Declared, Kinds
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, as_names
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.streams import in_default_modes
 from renyinp.surveys.covariates import Covariates
 from renyinp.surveys.netcdf import Gridded, is_gridded
 from renyinp.surveys.opening import named_parts, open_new
@@ -30,6 +31,7 @@ from renyinp.training.trainer import OnProgress
 _ALIGNMENTS = ("start", "none")
 
 
+@in_default_modes
 def fit(
     table: Table | Gridded,
     *,

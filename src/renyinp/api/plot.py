@@ -11,11 +11,12 @@ from renyinp.evaluation.scores import Data
 from renyinp.observations.frames import Table
 from renyinp.report.canvas import canvas, check_format, shared_legend
 from renyinp.report.predictions import IMAGE_PANELS, draw_curve, draw_image
-from renyinp.streams import generator
+from renyinp.streams import generator, in_default_modes
 from renyinp.trained import TrainedModel, as_model
 from renyinp.trained.files import file_of
 
 
+@in_default_modes
 def plot(
     model: TrainedModel | str | PathLike[str],
     out: str | PathLike[str],

@@ -25,6 +25,7 @@ from renyinp.observations.tables import Names
 from renyinp.report.canvas import Plot
 from renyinp.report.destinations import Destinations
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.streams import in_default_modes
 from renyinp.surveys.netcdf import Gridded, is_gridded
 from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import file_of
@@ -32,6 +33,7 @@ from renyinp.training.cluster import Cluster
 from renyinp.training.loop import OnProgress, counting
 
 
+@in_default_modes
 def predict(
     model: AnyModel,
     table: Table | Gridded,

@@ -17,6 +17,7 @@ from renyinp.paper.ledger import Ledger
 from renyinp.paper.record import RECORDS_FOLDER, read_records
 from renyinp.paper.runner import Runner, locate
 from renyinp.report.reproduction import write_report
+from renyinp.streams import in_default_modes
 from renyinp.training.cluster import Cluster
 from renyinp.training.trainer import OnProgress
 
@@ -29,6 +30,7 @@ class Reproduction:
     """After a dry run, each run that is left, with its steps and an estimate of its seconds."""
 
 
+@in_default_modes
 def reproduce(
     experiments: str | Sequence[str],
     out: str | PathLike[str],

@@ -17,6 +17,7 @@ from renyinp.report.comparison import CONSTANT
 from renyinp.report.destinations import Destinations
 from renyinp.report.scores import draw_comparison
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.streams import in_default_modes
 from renyinp.surveys.netcdf import Gridded
 from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import file_of
@@ -24,6 +25,7 @@ from renyinp.trained.files import file_of
 MAX_SCORED_CONTEXT = 100
 
 
+@in_default_modes
 def score(
     model: AnyModel,
     table: Table | Gridded,

@@ -30,6 +30,7 @@ from renyinp.report.choice import shown_series, title_of
 from renyinp.report.destinations import Destinations
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.spreadsheets.writer import write_table
+from renyinp.streams import in_default_modes
 from renyinp.surveys.netcdf import Gridded
 from renyinp.surveys.opening import named_parts
 from renyinp.trained.files import any_model, file_of
@@ -38,6 +39,7 @@ from renyinp.training.loop import OnProgress, counting
 MAX_CAMPAIGNS = 200
 
 
+@in_default_modes
 def suggest(
     model: AnyModel,
     table: Table | Gridded | None = None,

@@ -8,11 +8,13 @@ from pathlib import Path
 from renyinp.config import Run
 from renyinp.errors import Notice
 from renyinp.models import TABLE_MODEL
+from renyinp.streams import in_default_modes
 from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
 from renyinp.training.trainer import OnProgress, Result, sources_in, train_on
 
 
+@in_default_modes
 def train(
     runs: Run | Iterable[Run],
     out: str | PathLike[str],

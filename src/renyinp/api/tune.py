@@ -17,7 +17,7 @@ from renyinp.metrics.paired import paired
 from renyinp.objectives.objective import ALPHA_GRID
 from renyinp.report.canvas import canvas, shared_legend
 from renyinp.report.curves import draw_alpha_curve
-from renyinp.streams import generator
+from renyinp.streams import generator, in_default_modes
 from renyinp.trained import load
 from renyinp.training import Result
 from renyinp.training.trainer import OnProgress
@@ -34,6 +34,7 @@ class Tuning:
     `difference` is from the best α, with its paired 95% interval from `low` to `high`."""
 
 
+@in_default_modes
 def tune(
     run: Run,
     out: str | PathLike[str],

@@ -26,6 +26,7 @@ from renyinp.observations.frames import to_pandas
 from renyinp.observations.tables import named_columns, read_new_table
 from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.spelling import Spelling
+from renyinp.streams import in_default_modes
 from renyinp.surveys.columns import Columns
 from renyinp.surveys.covariates import Covariates
 from renyinp.surveys.opening import open_new
@@ -44,6 +45,7 @@ class SeriesEstimator(BaseEstimator):
     random_state: int | np.random.RandomState | None
     context_: pd.DataFrame | None
 
+    @in_default_modes
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` tells the series apart. Without it, the model keeps the rows that it will predict from."""
         if y is None:
@@ -115,6 +117,7 @@ class SeriesEstimator(BaseEstimator):
         check_is_fitted(self)
         return self.model_.array_schema
 
+    @in_default_modes
     def _summaries(self, X: ArrayLike, statistics: Statistics, samples: int = 0, seed: int = 0) -> Summaries:
         names = list(self._schema.x)
         asked = self._inputs(X).set_axis(names, axis=1)

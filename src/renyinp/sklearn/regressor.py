@@ -17,6 +17,7 @@ from renyinp.fitting.settings import Settings
 from renyinp.jobs.answers import Statistics
 from renyinp.jobs.summaries import Summaries, path_names, quantile_name, statistics_for
 from renyinp.sklearn.base import SeriesEstimator
+from renyinp.streams import in_default_modes
 from renyinp.trained import TrainedModel
 from renyinp.trained.files import any_model
 
@@ -79,6 +80,7 @@ class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
         self.model_.save(path)
 
     @classmethod
+    @in_default_modes
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
         """A fitted regressor from a file that `save` or `renyinp fit` wrote."""
         regressor = cls(device=device)

@@ -23,11 +23,13 @@ from renyinp.observations.observations import Observations
 from renyinp.observations.screening import Screening
 from renyinp.observations.splits import Split
 from renyinp.spreadsheets.spelling import Habits, Spelling
+from renyinp.streams import in_default_modes
 
 MAX_SAMPLES = 100_000
 
 
 class Model(ABC):
+    @in_default_modes
     def predict(
         self,
         context_x: ArrayLike,
@@ -47,6 +49,7 @@ class Model(ABC):
         observations, split = self.split_of_arrays(context_x, context_y, x, keep_outliers)
         return predictive_of(self.panel_for(observations), observations, split, particles, seed)
 
+    @in_default_modes
     def sample(
         self,
         context_x: ArrayLike,
