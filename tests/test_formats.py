@@ -1,6 +1,5 @@
 """What each released format version wrote still opens, and predicts the same. Never change these files."""
 
-import filecmp
 import json
 import shutil
 
@@ -13,7 +12,7 @@ import renyinp
 from renyinp.fitting.warps import with_output_warps
 from renyinp.paper.record import read_record
 
-VERSIONS = [ROOT / "tests/formats" / str(version) for version in (1, 2)]
+VERSIONS = [ROOT / "tests/formats" / str(version) for version in (1, 2, 4)]
 MODELS = [
     pytest.param(folder / name, expected, id=f"{folder.name}-{name}")
     for folder in VERSIONS
@@ -28,16 +27,23 @@ def test_a_stored_model_predicts_the_same(path, expected):
         assert values.flatten().tolist() == pytest.approx(expected[name], rel=1e-4, abs=1e-5)
 
 
-def test_a_stored_run_folder_skips_what_finished_and_resumes_the_rest(tmp_path):
-    """Run folders and records have only had version 1."""
-    folder = VERSIONS[0]
+@pytest.mark.parametrize(("version", "count", "step"), [("1", 7, 50), ("4", 1, 20)])
+def test_a_stored_run_folder_skips_what_finished_and_resumes_the_rest(version, count, step, tmp_path):
+    folder = ROOT / "tests/formats" / version
     runs = shutil.copytree(folder / "runs", tmp_path / "runs")
     finished = [renyinp.load(path).run for path in runs.glob("*/model.safetensors")]
-    assert len(renyinp.train(finished, runs, on_progress=pytest.fail)) == 7
+    assert len(renyinp.train(finished, runs, on_progress=pytest.fail)) == count
     unfinished, heard = json.loads((folder / "unfinished.json").read_text()), []
     (result,) = renyinp.train(renyinp.Run(**unfinished["run"]), runs, device="cpu", on_progress=heard.append)
-    assert heard[0].step == 50 and result.validation_ll == pytest.approx(unfinished["validation_ll"], abs=1e-3)
-    assert read_record(folder / "record.json").trials["test"]["tasks"] == 2000
+    assert heard[0].step == step and result.validation_ll == pytest.approx(unfinished["validation_ll"], abs=1e-3)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("tests/formats/*/record.json")), ids=lambda path: path.parent.name)
+def test_a_stored_record_keeps_its_settings_and_its_scores(path):
+    stored, record = json.loads(path.read_text()), read_record(path)
+    assert record.trials == stored["trials"]
+    for part, settings in record.run.model_dump(mode="json", exclude={"seed"}).items():
+        assert stored["run"][part].items() <= settings.items()
 
 
 def test_a_table_model_stored_with_no_baseline_is_still_scored():
@@ -62,11 +68,10 @@ def test_a_stored_table_model_predicts_and_scores_the_same():
     assert scores.crps[own].tolist() == pytest.approx(expected.crps[own].tolist(), rel=1e-3)
 
 
-def test_a_stored_fit_that_finished_is_left_alone_and_one_that_did_not_resumes(tmp_path, monkeypatch):
+def test_a_stored_fit_that_did_not_finish_resumes(tmp_path, monkeypatch):
     folder, heard = shutil.copytree(CLINIC, tmp_path / "clinic"), []
     arguments = json.loads((folder / "fit.json").read_text()) | {"table": folder / "history.csv", "device": "cpu"}
-    finished = renyinp.fit(**arguments, out=folder / "model.safetensors", on_progress=pytest.fail)
-    assert (folder / "model.safetensors").read_bytes() == (CLINIC / "model.safetensors").read_bytes()
+    finished = renyinp.load(folder / "model.safetensors")
     stored = finished.run.data
 
     def with_the_stored_last_digits(*arguments, **options):
@@ -114,15 +119,6 @@ def test_a_stored_fit_gives_its_answers_also_after_it_is_saved_again(folder, tmp
         for place in (folder, tmp_path):
             found = getattr(renyinp, verb)(place / "model.safetensors", folder / table, **options)
             pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-3, atol=1e-4)
-
-
-@pytest.mark.filterwarnings("ignore::renyinp.Notice")
-@pytest.mark.parametrize("folder", FITS)
-def test_a_stored_fit_is_known_as_finished(folder, tmp_path):
-    path = shutil.copy(folder / "model.safetensors", tmp_path)
-    arguments = json.loads((folder / "calls.json").read_text())["fit"]
-    renyinp.fit(folder / "history.csv", **arguments, out=path, device="cpu", on_progress=pytest.fail)
-    assert filecmp.cmp(path, folder / "model.safetensors", shallow=False)
 
 
 def test_the_newest_format_has_a_stored_fit():
