@@ -47,11 +47,7 @@ class FieldPlan:
     def made(self, stored: Model) -> bool:
         """The scales follow from the numbers, but their last digits vary with the CPU."""
         own = self.description
-        if not isinstance(stored, FieldModel):
-            return False
-        # Which columns run to 100 changes nothing that is learned, and older files don't say.
-        habits = stored.habits._replace(out_of_100=own.habits.out_of_100)
-        return stored.description.replace(scales=own.scales, habits=habits) == own
+        return isinstance(stored, FieldModel) and stored.description.replace(scales=own.scales) == own
 
 
 def plan_fields(

@@ -41,7 +41,6 @@ class HorizonPlan:
     tuning: ForecasterTuning
     earlier: TrainedModel | None
     windows: list[Window]
-    was_asked_for: bool
     screening: Screening
 
     def fitted(self, model: TrainedModel, checkpoints: Checkpoints, on_progress: OnProgress | None) -> TrainedModel:
@@ -108,7 +107,7 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
         after=before.fingerprint + before.after if before else "",
     )
     windows = rolling_windows(Timetable(observations), horizon, count)
-    return HorizonPlan(table, tuning, earlier, windows, settings.horizon is not None, screening)
+    return HorizonPlan(table, tuning, earlier, windows, screening)
 
 
 def has_long_series(table: ParsedTable) -> bool:

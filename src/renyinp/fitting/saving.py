@@ -39,15 +39,9 @@ def history_path(model: Path) -> Path:
 
 
 def fit_into(path: Path, plan: Plan, overwrite: bool, device: str, on_progress: OnProgress | None) -> TrainedModel:
-    is_taken = path.exists() and not overwrite
-    if is_taken:
+    if path.exists() and not overwrite:
         stored = _result_of(plan.candidates, path, device)
-        # Format 1 had no forecaster, so a model without one still counts unless a horizon was asked for.
-        if (
-            plan.horizon
-            and (stored.details.tuning or plan.horizon.was_asked_for)
-            and stored.details.tuning != plan.horizon.tuning
-        ):
+        if stored.details.tuning != (plan.horizon.tuning if plan.horizon else None):
             raise taken(path)
         plan = plan.with_data(stored.run.data)
         # A model that won among other candidates may not win among these.
