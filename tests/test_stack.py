@@ -7,12 +7,13 @@ from torch.optim.adam import adam
 
 from renyinp import InputError, Notice, evaluate, train
 from renyinp.data.gp import RBF
+from renyinp.devices import computing_in
 from renyinp.extend import ModelConfig
 from renyinp.training import stack
-from renyinp.training.capture import CapturedStep
-from renyinp.training.feed import RunFeed, StackFeed
+from renyinp.training.feed import Feed
 from renyinp.training.folder import Folder
 from renyinp.training.loop import advance
+from renyinp.training.padding import Shape
 from renyinp.training.state import StackState
 from renyinp.training.trainer import plan
 
@@ -36,11 +37,13 @@ def plainly_trained(run, device):
     network = nudged(run).to(device)
     optimiser = torch.optim.Adam(network.parameters(), run.training.learning_rate)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, run.training.steps)
-    feed = RunFeed(run, run.data.source("train"), network, device)
+    feed = Feed([run], [run.data.source("train")], network, device)
     for number in range(run.training.steps):
         optimiser.zero_grad()
         alpha = torch.tensor(run.objective.alpha_at(number, run.training.steps), device=device)
-        run.objective.loss(network, *feed.batch(number), alpha).backward()
+        tasks, noise = feed.batch(number)
+        with computing_in("float32", device):
+            run.objective.loss(network, tasks.select(0), noise[0], alpha).backward()
         if run.training.clip_norm:
             torch.nn.utils.clip_grad_norm_(network.parameters(), run.training.clip_norm)
         optimiser.step()
@@ -78,6 +81,8 @@ def assert_each_is_as_alone(model, device, objective=None, **training):
     ids=[*ModelConfig.members, "flow", "nystrom"],
 )
 def test_each_run_of_a_stack_gets_what_plain_adam_gives_it_alone(model, device):
+    if "flow_layers" in model:
+        pytest.importorskip("zuko")
     assert_each_is_as_alone(model, torch.device(device))
 
 
@@ -100,40 +105,17 @@ def test_so_it_does_when_a_cpu_takes_the_runs_in_turn(monkeypatch):
 
 def test_so_it_does_when_only_some_of_the_runs_fit_in_memory_at_once(monkeypatch):
     sizes, differentiate = set(), stack._differentiate
-    monkeypatch.setattr(stack, "activation_budget", lambda device: 2500)
-    monkeypatch.setattr(stack.Stack, "_activation_bytes", lambda *arguments: 1000)
+    monkeypatch.setattr(stack.Stack, "runs_a_call", lambda *arguments: 2)
     monkeypatch.setattr(stack, "_differentiate", lambda *given: sizes.add(len(given[1])) or differentiate(*given))
     assert_each_is_as_alone("np", CPU)
     assert sizes == {2, 1}
-
-
-@pytest.mark.parametrize("optimiser", ["adam", "soap"])
-def test_a_captured_step_reads_its_buffers_and_forgets_its_warm_up(optimiser):
-    def record(work, device):
-        work()
-        return work
-
-    runs, ends = small_run("tnpd", optimiser=optimiser).sweep([0.3, 1], seeds=2), []
-    for captured in (False, True):
-        state = StackState(runs, CPU)
-        feed = StackFeed(runs, [run.data.source("train") for run in runs], state.stack.template, CPU)
-        for each in feed.feeds.values():
-            each.trim = False
-        state.step.learning_rate.fill_(1e-2)
-        take_step = CapturedStep(state.step, feed.batch(5), record) if captured else state.step
-        for index in range(3):
-            state.step.alphas.fill_(index / 2)
-            take_step(feed.batch(index))
-            state.step.optimiser.between_steps(index + 1)
-        ends.append(state.step.state)
-    torch.testing.assert_close(*ends, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("model", ["np", "anp", "tnpd", "banp", "vnp", "cnp", "rtnp", "convgnp", "convnp"])
 def test_a_stacks_step_runs_without_reading_a_value(model):
     runs = small_run(model).sweep(seeds=2)
     on_meta = stack.Stack(runs, torch.device("meta"))
-    batch = StackFeed(runs, [run.data.source("train") for run in runs], on_meta.template, CPU).batch(0)
+    batch = Feed(runs, [run.data.source("train") for run in runs], on_meta.template, CPU).batch(0)
     batch = batch._replace(tasks=batch.tasks.to("meta"), noise=batch.noise.to("meta"))
     losses, gradients = on_meta.losses_and_gradients(batch, torch.zeros(2, device="meta"))
     assert losses.shape == (2,) and gradients.shape == on_meta.weights.shape
@@ -142,6 +124,24 @@ def test_a_stacks_step_runs_without_reading_a_value(model):
 def test_runs_that_differ_in_seed_alpha_or_data_share_a_stack_and_others_do_not(tmp_path):
     alike = [*small_run().sweep([0, "anneal"], seeds=2), small_run(data="matern")]
     assert plan([*alike, small_run("anp"), alike[0]], Folder(tmp_path)) == [alike, [small_run("anp")]]
+
+
+@pytest.mark.parametrize(("special", "general"), [("elbo", "renyi"), ("ml", "renyi-ml")])
+def test_an_objective_that_fixes_alpha_shares_the_stack_of_its_general_form(special, general, tmp_path):
+    runs = [small_run(objective={"name": name}, steps=4, optimiser="adam") for name in (special, general)]
+    other = small_run(objective={"name": "pointwise"}, steps=4, optimiser="adam")
+    assert plan([*runs, other], Folder(tmp_path)) == [runs, [other]]
+    for run, weights in zip(runs, stacked(runs).stack.weights, strict=True):
+        assert (weights - plainly_trained(run, CPU)).abs().quantile(0.95) < 1e-6
+
+
+def test_a_stack_takes_as_many_runs_at_once_as_fit_in_memory_at_each_shape(monkeypatch):
+    runs = small_run().sweep(seeds=8)
+    together = stack.Stack(runs, CPU)
+    feed = Feed(runs, [run.data.source("train") for run in runs], together.template, CPU)
+    monkeypatch.setattr(stack, "activation_budget", lambda device: 4500)
+    monkeypatch.setattr(stack.Stack, "_activation_bytes", lambda *arguments: 1000)
+    assert [together.runs_a_call(feed.batch(0, Shape(n, n)), torch.zeros(8)) for n in (50, 100, 500)] == [4, 2, 1]
 
 
 def test_a_diverging_run_is_named_and_leaves_its_neighbour_alone(tmp_path):

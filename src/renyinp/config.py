@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, SerializeAsAny, model_validator
 
 from renyinp.data import DataConfig
+from renyinp.devices import Precision
 from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError, check_range
 from renyinp.models import DEFAULT_MODEL, TABLE_MODEL, ModelConfig
@@ -38,6 +39,8 @@ class Training(Record):
     optimiser: Literal["adam", "soap"] = "adam"
     warm_up: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The share of the steps over which the rate rises from 0."""
+    precision: Precision = "float32"
+    """The coarsest type in which a GPU may take the matrix products of training. A CPU always uses float32."""
 
 
 class Run(Record):

@@ -3,12 +3,16 @@
 import os
 import platform
 import re
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any, Literal
 
 import torch
 
 from renyinp.errors import InputError, notify, unknown
+
+Precision = Literal["float32", "tf32", "bfloat16"]
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
@@ -45,6 +49,33 @@ def _fault_of(device: torch.device) -> str | None:
 def entered(device: torch.device) -> AbstractContextManager:
     """Makes a GPU the current one, which streams, graphs and generators take unless they are told."""
     return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+
+
+@contextmanager
+def computing_in(precision: Precision, device: torch.device) -> Iterator[None]:
+    """Inside this block, a GPU rounds float32 products and convolutions to TF32 unless `precision` is float32.
+
+    torch has an old and a new set of switches for that, and raises an error when they disagree. The old ones set
+    both, and only the new ones can always be read.
+    """
+    if device.type != "cuda":
+        yield
+        return
+    backends: Any = torch.backends
+    switches = backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul
+    settings = [switch.fp32_precision for switch in switches]
+    level = "highest"
+    with suppress(RuntimeError):
+        level = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest" if precision == "float32" else "high")
+    backends.cudnn.allow_tf32 = precision != "float32"
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(level)
+        backends.cudnn.allow_tf32 = settings[0] == "tf32"
+        for switch, setting in zip(switches, settings, strict=True):
+            switch.fp32_precision = setting
 
 
 def activation_budget(device: torch.device) -> int:

@@ -38,13 +38,14 @@ def bench(
     stack: int = 1,
     steps: int = 64,
     rounds: int = 4,
+    precision: str = "float32",
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """Time training steps, evaluation and prediction, at the default settings of `train`.
 
-    The implementations take turns for `rounds` rounds of `steps` steps. Ours trains `stack` seeds at once.
-    There is a row for each `model`, `work` and `implementation`, with `ms` for each run, `speedup` over the
+    The implementations take turns for `rounds` rounds of `steps` steps. Ours trains `stack` seeds at once,
+    in a GPU's `precision`. There is a row for each `model`, `work` and `implementation`, with `ms` for each run, `speedup` over the
     textbook with its `least` and `most` over the rounds, `peak_mb` of tensors, and for our training the
     `matmul_share` of this machine's measured rate.
     """
@@ -52,7 +53,7 @@ def bench(
         check_range(name, value, 1, most)
     where = choose_device(device)
     folder = None if data_dir is None else Path(data_dir)
-    runs = [Run(model=model, data=data) for model in ([models] if isinstance(models, str) else models)]
+    runs = [Run(model=model, data=data, training={"precision": precision}) for model in ([models] if isinstance(models, str) else models)]
     if not runs or not isinstance(runs[0].data, GPData | ImageData):
         raise InputError("bench needs a model, and GP data or images, such as rbf or mnist")
     source = runs[0].data.located(folder).source("train", folder)
@@ -122,7 +123,7 @@ def _time_training(
     # Tasks are made a block of steps at a time. Starting at a new block puts that cost inside the timing.
     feed = ours.stepper.feed
     runs = ours.state.stack.runs
-    ours.state.steps_done = first = next(iter(feed.feeds.values())).side ** 2
+    ours.state.steps_done = first = feed.steps_a_block
     turns = []
     rates = []
     for _ in range(rounds):

@@ -41,6 +41,7 @@ def reproduce(
     seeds: int | None = None,
     dry_run: bool = False,
     device: str = "auto",
+    precision: str | None = None,
     data_dir: str | PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -50,10 +51,10 @@ def reproduce(
 
     `budget` is "smoke", "quick", "study", "fast" or "paper", and `steps` and `seeds` overrule it. Each filter in
     `only`, such as "np,rbf", picks the runs that match all its words. Calling it again resumes. A smoke run
-    and a dry run download nothing. `workers` and `scheduler` are as for `train`.
+    and a dry run download nothing. `workers` and `scheduler` are as for `train`, and `precision` is that training setting.
     """
     folder = Path(out)
-    chosen = budget_named(budget).changed(steps, seeds)
+    chosen = budget_named(budget).changed(steps, seeds, precision)
     if not dry_run:
         check_output_folder(folder)
     if data_dir is not None and not Path(data_dir).is_dir():

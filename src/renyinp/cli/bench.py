@@ -17,6 +17,7 @@ def command(
     steps: Annotated[int, Option(metavar="N", help="Training steps in a round.")] = 64,
     rounds: Annotated[int, Option(metavar="N", help="How many turns each implementation takes.")] = 4,
     as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each row.")] = False,
+    precision: options.Precision = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
 ) -> None:
@@ -32,7 +33,7 @@ def command(
     if sys.stderr.isatty():
         say("timing; this takes about a minute for each model, and needs an idle machine")
     table = renyinp.bench(
-        model or MODELS, data, stack=stack, steps=steps, rounds=rounds, device=device, data_dir=data_dir
+        model or MODELS, data, stack=stack, steps=steps, rounds=rounds, precision=precision or "float32", device=device, data_dir=data_dir
     )
     if as_json:
         print(table.to_json(orient="records", indent=2))

@@ -54,6 +54,10 @@ Steps = Annotated[int | None, Option("--steps", metavar="N", help="Training step
 Seeds = Annotated[int, Option("--seeds", metavar="N", help="How many seeds, counting up from --seed.")]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same output.")]
 FirstSeed = Annotated[int | None, Option("--seed", metavar="N", help="The first seed.  [default: 0]")]
+Precision = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Of a GPU's products in training: float32 (the default), tf32, or bfloat16 (fastest)."),
+]
 Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The output folder.")]
 OtherData = Annotated[

@@ -23,6 +23,7 @@ def command(
     seeds: Annotated[int | None, Option(metavar="N", help="How many seeds. Default: the budget's.")] = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
+    precision: options.Precision = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -40,6 +41,7 @@ def command(
             seeds=seeds,
             dry_run=dry_run,
             device=device,
+            precision=precision,
             data_dir=data_dir,
             workers=workers,
             scheduler=scheduler,

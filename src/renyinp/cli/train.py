@@ -23,6 +23,7 @@ def command(
     config: options.Config = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
+    precision: options.Precision = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     plugin: options.Plugins = None,
@@ -33,7 +34,8 @@ def command(
     """
     from renyinp.config import objective_sweep
 
-    settings = overruled(read_settings(config), run_flags(None, None, particles, steps, seed) | {"recipe": recipe})
+    flags = run_flags(None, None, particles, steps, seed) | {"recipe": recipe, "training.precision": precision}
+    settings = overruled(read_settings(config), flags)
     choices: list[list] = [each or [None] for each in (model, data, objective)]
     bases = [
         renyinp.Run(**overruled(settings, dict(zip(("model.name", "data.name", "objective.name"), names, strict=True))))

@@ -22,6 +22,7 @@ def command(
     config: options.Config = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
+    precision: options.Precision = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     plugin: options.Plugins = None,
@@ -32,7 +33,8 @@ def command(
     """
     from renyinp.objectives.objective import ALPHA_GRID
 
-    flags = run_flags(model, objective, particles, steps, seed) | {"data.name": data, "recipe": recipe}
+    flags = run_flags(model, objective, particles, steps, seed)
+    flags |= {"data.name": data, "recipe": recipe, "training.precision": precision}
     run = renyinp.Run(**overruled(read_settings(config), flags))
     with progress_bar() as show:
         tuning = renyinp.tune(

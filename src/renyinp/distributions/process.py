@@ -1,5 +1,7 @@
 """The interface of every model."""
 
+from itertools import islice
+
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -9,6 +11,8 @@ from renyinp.tasks import Points, Query, Tasks
 
 ROWS_AT_ONCE = 4096
 PAIRS_AT_ONCE = 2**19
+_GPU_SCALE = 8
+"""A GPU has no small cache to stay in, and each call costs it more, so it takes this many times as much."""
 
 
 class NeuralProcess(nn.Module):
@@ -72,7 +76,8 @@ class NeuralProcess(nn.Module):
 
         A network with a limit on its context also holds a tensor of all pairs of rows and context points.
         """
-        return min(ROWS_AT_ONCE, PAIRS_AT_ONCE // max(1, min(context, self.max_context or 1)))
+        rows = min(ROWS_AT_ONCE, PAIRS_AT_ONCE // max(1, min(context, self.max_context or 1)))
+        return rows * (_GPU_SCALE if any(weight.is_cuda for weight in islice(self.parameters(), 1)) else 1)
 
     def scored(self, tasks: Tasks) -> Points:
         """The points that training scores."""

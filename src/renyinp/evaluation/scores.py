@@ -16,7 +16,7 @@ from renyinp.data.units import Units
 from renyinp.distributions import Likelihood, Warp
 from renyinp.errors import InputError, check_range, notify
 from renyinp.evaluation.autoregressive import autoregressive_lls
-from renyinp.evaluation.task_particles import batch_places, predict_batches
+from renyinp.evaluation.task_particles import in_task_order, predict_batches
 from renyinp.experts.neural.particles import MAX_PARTICLES, PARTICLES
 from renyinp.jobs.by_kind import scores_by_output
 from renyinp.metrics import Scores, TaskScores, score_tasks, summarise
@@ -77,12 +77,12 @@ def scores_by_task(model: TrainedModel, tasks: Tasks, particles: int, seed: int)
     check_range("particles", particles, 1, MAX_PARTICLES)
     warp = _warp(model, next(model.network.parameters()).device)
     units = model.run.data.units
-    parts = [
-        score_tasks(likelihood, batch, warp, partial(_errors_by_kind, units) if units.links else None)
-        for likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test")
-    ]
-    order = torch.cat(batch_places(tasks)).argsort()
-    return TaskScores(*(torch.cat(values).cpu()[order] for values in zip(*parts, strict=True)))
+    errors = partial(_errors_by_kind, units) if units.links else None
+    all_places, parts = [], []
+    for places, likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test"):
+        all_places.append(places)
+        parts.append(score_tasks(likelihood, batch, warp, errors))
+    return TaskScores(*(in_task_order(all_places, list(values)) for values in zip(*parts, strict=True)))
 
 
 def with_autoregressive_ll(

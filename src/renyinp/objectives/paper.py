@@ -14,6 +14,9 @@ from renyinp.objectives.dreg import doubly_reparameterised
 from renyinp.objectives.objective import FreeAlpha, Objective
 from renyinp.tasks import Points, Tasks
 
+GENERAL_FORMS = {"elbo": "renyi", "ml": "renyi-ml"}
+"""The objectives that fix α, each with the objective of which it is that special case."""
+
 
 class _Variational(Objective):
     gradient: Literal["plain", "dreg"] = "plain"

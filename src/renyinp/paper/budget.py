@@ -45,10 +45,11 @@ class Budget:
             recipe=self.recipe,
         )
 
-    def changed(self, steps: int | None, seeds: int | None) -> "Budget":
+    def changed(self, steps: int | None, seeds: int | None, precision: str | None = None) -> "Budget":
         seeds = self.seeds if seeds is None else seeds
         check_range("seeds", seeds, 1, MAX_SEEDS)
-        return replace(self, seeds=seeds, training=self.training | ({} if steps is None else {"steps": steps}))
+        given = {name: value for name, value in {"steps": steps, "precision": precision}.items() if value is not None}
+        return replace(self, seeds=seeds, training=self.training | given)
 
 
 SMOKE = Budget(

@@ -2,14 +2,16 @@
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import scipy
 
 from renyinp.config import Run
 from renyinp.data import DataConfig
+from renyinp.devices import Precision
 from renyinp.metrics.paired import Difference, paired
 from renyinp.paper.budget import PAPER, Budget
 from renyinp.paper.layout import Block, Cell, Experiment
@@ -49,7 +51,7 @@ class Estimate:
         return len(self.records) - len(self.by_seed)
 
     def comparable(self, other: "Estimate") -> bool:
-        return bool(self.by_seed and other.by_seed) and self.run.training == other.run.training
+        return bool(self.by_seed and other.by_seed) and _protocol(self.run).training == _protocol(other.run).training
 
     def minus(self, other: "Estimate") -> Difference | None:
         """Over the seeds that both have. Runs of different lengths aren't compared."""
@@ -98,7 +100,10 @@ class Ledger:
         for record, is_full in self._records_of(cell.setting):
             if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
                 by_length[is_full, record.run.training.steps].append(record)
-        found = (Estimate.of(records, cell.score, cell.trial.name, full) for (full, _), records in by_length.items())
+        found = (
+            Estimate.of(_one_a_seed(records), cell.score, cell.trial.name, full)
+            for (full, _), records in by_length.items()
+        )
         return sorted(found, key=lambda each: (each.full, len(each.records) > 1, each.run.training.steps), reverse=True)
 
     def used(self, experiments: Iterable[Experiment]) -> list[RunRecord]:
@@ -137,11 +142,29 @@ class Ledger:
         """Each with whether it follows the paper's protocol."""
         if setting not in self._found:
             records = self._groups.get(self._kind_of(setting), [])
-            self._found[setting] = [(each, each.run.replace(seed=0) == PAPER.run(setting)) for each in records]
+            self._found[setting] = [(each, _protocol(each.run) == PAPER.run(setting)) for each in records]
         return self._found[setting]
 
     def _kind_of(self, setting: Setting) -> Run:
         return self._kind(self.budget.run(setting).replace(data=self.data(setting)))
 
     def _kind(self, run: Run) -> Run:
-        return run.replace(seed=0, training=run.training.replace(steps=1) if self.any_steps else run.training)
+        run = _protocol(run)
+        return run.replace(training=run.training.replace(steps=1)) if self.any_steps else run
+
+
+def _protocol(run: Run) -> Run:
+    """A run without its seed and its precision, on which the paper's protocol is silent."""
+    return run.replace(seed=0, training=run.training.replace(precision="float32"))
+
+
+def _one_a_seed(records: Sequence[RunRecord]) -> list[RunRecord]:
+    """A seed that ran in several precisions counts once: with the most seeds of its kind, and then the most exact."""
+    seeds_in = Counter(record.run.training.precision for record in records)
+
+    def preference(record: RunRecord) -> tuple[int, int]:
+        precision = record.run.training.precision
+        return -seeds_in[precision], get_args(Precision).index(precision)
+
+    seeds = sorted({record.run.seed for record in records})
+    return [min((record for record in records if record.run.seed == seed), key=preference) for seed in seeds]

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -12,6 +14,7 @@ from renyinp.data import TaskSource
 from renyinp.distributions import NeuralProcess
 from renyinp.streams import generator
 from renyinp.tasks import Points, Tasks, resize
+from renyinp.training.padding import Shape, covering
 
 _TASKS_A_BLOCK = 4096
 
@@ -20,85 +23,130 @@ class TrainingBatch(NamedTuple):
     tasks: Tasks
     noise: Tensor
 
+    @classmethod
+    def of(cls, tensors: Sequence[Tensor]) -> "TrainingBatch":
+        """The batch whose `tensors` these are."""
+        return cls(Tasks(Points(*tensors[:3]), Points(*tensors[3:6])), tensors[6])
 
-class RunFeed:
-    """One run's batches.
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [*self.tasks.context, *self.tasks.target, self.noise]
 
-    Tasks are drawn a block of steps at a time, and dealt into batches of like M and N. So, as in
-    the paper's protocol, the tasks of a batch have about one size, and a CPU spends little on padding.
-    The order of the batches is the same for every seed, so a stack needs little padding either.
+
+class _Block(NamedTuple):
+    """The batches of some steps in a row, for each distinct pair of seed and data in a stack."""
+
+    tasks: Tasks
+    """Each tensor starts with the axes [steps, pairs, tasks]."""
+    extents: list[list[Shape]]
+    """For each step and pair, the least shape that holds its batch."""
+
+
+class Feed:
+    """The batches of a stack, with the runs on a new first axis. Runs with the same seed and data share their draws.
+
+    Tasks are drawn a block of steps at a time, and dealt into batches of like M and N. So, as in the paper's
+    protocol, the tasks of a batch have about one size. The order of the batches is the same for every seed,
+    so a stack needs little padding.
     """
-
-    def __init__(self, run: Run, source: TaskSource, network: NeuralProcess, device: torch.device) -> None:
-        self.run = run
-        self.source = source
-        self.network = network
-        self.device = device
-        # A GPU's captured step needs fixed shapes.
-        self.trim = device.type == "cpu"
-        training = run.training
-        self.side = max(1, min(math.isqrt(_TASKS_A_BLOCK // training.batch_size), math.isqrt(training.steps)))
-        self._block = -1
-
-    def batch(self, step: int) -> TrainingBatch:
-        block, position = divmod(step, self.side**2)
-        if block != self._block:
-            self._deal(block)
-        tasks = self._tasks.map(lambda part: part[position])
-        if self.trim:
-            tasks = Tasks(*(points.resized(n) for points, n in zip(tasks, self._extents[position], strict=True)))
-        points = tasks.target.slots + self.network.scores_context * tasks.context.slots
-        noise_generator = generator(self.run.seed, "noise", step, self.device)
-        return TrainingBatch(
-            tasks, self.network.noise.draw(self.run.objective.particles, tasks.size, points, noise_generator)
-        )
-
-    def _deal(self, block: int) -> None:
-        steps = self.side**2
-        batch_size = self.run.training.batch_size
-        tasks = self.source.sample(steps * batch_size, generator(self.run.seed, "train", block, self.device))
-        context = tasks.context.extent
-        target = tasks.target.extent
-        rows = context.argsort(stable=True).view(self.side, -1)
-        batches = rows.gather(1, target[rows].argsort(dim=1, stable=True)).view(steps, batch_size)
-        batches = batches[torch.randperm(steps, generator=generator(0, "order", block)).to(self.device)]
-        self._tasks = tasks.cleaned().select(batches)
-        self._extents = torch.stack([context[batches].amax(1), target[batches].amax(1)], 1).tolist()
-        self._block = block
-
-
-class StackFeed:
-    """The batches of a stack, on a new first axis. Runs with the same seed and data share their draws."""
 
     def __init__(
         self, runs: Sequence[Run], sources: Sequence[TaskSource], network: NeuralProcess, device: torch.device
     ) -> None:
         self.network = network
-        self.keys = [(run.seed, run.data) for run in runs]
-        self.feeds = {
-            key: RunFeed(run, source, network, device)
-            for key, run, source in zip(self.keys, runs, sources, strict=True)
-        }
+        self.device = device
+        self.particles = runs[0].objective.particles
+        self.training = runs[0].training
+        self._sources = {(run.seed, run.data): source for run, source in zip(runs, sources, strict=True)}
+        self._pair_of_run = [list(self._sources).index((run.seed, run.data)) for run in runs]
+        self._pair_index = torch.tensor(self._pair_of_run, device=device)
+        self._side = max(1, math.isqrt(min(_TASKS_A_BLOCK // self.training.batch_size, self.training.steps)))
+        self.steps_a_block = self._side**2
+        self._blocks: dict[int, _Block] = {}
+        self._upcoming: dict[int, Future[_Block]] = {}
+        self._dealer = ThreadPoolExecutor(1)
 
-    def batch(self, step: int) -> TrainingBatch:
-        drawn = {key: feed.batch(step) for key, feed in self.feeds.items()}
-        if len(self.keys) == 1:
-            tasks, noise = drawn[self.keys[0]]
-            return TrainingBatch(tasks.map(lambda part: part[None]), noise[None])
-        context = max(batch.tasks.context.slots for batch in drawn.values())
-        target = max(batch.tasks.target.slots for batch in drawn.values())
-        padded = {key: self._padded(batch, context, target) for key, batch in drawn.items()}
-        batches = [padded[key] for key in self.keys]
-        sides = zip(*(batch.tasks for batch in batches), strict=True)
-        tasks = Tasks(*(Points(*map(torch.stack, zip(*side, strict=True))) for side in sides))
-        return TrainingBatch(tasks, torch.stack([batch.noise for batch in batches]))
+    def batch(self, step: int, shape: Shape | None = None) -> TrainingBatch:
+        """A step's batch, padded to `shape` or else no further than its tasks need."""
+        block = self._block_at(step)
+        position = step % self.steps_a_block
+        extents = block.extents[position]
+        shape = shape or covering(extents)
+        of_pairs = block.tasks.select(position)
+        padded = Tasks(of_pairs.context.resized(shape.context), of_pairs.target.resized(shape.target))
+        noise = [self._noise(seed, step, own, shape) for (seed, _), own in zip(self._sources, extents, strict=True)]
+        return TrainingBatch(
+            padded.map(lambda part: part.index_select(0, self._pair_index)),
+            torch.stack([noise[pair] for pair in self._pair_of_run]),
+        )
 
-    def _padded(self, batch: TrainingBatch, context: int, target: int) -> TrainingBatch:
-        """Pad so that each point keeps the noise that it would have in a stack of one."""
-        tasks, noise = batch
-        if self.network.noise.per_point and self.network.scores_context:
-            at_context, at_target = noise.split([tasks.context.slots, tasks.target.slots], -2)
-            noise = torch.cat([resize(at_context, context), resize(at_target, target)], -2)
-        elif self.network.noise.per_point:
-            noise = resize(noise, target)
-        return TrainingBatch(Tasks(tasks.context.resized(context), tasks.target.resized(target)), noise)
+    def extent(self, step: int) -> Shape:
+        """The least shape that holds a step's batch."""
+        return covering(self._block_at(step).extents[step % self.steps_a_block])
+
+    def slots(self, step: int) -> Shape:
+        """The shape that holds any batch of these sources."""
+        return Shape(*(points.slots for points in self._block_at(step).tasks))
+
+    def settle(self) -> None:
+        """Wait until no block is being drawn. No other work may reach a GPU while it records a graph."""
+        for upcoming in self._upcoming.values():
+            upcoming.result()
+
+    def _noise(self, seed: int, step: int, own: Shape, padded: Shape) -> Tensor:
+        """Noise is drawn for a run's own points and then padded, so its neighbours in the stack can't change it."""
+        sides = slice(0 if self.network.scores_context else 1, None)
+        source = generator(seed, "noise", step, self.device)
+        noise = self.network.noise.draw(self.particles, self.training.batch_size, sum(own[sides]), source)
+        if not self.network.noise.per_point or own == padded:
+            return noise
+        parts = [resize(part, slots) for part, slots in zip(noise.split(own[sides], -2), padded[sides], strict=True)]
+        return torch.cat(parts, -2) if len(parts) > 1 else parts[0]
+
+    def _block_at(self, step: int) -> _Block:
+        number = step // self.steps_a_block
+        if number not in self._blocks:
+            upcoming = self._upcoming.get(number)
+            self._blocks = {number: upcoming.result() if upcoming else self._draw(number)}
+            if self.device.type == "cuda" and (number + 1) * self.steps_a_block < self.training.steps:
+                training_stream = torch.cuda.current_stream(self.device)
+                self._upcoming = {number + 1: self._dealer.submit(self._draw_beside, training_stream, number + 1)}
+        return self._blocks[number]
+
+    def _draw_beside(self, training_stream: torch.cuda.Stream, number: int) -> _Block:
+        """Drawing tasks waits for the GPU many times. On a stream of its own, it holds up no training step."""
+        stream = _stream_for_drawing(self.device)
+        with torch.cuda.stream(stream):
+            block = self._draw(number)
+        stream.synchronize()
+        for part in (*block.tasks.context, *block.tasks.target):
+            part.record_stream(training_stream)
+        return block
+
+    def _draw(self, number: int) -> _Block:
+        order = torch.randperm(self.steps_a_block, generator=generator(0, "order", number)).to(self.device)
+        count = self.steps_a_block * self.training.batch_size
+        drawn = [
+            source.sample(count, generator(seed, "train", number, self.device))
+            for (seed, _), source in self._sources.items()
+        ]
+        tasks = Tasks(*map(_stacked, zip(*drawn, strict=True))).cleaned()
+        context, target = tasks.context.extent, tasks.target.extent
+        # The tasks are sorted into groups by M, and each group into batches by N.
+        groups = context.argsort(stable=True).unflatten(1, (self._side, -1))
+        batches = groups.gather(2, target.gather(1, groups.flatten(1)).view_as(groups).argsort(stable=True))
+        batches = batches.view(len(drawn), self.steps_a_block, -1)[:, order].transpose(0, 1)
+        places = torch.arange(len(drawn), device=self.device)[:, None], batches
+        extents = torch.stack([context[places].amax(-1), target[places].amax(-1)], -1).tolist()
+        return _Block(tasks.map(lambda part: part[places]), [[Shape(*each) for each in step] for step in extents])
+
+
+def _stacked(several: Sequence[Points]) -> Points:
+    slots = max(points.slots for points in several)
+    return Points(*map(torch.stack, zip(*(points.resized(slots) for points in several), strict=True)))
+
+
+@cache
+def _stream_for_drawing(device: torch.device) -> torch.cuda.Stream:
+    """Each stream keeps its own memory, so one serves every block."""
+    return torch.cuda.Stream(device)

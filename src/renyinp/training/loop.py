@@ -11,8 +11,7 @@ from renyinp.data import DataConfig, TaskSource
 from renyinp.evaluation.task_particles import validation_lls
 from renyinp.streams import DataSplit, generator
 from renyinp.tasks import Tasks
-from renyinp.training.capture import CapturedStep
-from renyinp.training.feed import StackFeed, TrainingBatch
+from renyinp.training.feed import Feed
 from renyinp.training.schedule import learning_rate, validation_steps
 from renyinp.training.state import StackState
 
@@ -44,26 +43,32 @@ class Stepper:
     def __init__(self, state: StackState, sources: Sources) -> None:
         stack = state.stack
         self.state = state
-        self.feed = StackFeed(
-            stack.runs, [sources(run.data, "train") for run in stack.runs], stack.template, stack.device
-        )
+        self.feed = Feed(stack.runs, [sources(run.data, "train") for run in stack.runs], stack.template, stack.device)
+        steps = stack.runs[0].training.steps
         self._annealed = any(run.objective.alpha == "anneal" for run in stack.runs)
-        self._take: Callable[[TrainingBatch], None] | None = None
+        self._set_alphas(state.steps_done, steps)
+        self.captured = None
+        if stack.device.type == "cuda" and stack.template.capturable:
+            # Only a GPU needs the compiler's modules, which are slow to import.
+            from renyinp.training.capture import CapturedSteps, GraphRecorder
+
+            self.captured = CapturedSteps(state.step, self.feed, state.steps_done, GraphRecorder(stack.device))
+
+    def _set_alphas(self, done: int, steps: int) -> None:
+        alphas = torch.tensor([run.objective.alpha_at(done, steps) for run in self.state.stack.runs])
+        self.state.step.alphas.copy_(alphas, non_blocking=True)
 
     def __call__(self) -> None:
-        stack = self.state.stack
         step = self.state.step
         done = self.state.steps_done
-        batch = self.feed.batch(done)
-        training = stack.runs[0].training
+        training = self.feed.training
         step.learning_rate.fill_(learning_rate(training, done))
-        if self._annealed or self._take is None:
-            step.alphas.copy_(torch.tensor([run.objective.alpha_at(done, training.steps) for run in stack.runs]))
-        if self._take is None:
-            self._take = (
-                CapturedStep(step, batch) if stack.device.type == "cuda" and stack.template.capturable else step
-            )
-        self._take(batch)
+        if self._annealed:
+            self._set_alphas(done, training.steps)
+        if self.captured:
+            self.captured(done)
+        else:
+            step(self.feed.batch(done))
         self.state.steps_done += 1
         step.optimiser.between_steps(self.state.steps_done)
 

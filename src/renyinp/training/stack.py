@@ -13,6 +13,7 @@ from renyinp.config import Run
 from renyinp.devices import activation_budget
 from renyinp.distributions import NeuralProcess
 from renyinp.objectives import Objective
+from renyinp.objectives.paper import GENERAL_FORMS
 from renyinp.tasks import Tasks
 from renyinp.training.feed import TrainingBatch
 
@@ -30,7 +31,8 @@ def stack_key(run: Run) -> Hashable:
         run.model,
         run.data.shape,
         bool(run.data.links),
-        run.objective.model_dump_json(exclude={"alpha"}),
+        GENERAL_FORMS.get(run.objective.name, run.objective.name),
+        run.objective.model_dump_json(exclude={"name", "alpha"}),
         run.training,
     )
 
@@ -59,7 +61,7 @@ class Stack:
         self._modules = [(each, list(each.parameters())) for each in modules]
         for (_, parameters), row in zip(self._modules, self.weights, strict=True):
             nn.utils.vector_to_parameters(row, parameters)
-        self._fitting: int | None = None
+        self._bytes_a_point: float | None = None
         self._buffers = {
             name: torch.stack([each.get_buffer(name) for each in modules]) for name, _ in self._loss.named_buffers()
         }
@@ -72,13 +74,19 @@ class Stack:
     def losses_and_gradients(
         self, batch: TrainingBatch, alphas: Tensor
     ) -> tuple[Float[Tensor, " runs"], Float[Tensor, "runs weights"]]:
-        size = self._runs_a_call(batch, alphas)
+        size = self.runs_a_call(batch, alphas)
         if size == 1:
             gradients = torch.empty_like(self.weights)
             return torch.stack([self._alone(row, batch, alphas, out) for row, out in enumerate(gradients)]), gradients
+        return self.batched(self.weights, batch, alphas, size)
+
+    def batched(self, weights: Tensor, batch: TrainingBatch, alphas: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """The losses and gradients at `weights`, with `size` runs in each call of `vmap`."""
+        groups = [self._rows(slice(start, start + size), weights, batch, alphas) for start in range(0, len(weights), size)]
         with self._plain_attention():
-            groups = (slice(start, start + size) for start in range(0, len(self.runs), size))
-            parts = [_differentiate(torch.vmap(self._one_loss), *self._rows(rows, batch, alphas)) for rows in groups]
+            parts = [_differentiate(torch.vmap(self._one_loss), *group) for group in groups]
+        if len(parts) == 1:
+            return parts[0]
         return torch.cat([loss for loss, _ in parts]), torch.cat([gradient for _, gradient in parts])
 
     def network(self, index: int, weights: Float[Tensor, " weights"]) -> NeuralProcess:
@@ -124,15 +132,15 @@ class Stack:
                 drawn = drawn[:, :, : max(1, piece.target.slots)]
             yield counted[rows].sum() / counted.sum().clamp(min=1), TrainingBatch(piece, drawn)
 
-    def _runs_a_call(self, batch: TrainingBatch, alphas: Tensor) -> int:
+    def runs_a_call(self, batch: TrainingBatch, alphas: Tensor) -> int:
         """vmap shares each operation's overhead among the runs. On a CPU that pays only while they are small."""
-        context, target = batch.tasks
-        rows = batch.noise.shape[1:3].numel() * (context.slots + target.slots)
+        points = max(1, batch.tasks.context.slots + batch.tasks.target.slots)
+        rows = batch.noise.shape[1:3].numel() * points
         if len(self.runs) == 1 or (self.device.type == "cpu" and rows * self.weights.shape[1] > CPU_VMAP_WORK):
             return 1
-        if self._fitting is None:
-            self._fitting = max(1, activation_budget(self.device) // self._activation_bytes(batch, alphas))
-        return self._fitting
+        if self._bytes_a_point is None:
+            self._bytes_a_point = self._activation_bytes(batch, alphas) / points
+        return max(1, int(activation_budget(self.device) / (self._bytes_a_point * points)))
 
     def _plain_attention(self) -> AbstractContextManager:
         """Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
@@ -149,16 +157,16 @@ class Stack:
         def note(tensor: Tensor) -> None:
             kept[id(tensor)] = tensor
 
-        weights, *rest = self._rows(slice(1), batch, alphas)
+        weights, *rest = self._rows(slice(1), self.weights, batch, alphas)
         with torch.enable_grad(), self._plain_attention(), saved_tensors_hooks(note, lambda packed: packed):
             torch.vmap(self._one_loss)(weights.detach().requires_grad_(), *rest)  # type: ignore[arg-type]
         return sum(tensor.nbytes for tensor in kept.values())
 
     def _rows(
-        self, rows: slice, batch: TrainingBatch, alphas: Tensor
+        self, rows: slice, weights: Tensor, batch: TrainingBatch, alphas: Tensor
     ) -> tuple[Tensor, dict[str, Tensor], TrainingBatch, Tensor]:
         buffers = {name: buffer[rows] for name, buffer in self._buffers.items()}
-        return self.weights[rows], buffers, TrainingBatch(batch.tasks.select(rows), batch.noise[rows]), alphas[rows]
+        return weights[rows], buffers, TrainingBatch(batch.tasks.select(rows), batch.noise[rows]), alphas[rows]
 
     def _one_loss(self, weights: Tensor, buffers: dict[str, Tensor], batch: TrainingBatch, alpha: Tensor) -> Tensor:
         return torch.func.functional_call(self._loss, self._unflatten(weights) | buffers, (*batch, alpha))

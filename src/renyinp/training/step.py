@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from renyinp.devices import computing_in
 from renyinp.training.adam import Adam
 from renyinp.training.feed import TrainingBatch
 from renyinp.training.soap import Soap
@@ -34,7 +35,10 @@ class TrainingStep:
         return {"weights": self.stack.weights} | self.optimiser.state | {name: getattr(self, name) for name in names}
 
     def __call__(self, batch: TrainingBatch) -> None:
-        losses, gradient = self.stack.losses_and_gradients(batch, self.alphas)
+        with computing_in(self.stack.runs[0].training.precision, self.stack.device):
+            self.update(*self.stack.losses_and_gradients(batch, self.alphas))
+
+    def update(self, losses: Tensor, gradient: Tensor) -> None:
         # Every reduction stays within a row, so one run's NaN never reaches another.
         norm = gradient.norm(dim=1)
         self.healthy &= losses.isfinite() & norm.isfinite()

@@ -5,6 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from renyinp.devices import computing_in
 from renyinp.distributions import Likelihood, NeuralProcess
 from renyinp.distributions.mixture import joined, points_from
 from renyinp.distributions.particles import marginals
@@ -51,7 +52,8 @@ def run_network(network: NeuralProcess, context: Points, query: Query, noise: Te
     if skipped:
         x = torch.cat([context.x, x], 1)
         mask = torch.cat([context.present, mask], 1)
-    with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()):
+    device = next(network.parameters()).device
+    with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()), computing_in("float32", device):
         likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
     return points_from(marginals(likelihood), skipped).map(Tensor.cpu)
 
