@@ -109,6 +109,7 @@ def anomalies(
     added = _row_columns(observations, tails, of_series)
     rows = own.set_axis(observations.labels).assign(**added).iloc[np.argsort(tails.of_rows, kind="stable")]
     read = [case.table.source.column(name).name for name in case.table.observations.schema.column_names]
+    rows = case.in_its_dialect(rows)
     rows.attrs[READ_COLUMNS] = [name for name in read if name in own] + list(added)[:-1]
     has_lines = case.table.source.is_file and rows.index.name == "line" and "line" not in rows
     levels = ["line"] if has_lines else index_levels(case.table)

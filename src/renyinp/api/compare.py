@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from renyinp.atomic import check_output_file
 from renyinp.config import Run
 from renyinp.data import DataConfig
 from renyinp.data.table import TableData
@@ -28,9 +27,9 @@ from renyinp.evaluation.scores import (
 from renyinp.experts.neural.particles import PARTICLES
 from renyinp.metrics.paired import paired
 from renyinp.metrics.scores import TaskScores
-from renyinp.report.canvas import check_format
+from renyinp.report.destinations import Destinations
 from renyinp.report.runs import draw_runs
-from renyinp.spreadsheets.writer import check_table_format, write_table
+from renyinp.streams import in_default_modes
 from renyinp.tasks import Tasks
 from renyinp.trained import load
 from renyinp.training import Result
@@ -52,6 +51,7 @@ class Comparison:
     """The `validation_ll` of each `data`, `setting` and `seed` at each `step`."""
 
 
+@in_default_modes
 def compare(
     folders: Folder | Sequence[Folder],
     data: Data | None = None,
@@ -72,10 +72,7 @@ def compare(
     That is from the group that `against` names, such as "elbo" or "alpha=1", or else from the first. The result
     also has the scores `by_task`, which `out` saves as a table, and the learning `curves`, which `plot` draws.
     """
-    for path, check in ((out, check_table_format), (plot, check_format)):
-        if path is not None:
-            check(Path(path))
-            check_output_file(Path(path))
+    files = Destinations(out, plot)
     listed = [Path(folders)] if isinstance(folders, str | PathLike) else [Path(folder) for folder in folders]
     where = None if data_dir is None else Path(data_dir)
     sets = _by_test_data(finished_runs(listed), data, listed, where)
@@ -99,10 +96,7 @@ def compare(
         )
         parts.append([frame.assign(data=title)[["data", *frame.columns]] for frame in frames])
     found = Comparison(*(pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)))
-    if out is not None:
-        write_table(found.by_task, Path(out))
-    if plot is not None:
-        draw_runs(Path(plot), found.groups, found.curves)
+    files.write(found.by_task, lambda sheet: draw_runs(sheet, found.groups, found.curves))
     return found
 
 

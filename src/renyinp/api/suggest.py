@@ -134,7 +134,7 @@ def suggest(
         refuse([EXPERIMENT], {"--mask": mask, "--resolution": resolution})
         sheet = read_sheet(model, given, factors, candidates)
         aim = Aim.of(goal, output, as_names(require), sheet.schema.y, sheet.wholes)
-        fronts = Destinations(front, None, table, candidates, factors, file_of(model), out)
+        fronts = Destinations(front, None, table, candidates, factors, file_of(model), out, plot)
         return _next_runs(sheet, given, aim, count, series, files, fronts)
     refuse([NO_CAMPAIGN], own_options)
     check_range("count", count, 1, MAX_COUNT)
@@ -150,7 +150,7 @@ def suggest(
     shown = case.shown(series, offered) if plot and case.runs_along_an_axis else offered
     request = Request({}, Draws(seed=seed), on_progress=counting("suggest", on_progress))
     chosen = suggestions(case.panel, offer, Goal(goal, outputs, count), request)
-    result = chosen.reset_index(drop=True)
+    result = case.in_its_dialect(chosen.reset_index(drop=True))
     files.write(result, lambda sheet: case.draw_suggestions(sheet, shown, offer, chosen.index.to_numpy()))
     return case.restored(result)
 
@@ -166,12 +166,13 @@ def _next_runs(
     shown = shown_series(names, series, 1, most=1)[0] if files.plot else 0
     campaigns = [Campaign(sheet, number, given) for number in range(len(names))]
     batches = [campaign.next_runs(aim, count) for campaign in campaigns]
-    result = pd.concat(map(Campaign.frame_of, campaigns, batches), ignore_index=True)
+    dialect = sheet.source.dialect(sheet.runs.habits)
+    result = dialect.attached_to(pd.concat(map(Campaign.frame_of, campaigns, batches), ignore_index=True))
     own = campaigns[shown]
     plate = Plate(own.known, own.domain, own.outlook, aim, batches[shown].x, sheet.spellings)
     files.write(result, partial(draw_campaign, plate=plate, title=title_of(sheet.runs.observations, shown)))
     if fronts.out:
-        write_table(pd.concat(campaign.front(aim) for campaign in campaigns), fronts.out)
+        write_table(dialect.attached_to(pd.concat(campaign.front(aim) for campaign in campaigns)), fronts.out)
     return sheet.source.restored(result, same_rows=False)
 
 

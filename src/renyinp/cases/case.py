@@ -26,6 +26,7 @@ from renyinp.observations.tables import Names, ParsedTable
 from renyinp.report.canvas import Sheet
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.surveys.columns import Columns
+from renyinp.surveys.netcdf import is_gridded
 from renyinp.training.loop import OnProgress
 
 
@@ -88,6 +89,10 @@ class Case(ABC):
     @abstractmethod
     def table(self) -> ParsedTable:
         """As it was read. A result has its rows."""
+
+    def in_its_dialect(self, result: pd.DataFrame) -> pd.DataFrame:
+        """A result that will be written with the separator and the decimal mark of the user's table, if any."""
+        return result if is_gridded(self.given.data) else self.table.in_its_dialect(result)
 
     @abstractmethod
     def restored(self, result: pd.DataFrame) -> Any:

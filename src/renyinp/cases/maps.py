@@ -80,7 +80,7 @@ class Atlas:
             ]
             case.draw(sheet, pictures, columns)
 
-        frame = cache(maps.frame)
+        frame = cache(lambda: case.in_its_dialect(maps.frame()))
         if files.is_netcdf:
             files.write_dataset(maps.dataset(), draw)
         else:
@@ -122,7 +122,9 @@ class Atlas:
             notify(f"the totals are over a box, {share:.0%} of which lies far from every station; {advice}")
 
     def _thinned(self, places: np.ndarray, sizes: np.ndarray, region_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        valid = np.flatnonzero(np.isfinite(places).all(1))
+        """The cells to add up, and the size that each stands for. A place that is listed twice counts once."""
+        is_repeated = pd.DataFrame(places).assign(region=region_of).duplicated().to_numpy()
+        valid = np.flatnonzero(np.isfinite(places).all(1) & ~is_repeated)
         if len(valid) <= MOST_CELLS_A_TOTAL:
             return valid, sizes[valid]
         kept = []

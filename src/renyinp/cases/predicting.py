@@ -119,6 +119,7 @@ def predicted(case: Case, asked: Asked, wanted: Wanted, files: Destinations, ser
         asked, replace(wanted, quantiles=[*wanted.quantiles, *wanted.band]) if files.plot else wanted, crossed
     )
     filled = pd.concat([job.rows, result_frame(schema, columns, found).set_axis(job.rows.index)], axis=1)
+    filled = case.in_its_dialect(filled)
     findings = Findings(job, columns, found, wanted.band)
     levels = [] if job.cells is not None or files.out is None else index_levels(asked.along or case.table)
     files.write(

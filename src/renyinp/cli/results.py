@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 from renyinp.atomic import check_output_file, write_text
 from renyinp.cli import options
+from renyinp.errors import InputError
 
 
 def command(
@@ -23,8 +24,11 @@ def command(
     """
     from renyinp.api.results import results_page
 
-    for path in filter(None, (out, plot)):
-        check_output_file(path)
+    if out and out.suffix.lower() not in ("", ".md", ".markdown", ".txt"):
+        raise InputError(f"the page is Markdown, so it can't be written as {out.suffix}; use .md")
+    for path, other in ((out, plot), (plot, out)):
+        if path:
+            check_output_file(path, other)
     page = results_page(folders, plot, device, data_dir, out.parent if out else Path())
     if out is None:
         print(page, end="")

@@ -14,6 +14,8 @@ from renyinp.errors import InputError, unknown
 from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.limits import MAX_ROWS, check_size
 from renyinp.spreadsheets.reader import read_sheet
+from renyinp.spreadsheets.spelling import USUAL_SEPARATOR, Habits, usual_decimal
+from renyinp.spreadsheets.writer import Dialect
 
 Table = pd.DataFrame | IntoFrame | str | PathLike[str]
 
@@ -29,12 +31,18 @@ class UserFrame:
     frame: pd.DataFrame
     separator: str | None = None
     """That of a text file."""
+    needs_bom: bool = False
     collected: nw.DataFrame | None = None
     """A frame of another library than pandas. A lazy one may give its rows in another order each time it is run."""
 
     @property
     def is_file(self) -> bool:
         return isinstance(self.given, str | PathLike)
+
+    def dialect(self, habits: Habits) -> Dialect:
+        """That of a result. `habits` are what the table's cells showed."""
+        decimal = habits.decimal or usual_decimal(self.separator)
+        return Dialect(self.separator or USUAL_SEPARATOR[decimal], decimal, self.needs_bom)
 
     def has(self, name: str) -> bool:
         return bool(_places(self.frame.columns, name)) or self.in_index(name)

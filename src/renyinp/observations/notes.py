@@ -18,10 +18,15 @@ def note_missing_inputs(observations: Observations) -> None:
             notify(f"column {name!r} is missing in {where}, and is taken as unknown there")
 
 
-def note_copies(observations: Observations) -> None:
+def are_copies(observations: Observations) -> np.ndarray:
+    """Which rows have an output, and only repeat another row."""
     copies = ~np.isnan(observations.y).all(1)
     copies[observations.known] = False
-    if copies.any():
+    return copies
+
+
+def note_copies(observations: Observations) -> None:
+    if (copies := are_copies(observations)).any():
         where = f"{counted(int(copies.sum()), 'row')} of {observations.listed(observations.series[copies])}"
         notify(f"left out {where}: an exact copy of another row counts once")
 

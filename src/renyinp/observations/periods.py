@@ -46,7 +46,7 @@ def periods_of(table: ParsedTable, timetable: Timetable, new: NewRows, extended:
         if partial := int((~frame.complete).sum()):
             notify(
                 f"'complete' is False for {partial:,} of {counted(len(frame), 'total')}: they lack some rows, "
-                "since the horizon ends within their period, or the table skips those steps"
+                "since the horizon ends within their period, or the table has no value at those steps"
             )
     return Cells(
         of_rows, weights_along(extended, sums.measure, of_rows), sums.measure, frame, names, group_of[series[firsts]]
@@ -124,11 +124,13 @@ def _expected_rows(
     of_totals, starts = (totals.get_level_values(level).to_numpy() for level in (0, 1))
     expected = np.zeros(len(totals), int)
     margin = 86_400 * _LONGEST_DAYS.get(period or "", 0)
-    for series, rows in enumerate(timetable.known):
-        if not len(rows):
-            continue
+    observations = table.observations
+    for series, every_row in enumerate(observations.by_series(observations.order)):
         own = slice(*of_totals.searchsorted([groups[series], groups[series] + 1]))
-        ends = starts[own][[0, -1]] - table.observations.origins[series] + np.array([-margin, margin])
+        if not len(starts[own]):
+            continue
+        rows = timetable.known[series] if len(timetable.known[series]) else every_row
+        ends = starts[own][[0, -1]] - observations.origins[series] + np.array([-margin, margin])
         first, last = (timetable.steps_until(series, end) for end in ends)
         places = timetable.after_origin(series, np.arange(first - 1, last + 2))
         due = _period_starts(table, timetable, period, rows[-1:].repeat(len(places)), places)

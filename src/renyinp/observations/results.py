@@ -40,8 +40,15 @@ def own_rows(table: ParsedTable, typed_cells: bool) -> pd.DataFrame:
             frame[column.name] = _typed_input(table, at, observations.x, rows)
     for name, values in numbers.items():
         column = source.column(name)
-        if column.dtype.kind == "O":
-            frame[column.name] = values if typed_cells or not source.separator else _respelt(column, values)
+        if column.dtype.kind != "O":
+            continue
+        if typed_cells or not source.separator:
+            frame[column.name] = values
+        elif source.dialect(table.habits).decimal == ",":
+            # The writer gives its decimal comma only to real numbers, since text such as 1.2 may be a name.
+            frame[column.name] = pd.Series(values, column.index).mask(says(column, UNFINISHED), column.astype(object))
+        else:
+            frame[column.name] = _respelt(column, values)
     if typed_cells and source.separator:
         names = {column_key(name) for name in schema.series_columns}
         columns = [column if column_key(name) in names else numbers_if_plain(column) for name, column in frame.items()]
@@ -112,7 +119,7 @@ def _unaligned(table: ParsedTable, at: int, x: np.ndarray, rows: np.ndarray) -> 
 
 
 def _respelt(column: pd.Series, values: np.ndarray) -> pd.Series:
-    """1.234 looks plain, but beside decimal commas it was read as another number, so values are compared."""
+    """A cell stays as it was typed if any reader would take it for its value."""
     as_typed = column.where(matches(column, r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"), "nan").astype(object)
     differs = ~np.isclose(as_typed.astype(float), values, rtol=1e-9, atol=0) & ~column.isin(["", "NA"]).to_numpy()
     differs &= ~says(column, UNFINISHED)
@@ -135,4 +142,4 @@ def forecasts_in_the_users_terms(table: ParsedTable, forecasts: pd.DataFrame) ->
     own = forecasts.drop(columns=["series", "row"])
     # A user's own column may be called `window` too.
     inputs = inputs.rename(columns={name: f"{name} (given)" for name in own})
-    return pd.concat([inputs, own.reset_index(drop=True)], axis=1)
+    return table.in_its_dialect(pd.concat([inputs, own.reset_index(drop=True)], axis=1))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from renyinp.errors import InputError
+from renyinp.observations.columns import level_labels
 from renyinp.observations.tables import Names, ParsedTable, as_names
 from renyinp.spreadsheets.cells import tidy_name
 from renyinp.spreadsheets.numbers import to_numbers
@@ -25,12 +26,17 @@ def row_groups(table: ParsedTable, by: Names, spelling: Spelling) -> np.ndarray 
 
 
 def _labels(column: pd.Series, spelling: Spelling) -> pd.Series:
-    """Numbers with many values are cut at their quartiles or, if most are at their least, just above that."""
+    """Numbers with many values are cut at their quartiles or, if most are at their least, just above that.
+
+    Words are compared as a category's levels are, and each is spelt as it first was.
+    """
     column = column.reset_index(drop=True)
     try:
         numbers = pd.Series(to_numbers([column], spelling).columns[0])
     except InputError:
-        return column.astype(object).map(tidy_name, na_action="ignore").replace("", None).fillna("blank").astype(str)
+        codes, distinct = pd.factorize(column.astype(object).where(column.notna(), ""))
+        typed = pd.Series([tidy_name(cell) or "blank" for cell in distinct])
+        return typed.groupby(level_labels(typed)).transform("first").iloc[codes].reset_index(drop=True)
     if numbers.nunique() <= _MOST_VALUES or (
         (numbers.dropna() % 1 == 0).all() and numbers.nunique() <= _MOST_GROUPS / 2
     ):

@@ -9,6 +9,7 @@ import pandas as pd
 from renyinp.errors import InputError, unknown
 from renyinp.observations.names import series_of
 from renyinp.observations.new_rows import check_axis
+from renyinp.observations.notes import are_copies
 from renyinp.observations.observations import Observations
 from renyinp.observations.steps import DAY
 from renyinp.observations.tables import Names, ParsedTable, as_names
@@ -104,6 +105,7 @@ def whole_series(table: ParsedTable, observations: Observations, rows: np.ndarra
     columns, names, group_of = groups_of(table, sums)
     of_rows = np.full(len(observations.x), -1)
     groups, of_rows[rows] = np.unique(group_of[observations.series[rows]], return_inverse=True)
+    of_rows[are_copies(observations)] = -1
     firsts = np.unique(group_of[table.observations.series], return_index=True)[1][groups]
     labels = {table.source.column(name).name: table.source.column(name).array[firsts] for name in columns}
     frame = with_row_counts(pd.DataFrame(labels, range(len(groups))), observations, of_rows)

@@ -36,6 +36,10 @@ class ParsedTable:
     """For each input of dates, by its place."""
     habits: Habits
 
+    def in_its_dialect(self, result: pd.DataFrame) -> pd.DataFrame:
+        """A result that will be written with the table's separator and decimal mark."""
+        return self.source.dialect(self.habits).attached_to(result)
+
 
 def as_names(names: Names | None) -> tuple[str, ...]:
     return () if names is None else (names,) if isinstance(names, str) else tuple(names)

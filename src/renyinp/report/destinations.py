@@ -29,10 +29,13 @@ class Destinations:
             raise InputError("only a map can be written as NetCDF, so give --like or --resolution, or write a table")
         if self.is_netcdf:
             xarray()
-        for path, check in ((self.out, check_table_format), (self.plot, check_format)):
+        elif self.out is not None:
+            check_table_format(self.out)
+        for path, other in ((self.out, self.plot), (self.plot, self.out)):
             if isinstance(path, Path):
-                check_output_file(path, *inputs)
-                check(path)
+                check_output_file(path, other, *inputs)
+        if isinstance(self.plot, Path):
+            check_format(self.plot)
 
     @property
     def typed_cells(self) -> bool:

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Hashable
 from itertools import cycle, product
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from renyinp.errors import counted
-from renyinp.report.canvas import BLUE, GREY, PALETTE, canvas, label
+from renyinp.report.canvas import BLUE, GREY, PALETTE, Sheet, canvas, label
 
 _LINES = ("-", "--", ":", "-.")
 _ONE_SEED = "* With one seed in common, the interval is over tasks, and leaves out the luck of training."
@@ -45,12 +44,12 @@ def _cells(row: dict[Hashable, Any]) -> list[str]:
     return [row["setting"], seeds, *scores, difference, "" if pd.isna(row["against"]) else row["against"]]
 
 
-def draw_runs(path: Path, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
+def draw_runs(sheet: Sheet, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
     """For each set of test tasks: the learning curves, and beside them the paired differences."""
     sets = list(groups.groupby("data", sort=False))
     heights = [max(3.2, 0.3 * len(rows)) for _, rows in sets]
     styles = dict(zip(groups.setting.unique(), cycle(product(_LINES, PALETTE)), strict=False))
-    with canvas(path, 12, sum(heights)) as figure:
+    with canvas(sheet, 12, sum(heights)) as figure:
         grid = figure.subplots(len(sets), 2, squeeze=False, height_ratios=heights, width_ratios=(3, 2))
         for (learning, differences), (data, rows) in zip(grid, sets, strict=True):
             for setting in rows.setting:

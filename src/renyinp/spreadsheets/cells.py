@@ -1,5 +1,6 @@
 """The text of a column's cells, and pointing at one in a message."""
 
+import re
 import unicodedata
 
 import numpy as np
@@ -7,15 +8,21 @@ import pandas as pd
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "–", "—", "?", ".", "\\n"]
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad"))
+_ESCAPE = r"^' ?([-+=@])"
+"""The apostrophe that a result has before text that a spreadsheet would run."""
 
 
 def tidy_name(name: object) -> str:
     """A name without what the eye can't see: stray or unusual spaces, and the two ways to encode an accent.
 
+    An apostrophe that only keeps a spreadsheet from running the name is no part of it either.
+
     >>> tidy_name(" North\\u00a0 store\\u200b")
     'North store'
+    >>> tidy_name("'+44 London")
+    '+44 London'
     """
-    return " ".join(unicodedata.normalize("NFC", str(name)).translate(_INVISIBLE).split())
+    return re.sub(_ESCAPE, r"\1", " ".join(unicodedata.normalize("NFC", str(name)).translate(_INVISIBLE).split()))
 
 
 def column_key(name: object) -> str:
@@ -28,7 +35,7 @@ def tidy_text(column: pd.Series) -> pd.Series:
     # Arrow's strings match patterns in the same way under every version of pandas, and quickly.
     text = column.astype("string[pyarrow]").fillna("")
     text = text.str.replace("[\u00a0\u202f\u2009]", " ", regex=True).str.strip().str.lower().str.replace("−", "-")
-    return text.where(~text.isin(MISSING), "")
+    return text.where(~text.isin(MISSING), "").str.replace(_ESCAPE, r"\1", regex=True)
 
 
 def distinct_cells(column: pd.Series) -> tuple[pd.Series, np.ndarray | slice]:

@@ -12,7 +12,7 @@ import pandas as pd
 from renyinp.errors import InputError, notify
 from renyinp.spreadsheets.cells import column_key, distinct_cells, first_cell, is_filled, matches, tidy_text
 from renyinp.spreadsheets.excel import Percentage
-from renyinp.spreadsheets.spelling import Spelling
+from renyinp.spreadsheets.spelling import Spelling, usual_decimal
 
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAME = {".": "point", ",": "comma"}
@@ -134,7 +134,7 @@ def _mark_assumed(parts: list[_Cells], spelling: Spelling, separator: str | None
 
     It is the remembered mark or else the usual one: a comma beside semicolons, and otherwise a point.
     """
-    usual = "," if separator == ";" else "."
+    usual = usual_decimal(separator)
     remembered = spelling.remembered.decimal
     assumed = None
     for cells, mark in product(parts, ",."):

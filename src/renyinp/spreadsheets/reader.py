@@ -1,6 +1,7 @@
 """Reading a file as people save one: any usual separator or a workbook, a title, empty rows."""
 
 import bz2
+import codecs
 import csv
 import gzip
 import io
@@ -36,6 +37,8 @@ class Sheet(NamedTuple):
     """Every cell as it was typed. The index numbers the file's lines."""
     separator: str | None = None
     """That of a text file, in which every cell is text."""
+    needs_bom: bool = False
+    """Whether a text file was anything but plain UTF-8, so that its program may not take a result for UTF-8."""
 
 
 def read_sheet(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> Sheet:
@@ -56,7 +59,7 @@ def read_sheet(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> Sh
 
 
 def _read_delimited(path: Path, wanted: set[str], encoding: str) -> Sheet:
-    text = _as_utf8(path, encoding)
+    text, is_plain = _as_utf8(path, encoding)
     lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
     top = list(islice(lines, _HEADER_WITHIN))
     likeness = {
@@ -80,7 +83,7 @@ def _read_delimited(path: Path, wanted: set[str], encoding: str) -> Sheet:
         except csv.Error as error:
             raise InputError(f"{path} can't be read from line {done + 1} on ({error}); check its quotes") from None
 
-    return Sheet(_frame_of(numbered(), path, "string"), separator)
+    return Sheet(_frame_of(numbered(), path, "string"), separator, not is_plain)
 
 
 def _read_workbook(path: Path, wanted: set[str]) -> pd.DataFrame:
@@ -134,9 +137,12 @@ def _count_lines(text: bytes) -> int:
     return text.count(ending) + (not text.endswith(ending))
 
 
-def _as_utf8(path: Path, encoding: str) -> bytes:
+def _as_utf8(path: Path, encoding: str) -> tuple[bytes, bool]:
+    """The text, and whether it was plain UTF-8. A file that declares UTF-8, as a result may, is taken at its word."""
+    data = _unpacked(path)
     try:
-        text = _unpacked(path).decode(encoding).removeprefix("\ufeff")
+        codec = codecs.lookup("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else encoding).name
+        text = data.decode(codec).removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}; try utf-8, utf-16 or cp1252") from None
     except UnicodeError:
@@ -145,7 +151,7 @@ def _as_utf8(path: Path, encoding: str) -> bytes:
         raise InputError(f"{path} is not {encoding} text; save it as CSV, or name its encoding with --encoding")
     if not text or text.isspace():
         raise InputError(f"{path} is empty")
-    return text.encode(errors="replace")
+    return text.encode(errors="replace"), codec == "utf-8"
 
 
 def _header_likeness(row: list[Any], wanted: set[str]) -> tuple[int, int]:

@@ -8,8 +8,14 @@ from renyinp.spreadsheets.cells import column_key
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+USUAL_SEPARATOR = {".": ",", ",": ";"}
+"""For each decimal mark."""
 NO_DATES = "none"
 """In place of an order: bare numbers such as 202012 are only numbers."""
+
+
+def usual_decimal(separator: str | None) -> str:
+    return "," if separator == ";" else "."
 
 
 class Habits(NamedTuple):

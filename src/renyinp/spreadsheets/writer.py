@@ -2,7 +2,7 @@
 
 import csv
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import pandas as pd
 import pyarrow
@@ -11,14 +11,34 @@ import pyarrow.parquet
 from renyinp.atomic import replacing
 from renyinp.errors import InputError, counted, notify, printable
 from renyinp.spreadsheets.excel import MAX_SHEET_ROWS, write_workbook
-from renyinp.spreadsheets.reader import PARQUET, UNREAD
+from renyinp.spreadsheets.reader import PARQUET
+from renyinp.spreadsheets.spelling import USUAL_SEPARATOR
 
 _FORMULA = r"(?s)\s*(?:[=@].|[+-](?![0-9.,'\s]*(?:[eE][+-]?[0-9]+)?\s*$))"
 """What a spreadsheet would run. A sign before a number, or alone, is harmless."""
 
 
+class Dialect(NamedTuple):
+    """How a user's table was saved, and so how a result is written as text, for the same spreadsheet to open."""
+
+    separator: str = ","
+    decimal: str = "."
+    needs_bom: bool = False
+    """Whether a byte order mark must say that the text is UTF-8."""
+
+    @classmethod
+    def of(cls, result: pd.DataFrame) -> "Dialect":
+        return cls(*result.attrs.get("dialect", ()))
+
+    def attached_to(self, result: pd.DataFrame) -> pd.DataFrame:
+        """The same frame, whose `attrs` take the dialect to whatever writes it."""
+        if self != Dialect.of(result):
+            result.attrs["dialect"] = self
+        return result
+
+
 def check_table_format(path: Path, rows: int = 0) -> None:
-    if path.suffix.lower() in (*UNREAD, ".xlsm", ".json", ".png", ".pdf", ".svg", ".gz", ".bz2", ".xz", ".safetensors"):
+    if path.suffix.lower() not in ("", ".csv", ".tsv", ".txt", ".xlsx", *PARQUET):
         raise InputError(f"a table can't be written as {path.suffix}; use .csv, .tsv, .xlsx or .parquet")
     if path.suffix.lower() == ".xlsx" and rows >= MAX_SHEET_ROWS:
         raise InputError(f"a sheet holds at most {MAX_SHEET_ROWS:,} rows; write CSV or Parquet")
@@ -38,18 +58,31 @@ def write_table(frame: pd.DataFrame, path: Path, *, escape: bool = True) -> None
             _write_parquet(frame, scratch)
         else:
             with scratch.open("w", encoding="utf-8", newline="") as file:
-                write_csv(frame, file, escape=escape, separator="\t" if suffix == ".tsv" else ",")
+                write_csv(frame, file, escape=escape, suffix=suffix)
 
 
-def write_csv(frame: pd.DataFrame, file: TextIO, *, escape: bool = True, separator: str = ",") -> None:
-    """With `escape`, a cell that a spreadsheet would run as a formula gets a leading apostrophe."""
+def write_csv(frame: pd.DataFrame, file: TextIO, *, escape: bool = True, suffix: str = "") -> None:
+    """In the frame's dialect, except that a file's `suffix` decides for or against tabs.
+
+    With `escape`, a cell that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    separator, decimal, needs_bom = Dialect.of(frame)
+    if suffix == ".tsv":
+        separator = "\t"
+    elif suffix == ".csv" and separator == "\t":
+        separator = USUAL_SEPARATOR[decimal]
+
+    def spelt(cell: object) -> str:
+        is_number = isinstance(cell, float) and decimal == ","
+        return str(cell).removesuffix(".0").replace(".", ",") if is_number else str(cell)
+
     columns = [frame.columns.to_series(), *(column for _, column in frame.items())]
     escaped = 0
     has_return = False
     for at, column in enumerate(columns):
-        if column.dtype.kind in "biufmM":
+        if column.dtype.kind in "biumM" or (column.dtype.kind == "f" and decimal == "."):
             continue
-        text = column.astype(object).where(column.notna(), "").map(str).astype(object)
+        text = column.astype(object).where(column.notna(), "").map(spelt).astype(object)
         has_return |= bool(text.str.contains("\r", regex=False).any())
         if escape:
             formula = text.str.match(_FORMULA)
@@ -63,6 +96,8 @@ def write_csv(frame: pd.DataFrame, file: TextIO, *, escape: bool = True, separat
     quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
     header, *body = columns
     table = pd.concat([column.reset_index(drop=True) for column in body], axis=1)
+    if needs_bom and not file.isatty():
+        file.write("\ufeff")
     table.to_csv(file, sep=separator, header=list(header), index=False, lineterminator="\n", quoting=quoting)  # type: ignore[call-overload]
 
 

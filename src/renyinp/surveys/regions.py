@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from renyinp.observations.names import series_of
+from renyinp.observations.notes import are_copies
 from renyinp.observations.observations import Observations
 from renyinp.observations.sums import Cells, weights_for, with_row_counts
 from renyinp.surveys.cells import Grid
@@ -27,6 +28,7 @@ def totals_by_field(
     _, firsts, of_rows[rows] = np.unique(
         field_of * (region_of.max() + 1) + region_of, return_index=True, return_inverse=True
     )
+    of_rows[are_copies(observations)] = -1
     labels = [fields.iloc[field_of[firsts]], *(region.iloc[firsts].to_frame() for region in regions)]
     frame = pd.concat([each.reset_index(drop=True) for each in labels], axis=1)
     names = [" / ".join(row) or "the field" for row in frame.astype(str).to_numpy().tolist()]
