@@ -52,7 +52,9 @@ def test_three_shapes_hold_the_papers_batches_with_a_third_less_padding():
     assert sum(map(sum, taken)) / len(taken) < 0.7 * 92
 
 
-@pytest.mark.parametrize(("rows", "terms", "columns"), [(8, 256, 8), (128, 16, 8), (2, 256, 8), (128, 3, 8), (8, 37, 8)])
+@pytest.mark.parametrize(
+    ("rows", "terms", "columns"), [(8, 256, 8), (128, 16, 8), (2, 256, 8), (128, 3, 8), (8, 37, 8)]
+)
 @pytest.mark.parametrize(("fused", "bfloat16"), [(False, True), (True, False), (True, True)])
 def test_each_rewritten_product_is_the_product(short_products_are_long, rows, terms, columns, fused, bfloat16):
     generator = torch.Generator().manual_seed(0)

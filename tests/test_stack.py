@@ -8,7 +8,7 @@ from torch.optim.adam import adam
 from renyinp import InputError, Notice, evaluate, train
 from renyinp.data.gp import RBF
 from renyinp.devices import computing_in
-from renyinp.extend import ModelConfig
+from renyinp.extend import ModelConfig, NeuralProcess
 from renyinp.training import stack
 from renyinp.training.feed import Feed
 from renyinp.training.folder import Folder
@@ -181,7 +181,11 @@ def test_the_best_weights_on_validation_are_kept_and_patience_stops_a_run(monkey
 
 
 @pytest.mark.gpu
-def test_soap_learns_as_well_with_its_bases_renewed_between_captured_steps():
-    runs = small_run("cnp", steps=120, learning_rate=0.01, optimiser="soap", validation_tasks=256).sweep(seeds=2)
-    here, there = (stacked(runs, torch.device(device)) for device in ("cpu", "cuda"))
-    assert [each.best_ll for each in there.tracks] == pytest.approx([each.best_ll for each in here.tracks], abs=0.05)
+def test_soap_learns_as_well_with_its_bases_renewed_between_captured_steps(monkeypatch):
+    runs = small_run("cnp", steps=120, learning_rate=0.003, optimiser="soap", validation_tasks=256).sweep(seeds=2)
+    captured = stacked(runs, torch.device("cuda"))
+    monkeypatch.setattr(NeuralProcess, "capturable", False)
+    eager = stacked(runs, torch.device("cuda"))
+    assert [each.best_ll for each in captured.tracks] == pytest.approx(
+        [each.best_ll for each in eager.tracks], abs=0.01
+    )

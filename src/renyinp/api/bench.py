@@ -53,7 +53,10 @@ def bench(
         check_range(name, value, 1, most)
     where = choose_device(device)
     folder = None if data_dir is None else Path(data_dir)
-    runs = [Run(model=model, data=data, training={"precision": precision}) for model in ([models] if isinstance(models, str) else models)]
+    runs = [
+        Run(model=model, data=data, training={"precision": precision})
+        for model in ([models] if isinstance(models, str) else models)
+    ]
     if not runs or not isinstance(runs[0].data, GPData | ImageData):
         raise InputError("bench needs a model, and GP data or images, such as rbf or mnist")
     source = runs[0].data.located(folder).source("train", folder)

@@ -33,7 +33,14 @@ def command(
     if sys.stderr.isatty():
         say("timing; this takes about a minute for each model, and needs an idle machine")
     table = renyinp.bench(
-        model or MODELS, data, stack=stack, steps=steps, rounds=rounds, precision=precision or "float32", device=device, data_dir=data_dir
+        model or MODELS,
+        data,
+        stack=stack,
+        steps=steps,
+        rounds=rounds,
+        precision=precision or "float32",
+        device=device,
+        data_dir=data_dir,
     )
     if as_json:
         print(table.to_json(orient="records", indent=2))

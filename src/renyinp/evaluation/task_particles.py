@@ -96,4 +96,6 @@ def _noise_at(pool: Tensor, noise: Noise, particles: int, places: Tensor, points
     """Each vector is chosen by its task's place, its particle and its point alone, so no batching changes a score."""
     particle = torch.arange(particles if noise.width else 1, device=pool.device)[:, None, None]
     point = points if noise.per_point else points.new_zeros(1)
-    return torch.nn.functional.embedding((particle + particles * (places[:, None] + _POINT_STRIDE * point)) % _POOL, pool)
+    return torch.nn.functional.embedding(
+        (particle + particles * (places[:, None] + _POINT_STRIDE * point)) % _POOL, pool
+    )

@@ -23,6 +23,10 @@ _TOLERANCES: dict[Precision, float] = {"float32": 0.01, "tf32": 0.1, "bfloat16":
 
 Rounding matters more as training goes on: half-way, bfloat16 moves an NP's gradient by 5%.
 """
+_COMPILER_OPTIONS = {
+    # The compiler's own rewriting of products would take long, and undo ours.
+    "pattern_matcher": False,
+}
 
 
 def fast_gradients(stack: Stack, example: TrainingBatch, alphas: Tensor, *, compiled: bool) -> Gradients:
@@ -74,8 +78,7 @@ def _compiled(stack: Stack, example: TrainingBatch, alphas: Tensor) -> Gradients
 
 
 def _compile(graph: GraphModule, inputs: list[Tensor]) -> Callable:
-    """The compiler's own rewriting of products would take long, and undo ours."""
-    return torch._inductor.compile(graph, inputs, {"pattern_matcher": False})  # type: ignore[arg-type]
+    return torch._inductor.compile(graph, inputs, _COMPILER_OPTIONS)  # type: ignore[arg-type]
 
 
 def _worst_error(found: Tensor, expected: Tensor) -> float:

@@ -82,7 +82,9 @@ class Stack:
 
     def batched(self, weights: Tensor, batch: TrainingBatch, alphas: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """The losses and gradients at `weights`, with `size` runs in each call of `vmap`."""
-        groups = [self._rows(slice(start, start + size), weights, batch, alphas) for start in range(0, len(weights), size)]
+        groups = [
+            self._rows(slice(start, start + size), weights, batch, alphas) for start in range(0, len(weights), size)
+        ]
         with self._plain_attention():
             parts = [_differentiate(torch.vmap(self._one_loss), *group) for group in groups]
         if len(parts) == 1:
