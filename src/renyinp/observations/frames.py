@@ -1,20 +1,22 @@
 """Any data frame or file as a pandas frame, and a pandas result in the type that was given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import pandas as pd
 import pyarrow
 from narwhals.typing import IntoFrame
 
-from renyinp.errors import InputError, unknown
-from renyinp.spreadsheets.cells import column_key
+from renyinp.errors import InputError, notify, unknown
+from renyinp.spreadsheets.cells import column_key, row_name
 from renyinp.spreadsheets.limits import MAX_ROWS, check_size
 from renyinp.spreadsheets.reader import read_sheet
 from renyinp.spreadsheets.spelling import USUAL_SEPARATOR, Habits, usual_decimal
+from renyinp.spreadsheets.totals import rows_of_totals
 from renyinp.spreadsheets.writer import Dialect
 
 Table = pd.DataFrame | IntoFrame | str | PathLike[str]
@@ -67,6 +69,11 @@ class UserFrame:
             raise InputError(f"the table has {len(places)} columns named {name!r}; rename all but one")
         return frame.iloc[:, places[0]]
 
+    def without(self, is_left_out: np.ndarray) -> "UserFrame":
+        kept = np.flatnonzero(~is_left_out)
+        collected = None if self.collected is None else self.collected[kept]
+        return replace(self, frame=self.frame.iloc[kept].infer_objects(), collected=collected)
+
     def restored(self, result: pd.DataFrame, *, same_rows: bool) -> Any:
         """`result`, in the library of the given frame. With the `same_rows`, only its new columns are converted."""
         if (original := self.collected) is None:
@@ -86,7 +93,17 @@ class UserFrame:
 
 
 def open_frame(table: Table, wanted: list[str], encoding: str) -> UserFrame:
-    """`wanted` are the names of the columns that will be read, by which a file's header is found."""
+    """Without any rows of totals. `wanted` are the columns that will be read, by which a file's header is found."""
+    source = _whole_frame(table, wanted, encoding)
+    if not (totals := rows_of_totals(source.frame, source.separator)):
+        return source
+    named = ", ".join([row_name(source.frame.index, at) for at in totals[:5]] + ["and so on"] * (len(totals) > 5))
+    words = [cell for cell in source.frame.iloc[totals[0]] if isinstance(cell, str) and any(map(str.isalpha, cell))]
+    notify(f"left out {named}: a row of totals{f', {words[0][:40]!r},' if words else ''} only adds up other rows")
+    return source.without(np.isin(np.arange(len(source.frame)), totals))
+
+
+def _whole_frame(table: Table, wanted: list[str], encoding: str) -> UserFrame:
     if isinstance(table, str | PathLike):
         return UserFrame(table, *read_sheet(Path(table), wanted, encoding))
     if isinstance(table, pd.DataFrame | pd.Series):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pyarrow
 
@@ -18,10 +19,14 @@ from renyinp.observations.observations import Observations
 from renyinp.observations.outputs import OutputCells
 from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.spelling import Habits, Spelling
+from renyinp.spreadsheets.totals import series_of_totals
 from renyinp.spreadsheets.zones import Zones
 
 MAX_INPUTS = 64
 MAX_OUTPUTS = 32
+_ROWS_SEARCHED = 200_000
+_TIMES_SEARCHED = 12
+"""In a long table, the latest times are enough to show a series of totals."""
 
 Names = str | Sequence[str]
 
@@ -132,7 +137,35 @@ def _parsed(
     )
     # Arrow would keep the memory of the text that it has parsed, which on a long table is most of a gigabyte.
     pyarrow.default_memory_pool().release_unused()
+    if len(totals := _series_of_totals(observations, series_columns)):
+        advice = "for its forecast, give --total series or --by, or a table with it alone"
+        notify(f"left out {observations.listed(totals)}: a series of totals only adds up other series; {advice}")
+        return _parsed(source.without(np.isin(observations.series, totals)), schema, spelling, find_axis, varying)
     return ParsedTable(observations, source, values.zones, values.habits)
+
+
+def _series_of_totals(observations: Observations, series_columns: list[pd.Series]) -> np.ndarray:
+    """Those that add up all other series, or all that share one of their names, as a region's stores do."""
+    rows = observations.known
+    if len(observations.names) < 3 or not len(rows):
+        return rows[:0]
+    if len(rows) > _ROWS_SEARCHED:
+        distinct = np.unique(observations.axis[rows])
+        rows = rows[
+            np.isin(
+                observations.axis[rows], distinct[-max(_TIMES_SEARCHED, len(distinct) * _ROWS_SEARCHED // len(rows)) :]
+            )
+        ]
+    names = [pd.factorize(column.iloc[rows])[0] for column in series_columns]
+    groupings = [[], *(names[:at] + names[at + 1 :] for at in range(len(names)) if len(names) > 1)]
+    times = observations.times(rows).absolute
+    for values, output in zip(observations.y[rows].T, observations.schema.outputs, strict=True):
+        has = ~np.isnan(values)
+        for grouping in groupings if has.any() and not output.levels else ():
+            keys = [key[has] for key in (times, *grouping)]
+            if len(found := series_of_totals(values[has], observations.series[rows][has], keys)):
+                return found
+    return rows[:0]
 
 
 def _flags_of(source: UserFrame, name: str, output: Output) -> pd.Series | None:

@@ -17,6 +17,7 @@ from renyinp.spreadsheets.spelling import Spelling, usual_decimal
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAME = {".": "point", ",": "comma"}
 _MOST_AS_A_FRACTION = 1.5
+_LARGEST = 1e100
 _UNIT = "[$€£¥₹%]"
 LIKE_A_NUMBER = rf"[<>~≤≥(]? ?[+-]?{_UNIT}? ?[+-]?[.,]?[0-9][0-9.,' ]*(?:e[+-]?[0-9]+)? ?{_UNIT}?\)?"
 """Wider than what can be read, so that a column of such cells gets an error, and is not taken for a category."""
@@ -51,13 +52,16 @@ class _Cells(NamedTuple):
 def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str | None = None) -> Numbers:
     """The columns of one table share a decimal mark. `separator` is that of a text file, which hints at the mark."""
     distinct = [distinct_cells(column) for column in columns]
-    parts = [_taken_apart(column, spelling.remembered.whole_of(column.name)) for column, _ in distinct]
+    wholes = [spelling.remembered.whole_of(column.name) for column in columns]
+    parts = [
+        _without_unit(_taken_apart(column, whole), whole) for (column, _), whole in zip(distinct, wholes, strict=True)
+    ]
     with_text = [cells for cells in parts if len(cells.text)]
     decimal = spelling.decimal or _mark_shown(with_text) or _mark_assumed(with_text, spelling, separator)
     numbers = [_parsed(cells, decimal or ".") if len(cells.text) else cells.typed for cells in parts]
     numbers = [values[places] for values, (_, places) in zip(numbers, distinct, strict=True)]
     for column, values in zip(columns, numbers, strict=True):
-        if (huge := np.abs(values) > 1e100).any():
+        if (huge := np.abs(values) > _LARGEST).any():
             raise InputError(f"{first_cell(column, huge)}, but numbers must be finite and below 1e100")
     out_of_100 = tuple(
         column_key(cells.column.name)
@@ -65,6 +69,24 @@ def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str 
         if not cells.has_fractions and _are_too_large_for_fractions(values)
     )
     return Numbers(numbers, decimal, out_of_100)
+
+
+def numbers_among(columns: Sequence[pd.Series], separator: str | None) -> np.ndarray:
+    """As [rows, columns], with NaN for a cell that is no number, and with no error or note. A unit is dropped."""
+    none = pd.Series(np.nan, range(len(columns[0])))
+    distinct = [distinct_cells(column if column.dtype.kind in "iufO" else none) for column in columns]
+    parts = [_taken_apart(column, 1) for column, _ in distinct]
+    parts = [cells._replace(text=cells.text.str.replace(f" ?{_UNIT} ?", "", regex=True)) for cells in parts]
+    decimal = _mark_shown([cells for cells in parts if len(cells.text)]) or usual_decimal(separator)
+    numbers = np.column_stack(
+        [
+            _parsed(cells._replace(text=cells.text.where(matches(cells.text, _pattern(decimal)), "")), decimal)[places]
+            if len(cells.text)
+            else cells.typed
+            for cells, (_, places) in zip(parts, distinct, strict=True)
+        ]
+    )
+    return np.where(np.abs(numbers) <= _LARGEST, numbers, np.nan)
 
 
 def _are_too_large_for_fractions(values: np.ndarray) -> bool:
@@ -95,12 +117,14 @@ def _taken_apart(column: pd.Series, whole: int) -> _Cells:
     # Accountants write a negative amount in brackets.
     text = text.str.replace(r"^\((.*[0-9].*)\)$", r"-\1", regex=True)
     has_fractions = whole == 1 and bool(is_percentage.any())
-    return _without_unit(_Cells(column, typed, text, has_fractions), whole)
+    return _Cells(column, typed, text, has_fractions)
 
 
 def _without_unit(cells: _Cells, whole: int) -> _Cells:
     """12% is 0.12, as it is in a spreadsheet, unless the column ran to 100 before. A currency sign is dropped."""
     column, text = cells.column, cells.text
+    if text.empty:
+        return cells
     marked = matches(text, f"[+-]?{_UNIT} ?[+-]?[0-9.,][0-9.,' ]*|[+-]?[0-9.,][0-9.,' ]*{_UNIT}")
     if not marked.any():
         return cells
