@@ -1,10 +1,11 @@
-"""Forecasters on two tables whose inputs are known ahead, and what it makes of a price that it has never seen.
+"""Forecasters on three tables whose inputs are known ahead, and what it makes of a price that it has never seen.
 
     python benchmarks/demand.py FOLDER [--only orange_juice] [--methods pretrained fit LightGBM Chronos-2]
 
-FOLDER holds orange_juice.csv.gz and electricity_prices.csv.gz. The windows lie end to end, up to the table's end.
+FOLDER holds orange_juice.csv.gz, electricity_prices.csv.gz and beer.csv.gz.
+The windows lie end to end, up to the table's end.
 A series' loss is twice its mean pinball loss over the deciles, divided by its mean absolute seasonal difference
-before the origin. A table's is the geometric mean over its series.
+before the origin, where that isn't 0. A table's is the geometric mean over its series.
 """
 
 import argparse
@@ -27,6 +28,7 @@ QUANTILES = [f"y_q{level}" for level in DECILES]
 class Case(NamedTuple):
     series: list[str]
     time: str
+    step: str
     inputs: list[str]
     output: str
     horizon: int
@@ -39,8 +41,11 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "orange_juice": Case(["store", "brand"], "week", ["price", "rival_price", "deal", "feat"], "move", 8, 3, 1),
-    "electricity_prices": Case(["market"], "time", ["x1", "x2"], "price", 24, 20, 24),
+    "orange_juice": Case(["store", "brand"], "week", "7D", ["price", "rival_price", "deal", "feat"], "move", 8, 3, 1),
+    "electricity_prices": Case(["market"], "time", "h", ["x1", "x2"], "price", 24, 20, 24),
+    "beer": Case(
+        ["agency", "sku"], "date", "MS", ["price_actual", "discount_in_percent", "easter_day"], "volume", 6, 2, 12
+    ),
 }
 
 
@@ -49,9 +54,8 @@ def read(path, case):
     rows = pd.read_csv(path, parse_dates=[case.time])
     table = rows[case.inputs].join(rows[case.series].astype(str))
     table = table.assign(series=rows.groupby(case.series).ngroup(), time=rows[case.time])
-    step = table.groupby("series").time.diff().min()
-    end = table.groupby("series").time.transform("max") if case.series == ["market"] else table.time.max()
-    return table.assign(y=rows[case.output].astype(float), back=(end - table.time) // step)
+    times = table.groupby("series").time if case.series == ["market"] else table.time
+    return table.assign(y=rows[case.output].astype(float), back=times.rank(method="dense", ascending=False) - 1)
 
 
 def ours(model, past, future, case):
@@ -84,10 +88,10 @@ def method_named(name, table, case):
 
 def with_every_step(past, future, case):
     """The future rows, with an absent step's inputs carried on and its output blank."""
-    step, parts = past.groupby("series").time.diff().min(), []
+    parts = []
     for number, own in future.groupby("series"):
         last = past.time[past.series == number].max()
-        times = pd.Index(last + step * np.arange(1, case.horizon + 1), name="time")
+        times = pd.date_range(last, periods=case.horizon + 1, freq=case.step, name="time")[1:]
         own = own.set_index("time").reindex(times)
         parts.append(own.drop(columns="y").ffill().bfill().assign(y=own.y, series=number).reset_index())
     return pd.concat(parts).dropna(subset=case.inputs)
@@ -104,7 +108,7 @@ def scores_of(forecast, table, case):
         errors = found[["y"]].to_numpy() - found[QUANTILES].to_numpy()
         pinball = pd.Series(2 * np.maximum(DECILES * errors, (DECILES - 1) * errors).mean(1), found.series)
         scales = past.groupby("series").y.diff(case.season).abs().groupby(past.series).mean()
-        losses.append(pinball.groupby(level=0).mean() / scales)
+        losses.append(pinball.groupby(level=0).mean() / scales[scales > 0])
         forecasts.append(found.assign(inside=found.y.between(found[QUANTILES[0]], found[QUANTILES[-1]])))
     by_series = pd.concat(losses, axis=1).mean(axis=1)
     return np.exp(np.log(by_series).mean()), pd.concat(forecasts)
