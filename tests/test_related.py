@@ -143,7 +143,7 @@ def test_a_training_task_has_only_its_own_series_and_only_the_past_as_context():
     layout = Layout.of(observations, timelines, 4)
     tasks = Windows(layout, observations, [each.rows for each in timelines]).sample(200, torch.Generator())
     points = tasks.context.join(tasks.target)
-    values = layout.outputs[0].undone(points.y[..., 0].double().numpy())
+    values, _ = layout.outputs[0].undone(points.y[..., 0].double().numpy(), -np.inf, np.inf)
     first_target = values[:, tasks.context.slots, None]
     is_real = points.present.numpy()
     np.testing.assert_allclose((values - first_target)[is_real], points.x[..., 0].numpy()[is_real], atol=0.02)

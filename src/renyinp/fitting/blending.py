@@ -141,7 +141,7 @@ def _trial(process: RelatedProcess, filters: Forecasting, observations: Observat
     splits = [answered[place].split for place in places] + too_new
     own = process.forecast(observations, splits)
     ladders = [ladder_of_belief(belief) for belief in beliefs]
-    rest = own.unsquashed(process.layout)[:, sum(each.shape[1] for each in ladders) :]
+    rest = own.ladder[:, sum(each.shape[1] for each in ladders) :]
     queries = [split.query for split in splits]
     windows = torch.arange(len(splits)).repeat_interleave(torch.tensor([len(each) for each in queries]))
     return _Trial(

@@ -17,7 +17,8 @@ _BLUR = 0.3
 """A standard normal is a mixture of Gaussians of this width, one at each of the scores."""
 SCORES = _CENTRES * math.sqrt(1 - _BLUR**2)
 MIDDLE = len(SCORES) // 2
-_OUTER = 2
+OUTER = 2
+"""How many rungs lie beyond the 99% quantile."""
 
 
 def ladder_of(mixture: Mixture) -> Ladder:
@@ -44,8 +45,8 @@ def stretched(ladder: Ladder, stretch: Tensor | float) -> Ladder:
 def with_straight_tails(ladder: Ladder) -> Ladder:
     """No outer gap is wider than the one at the 97% quantile. A heavy tail in a logarithm would have a wild mean."""
     gaps = ladder.diff(dim=0)
-    gaps[:_OUTER] = gaps[:_OUTER].minimum(gaps[_OUTER])
-    gaps[-_OUTER:] = gaps[-_OUTER:].minimum(gaps[-_OUTER - 1])
+    gaps[:OUTER] = gaps[:OUTER].minimum(gaps[OUTER])
+    gaps[-OUTER:] = gaps[-OUTER:].minimum(gaps[-OUTER - 1])
     below = ladder[MIDDLE] - gaps[:MIDDLE].flip(0).cumsum(0).flip(0)
     return torch.cat([below, ladder[MIDDLE, None], ladder[MIDDLE] + gaps[MIDDLE:].cumsum(0)])
 

@@ -25,6 +25,8 @@ _MOST_LEVELS = 256
 _ROWS_FOR_A_LEVEL = 60
 _FURTHEST = 0.5
 """In stds. An input counts as no further than this outside the range of training."""
+_HEADROOM = 4
+"""In the usual stds within a series: how far its peers suggest that it may pass its own range."""
 _LEAST_REACH = 128
 _LONGEST_FOLLOWED = 360
 """A context holds four cycles of a season of up to this many steps."""
@@ -59,8 +61,15 @@ class Squash(Record):
     def held(self, values: np.ndarray) -> np.ndarray:
         return self(values).clip(self.low - _FURTHEST, self.high + _FURTHEST)
 
-    def undone(self, values: np.ndarray) -> np.ndarray:
-        return np.sinh(np.clip(values * self.scale + self.shift, -200, 200)) * self.softness
+    def undone(self, values: np.ndarray, least: np.ndarray, most: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The values in the user's units, and how many powers of e each lies beyond its series' squashed range.
+
+        The way back is exponential only where a series has been, with some headroom. Beyond that it flattens.
+        """
+        within = values.clip(least - _HEADROOM, most + _HEADROOM)
+        bent = within * self.scale + self.shift
+        excess = (values - within) * self.scale
+        return self.softness * (np.sinh(bent) + np.cosh(bent) * np.arcsinh(excess)), np.abs(excess)
 
 
 class Layout(DataConfig):
@@ -136,6 +145,11 @@ class Layout(DataConfig):
         return [366] * self.has_days + [*self.categories.values(), *of_series]
 
     @property
+    def zeros(self) -> np.ndarray:
+        """Where each output's 0 lies, once it is squashed."""
+        return np.array([squash(np.zeros(())) for squash in self.outputs], np.float32)
+
+    @property
     def reach(self) -> int:
         """How many rows back a context goes."""
         followed = [period for period in self.periods if period <= _LONGEST_FOLLOWED]
@@ -190,7 +204,7 @@ class Layout(DataConfig):
         labels = []
         if self.has_days:
             dates = pd.to_datetime(times, unit="s")
-            labels.append(np.asarray(dates.dayofyear + ((dates.month > 2) & ~dates.is_leap_year)))
+            labels.append(np.asarray(dates.day_of_year + ((dates.month > 2) & ~dates.is_leap_year)))
         for at, count in self.categories.items():
             codes = observations.x[rows, at] + 1
             labels.append(np.where(codes <= count, codes, 0))

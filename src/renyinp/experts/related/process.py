@@ -11,7 +11,7 @@ from torch import Tensor
 from renyinp.config import Run
 from renyinp.distributions import Predictive
 from renyinp.experts.interface import Draws
-from renyinp.experts.related.ladders import Ladder, ladder_of, stretched, with_straight_tails
+from renyinp.experts.related.ladders import OUTER, Ladder, ladder_of, stretched, with_straight_tails
 from renyinp.experts.related.layout import Layout
 from renyinp.experts.related.windows import context_offsets, points_at
 from renyinp.models.lgp import LatentGP
@@ -24,6 +24,8 @@ from renyinp.tasks import Points, Query
 
 _PARTICLES = 12
 _MOST_WIDENING = 2.5
+_STDS_OF_A_LEVEL = 2
+"""How far from the level of its labels a series with no values may plausibly lie."""
 _QUERIES_AT_ONCE = 256
 _SERIES_AT_ONCE = 8
 _ROWS_TO_WARM_UP = 1000
@@ -53,15 +55,12 @@ class OwnForecast(NamedTuple):
     """The process's own, at the queries of some splits end to end."""
 
     ladder: Ladder
-    """It is still squashed."""
     known: np.ndarray
     """How many values each query's series has."""
     leads: np.ndarray
     novelty: np.ndarray
-
-    def unsquashed(self, layout: Layout) -> Ladder:
-        columns = [squash.undone(self.ladder[..., at].numpy()) for at, squash in enumerate(layout.outputs)]
-        return with_straight_tails(torch.from_numpy(np.stack(columns, -1)))
+    excess: np.ndarray
+    """How many powers of e its 1% or 99% quantile lies past the range that is plausible for its series."""
 
 
 @dataclass(frozen=True)
@@ -80,34 +79,41 @@ class RelatedProcess:
         return float(self.blend.shares(np.array(self.layout.usual_length)))
 
     def blended(self, own: OwnForecast, filters: Ladder | None) -> Ladder:
-        """Past the horizon of its training, and the range of its inputs, it gives way to the filters, or widens."""
+        """Past its horizon, the range of its inputs or that of its series, the process gives way, or widens."""
         stretches = self.blend.stretches(own.known)
         horizons = (own.leads / self.layout.horizon).clip(1)
-        ladder = own.unsquashed(self.layout)
+        ladder = own.ladder
         if filters is None:
             doubts = horizons**0.25 * (1 + own.novelty / 2)
             stretches = stretches * doubts.clip(max=_MOST_WIDENING)
         else:
-            shares = self.blend.shares(own.known) / horizons**2 / (1 + own.novelty**2)
+            shares = self.blend.shares(own.known) / horizons**2 / (1 + own.novelty**2 + own.excess**2)
             ladder = filters.lerp(ladder, torch.from_numpy(shares)[:, None])
         return stretched(ladder, torch.from_numpy(stretches)[:, None])
 
     @torch.no_grad()
     def forecast(self, observations: Observations, splits: Sequence[Split]) -> OwnForecast:
         ladders = []
+        ranges = []
         for context, query in self._batches(observations, splits):
             pieces = []
             for x, mask in zip(*(part.split(_QUERIES_AT_ONCE, 1) for part in query), strict=True):
                 likelihood = self.network(context, Query(x, mask), self._noise(len(x))).likelihood
                 pieces.append(ladder_of(Predictive(likelihood).components))
             ladders.append(torch.cat(pieces, 2)[:, query.mask])
+            ranges.append(self._plausible_ranges(context, query))
         axis = observations.axis
         leads = [
             axis[query] - (axis[context[-1]] if len(context) else axis[query].min()) for _, context, query, *_ in splits
         ]
+        counts = [len(split.query) for split in splits]
+        least, most = np.concatenate(ranges, 1).repeat(counts, 1)
+        columns = zip(self.layout.outputs, torch.cat(ladders, 1).unbind(-1), least.T, most.T, strict=True)
+        values, excess = np.stack([squash.undone(ladder.numpy(), *ends) for squash, ladder, *ends in columns], -1)
         return OwnForecast(
-            ladder=torch.cat(ladders, 1),
-            known=np.repeat([least_known(observations, split) for split in splits], [len(each) for each in leads]),
+            ladder=with_straight_tails(torch.from_numpy(values)),
+            excess=excess[OUTER:-OUTER].max((0, 2)),
+            known=np.repeat([least_known(observations, split) for split in splits], counts),
             leads=np.concatenate(leads) / self.layout.step,
             novelty=self.layout.novelty(observations, np.concatenate([split.query for split in splits])),
         )
@@ -123,6 +129,18 @@ class RelatedProcess:
         shocks = normal((*variances.shape, draws.paths), source) * variances.clamp(min=0).sqrt()[..., None]
         stds = (signal.diagonal(dim1=-2, dim2=-1).clamp(min=0) + noise).sqrt()
         return (directions @ shocks / stds[..., None]).permute(2, 1, 0)
+
+    def _plausible_ranges(self, context: Points, query: Query) -> np.ndarray:
+        """As [2, series, outputs]. Each holds 0, the known values and, while those are few, the level of its labels."""
+        prior = self.network.prior
+        level, variance = prior.levels(query.x[:, :1, prior.numbers.stop :].long())
+        known = context.mask.sum(1, keepdim=True)
+        doubt = _STDS_OF_A_LEVEL * variance.sqrt() / (1 + known)
+        of_training = torch.tensor([(squash.low, squash.high) for squash in self.layout.outputs]).T
+        values = torch.cat([context.y, torch.cat([level - doubt, level + doubt], 1).clamp(*of_training)], 1)
+        is_used = torch.cat([context.mask, known < LEAST_HISTORY, known < LEAST_HISTORY], 1)
+        values = np.where(is_used, values, self.layout.zeros)
+        return np.stack([values.min(1).clip(max=self.layout.zeros), values.max(1).clip(self.layout.zeros)])
 
     def _noise(self, tasks: int) -> Tensor:
         """Every series has the same particles, so that its answer doesn't depend on the others."""

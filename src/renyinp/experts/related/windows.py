@@ -84,4 +84,7 @@ class Windows(TaskSource):
         is_shown = torch.from_numpy(rng.random((count, 1, labels)) >= chance[:, None, None])
         for points in (context, target):
             points.x[..., points.x.shape[-1] - labels :] *= is_shown
+        # A 0 is any value under the floor. As an exact one, it would teach the network wild swings of its noise.
+        is_at_the_floor = (target.y.numpy() == self.layout.zeros) & self.layout.are_amounts
+        target.y.sub_(torch.from_numpy(is_at_the_floor * np.abs(rng.normal(size=target.y.shape))))
         return Tasks(context, target)
