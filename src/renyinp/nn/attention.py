@@ -6,6 +6,7 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
+from renyinp.nn.fast_paths import is_transformed, with_higher_derivatives
 from renyinp.nn.nystrom import landmark_means, pseudo_inverse
 from renyinp.tasks import Points
 
@@ -35,10 +36,14 @@ def attend(
     occupied = mask.any(-1, keepdim=True)
     visible = (mask | ~occupied)[:, None, None]
     value = value * occupied[..., None, None]
-    # Under vmap, fused attention would fall back to a loop over the runs of a stack.
-    if torch._C._functorch.is_batchedtensor(query):
-        return (scale * query @ key.mT).where(visible, -torch.inf).softmax(-1) @ value
-    return nn.functional.scaled_dot_product_attention(query, key, value, visible, scale=scale)
+
+    def plainly(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        return (scale * query @ key.mT).where(visible, -torch.inf).softmax(-1).to(value.dtype) @ value
+
+    if is_transformed(query, key, value):
+        return plainly(query, key, value)
+    attended = nn.functional.scaled_dot_product_attention(query, key, value, visible, scale=scale)
+    return with_higher_derivatives(attended, plainly, query, key, value)
 
 
 class Attention(nn.Module):

@@ -9,16 +9,18 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
+
+from renyinp.nn.fast_paths import is_transformed, with_higher_derivatives
 
 _VALUES_A_THREAD = 160_000
 _LEAST_VALUES = 2**17
 
 
-def suits(at_point: Tensor, particles: Tensor) -> bool:
-    """Whether `decode` can take these inputs, and they are large enough to repay it. Under `vmap` it can't."""
+def suits(at_point: Tensor, particles: Tensor, *weights: Tensor) -> bool:
+    """Whether `decode` can take these inputs, and they are large enough to repay it."""
     large = len(particles) * at_point.numel() >= _LEAST_VALUES
-    return large and particles.shape[2] == 1 and at_point.is_cpu and torch.func.debug_unwrap(at_point) is at_point
+    ordinary = at_point.is_cpu and not torch.is_autocast_enabled("cpu")
+    return large and ordinary and particles.shape[2] == 1 and not is_transformed(at_point, particles, *weights)
 
 
 def decode(at_point: Tensor, at_particle: Tensor, layers: Sequence[Tensor]) -> Tensor:
@@ -26,7 +28,15 @@ def decode(at_point: Tensor, at_particle: Tensor, layers: Sequence[Tensor]) -> T
 
     `layers` alternates the weights and biases of its layers.
     """
-    return _Decoder.apply(torch.is_grad_enabled(), at_point, at_particle.expand(-1, len(at_point), -1, -1), *layers)
+    inputs = at_point, at_particle.expand(-1, len(at_point), -1, -1), *layers
+    return with_higher_derivatives(_Decoder.apply(torch.is_grad_enabled(), *inputs), _plainly, *inputs)
+
+
+def _plainly(at_point: Tensor, at_particle: Tensor, *layers: Tensor) -> Tensor:
+    hidden = at_point + at_particle
+    for weight, bias in zip(layers[::2], layers[1::2], strict=True):
+        hidden = torch.nn.functional.linear(hidden.relu(), weight, bias)
+    return hidden
 
 
 class _Decoder(torch.autograd.Function):
@@ -36,6 +46,7 @@ class _Decoder(torch.autograd.Function):
         output = at_point.new_empty(len(last), len(at_particle), *at_point.shape[:2])
         ctx.blocks = list(_blocks(at_point, len(at_particle)))
         ctx.kept = []
+        ctx.set_materialize_grads(False)
         scratch = at_point.new_empty(len(at_particle) * at_point[ctx.blocks[0]].numel())
         for tasks, points in ctx.blocks:
             hidden = _first(at_point[tasks, points], at_particle[:, tasks], scratch)
@@ -50,8 +61,9 @@ class _Decoder(torch.autograd.Function):
         return output.add_(last_bias.view(-1, 1, 1, 1)).movedim(0, -1)
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, upstream: Tensor | None) -> tuple[Tensor | None, ...]:
+        if upstream is None:
+            return (None,) * len(ctx.needs_input_grad)
         at_point, at_particle, *layers = ctx.saved_tensors
         upstream = upstream.movedim(-1, 0)
         of_layers = [torch.zeros_like(layer) for layer in layers]

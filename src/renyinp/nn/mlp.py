@@ -75,7 +75,9 @@ class ParticleMLP(nn.Module):
             summary_weight, own_weight = point_weight.split([summary.shape[-1], points.shape[-1]], -1)
             at_point = nn.functional.linear(summary, summary_weight, self.first.bias) + points @ own_weight.T
         particle_weight = particle_weight.contiguous()
-        if fused.suits(at_point, particles):
+        # Noise is drawn in float32, whatever the network's type.
+        particles = particles.to(particle_weight.dtype)
+        if fused.suits(at_point, particles, *self.parameters()):
             layers = [
                 part for layer in self.rest if isinstance(layer, nn.Linear) for part in (layer.weight, layer.bias)
             ]

@@ -1,0 +1,39 @@
+"""Fast kernels have one derivative, in reverse mode. For any other, they step aside for the plain formula."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
+
+
+def is_transformed(*inputs: Tensor) -> bool:
+    """Whether `vmap`, another of `torch.func`'s transforms, or a forward derivative is at work on these inputs."""
+    return torch._C._are_functorch_transforms_active() or any(unpack_dual(each).tangent is not None for each in inputs)
+
+
+def with_higher_derivatives(result: Tensor, plain: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+    """A fast kernel's `result`, which equals `plain(*inputs)`.
+
+    An ordinary backward pass goes through the kernel. One that is itself differentiated, or is batched,
+    goes through `plain`.
+    """
+    return _Detour.apply(plain, result, *inputs) if result.requires_grad else result
+
+
+class _Detour(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, plain: Callable[..., Tensor], result: Tensor, *inputs: Tensor) -> Tensor:
+        ctx.plain = plain
+        ctx.save_for_backward(*inputs)
+        return result.detach()
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        inputs = ctx.saved_tensors
+        is_batched = torch._C._functorch.is_legacy_batchedtensor(upstream)
+        if not (torch.is_grad_enabled() or is_batched or is_transformed(upstream)):
+            return None, upstream, *[None] * len(inputs)
+        result, pull_back, *_ = torch.func.vjp(ctx.plain, *inputs)
+        return None, None, *pull_back(upstream.to(result.dtype))
