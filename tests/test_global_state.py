@@ -124,7 +124,7 @@ def test_a_graph_is_recorded_and_replayed_on_its_own_device(monkeypatch):
         wait_stream = replay = __enter__ = __exit__ = __init__
 
     monkeypatch.setattr(torch.cuda, "device", entered)
-    for name in ("Stream", "current_stream", "stream", "CUDAGraph", "graph"):
+    for name in ("Stream", "current_stream", "stream", "CUDAGraph", "graph", "graph_pool_handle"):
         monkeypatch.setattr(torch.cuda, name, StandIn)
-    capture.record_cuda_graph(StandIn, torch.device("cuda:1"))()
+    capture.GraphRecorder(torch.device("cuda:1"))(StandIn)()
     assert set(seen) == {"cuda:1"}

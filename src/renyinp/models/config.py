@@ -41,6 +41,11 @@ class ModelConfig(Named):
         """A new network for counts, levels or censored values. `outputs` counts their latent values."""
         return IntervalReader(self.build(inputs, 2 * outputs))
 
+    @property
+    def is_plug_in(self) -> bool:
+        """Whether a researcher's own file defines this model."""
+        return not type(self).__module__.startswith("renyinp.")
+
     @classmethod
     def defaults(cls, domain: str, objective: str) -> dict[str, Any]:
         """The paper's settings for a kind of data and an objective."""

@@ -95,12 +95,12 @@ class Feed:
 
     def _noise(self, seed: int, step: int, own: Shape, padded: Shape) -> Tensor:
         """Noise is drawn for a run's own points and then padded, so its neighbours in the stack can't change it."""
-        sides = slice(0 if self.network.scores_context else 1, None)
+        drawn, wanted = (list(shape) if self.network.scores_context else [shape.target] for shape in (own, padded))
         source = generator(seed, "noise", step, self.device)
-        noise = self.network.noise.draw(self.particles, self.training.batch_size, sum(own[sides]), source)
-        if not self.network.noise.per_point or own == padded:
+        noise = self.network.noise.draw(self.particles, self.training.batch_size, sum(drawn), source)
+        if not self.network.noise.per_point or drawn == wanted:
             return noise
-        parts = [resize(part, slots) for part, slots in zip(noise.split(own[sides], -2), padded[sides], strict=True)]
+        parts = [resize(part, slots) for part, slots in zip(noise.split(drawn, -2), wanted, strict=True)]
         return torch.cat(parts, -2) if len(parts) > 1 else parts[0]
 
     def _block_at(self, step: int) -> _Block:

@@ -48,7 +48,9 @@ class Stepper:
         self._annealed = any(run.objective.alpha == "anneal" for run in stack.runs)
         self._set_alphas(state.steps_done, steps)
         self.captured = None
-        if stack.device.type == "cuda" and stack.template.capturable:
+        # A network that vmap refuses is likely to read values, which no graph can replay.
+        may_capture = stack.device.type == "cuda" and stack.template.capturable
+        if may_capture and stack.takes_vmap(self.feed.batch(state.steps_done), state.step.alphas):
             # Only a GPU needs the compiler's modules, which are slow to import.
             from renyinp.training.capture import CapturedSteps, GraphRecorder
 

@@ -1,5 +1,6 @@
 """Several runs' weights as the rows of one matrix, and their losses in one call."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -61,7 +62,7 @@ class Stack:
         self._modules = [(each, list(each.parameters())) for each in modules]
         for (_, parameters), row in zip(self._modules, self.weights, strict=True):
             nn.utils.vector_to_parameters(row, parameters)
-        self._bytes_a_point: float | None = None
+        self._bytes_a_point = 0.0
         self._buffers = {
             name: torch.stack([each.get_buffer(name) for each in modules]) for name, _ in self._loss.named_buffers()
         }
@@ -140,17 +141,28 @@ class Stack:
         rows = batch.noise.shape[1:3].numel() * points
         if len(self.runs) == 1 or (self.device.type == "cpu" and rows * self.weights.shape[1] > CPU_VMAP_WORK):
             return 1
-        if self._bytes_a_point is None:
-            self._bytes_a_point = self._activation_bytes(batch, alphas) / points
+        if not self.takes_vmap(batch, alphas):
+            return 1
         return max(1, int(activation_budget(self.device) / (self._bytes_a_point * points)))
+
+    def takes_vmap(self, batch: TrainingBatch, alphas: Tensor) -> bool:
+        """A researcher's network may have a layer that `vmap` refuses, such as a GRU, or may read a tensor's value."""
+        if not self._bytes_a_point:
+            points = max(1, batch.tasks.context.slots + batch.tasks.target.slots)
+            try:
+                self._bytes_a_point = self._activation_bytes(batch, alphas) / points
+            except RuntimeError:
+                if not self.runs[0].model.is_plug_in:
+                    raise
+                self._bytes_a_point = math.inf
+        return self._bytes_a_point < math.inf
 
     def _plain_attention(self) -> AbstractContextManager:
         """Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
 
         torch's switch for it reaches every thread. Our own layers avoid it by themselves, so only others' get it.
         """
-        is_ours = type(self.template).__module__.startswith("renyinp.")
-        return nullcontext() if is_ours else sdpa_kernel(SDPBackend.MATH)
+        return sdpa_kernel(SDPBackend.MATH) if self.runs[0].model.is_plug_in else nullcontext()
 
     def _activation_bytes(self, batch: TrainingBatch, alphas: Tensor) -> int:
         """What one run keeps for its backward pass."""

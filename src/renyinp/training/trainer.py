@@ -19,6 +19,7 @@ from renyinp.trained import MODEL_FILE, TrainedModel, load
 from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
 from renyinp.training.loop import OnProgress, Sources, advance
+from renyinp.training.plug_ins import CHECKED_TASKS, check_plug_in
 from renyinp.training.stack import Start, stack_key
 from renyinp.training.state import StackState
 
@@ -112,6 +113,8 @@ def _check(run: Run, sources: Sources) -> None:
     channels_an_output = 2 if run.data.links else 1
     if (found := (x.shape[-1], y.shape[-1] // channels_an_output)) != run.data.shape:
         raise InputError(f"the tasks of {run.data.name} have the shape {found}, but its `shape` is {run.data.shape}")
+    if run.model.is_plug_in:
+        check_plug_in(run, sources(run.data, "train").sample(CHECKED_TASKS, generator(0, "train")))
     network = run.build()
     run.objective.check(network, run.model.name)
     for notice in run.objective.notices(network, run.model.name):

@@ -1,0 +1,78 @@
+"""A researcher's own network trains rightly, one run at a time if need be, or is refused in one line."""
+
+import pytest
+import torch
+from helpers import small_run
+from torch import nn
+
+from renyinp import InputError, train
+from renyinp.extend import Gaussian, ModelConfig, NeuralProcess, Particles
+from renyinp.training.plug_ins import check_plug_in
+
+
+class Encoded(NeuralProcess):
+    def __init__(self, layer):
+        super().__init__()
+        self.kind = layer
+        self.first, self.last = nn.Linear(2, 4), nn.Linear(4, 1)
+        nn.init.zeros_(self.last.weight)
+        layers = {"batch norm": nn.BatchNorm1d(4), "dropout": nn.Dropout(), "gru": nn.GRU(4, 4, batch_first=True)}
+        layers["batch statistics"] = nn.BatchNorm1d(4, track_running_stats=False)
+        self.layer = layers.get(layer)
+
+    def forward(self, context, query, noise, guide=None):
+        hidden = self.first(torch.cat([context.x, context.y], -1))
+        if self.kind == "gru":
+            hidden = self.layer(hidden)[0]
+        elif self.layer:
+            hidden = self.layer(hidden.mT).mT
+        if self.kind == "reads a value" and context.y.sum() > 0:
+            hidden = hidden + 0
+        weights = torch.ones_like(context.mask) if self.kind == "padding" else context.mask
+        summary = (hidden * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True).clamp(min=1)
+        mean = self.last(summary).expand(-1, query.slots, -1)[None]
+        return Particles.from_prior(Gaussian(mean, torch.ones_like(mean)))
+
+
+@pytest.fixture
+def runs_with(monkeypatch):
+    monkeypatch.setattr(ModelConfig, "members", dict(ModelConfig.members))
+
+    class WithLayer(ModelConfig):
+        name: str = "encoded"
+        layer: str
+
+        def build(self, inputs, outputs):
+            return Encoded(self.layer)
+
+    return lambda layer: small_run({"name": "encoded", "layer": layer}, objective={"name": "ml"}).sweep(seeds=2)
+
+
+@pytest.mark.parametrize(
+    ("layer", "cause"),
+    [
+        ("batch norm", "running statistics"),
+        ("batch statistics", "other tasks"),
+        ("dropout", "random numbers"),
+        ("padding", "padding"),
+    ],
+)
+def test_a_network_that_would_train_wrongly_is_refused_before_anything_is_written(runs_with, tmp_path, layer, cause):
+    state = torch.get_rng_state()
+    with pytest.raises(InputError, match=f"^the model encoded .*{cause}.*$"):
+        train(runs_with(layer), tmp_path / "runs")
+    assert not (tmp_path / "runs").exists() and torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("model", ModelConfig.choices())
+def test_no_model_that_keeps_to_the_rules_is_refused(model):
+    run = small_run(model)
+    assert check_plug_in(run, run.data.source("train").sample(4, torch.Generator().manual_seed(0))) is None
+
+
+@pytest.mark.parametrize("layer", ["gru", "reads a value"])
+def test_a_network_that_vmap_refuses_trains_in_a_stack_as_it_does_alone(runs_with, tmp_path, layer):
+    runs = runs_with(layer)
+    together, (alone,) = train(runs, tmp_path / "together")[1], train(runs[1], tmp_path / "alone")
+    assert alone.load().network.last.weight.abs().min() > 0
+    torch.testing.assert_close(together.load().network.state_dict(), alone.load().network.state_dict())
