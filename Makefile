@@ -40,7 +40,7 @@ gpu:
 	PYTHONPATH=src$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) benchmarks/gpu.py --device $(DEVICE)
 
 results: $(VENV)/.installed
-	$(BIN)/renyinp results results --out docs/results.md --plot docs/study.png
+	$(BIN)/renyinp results results --out docs/results.md --plot docs/study.png --runs docs/runs.csv
 
 api: $(VENV)/.development
 	$(BIN)/python tools/api_reference.py > docs/api.md

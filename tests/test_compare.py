@@ -132,3 +132,16 @@ def test_a_heading_says_which_data_were_tested(folder, tmp_path):
     with pytest.warns(Notice, match=f"splits of only {series} series"):
         noisy = {"name": "mnist", "context_noise": 0.1}
         renyinp.evaluate(tmp_path / "digits", noisy, tasks=series + 1, data_dir=tmp_path / "data")
+
+
+def test_judging_alpha_with_few_particles_gets_a_note(tmp_path):
+    few = small_run(steps=1)
+    with pytest.warns(renyinp.Notice, match="train with 3 particles, which can hide what α does"):
+        renyinp.tune(few, tmp_path / "few", alphas=[0, 0.7])
+    with pytest.warns(renyinp.Notice, match="train with 3 particles"):
+        renyinp.compare(tmp_path / "few", tasks=2)
+    with warnings.catch_warnings(action="error", category=renyinp.Notice):
+        renyinp.tune(small_run(objective={"particles": 32}, steps=1), tmp_path / "many", alphas=[0, 0.7])
+        renyinp.compare(tmp_path / "many", tasks=2)
+        renyinp.train([few, small_run("banp", objective={"name": "renyi"}, steps=1)], tmp_path / "models")
+        renyinp.compare(tmp_path / "models", tasks=2)

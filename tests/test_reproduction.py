@@ -9,14 +9,14 @@ from helpers import ROOT, write_images
 
 from renyinp import InputError, reproduce
 from renyinp.api.results import results_page
-from renyinp.paper.budget import FAST, PAPER, QUICK, SMOKE, STUDY
+from renyinp.paper.budget import FAST, FAST_32, PAPER, QUICK, SMOKE, STUDY
 from renyinp.paper.catalogue import catalogue, filtered
 from renyinp.paper.claims import CLAIMS, judge_figures
 from renyinp.paper.layout import Cell, Table
 from renyinp.paper.ledger import Ledger
 from renyinp.paper.record import RunRecord, read_records
 from renyinp.paper.runner import Runner
-from renyinp.paper.study import contrasts_of, ledgers_of
+from renyinp.paper.study import contrasts_of, deciding, ledgers_of
 from renyinp.paper.tables import TABLE_1
 from renyinp.report import tables
 
@@ -138,17 +138,34 @@ def test_shortened_runs_are_never_mixed_with_full_ones_or_taken_for_them():
     [
         ([0.30, 0.31, 0.32], 0.0, "held"),
         ([0.21, 0.211, 0.212], 0.0, "held"),
-        ([0.10, 0.11, 0.12], 0.0, "not reproduced"),
-        ([0.19, 0.20, 0.22], 0.0, "not reproduced"),
+        ([0.10, 0.11, 0.12, 0.11, 0.11], 0.0, "not reproduced"),
+        ([0.19, 0.20, 0.22, 0.20, 0.21], 0.0, "not reproduced"),
+        ([0.10, 0.11, 0.12], 0.0, "too close to call"),
         ([0.15, 0.25, 0.22], 0.0, "too close to call"),
         ([0.9], 0.0, "too close to call"),
         ([0.30, 0.31, 0.32], 0.15, "void"),
     ],
 )
 def test_verdicts_on_a_printed_gain_of_seven_hundredths(ours, flat_line, outcome):
-    found = records(RENYI, ours) + records(ELBO, [0.2] * 3, flat_line_ll=flat_line)
+    found = records(RENYI, ours) + records(ELBO, [0.2] * 5, flat_line_ll=flat_line)
     (contrast,) = contrasts_of(CLAIMS[0], ledgers_of(found))
     assert (contrast.printed_gain, contrast.outcome) == (0.07, outcome)
+
+
+@pytest.mark.parametrize("budget", [FAST, FAST_32])
+def test_no_short_run_overrules_the_papers_protocol(budget):
+    full = records(RENYI, [0.30, 0.31, 0.32]) + records(ELBO, [0.2] * 3)
+    short = records(RENYI, [0.30, 0.31, 0.32], budget) + records(ML, [0.4] * 3, budget)
+    contrasts = contrasts_of(CLAIMS[0], ledgers_of(full + short))
+    lost = "too few particles" if budget is FAST else "not seen in short runs"
+    assert [each.outcome for each in contrasts] == ["held", lost] and deciding(contrasts).outcome == "held"
+
+
+def test_precisions_are_compared_with_one_another_and_a_seed_counts_once():
+    rounded = PAPER.changed(None, None, "bfloat16")
+    ledger = Ledger(records(RENYI, [0.9]) + records(RENYI, [0.3, 0.4], rounded) + records(ELBO, [0.1, 0.1]), PAPER)
+    assert ledger.estimate(RENYI).by_seed == {0: 0.3, 1: 0.4} and ledger.estimate(RENYI).full
+    assert ledger.compare(RENYI, ELBO).mean == pytest.approx(0.25)
 
 
 def test_the_weightiest_runs_that_give_an_interval_decide():
@@ -163,7 +180,7 @@ def test_the_weightiest_runs_that_give_an_interval_decide():
     assert deciding_run((STUDY, 2), (FAST, 2), (PAPER, 2)) == [("paper", 100_000)]
 
 
-@pytest.mark.parametrize(("budget", "outcome"), [(FAST.changed(20, 2), "held"), (PAPER, "void")])
+@pytest.mark.parametrize(("budget", "outcome"), [(FAST.changed(20, 2), "too few particles"), (PAPER, "void")])
 def test_a_void_comparison_hides_another_only_at_the_papers_protocol(budget, outcome):
     sound = records(RENYI, [0.30, 0.31, 0.32], STUDY) + records(ELBO, [0.2] * 3, STUDY, flat_line_ll=-0.5)
     flat = records(RENYI, [-0.5, -0.6], budget) + records(ELBO, [-0.5] * 2, budget, flat_line_ll=-0.5)
@@ -178,7 +195,7 @@ def test_a_longer_run_of_one_side_hides_no_comparison(longer, tmp_path):
     for record in found:
         record.save(tmp_path)
     page = results_page([tmp_path])
-    assert "| held | NP on RBF: renyi against elbo | +0.110 " in page and "Left out" not in page
+    assert "| too few particles | NP on RBF: renyi against elbo | +0.110 " in page and "Left out" not in page
     assert re.findall(r"^\| np \| RBF \| renyi \| fast \| \d seeds?, ([\d,]+) steps", page, re.M) == (
         ["13,000", "500"] if len(longer) > 1 else ["500", "13,000"]
     )
@@ -211,22 +228,23 @@ def test_a_bad_record_is_named(tmp_path, contents, message):
 
 
 def test_the_results_page_is_the_one_that_the_records_give(tmp_path):
-    page = results_page([ROOT / "results"], tmp_path / "study.png", home=tmp_path)
+    page = results_page([ROOT / "results"], tmp_path / "study.png", home=tmp_path, list_of_runs=tmp_path / "runs.csv")
+    assert (ROOT / "docs/runs.csv").read_text("utf-8") == (tmp_path / "runs.csv").read_text("utf-8")
     assert (ROOT / "docs/results.md").read_text("utf-8") == page
 
 
 @pytest.mark.parametrize(
     ("ml", "verdict"),
     [
-        ([0.10, 0.11, 0.10], "held"),
-        ([0.40, 0.41, 0.43], "not reproduced"),
+        ([0.10, 0.11, 0.10], "held in short runs"),
+        ([0.40, 0.41, 0.43], "not seen in short runs"),
         ([0.35, 0.25, 0.31], "too close to call"),
-        ([-0.5, -0.6, -0.4], "held"),
+        ([-0.5, -0.6, -0.4], "held in short runs"),
     ],
 )
 def test_a_claim_of_the_study_is_as_good_as_its_weakest_comparison(ml, verdict, tmp_path):
     arms = (RENYI, [0.30, 0.31, 0.32]), (ELBO, [0.20, 0.22, 0.21]), (ML, ml)
-    for record in (each for cell, values in arms for each in records(cell, values, STUDY, constant_ll=-0.5)):
+    for record in (each for cell, values in arms for each in records(cell, values, FAST_32, constant_ll=-0.5)):
         record.save(tmp_path)
     page = results_page([tmp_path], tmp_path / "the study.png", home=tmp_path / "pages")
     assert f"{CLAIMS[0].text} | {verdict} | NP on RBF: renyi against " in page and f"{CLAIMS[1].text} | not run" in page
@@ -241,11 +259,11 @@ def test_runs_that_are_no_evidence_are_counted_beside_those_that_are(tmp_path):
 
 def test_a_tie_of_the_paper_is_compared_but_decides_no_claim(tmp_path):
     elbo, *_, renyi = (row.cells[2] for row in NP_TARGET.rows)
-    for record in records(renyi, [0.1, 0.11, 0.12], STUDY) + records(elbo, [0.3, 0.3, 0.3], STUDY):
+    for record in records(renyi, [0.1, 0.11, 0.12], FAST_32) + records(elbo, [0.3, 0.3, 0.3], FAST_32):
         record.save(tmp_path)
     page = results_page([tmp_path])
     assert (
-        "| not reproduced | NP on Periodic: renyi against elbo | -0.190" in page
+        "| not seen in short runs | NP on Periodic: renyi against elbo | -0.190" in page
         and f"{CLAIMS[0].text} | not run" in page
     )
 

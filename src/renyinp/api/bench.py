@@ -45,9 +45,9 @@ def bench(
     """Time training steps, evaluation and prediction, at the default settings of `train`.
 
     The implementations take turns for `rounds` rounds of `steps` steps. Ours trains `stack` seeds at once,
-    in a GPU's `precision`. There is a row for each `model`, `work` and `implementation`, with `ms` for each run, `speedup` over the
-    textbook with its `least` and `most` over the rounds, `peak_mb` of tensors, and for our training the
-    `matmul_share` of this machine's measured rate.
+    and a GPU does so in `precision`. There is a row for each `model`, `work` and `implementation`, with `ms` for
+    each run, `speedup` over the textbook with its `least` and `most` over the rounds, `peak_mb` of tensors, and for
+    our training the `matmul_share` of this machine's measured rate in float32.
     """
     for name, value, most in (("stack", stack, MAX_STACK), ("steps", steps, 100_000), ("rounds", rounds, 100)):
         check_range(name, value, 1, most)

@@ -27,6 +27,7 @@ from renyinp.evaluation.scores import (
 from renyinp.experts.neural.particles import PARTICLES
 from renyinp.metrics.paired import paired
 from renyinp.metrics.scores import TaskScores
+from renyinp.objectives.objective import Objective, note_few_particles
 from renyinp.report.destinations import Destinations
 from renyinp.report.runs import draw_runs
 from renyinp.streams import in_default_modes
@@ -78,6 +79,7 @@ def compare(
     sets = _by_test_data(finished_runs(listed), data, listed, where)
     # Naming the groups can fail, so it comes before the work.
     named = {config: _named(groups, against) for config, groups in sets.items()}
+    note_few_particles(objective for groups in named.values() for objective in _judged_by_alpha(groups))
 
     parts = []
     for config, groups in named.items():
@@ -131,6 +133,13 @@ def _named(groups: list[list[Result]], against: str | None) -> list[_Group]:
         _Group(label, results, None if reference is None else labels[reference])
         for label, results, reference in zip(labels, groups, references, strict=True)
     ]
+
+
+def _judged_by_alpha(groups: list[_Group]) -> list[Objective]:
+    """The objective of each group whose α is not that of the group that it is compared with."""
+    objectives = {group.label: group.results[0].run.objective for group in groups}
+    pairs = [(objectives[group.label], objectives[group.reference]) for group in groups if group.reference is not None]
+    return [own for own, reference in pairs if own.alpha != reference.alpha]
 
 
 def _title(data: DataConfig) -> str:

@@ -49,9 +49,9 @@ def reproduce(
 ) -> Reproduction:
     """Train and score what "all", or experiments such as "table1" and "figure3", need, and write a report.
 
-    `budget` is "smoke", "quick", "study", "fast" or "paper", and `steps` and `seeds` overrule it. Each filter in
-    `only`, such as "np,rbf", picks the runs that match all its words. Calling it again resumes. A smoke run
-    and a dry run download nothing. `workers` and `scheduler` are as for `train`, and `precision` is that training setting.
+    `budget` is "smoke", "quick", "study", "fast", "fast32" or "paper", and `steps`, `seeds` and a GPU's
+    `precision` overrule it. Each filter in `only`, such as "np,rbf", picks the runs that match all its words.
+    Calling it again resumes. A smoke run and a dry run download nothing. `workers` and `scheduler` are as for `train`.
     """
     folder = Path(out)
     chosen = budget_named(budget).changed(steps, seeds, precision)

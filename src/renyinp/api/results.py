@@ -6,17 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.request import pathname2url
 
+from renyinp.atomic import write_text
 from renyinp.data.table import TableData
 from renyinp.errors import InputError
 from renyinp.evaluation.scores import DEFAULT_TASKS
-from renyinp.paper.budget import FAST, PAPER, STUDY, Budget
+from renyinp.paper.budget import FAST, FAST_32, PAPER, STUDY, Budget
 from renyinp.paper.catalogue import catalogue
 from renyinp.paper.ledger import Ledger
 from renyinp.paper.record import RECORDS_FOLDER, RunRecord, read_records
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.paper.study import ledgers_of
-from renyinp.report.evidence import SHOWN_BUDGETS, evidence
+from renyinp.report.evidence import SHOWN_BUDGETS, evidence, runs_frame
 from renyinp.report.study import NO_STUDY, draw_study
 from renyinp.training import Result
 from renyinp.training.finished import each_once, finished_runs
@@ -29,23 +30,30 @@ def results_page(
     device: str = "auto",
     data_dir: Path | None = None,
     home: Path = Path(),
+    list_of_runs: Path | None = None,
 ) -> str:
     """Markdown on the paper's claims, from folders of records, of `reproduce` or of `train`.
 
-    `plot` draws the comparisons, and the page links to it from the folder `home`.
+    `plot` draws the comparisons, and `list_of_runs` takes the list of runs as CSV.
+    The page links to both from the folder `home`.
     """
     found = [(folder, ended) for folder in folders for ended in _runs_in(folder)]
     # Where two folders hold the same run, the record with more trials counts.
     runs = each_once(sorted(found, key=lambda pair: -len(pair[1].trials) if isinstance(pair[1], RunRecord) else 0))
     if plot is not None and all(
-        isinstance(each, Result) and _budget_of(each) not in (PAPER, FAST, STUDY) for each in runs
+        isinstance(each, Result) and _budget_of(each) not in (PAPER, FAST_32, FAST, STUDY) for each in runs
     ):
         raise InputError(NO_STUDY)
     records = [each if isinstance(each, RunRecord) else _scored(each, device, data_dir) for each in runs]
-    if plot is None:
-        return evidence(records)
-    draw_study(plot, ledgers_of(records))
-    return evidence(records, pathname2url(os.path.relpath(plot, home)))
+    if plot is not None:
+        draw_study(plot, ledgers_of(records))
+    if list_of_runs is not None:
+        write_text(list_of_runs, runs_frame(records).to_csv(index=False, lineterminator="\n"))
+    return evidence(records, _address(plot, home), _address(list_of_runs, home))
+
+
+def _address(path: Path | None, home: Path) -> str | None:
+    return None if path is None else pathname2url(os.path.relpath(path, home))
 
 
 def _runs_in(folder: Path) -> Sequence[RunRecord | Result]:

@@ -14,7 +14,7 @@ from renyinp.config import Run
 from renyinp.errors import InputError, counted
 from renyinp.evaluation.task_particles import validation_lls
 from renyinp.metrics.paired import paired
-from renyinp.objectives.objective import ALPHA_GRID
+from renyinp.objectives.objective import ALPHA_GRID, note_few_particles
 from renyinp.report.canvas import canvas, shared_legend
 from renyinp.report.curves import draw_alpha_curve
 from renyinp.streams import generator, in_default_modes
@@ -59,6 +59,7 @@ def tune(
         raise InputError("tune needs two or more numbers as alpha; for anneal, use train")
     if reason := run.objective.ignores_alpha(run.build()):
         raise InputError(f"there is nothing to tune: alpha has no effect, since {reason}")
+    note_few_particles([run.objective])
     results = train(
         run.sweep(grid, seeds),
         out,

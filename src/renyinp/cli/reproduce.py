@@ -14,7 +14,7 @@ _FILTER = "Words that a run must all match, such as np,rbf or alpha=0. May be re
 def command(
     experiments: Annotated[list[str], Argument(metavar="EXPERIMENT...", help=_NAMES)],
     budget: Annotated[
-        str, Option(metavar="NAME", help="smoke (minutes), quick, study (both shortened), fast or paper.")
+        str, Option(metavar="NAME", help="smoke (minutes), quick, study (both shortened), fast, fast32 or paper.")
     ],
     out: options.OutFolder,
     only: Annotated[list[str] | None, Option(metavar="FILTER", help=_FILTER)] = None,

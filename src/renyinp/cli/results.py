@@ -14,6 +14,9 @@ def command(
     ],
     out: Annotated[Path | None, Option(metavar="FILE", help="The Markdown file to write. Default: stdout.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of the differences.")] = None,
+    runs: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV file to take the list of runs off the page.")
+    ] = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
@@ -26,10 +29,12 @@ def command(
 
     if out and out.suffix.lower() not in ("", ".md", ".markdown", ".txt"):
         raise InputError(f"the page is Markdown, so it can't be written as {out.suffix}; use .md")
-    for path, other in ((out, plot), (plot, out)):
-        if path:
-            check_output_file(path, other)
-    page = results_page(folders, plot, device, data_dir, out.parent if out else Path())
+    if runs and runs.suffix.lower() != ".csv":
+        raise InputError(f"the list of runs is CSV, so it can't be written to {runs.name}; use .csv")
+    outputs = [path for path in (out, plot, runs) if path]
+    for at, path in enumerate(outputs):
+        check_output_file(path, *outputs[:at])
+    page = results_page(folders, plot, device, data_dir, out.parent if out else Path(), runs)
     if out is None:
         print(page, end="")
     else:

@@ -1,5 +1,6 @@
 """The interface of every objective."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal
 
 from jaxtyping import Float
@@ -7,12 +8,13 @@ from pydantic import Field, field_validator
 from torch import Tensor
 
 from renyinp.distributions import NeuralProcess, Particles
-from renyinp.errors import InputError
+from renyinp.errors import InputError, counted, notify
 from renyinp.objectives.bound import renyi_bound
 from renyinp.records import Named
 from renyinp.tasks import Points, Tasks
 
 MAX_ALPHA = 2.0
+PAPER_PARTICLES = 32
 ALPHA_GRID = tuple(tenths / 10 for tenths in range(21))
 """The sweep of Fig 3."""
 
@@ -22,7 +24,7 @@ class Objective(Named):
 
     alpha: float | Literal["anneal"] = 0.7
     """From 0 to 2, or "anneal" to fall linearly from 1 to 0 during training (§5.3)."""
-    particles: Annotated[int, Field(ge=1, le=4096)] = 32
+    particles: Annotated[int, Field(ge=1, le=4096)] = PAPER_PARTICLES
 
     family: ClassVar[str] = "objective"
     guided: ClassVar[bool] = True
@@ -79,6 +81,16 @@ class Objective(Named):
         if reason := self.ignores_alpha(model):
             notices.append(f"alpha has no effect on {self.name}, since {reason}")
         return notices
+
+
+def note_few_particles(objectives: Iterable[Objective]) -> None:
+    """For a comparison of these objectives. α only weighs the particles, so with few it has little to work on."""
+    fewest = min((objective.particles for objective in objectives), default=PAPER_PARTICLES)
+    if fewest < PAPER_PARTICLES:
+        notify(
+            f"these runs train with {counted(fewest, 'particle')}, which can hide what α does; "
+            f"judge α with the paper's {PAPER_PARTICLES}"
+        )
 
 
 class FreeAlpha(Objective):

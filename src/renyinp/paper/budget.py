@@ -8,7 +8,7 @@ from renyinp.config import MAX_SEEDS, Run
 from renyinp.data import DataConfig
 from renyinp.errors import check_range, unknown
 from renyinp.models import ModelConfig
-from renyinp.objectives.objective import ALPHA_GRID
+from renyinp.objectives.objective import ALPHA_GRID, PAPER_PARTICLES
 from renyinp.paper.setting import Setting
 
 
@@ -82,8 +82,14 @@ STUDY = Budget(
 FAST = Budget(
     "fast", seeds=5, summary="the fast recipe and at most 4,000 test tasks", recipe=recipes.FAST, test_tasks=4000
 )
+FAST_32 = replace(
+    FAST,
+    name="fast32",
+    summary=f"the fast recipe with K = {PAPER_PARTICLES}, and at most 4,000 test tasks",
+    objective={"particles": PAPER_PARTICLES},
+)
 PAPER = Budget("paper", seeds=5, summary="the paper's protocol")
-BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, STUDY, FAST, PAPER)}
+BUDGETS = {budget.name: budget for budget in (SMOKE, QUICK, STUDY, FAST, FAST_32, PAPER)}
 
 
 def budget_named(name: str) -> Budget:

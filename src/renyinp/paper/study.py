@@ -10,18 +10,18 @@ import scipy
 
 from renyinp.config import Run
 from renyinp.metrics.paired import Difference
+from renyinp.objectives.objective import PAPER_PARTICLES
 from renyinp.paper.arms import TITLES
-from renyinp.paper.budget import FAST, PAPER, STUDY
+from renyinp.paper.budget import FAST, FAST_32, PAPER, STUDY
 from renyinp.paper.claims import CLAIMS, PaperClaim, target_pairs
 from renyinp.paper.layout import Cell
 from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import RunRecord
 from renyinp.paper.setting import Setting
-from renyinp.paper.tables import CONVNP, PARTICLES, TABLE_1
+from renyinp.paper.tables import CONVNP, TABLE_1
 
 STUDIED = (
     *CLAIMS,
-    PaperClaim("With the paper's 32 particles, it raises the NP's on RBF", target_pairs(PARTICLES)),
     PaperClaim("Beyond the paper: it raises the ConvNP's", target_pairs(CONVNP)),
 )
 ALL_OF_TABLE_1 = PaperClaim("It raises every target LL of Table 1", target_pairs(TABLE_1))
@@ -33,11 +33,12 @@ LEAST_SKILL = 0.1
 
 
 class Outcome(StrEnum):
-    """A claim takes the first of these that any of its comparisons has."""
-
     NOT_REPRODUCED = "not reproduced"
+    NOT_SEEN = "not seen in short runs"
     UNDECIDED = "too close to call"
     HELD = "held"
+    HELD_IN_SHORT_RUNS = "held in short runs"
+    FEW_PARTICLES = "too few particles"
     VOID = "void"
 
 
@@ -59,19 +60,28 @@ class Contrast(NamedTuple):
     def outcome(self) -> Outcome:
         if self.is_void:
             return Outcome.VOID
+        if self.run.objective.particles < PAPER_PARTICLES:
+            return Outcome.FEW_PARTICLES
         if self.difference.low > 0:
-            return Outcome.HELD
-        claimed = max(0, self.printed_gain or 0)
-        return Outcome.NOT_REPRODUCED if self.difference.high < claimed else Outcome.UNDECIDED
+            return Outcome.HELD if self.is_full else Outcome.HELD_IN_SHORT_RUNS
+        is_refuted = self.difference.high < max(0, self.printed_gain or 0)
+        if is_refuted and not self.is_full:
+            return Outcome.NOT_SEEN
+        return Outcome.NOT_REPRODUCED if is_refuted and self.difference.pairs >= PAPER.seeds else Outcome.UNDECIDED
+
+    @property
+    def gives_a_verdict(self) -> bool:
+        return self.outcome not in (Outcome.VOID, Outcome.FEW_PARTICLES) and not math.isnan(self.difference.low)
 
 
 def ledgers_of(records: Sequence[RunRecord]) -> list[Ledger]:
-    """Those that decide a claim, with the weightiest first."""
-    return [Ledger(records, PAPER), Ledger(records, FAST, any_steps=True), Ledger(records, STUDY, any_steps=True)]
+    """The ledgers that bear on a claim, with the weightiest first."""
+    shorter = (Ledger(records, budget, any_steps=True) for budget in (FAST_32, FAST, STUDY))
+    return [Ledger(records, PAPER), *shorter]
 
 
 def contrasts_of(claim: PaperClaim, ledgers: Sequence[Ledger]) -> list[Contrast]:
-    """Those for which both sides have runs, each from the weightiest runs that tell anything, if any do."""
+    """The claim's comparisons for which both sides have runs, each from the weightiest runs that tell anything."""
     contrasts = []
     for favoured, other in claim.pairs:
         if found := [each for ledger in ledgers for each in _contrasts(favoured, other, ledger)]:
@@ -85,7 +95,13 @@ def _weakness(contrast: Contrast) -> tuple[bool, bool]:
 
 
 def deciding(contrasts: list[Contrast]) -> Contrast:
-    return min(contrasts, key=lambda each: (list(Outcome).index(each.outcome), each.difference.mean))
+    """The least favourable comparison at the paper's protocol or, if none there gives a verdict, in shorter runs."""
+
+    def precedence(contrast: Contrast) -> tuple[bool, bool, int, float]:
+        rank = list(Outcome).index(contrast.outcome)
+        return not contrast.gives_a_verdict, not contrast.is_full, rank, contrast.difference.mean
+
+    return min(contrasts, key=precedence)
 
 
 def _contrasts(favoured: Cell, other: Cell, ledger: Ledger) -> Iterator[Contrast]:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
 from renyinp.errors import InputError, counted
+from renyinp.objectives.objective import PAPER_PARTICLES
 from renyinp.paper.ledger import Ledger
 from renyinp.paper.study import (
     ALL_OF_TABLE_1,
@@ -27,18 +28,33 @@ from renyinp.report.canvas import BLUE, GREY, RED, canvas, shared_legend
 from renyinp.report.runs import draw_differences
 from renyinp.report.tables import describe_budget, markdown_table, mean_and_std
 
-_RULES = f"""A difference is in target LL, with its paired 95% interval over seeds. A comparison *held* if its interval
-lies above 0, and is otherwise *not reproduced* if the interval lies below the paper's gain. It is *void* if its
-baseline doesn't beat a flat line by {LEAST_SKILL}. A claim held if all its comparisons so far did, apart from void
-ones, and its row shows the one that decides. Each comes from runs of the paper's protocol if they give an interval, or
-else of the fast recipe, or else of the `study` budget, at the greatest length that both sides have. A void
-comparison of short runs hides no other. A verdict from shorter runs says nothing certain of the paper's own."""
+_RULES = f"""A difference is in target log-likelihood (LL), with its paired 95% interval over seeds.
+
+| Verdict | Meaning |
+| --- | --- |
+| {Outcome.HELD} | At the paper's protocol, the interval lies above 0 |
+| {Outcome.NOT_REPRODUCED} | At that protocol, with five seeds, it reaches down to 0 and lies below the paper's gain |
+| {Outcome.HELD_IN_SHORT_RUNS}, {Outcome.NOT_SEEN} | The same two, in shorter runs, which can rank differently |
+| {Outcome.UNDECIDED} | Neither |
+| {Outcome.VOID} | The baseline doesn't beat a flat line by {LEAST_SKILL}, so there is no verdict |
+| {Outcome.FEW_PARTICLES} | The runs had fewer than the paper's {PAPER_PARTICLES}, so there is no verdict |
+
+A claim's row shows its least favourable comparison at the paper's protocol. If none there gives a verdict, it shows
+that of the shorter runs. A verdict covers only the comparisons that have been run."""
 
 NO_STUDY = "these folders have no comparison of the paper's to draw; compare --plot draws any runs"
 _EVERY = "## Every comparison\n\nThese include those of Table 1 in which the paper claims no gain."
 _LENGTHS = "Do short runs rank as long ones do? These have run both at a shorter budget and at the paper's protocol."
 _HEADERS = ["Verdict", "Comparison", "Difference", "The paper's", "Runs"]
-_COLOURS = {Outcome.HELD: BLUE, Outcome.UNDECIDED: GREY, Outcome.NOT_REPRODUCED: RED, Outcome.VOID: "#c8c8c8"}
+_COLOURS = {
+    Outcome.HELD: BLUE,
+    Outcome.HELD_IN_SHORT_RUNS: "#8fbfe0",
+    Outcome.UNDECIDED: GREY,
+    Outcome.NOT_SEEN: "#eeb090",
+    Outcome.NOT_REPRODUCED: RED,
+    Outcome.FEW_PARTICLES: "#cdb6dc",
+    Outcome.VOID: "#c8c8c8",
+}
 _PRINTED: dict[str, Any] = {"marker": "|", "linestyle": "", "color": "black", "markersize": 9, "zorder": 4}
 _TICKS = (0.03, 0.1, 0.3, 1, 3, 10)
 
@@ -83,7 +99,8 @@ def draw_study(path: Path, ledgers: Sequence[Ledger]) -> None:
         _stretch_near_zero(panels[-1])
         panels[-1].set_xlabel("gain in target LL, with its 95% interval; the scale is stretched near 0")
         for verdict, colour in _COLOURS.items():
-            panels[-1].plot([], [], marker="o", color=colour, label=verdict)
+            if any(each.outcome == verdict for contrasts in by_other.values() for each in contrasts):
+                panels[-1].plot([], [], marker="o", color=colour, label=verdict)
         panels[-1].plot([], [], label="the paper's gain", **_PRINTED)
         shared_legend(figure)
         figure.suptitle("Does the Rényi objective help? Runs are paired by seed")
@@ -122,7 +139,9 @@ def _name(contrast: Contrast) -> str:
 
 
 def _length(contrast: Contrast) -> str:
-    return f"{contrast.run.training.steps:,} steps" + ", fast recipe" * (contrast.run.recipe == FAST)
+    run = contrast.run
+    particles = f", K = {run.objective.particles}" * (run.objective.particles != PAPER_PARTICLES)
+    return f"{run.training.steps:,} steps{particles}" + ", fast recipe" * (run.recipe == FAST)
 
 
 def _cells(contrast: Contrast) -> list[str]:
