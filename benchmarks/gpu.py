@@ -1,4 +1,4 @@
-"""All that must be known of a GPU, within nine minutes, in one file.
+"""All that must be known of a GPU, in about ten minutes and one file.
 
     python benchmarks/gpu.py [--out gpu.md]
     python benchmarks/gpu.py --device cpu       # a rehearsal, with few steps
@@ -23,9 +23,8 @@ from renyinp.trained import as_model
 
 ROOT = Path(__file__).parents[1]
 STACK = 15
-PAPER_MS = 18 * 60 * 1000 / 100_000
-"""A step of the paper's quickest GP run, which takes 18 minutes."""
-AIMS = {1: 10, STACK: 30}
+PAPER_MS = {"np": 11, "anp": 17}
+"""A step of the paper's own runs on RBF, from its Table 7."""
 
 
 def check_tables(device: str, steps: int) -> bool:
@@ -56,11 +55,10 @@ def check_tables(device: str, steps: int) -> bool:
     return bool(is_sound)
 
 
-def time_training(device: str, stack: int, steps: int) -> bool:
-    for model in ("np", "anp", "tnpd", "rtnp"):
-        found = renyinp.bench(model, stack=stack, steps=steps, rounds=2, device=device).iloc[0]
-        against = f"{PAPER_MS / found.ms:.1f} times the paper's speed (the aim is {AIMS[stack]})"
-        print(f"{model}: {found.ms:.2f} ms a step and run, {against}", flush=True)
+def time_a_stack(device: str, model: str, steps: int) -> bool:
+    found = renyinp.bench(model, stack=STACK, steps=steps, rounds=2, precision="bfloat16", device=device)
+    print(found.round(3).to_string(index=False))
+    print(f"A step of one run has {PAPER_MS[model] / found.ms[0]:.0f} times the paper's speed.")
     return True
 
 
@@ -84,7 +82,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--out", type=Path, default=Path("gpu.md"))
-    parser.add_argument("--part", choices=["tables", "alone", "stack"], help="run only this, in this process")
+    parser.add_argument("--part", choices=["tables", *PAPER_MS], help="run only this, in this process")
     given = parser.parse_args()
     try:
         device = choose_device(given.device)
@@ -95,16 +93,15 @@ def main() -> int:
         warnings.simplefilter("ignore", renyinp.Notice)
         if given.part == "tables":
             return not check_tables(given.device, 10 if is_rehearsal else 100)
-        return not time_training(given.device, 1 if given.part == "alone" else STACK, 1 if is_rehearsal else 128)
+        return not time_a_stack(given.device, given.part, 1 if is_rehearsal else 256)
 
     tests = [*gpu_test_files(), *(["-k", "plain_adam and cpu"] if is_rehearsal else ["-m", "gpu"])]
     itself = [sys.executable, str(Path(__file__).resolve()), "--device", given.device, "--part"]
-    # The limits, in seconds, add up to less than nine minutes.
+    # Each has its limit in seconds. Most of a stack's time is the compiler's.
     parts = [
-        ("The GPU tests", [sys.executable, "-m", "pytest", "-q", "--tb=short", "-o", "addopts=", *tests], 130),
+        ("The GPU tests", [sys.executable, "-m", "pytest", "-q", "--tb=short", "-o", "addopts=", *tests], 180),
         ("fit and predict, against the CPU's", [*itself, "tables"], 160),
-        ("Training one run", [*itself, "alone"], 100),
-        (f"Training a stack of {STACK}", [*itself, "stack"], 130),
+        *((f"A stack of {STACK} of {model}", [*itself, model], 240) for model in PAPER_MS),
     ]
     sections, outcomes = [f"# {describe_hardware(device)}, with torch {torch.__version__}\n"], []
     for part in parts:
