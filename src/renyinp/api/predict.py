@@ -107,6 +107,7 @@ def predict(
       Dates fall on the series' own step.
     - `horizon`: Predict this many steps after each series' last known value, in place of the table's rows.
       An input that changes over time is taken from rows at those steps whose outputs are blank.
+      A last column, `forecast_origin`, has the time of that last value, for `verify`.
     - `step`: That of the horizon, such as "month", "business-day" or "15 minutes", pandas' name for one, or a number.
       The default is each series' own.
     - `origin`: Forecast the steps after this time, for every series, from the values up to it.

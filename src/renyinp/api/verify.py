@@ -1,6 +1,7 @@
 """`verify`: how saved forecasts fared against what then happened."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +11,18 @@ from renyinp.errors import InputError, counted, notify
 from renyinp.jobs.backtest import beside_the_baselines
 from renyinp.jobs.forecast_scores import DECILES, Backtest, scored
 from renyinp.jobs.naive import FOR_SERIES
-from renyinp.jobs.summaries import quantile_name
-from renyinp.jobs.windows import windows_before
+from renyinp.jobs.summaries import Summaries, quantile_name
+from renyinp.jobs.windows import Window, likely_origins, windows_from
 from renyinp.observations.declarations import Declared, Kinds
 from renyinp.observations.frames import Table, open_frame
-from renyinp.observations.results import forecasts_in_the_users_terms
+from renyinp.observations.observations import Observations
+from renyinp.observations.results import ORIGIN, forecasts_in_the_users_terms
 from renyinp.observations.row_groups import row_groups
 from renyinp.observations.screening import Screening
 from renyinp.observations.tables import Names, ParsedTable, named_columns, read_known_table, read_new_table
 from renyinp.observations.timetable import Timetable
 from renyinp.refusals import refuse, subjects_of_kinds
-from renyinp.spreadsheets.cells import column_key
+from renyinp.spreadsheets.cells import column_key, is_filled, tidy_text
 from renyinp.spreadsheets.spelling import Spelling
 
 
@@ -40,37 +42,53 @@ def verify(
 ) -> Backtest:
     """Score the `forecasts` that `predict` once wrote, against a `table` that has their past and what then happened.
 
-    The result and the other arguments are as for `backtest`. The baselines start where each series' forecasts do.
+    The result and the other arguments are as for `backtest`. The baselines start from each forecast's own origin, in
+    its column `forecast_origin` or `origin`. Without one, a note says which origins were assumed.
     Without all nine deciles, the loss is over the quantiles that there are. Without the median, MASE is of the mean.
     """
     spelling = Spelling(encoding, decimal, dates)
     happened = read_new_table(table, named_columns(task, x, y), spelling, (), Declared(kinds or {}), True)
-    refuse(subjects_of_kinds([happened.observations.schema.outputs[0].kind]), {"verify": True})
-    observations = Screening(keep_outliers, by_series=True).screened(happened.observations)
+    observations = happened.observations
+    refuse(subjects_of_kinds([observations.schema.outputs[0].kind]), {"verify": True})
     saved, levels = _read(forecasts, happened, replace(spelling, remembered=happened.habits))
-
-    known = observations.known
-    keys = {"series": observations.series[known], "time": observations.axis[known], "row": known}
-    matched = saved.merge(pd.DataFrame(keys), on=["series", "time"])
-    if matched.empty:
-        raise InputError("the table has no value yet for any series and time that was forecast")
-    windows = windows_before(Timetable(observations), saved.groupby("series").time.min(), matched.row.to_numpy())
-    if not windows:
-        raise InputError("the baselines need six values of a series, on a regular step, before its first forecast")
-    rows = np.concatenate([window.split.query for window in windows])
-    if unscored := len(saved) - len(rows):
+    matched = _with_rows_and_windows(saved, observations)
+    if not (windows := windows_from(observations, matched)):
+        raise InputError("the baselines need six values of a series, on a regular step, up to a forecast's origin")
+    if unscored := len(saved) - sum(len(window.leads) for window in windows):
         notify(f"left out {counted(unscored, 'forecast')}, for which the table has no value or too little history")
     if not set(DECILES) <= set(levels):
         notify(f"the loss is over only {counted(len(levels), 'quantile')}, so it can't be compared with a backtest's")
-    own = matched.set_index("row").loc[np.sort(rows)].drop(columns=["series", "time"])
-    found = {name: values.to_numpy()[:, None] for name, values in own.items()}
-    compared = beside_the_baselines(observations, windows, found, FOR_SERIES, levels)  # type: ignore[arg-type]
+    statistics = matched.set_index(["window", "row"])[["mean", *map(quantile_name, levels)]]
+
+    def look_up(screened: Observations, usable: Sequence[Window]) -> Summaries:
+        keys = [(window.number, row) for window in usable for row in window.split.query]
+        return {str(name): values.to_numpy()[:, None] for name, values in statistics.loc[keys].items()}
+
+    screening = Screening(keep_outliers, by_series=True)
+    compared = beside_the_baselines(look_up, observations, windows, screening, FOR_SERIES, levels)
     result = scored(compared, observations.names, row_groups(happened, by, spelling), levels)
     return replace(result, forecasts=forecasts_in_the_users_terms(happened, result.forecasts))
 
 
+def _with_rows_and_windows(saved: pd.DataFrame, observations: Observations) -> pd.DataFrame:
+    """The forecasts whose values are known, each with that `row`, an `origin`, and a `window` that counts back."""
+    known = observations.known
+    actual = pd.DataFrame({"series": observations.series[known], "time": observations.axis[known], "row": known})
+    if actual.duplicated(["series", "time"]).any():
+        Timetable(observations).check_regular()
+    matched = actual.merge(saved, on=["series", "time"])
+    if matched.empty:
+        raise InputError("the table has no value yet for any series and time that was forecast")
+    if len(unsaid := matched[matched.origin.isna()]):
+        matched.loc[unsaid.index, "origin"] = likely_origins(
+            observations, unsaid.row.to_numpy(), unsaid["mean"].to_numpy()
+        )
+    matched["window"] = matched.groupby("series").origin.rank(method="dense", ascending=False).astype(int)
+    return matched.drop_duplicates(["window", "row"])
+
+
 def _read(forecasts: Table, happened: ParsedTable, spelling: Spelling) -> tuple[pd.DataFrame, list[float]]:
-    """With the table's own numbers for the series, and −1 for those that it lacks."""
+    """With the table's own numbers for the series, and −1 for those that it lacks. An unknown `origin` is NaN."""
     schema = happened.observations.with_only_its_axis().schema
     (output,) = schema.y
     source = open_frame(forecasts, [*schema.series_columns, *schema.x, f"{output}_mean"], spelling.encoding)
@@ -81,9 +99,29 @@ def _read(forecasts: Table, happened: ParsedTable, spelling: Spelling) -> tuple[
     if not levels:
         raise InputError(f"the forecasts need columns such as {output}_mean and {output}_q0.05, as predict writes them")
     statistics = ["mean", *map(quantile_name, levels)]
-    names = [f"{output}_{statistic}" for statistic in statistics]
-    read = read_known_table(forecasts, schema.replace(y=names, output_kinds=()), spelling).observations
-    series = pd.Index(happened.observations.names).get_indexer(pd.Index(read.names))[read.series]
-    if pd.DataFrame({"series": read.series, "time": read.axis}).duplicated().any():
-        raise InputError(f"the forecasts repeat a value of {schema.x[0]!r}; if they are several series, give --task")
-    return pd.DataFrame(read.y, columns=statistics).assign(series=series, time=read.axis).dropna(), levels
+    # A table of flights has an `origin` of its own.
+    origins = [name for name in (ORIGIN, "origin") if source.has(name) and not happened.source.has(name)][:1]
+    times = [*schema.x, *origins]
+    outputs = [f"{output}_{statistic}" for statistic in statistics]
+    schema = schema.replace(x=times, kinds=schema.inputs * len(times), y=outputs, output_kinds=())
+    parsed = read_known_table(forecasts, schema, spelling, range(len(times)))
+    read = parsed.observations
+    saved = pd.DataFrame(read.y, columns=statistics).assign(series=read.series, time=read.axis)
+    saved["origin"] = read.x[:, 1] if origins else _last_given(parsed, output)
+    if saved.duplicated(["series", "time", "origin"]).any():
+        advice = f"if they are several series give --task, and if they have several origins add a column {ORIGIN}"
+        raise InputError(f"the forecasts repeat a value of {schema.x[0]!r}; {advice}")
+    if (is_past := saved.time <= saved.origin).any():
+        notify(f"left out {counted(int(is_past.sum()), 'row')} up to the last known value, since they are no forecasts")
+    numbers = pd.Index(happened.observations.names).get_indexer(pd.Index(read.names))
+    if (numbers < 0).any():
+        notify(f"the table lacks {read.listed(np.flatnonzero(numbers < 0))}")
+    return saved.assign(series=numbers[read.series])[~is_past].dropna(subset=statistics), levels
+
+
+def _last_given(forecasts: ParsedTable, output: str) -> np.ndarray:
+    """Where `predict` filled in a table's blanks, the time of each row's series' last value. Otherwise NaN."""
+    read = forecasts.observations
+    is_given = is_filled(tidy_text(forecasts.source.column(output))) if forecasts.source.has(output) else False
+    times = np.where(is_given & ~np.all(is_given), read.axis, np.nan)
+    return pd.Series(times).groupby(read.series).transform("max").to_numpy()

@@ -22,7 +22,7 @@ from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.horizon import ends_of, horizon_rows
 from renyinp.observations.new_rows import grid_rows
 from renyinp.observations.periods import periods_of
-from renyinp.observations.results import check_free, index_levels, own_rows
+from renyinp.observations.results import ORIGIN, check_free, index_levels, origins_of, own_rows
 from renyinp.observations.sums import Cells, Sums
 from renyinp.observations.tables import Names, ParsedTable
 from renyinp.observations.timetable import Timetable
@@ -119,6 +119,9 @@ def predicted(case: Case, asked: Asked, wanted: Wanted, files: Destinations, ser
         asked, replace(wanted, quantiles=[*wanted.quantiles, *wanted.band]) if files.plot else wanted, crossed
     )
     filled = pd.concat([job.rows, result_frame(schema, columns, found).set_axis(job.rows.index)], axis=1)
+    if asked.is_ahead and asked.along and job.new and job.cells is None:
+        check_free(filled, [ORIGIN])
+        filled[ORIGIN] = origins_of(asked.along, job.new)
     filled = case.in_its_dialect(filled)
     findings = Findings(job, columns, found, wanted.band)
     levels = [] if job.cells is not None or files.out is None else index_levels(asked.along or case.table)

@@ -1,6 +1,6 @@
 """A model's forecasts of the past, beside forecasts that need no model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
@@ -32,7 +32,29 @@ def screened_forecasts(
     naive: Naive = FOR_SERIES,
     warn: bool = False,
 ) -> pd.DataFrame:
-    """A window's past is screened without its future. No forecast is scored against a typo."""
+    """A model's forecasts of some windows, and those of the baselines."""
+
+    def forecast(screened: Observations, usable: Sequence[Window]) -> Summaries:
+        splits = [window.split for window in usable]
+        found = summarise(panel, screened, splits, replace(request, statistics=statistics_for(LEVELS)), warn)
+        rows = np.concatenate([split.query for split in splits])
+        return {statistic: values[np.sort(rows).searchsorted(rows)] for statistic, values in found.items()}
+
+    return beside_the_baselines(forecast, observations, windows, screening, naive, LEVELS)
+
+
+def beside_the_baselines(
+    forecast: Callable[[Observations, Sequence[Window]], Summaries],
+    observations: Observations,
+    windows: Sequence[Window],
+    screening: Screening,
+    naive: Naive,
+    levels: Sequence[float],
+) -> pd.DataFrame:
+    """A window's past is screened without its future, and no forecast is scored against a typo.
+
+    `forecast` answers for the rows of some windows, in their order.
+    """
     observations = screening.without_codes_in_inputs(observations)
     in_all = screening.typos(observations)
     # Nearly always a window's typos are just the table's, and all such windows are forecast together.
@@ -52,21 +74,18 @@ def screened_forecasts(
     for is_typo, together in groups:
         screened = blanked(observations, is_typo)
         if usable := [window for window in together if can_forecast(screened, window.timeline)]:
-            splits = [window.split for window in usable]
-            found = summarise(panel, screened, splits, replace(request, statistics=statistics_for(LEVELS)), warn)
-            parts.append(beside_the_baselines(screened, usable, found, naive, LEVELS))
+            parts.append(_by_method(screened, usable, forecast(screened, usable), naive, levels))
     if not parts:
         raise InputError("without the values that were left out, no series is long enough for a backtest")
     return pd.concat(parts).sort_values(["series", "window"], ascending=[True, False], kind="stable", ignore_index=True)
 
 
-def beside_the_baselines(
+def _by_method(
     observations: Observations, windows: Sequence[Window], found: Summaries, naive: Naive, levels: Sequence[float]
 ) -> pd.DataFrame:
     """A row for each method and hidden value, with the table's `row` and the series' `scale` at the origin."""
     rows = np.concatenate([each.split.query for each in windows])
     sizes = [len(each.leads) for each in windows]
-    places = np.sort(rows).searchsorted(rows)
     parts = []
     for output, (name, kind) in enumerate(zip(observations.schema.y, observations.schema.outputs, strict=True)):
         questions = [question_of(observations, each.timeline, output, each.split.query) for each in windows]
@@ -82,7 +101,7 @@ def beside_the_baselines(
             "side": observations.sides_at(rows)[:, output],
             "scale": np.repeat([scale_of(each.history) for each in questions], sizes),
         }
-        methods = {MODEL: {statistic: values[places, output] for statistic, values in found.items()}}
+        methods = {MODEL: {statistic: values[:, output] for statistic, values in found.items()}}
         for method, baseline in suited(naive, questions, bool(kind.levels)).items():
             methods[method] = _summaries(baseline, questions, levels)
         for method, columns in methods.items():

@@ -12,6 +12,8 @@ from renyinp.observations.tables import ParsedTable
 from renyinp.observations.unfinished import UNFINISHED, says
 from renyinp.spreadsheets.cells import column_key, matches, tidy_text
 
+ORIGIN = "forecast_origin"
+"""The column that says when a forecast was made."""
 _SAMPLE = 1000
 _PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
 """What any reader takes for the number that it is. `007` is not among them."""
@@ -66,6 +68,15 @@ def frame_of(table: ParsedTable, new: NewRows) -> pd.DataFrame:
     }
     frame = pd.DataFrame({source.column(name).name: pd.Series(values) for name, values in columns.items()})
     return frame.set_index(levels) if (levels := index_levels(table)) else frame
+
+
+def origins_of(table: ParsedTable, new: NewRows) -> pd.Index:
+    """For each row of a forecast, the time of its series' last known value, if it has one."""
+    along = table.observations.schema.along
+    lasts = table.observations.last_known[new.series]
+    x = new.x.copy()
+    x[:, along] = np.fmin(lasts, x[:, along])
+    return pd.Index(_typed_input(table, along, x, new.follows)).where(~np.isnan(lasts))
 
 
 def check_free(rows: pd.DataFrame, names: Iterable[str]) -> None:
