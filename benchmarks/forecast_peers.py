@@ -44,7 +44,7 @@ def tree_quantiles(past, future, inputs, labels, season, horizon):
     means = [filled.groupby(table.series).transform(lambda u, n=n: u.rolling(n, 1).mean()).to_numpy() for n in windows]
     usual = by_series[inputs].transform(lambda x: x.rolling(windows[-1], 1).mean()).to_numpy() if inputs else None
     dates = table.date.dt
-    own = [dates.hour + dates.minute / 60, dates.dayofweek, dates.dayofyear]
+    own = [dates.hour + dates.minute / 60, dates.day_of_week, dates.day_of_year]
     own += [pd.factorize(table[name])[0] for name in labels or ["series"]]
     own += [column for name in inputs for column in (table[name], by_series[name].shift())]
     own = np.column_stack(own)

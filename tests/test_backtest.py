@@ -27,7 +27,7 @@ def test_the_scores_are_those_of_forecasts_from_the_rows_before_each_origin():
         scale = np.abs(y[12:] - y[:-12]).mean()
         gaps = (
             actual[:, None]
-            - predict("pretrained", table[:origin], **COLUMNS, horizon=6, quantiles=levels).iloc[:, 4:].to_numpy()
+            - predict("pretrained", table[:origin], **COLUMNS, horizon=6, quantiles=levels).iloc[:, 4:13].to_numpy()
         )
         losses.append(2 * np.maximum(levels * gaps, (levels - 1) * gaps).mean(1) / scale)
         line = y[-1] + (y[-1] - y[0]) / (origin - 1) * np.arange(1, 7)

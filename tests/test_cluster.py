@@ -16,6 +16,7 @@ from helpers import ROOT, small_run
 import renyinp
 from renyinp.cli.settings import read_settings
 from renyinp.training import trainer
+from renyinp.training.cluster import Cluster
 
 SMALL = """
 model = { name = "np", width = 16, latent = 4 }
@@ -23,6 +24,9 @@ data = { name = "rbf" }
 objective = { particles = 2 }
 training = { steps = 400, batch_size = 4, validation_tasks = 8 }
 """
+
+
+ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
 
 
 def outcomes(folder):
@@ -39,8 +43,7 @@ def until(condition):
 
 @pytest.fixture(scope="module")
 def scheduler():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as cluster:
         yield cluster.scheduler_address
 
 
@@ -121,6 +124,21 @@ def test_a_killed_worker_a_killed_client_and_a_rival_command_lose_and_repeat_not
         assert [json.loads(line)["step"] for line in history.read_text().splitlines()] == list(range(50, 401, 50))
 
 
+def test_a_scheduler_that_stops_is_named_in_one_line(monkeypatch):
+    monkeypatch.setattr("renyinp.training.cluster._CONNECT_SECONDS", 2)
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **ON_LOOPBACK) as cluster:
+        results = Cluster(scheduler=cluster.scheduler_address).map(abs, range(-9, 0))
+        assert next(results) == 9
+    with pytest.raises(renyinp.InputError, match="scheduler stopped answering"):
+        list(results)
+
+
+def test_local_workers_leave_the_callers_environment_as_it_was(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    before = dict(os.environ)
+    assert list(Cluster(workers=1).map(abs, [-1])) == [1] and dict(os.environ) == before
+
+
 def test_without_the_flags_dask_is_not_imported(tmp_path):
     script = (
         "import sys, helpers, renyinp as r; r.train(helpers.small_run(), sys.argv[1]); r.reproduce, r.tune\n"
@@ -130,7 +148,8 @@ def test_without_the_flags_dask_is_not_imported(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"workers": 0}, "from 1"), ({"workers": 2, "scheduler": "x"}, "not both")]
+    ("options", "message"),
+    [({"workers": 0}, "from 1"), ({"workers": 2, "scheduler": "x"}, "not both"), ({"scheduler": ""}, "is empty")],
 )
 def test_a_mistake_in_the_flags_is_named(tmp_path, options, message):
     with pytest.raises(renyinp.InputError, match=message):

@@ -5,6 +5,7 @@ resumes from its checkpoint; one that has finished is skipped. So nothing is los
 """
 
 import logging
+import os
 import queue
 import tempfile
 import threading
@@ -18,12 +19,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
 from renyinp.config import Run
 from renyinp.devices import choose_device
-from renyinp.errors import InputError, Notice, check_range, counted
+from renyinp.errors import InputError, Notice, check_range
 from renyinp.training.loop import OnProgress, Progress
 
 Work = Callable[[list[Run], str, OnProgress | None], None]
@@ -32,6 +34,7 @@ Work = Callable[[list[Run], str, OnProgress | None], None]
 MAX_WORKERS = 256
 _CONNECT_SECONDS = 10
 _REPORT_SECONDS = 1.0
+_AGAIN = "the same command starts again, and resumes any training"
 _ONE_AT_A_TIME = threading.Lock()
 """Building a network borrows torch's global generator, so a worker's threads must not train side by side."""
 
@@ -48,6 +51,8 @@ class Cluster:
             raise InputError("give either --workers or --scheduler, not both")
         if self.workers is not None:
             check_range("workers", self.workers, 1, MAX_WORKERS)
+        if self.scheduler is not None and not self.scheduler.strip():
+            raise InputError("the scheduler's address is empty; give one such as tcp://HOST:8786")
 
     @property
     def is_used(self) -> bool:
@@ -81,26 +86,23 @@ class Cluster:
             yield from map(work, items)
             return
         with self._client(self.workers or 0) as client:
-            from distributed import KilledWorker
-
             jobs: deque[Any] = deque()
-            try:
-                for item in items:
-                    jobs.append(client.submit(partial(work, item), pure=False))
-                    if len(jobs) > 2 * len(client.nthreads()):
-                        yield jobs.popleft().result()
-                while jobs:
+            for item in items:
+                jobs.append(client.submit(partial(work, item), pure=False))
+                if len(jobs) > 2 * len(client.nthreads()):
                     yield jobs.popleft().result()
-            except (KilledWorker, CancelledError):
-                raise InputError("the cluster lost a part of the work, perhaps for want of memory") from None
+            while jobs:
+                yield jobs.popleft().result()
 
     @contextmanager
     def _client(self, workers: int) -> Iterator[Any]:
         try:
-            from distributed import Client, LocalCluster
+            from distributed import Client, KilledWorker, LocalCluster
         except ModuleNotFoundError:
             raise InputError("--workers and --scheduler need Dask: pip install 'renyinp[dask]'") from None
         with ExitStack() as held:
+            # Dask sets its workers' variables, such as OMP_NUM_THREADS, in this process.
+            held.enter_context(patch.dict(os.environ))
             where = self.scheduler or held.enter_context(
                 LocalCluster(
                     n_workers=workers,
@@ -116,9 +118,17 @@ class Cluster:
                 client = held.enter_context(Client(where, timeout=_CONNECT_SECONDS, set_as_default=False))
             except (OSError, ValueError):
                 raise InputError(f"no Dask scheduler answers at {where}; give one such as tcp://HOST:8786") from None
-            if self.scheduler and not client.nthreads():
-                warnings.warn("the cluster has no workers yet; waiting for them", Notice, stacklevel=2)
-            yield client
+            try:
+                if self.scheduler and not client.nthreads():
+                    warnings.warn("the cluster has no workers yet; waiting for them", Notice, stacklevel=2)
+                yield client
+            except Exception as error:
+                # Dask reports a lost scheduler as one of several errors, depending on what was under way.
+                if client.status != "running":
+                    raise InputError(f"the Dask scheduler stopped answering; {_AGAIN}") from None
+                if isinstance(error, KilledWorker | CancelledError):
+                    raise InputError(f"the cluster lost some work, perhaps for want of memory; {_AGAIN}") from None
+                raise
 
 
 def split(stacks: list[list[Run]], workers: int) -> list[list[Run]]:
@@ -178,8 +188,6 @@ class _Job:
 
 def _wait(jobs: list[Any], reports: "queue.SimpleQueue[Progress]", on_progress: OnProgress | None) -> None:
     """Let every stack end, even after one has failed, and then raise the first failure."""
-    from distributed import KilledWorker
-
     while not all(job.done() for job in jobs) or not reports.empty():
         try:
             progress = reports.get(timeout=0.1)
@@ -187,9 +195,5 @@ def _wait(jobs: list[Any], reports: "queue.SimpleQueue[Progress]", on_progress: 
             continue
         if on_progress:
             on_progress(progress)
-    try:
-        for message in (message for job in jobs for message in job.result()):
-            warnings.warn(message, Notice, stacklevel=2)
-    except (KilledWorker, CancelledError):
-        left = counted(sum(job.status != "finished" for job in jobs), "stack")
-        raise InputError(f"the cluster lost {left}, perhaps for want of memory; the same command resumes") from None
+    for message in (message for job in jobs for message in job.result()):
+        warnings.warn(message, Notice, stacklevel=2)
