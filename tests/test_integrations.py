@@ -9,7 +9,9 @@ import pytest
 import torch
 from botorch.acquisition import qKnowledgeGradient, qLogExpectedImprovement
 from botorch.acquisition.objective import ScalarizedPosteriorTransform
+from botorch.models import ModelList
 from botorch.optim import optimize_acqf
+from botorch.sampling import ListSampler, SobolQMCNormalSampler
 from helpers import lines_table, narrow
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
@@ -107,6 +109,48 @@ def test_a_fantasy_is_the_gaussian_conditional_and_serves_the_knowledge_gradient
     # The first point is to be measured. The others are where each fantasy then takes its best to be.
     measured_late, measured_early = gradient(torch.tensor([[6.0, 7, 0], [0.5, 7, 0]]).double()[..., None])
     assert measured_late.isfinite() and measured_late != measured_early
+
+
+@pytest.mark.parametrize("noise", [3.0, 1e6])
+def test_a_told_value_counts_for_less_the_more_noise_it_has(regressor, noise):
+    surrogate, x = Surrogate(regressor.model_, *KNOWN), torch.tensor([[6.0], [7.0]]).double()
+    joint, noise = surrogate.posterior(x).distribution, torch.tensor([[noise]]).double()
+    (first, shared), (_, second) = joint.covariance_matrix
+    told = surrogate.condition_on_observations(x[:1], joint.mean[:1, None] + 5, noise=noise).posterior(x[1:])
+    torch.testing.assert_close(told.mean, joint.mean[1] + 5 * shared / (first + noise))
+    fantasy = surrogate.fantasize(x[:1], SobolQMCNormalSampler(torch.Size([256]), 0), observation_noise=noise)
+    means, variances = fantasy.posterior(x[1:]).mean, fantasy.posterior(x[1:]).variance
+    torch.testing.assert_close(variances[0], second - shared**2 / (first + noise))
+    assert means.var() == pytest.approx((second - variances[0]).item(), rel=0.1)
+
+
+def test_an_empty_fantasy_changes_nothing_and_a_list_of_surrogates_takes_a_mask(regressor):
+    surrogate, x = Surrogate(regressor.model_, *KNOWN), torch.tensor([[6.0]]).double()
+    samplers = ListSampler(*[SobolQMCNormalSampler(torch.Size([3]), 0)] * 2)
+    fantasy = ModelList(surrogate, surrogate).fantasize(x, samplers, evaluation_mask=torch.tensor([[True, False]]))
+    before, after = surrogate.posterior(x + 1), fantasy.posterior(x + 1)
+    torch.testing.assert_close(after.mean[..., 1:], before.mean.expand(3, 1, 1))
+    torch.testing.assert_close(after.variance[..., 1:], before.variance.expand(3, 1, 1))
+    assert (after.variance[..., 0] < 0.9 * before.variance).all()
+
+
+def test_a_surrogate_refuses_what_it_cannot_be_told(regressor):
+    surrogate, x = Surrogate(regressor.model_, *KNOWN), torch.tensor([[6.0]]).double()
+    with pytest.raises(ValueError, match="must be finite"):
+        surrogate.condition_on_observations(x, x * torch.nan)
+    with pytest.raises(ValueError, match="is a variance"):
+        surrogate.condition_on_observations(x, x, noise=-x)
+    with pytest.raises(ValueError, match="evaluation_mask"):
+        surrogate.fantasize(x, SobolQMCNormalSampler(torch.Size([2])), evaluation_mask=torch.tensor([[False]]))
+
+
+def test_a_surrogate_made_under_a_callers_modes_has_its_usual_mean_and_slope(regressor):
+    x = torch.tensor([[6.0]]).double()
+    with torch.inference_mode(), torch.autocast("cpu"):
+        surrogate = Surrogate(regressor.model_, *KNOWN)
+        mean = surrogate.posterior(x).mean
+    usual = surrogate.posterior(x.requires_grad_()).mean
+    assert mean.item() == pytest.approx(usual.item(), abs=1e-3) and torch.autograd.grad(usual, x)[0] > 0
 
 
 def test_the_optimiser_finds_the_top_of_a_rising_line(regressor):

@@ -43,23 +43,43 @@ class _Posterior(GPyTorchPosterior):
 class _Fantasising(Model):
     """A model that can be told further values, as the knowledge gradient needs."""
 
-    def condition_on_observations(self, X: Tensor, Y: Tensor, **_: Any) -> "_Told":
-        """`Y` may have further batch axes in front of those of `X`, with a model for each."""
-        return _Told(self, X, Y)
+    def condition_on_observations(self, X: Tensor, Y: Tensor, noise: Tensor | None = None, **_: Any) -> "_Told":
+        """`Y` may have further batch axes in front of those of `X`, with a model for each.
 
-    def fantasize(self, X: Tensor, sampler: MCSampler, **_: Any) -> "_Told":
-        """A batch of models, each of which has been told one draw of the values at `X`."""
-        return self.condition_on_observations(X, sampler(self.posterior(X)))
+        `noise` has the variance of each value's error, which is added to the model's own.
+        """
+        if Y.shape[-2:] != (X.shape[-2], self.num_outputs) or not (X.isfinite().all() and Y.isfinite().all()):
+            raise InputError(f"Y must be batch × {X.shape[-2]} × {self.num_outputs}, and X and Y must be finite")
+        return _Told(self, X, Y, _variances(noise, X, self.num_outputs))
+
+    def fantasize(
+        self,
+        X: Tensor,
+        sampler: MCSampler,
+        observation_noise: Tensor | None = None,
+        evaluation_mask: Tensor | None = None,
+        **_: Any,
+    ) -> "_Told":
+        """A batch of models, each of which has been told one draw of every output at `X`."""
+        if evaluation_mask is not None and not evaluation_mask.all():
+            raise InputError("a surrogate fantasizes all its outputs; for an evaluation_mask, make a ModelList of them")
+        if X.shape[-2]:
+            Y = sampler(self.posterior(X, observation_noise=True if observation_noise is None else observation_noise))
+        else:
+            batch = torch.broadcast_shapes(self.batch_shape, X.shape[:-2])
+            Y = X.new_empty(*sampler.sample_shape, *batch, 0, self.num_outputs)
+        return self.condition_on_observations(X, Y, observation_noise)
 
 
 class _Told(_Fantasising):
     """The Gaussian conditional of another model's joint posterior."""
 
-    def __init__(self, model: Model, X: Tensor, Y: Tensor) -> None:
+    def __init__(self, model: Model, X: Tensor, Y: Tensor, noise: Tensor) -> None:
         super().__init__()
         self.model = model
         self.X = X
         self.Y = Y
+        self.noise = noise
 
     @property
     def num_outputs(self) -> int:
@@ -69,6 +89,7 @@ class _Told(_Fantasising):
     def batch_shape(self) -> torch.Size:
         return torch.broadcast_shapes(self.model.batch_shape, self.X.shape[:-2], self.Y.shape[:-2])
 
+    @full_precision()
     def posterior(
         self,
         X: Tensor,
@@ -79,16 +100,33 @@ class _Told(_Fantasising):
         batch = torch.broadcast_shapes(self.X.shape[:-2], X.shape[:-2])
         both = torch.cat([part.expand(*batch, -1, -1) for part in (self.X, X)], -2)
         told = self.X.shape[-2]
+        told_noise = torch.nn.functional.pad(self.noise, (0, 0, 0, X.shape[-2]))
+        noise = _variances(observation_noise, X, self.num_outputs)
         outputs = []
         for at in output_indices or range(self.num_outputs):
-            joint = self.model.posterior(both, [at]).distribution
+            joint = self.model.posterior(both, [at], told_noise).distribution
             factor = joint.scale_tril
             surprise = self.Y[..., [at]] - joint.mean[..., :told, None]
             whitened = torch.linalg.solve_triangular(factor[..., :told, :told], surprise, upper=False)
             mean = joint.mean[..., told:] + (factor[..., told:, :told] @ whitened)[..., 0]
-            left = factor[..., told:, told:]
-            outputs.append(MultivariateNormal(mean, (left @ left.mT).expand(*mean.shape, -1)))
+            outputs.append(_normal(mean, factor[..., told:, told:], noise[..., at]))
         return _posterior_of(outputs, X, posterior_transform)
+
+
+def _variances(noise: Tensor | bool | None, X: Tensor, outputs: int) -> Tensor:
+    """A caller's noise, as batch × q × outputs."""
+    zeros = X.new_zeros(X.shape[-2], outputs)
+    if not isinstance(noise, Tensor):
+        return zeros
+    if not (noise.isfinite() & (noise >= 0)).all():
+        raise InputError("a noise is a variance, so it must be finite and at least 0")
+    return zeros + noise
+
+
+def _normal(mean: Tensor, factor: Tensor, noise: Tensor) -> MultivariateNormal:
+    """`factor` is a root of the covariance, without the variances in `noise`."""
+    mean, noise = torch.broadcast_tensors(mean, noise)
+    return MultivariateNormal(mean, factor @ factor.mT + noise.diag_embed())
 
 
 def _posterior_of(outputs: list[MultivariateNormal], X: Tensor, transform: PosteriorTransform | None) -> Posterior:
@@ -104,8 +142,8 @@ class Surrogate(_Fantasising):
     """Any model's belief about one function, given the points `train_X` and `train_Y` of it, which may be none.
 
     The posterior is a Gaussian with the model's own mean and std at each point, and is differentiable in X.
-    It describes a new observation, so it holds the noise whatever `observation_noise` says. Two candidates
-    are correlated as the model has them.
+    It describes a new observation, so it always holds the model's own noise, and a tensor of `observation_noise`
+    adds to that. Two candidates are correlated as the model has them.
     X is in the user's units, with a date as its Unix time, a duration in seconds, and a category as its level's
     place, from 0, in alphabetical order. `model` may also be a fitted `NeuralProcessRegressor`.
     """
@@ -165,11 +203,10 @@ class Surrogate(_Fantasising):
         likelihood, correlation_root = self.belief_at(x)
         marginal = self.units.predictive(likelihood, x.flatten(0, 1), self.warp)
         mean, std = (part.view(*x.shape[:2], -1).mT for part in (marginal.mean, marginal.std))
-        factor = std[..., None] * correlation_root
+        mean, factor = (part.view(*X.shape[:-2], *part.shape[1:]) for part in (mean, std[..., None] * correlation_root))
+        noise = _variances(observation_noise, X, self.num_outputs)
         outputs = [
-            MultivariateNormal(
-                mean[:, at].reshape(X.shape[:-1]).to(X), (factor @ factor.mT)[:, at].reshape(*X.shape[:-1], -1).to(X)
-            )
+            _normal(mean[..., at, :].to(X), factor[..., at, :, :].to(X), noise[..., at].to(X))
             for at in output_indices or range(self.num_outputs)
         ]
         return _posterior_of(outputs, X, posterior_transform)
