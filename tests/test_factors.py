@@ -70,6 +70,36 @@ def test_a_small_space_is_listed_whole():
     assert runs == [[0, 0], [0, 0.1], [0, 0.2], [1, 0], [1, 0.1], [2, 0]]
 
 
+@pytest.mark.parametrize("unit", [1e-19, 1, 1e19])
+@pytest.mark.parametrize("step", [0, 100])
+def test_a_strict_limit_is_strict_in_any_units(unit, step):
+    heat = {"from": 600 * unit, "to": 1200 * unit, "step": step * unit}
+    runs = design({"anneal": heat, "sinter": heat, "limits": "anneal < sinter"}, 21)
+    assert len(runs) == 21 and (runs.sinter - runs.anneal).min() > 0.9 * unit
+    assert all(float(f"{each:.4g}") == each for each in runs.anneal if each not in heat.values())
+
+
+@pytest.mark.parametrize(("step", "octane", "count"), [(0, 97.5, 8), (0.01, 97.5, 8), (0, 99, 1)])
+def test_a_blend_that_exists_is_found(step, octane, count):
+    limits = ["a + b + c + d + f + g = 1", f"87 a + 89 b + 91 c + 92 d + 95 f + 99 g >= {octane}"]
+    shares = design(dict.fromkeys("abcdfg", SHARE | {"step": step}) | {"limits": limits})[list("abcdfg")]
+    assert len(shares) == count and (shares @ [87, 89, 91, 92, 95, 99] >= octane - 1e-9).all()
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert shares.equals(shares.round(2))
+
+
+def test_twelve_times_are_put_in_rising_order():
+    names = [f"t{at}" for at in range(12)]
+    runs = design(dict.fromkeys(names, SHARE | {"to": 60}) | {"limits": " < ".join(names)})[names]
+    assert len(runs) == 8 and (np.diff(runs) > 0).all()
+
+
+def test_the_only_run_among_listed_values_and_steps_is_found():
+    whole = {"from": 0, "to": 400, "whole": True}
+    domain = domain_of({"a": [1, 10, 100], "b": whole, "c": whole, "limits": ["a + 401 b + 997 c = 4800", "b < c"]})
+    assert domain.spread(128, np.random.default_rng(0)).tolist() == [[10, 2, 4]]
+
+
 def test_a_first_design_gives_every_level_its_turn_among_ten_million_combinations():
     runs = design({name: [f"{name}{at}" for at in range(10)] for name in "abcdefg"}, 10)
     assert runs[list("abcdefg")].nunique().min() >= 7
@@ -88,6 +118,8 @@ def test_a_first_design_gives_every_level_its_turn_among_ten_million_combination
         ({"a": {"from": 0, "to": float("nan")}}, "must be a number"),
         ({"a": "40-100"}, "write the range"),
         ({"a": SHARE, "b": SHARE, "Limit": ["a + b >= 3"]}, "no run within"),
+        ({"a": SHARE, "b": SHARE, "limits": ["a < b", "b < a"]}, "no run within"),
+        (dict.fromkeys("abc", SHARE | {"step": 0.01}) | {"limits": "a + b + c = 0.995"}, "no run within"),
         ({"a": ["x", "X "]}, "listed twice"),
         ({"a": SHARE, "b": SHARE, "limits": ["a + b >= 3"]}, "no run within"),
         ({"a": SHARE, "b": SHARE, "limits": ["a + c <= 1"]}, "in terms of a, b"),

@@ -34,7 +34,7 @@ class Dial:
         return math.floor((factor.high - factor.low) / factor.step + 1e-9) + 1 if factor.step else math.inf
 
     def every_setting(self) -> np.ndarray:
-        return self.listed if len(self.listed) else tidy(self.factor.low + self.factor.step * np.arange(self.count))
+        return self.listed if len(self.listed) else self.tidy(self.ends[0] + self.factor.step * np.arange(self.count))
 
     def settings(self, turns: np.ndarray) -> np.ndarray:
         if len(self.listed):
@@ -55,10 +55,17 @@ class Dial:
         if len(self.listed):
             return self.listed[(self.listed[1:] + self.listed[:-1]).searchsorted(2 * values)]
         if factor.step:
-            return tidy((factor.low + factor.step * ((values - factor.low) / factor.step).round()).clip(*self.ends))
+            return self.tidy(factor.low + factor.step * ((values - factor.low) / factor.step).round())
         size = values.clip(*self.ends) if factor.is_logarithmic else (factor.high - factor.low) or 1
         grain = 10 ** (np.floor(np.log10(size)) + 1 - _DIGITS)
-        return tidy(grain * (values / grain).round()).clip(*self.ends)
+        return self.tidy(grain * (values / grain).round())
+
+    def tidy(self, values: np.ndarray) -> np.ndarray:
+        """Within the range, and without the traces of binary arithmetic, as in 0.30000000000000004."""
+        values = values.clip(*self.ends)
+        size = values if self.factor.is_logarithmic else np.abs(self.ends).max() or 1
+        digits = _EXACT_DIGITS - np.ceil(np.log10(size)).astype(int)
+        return np.vectorize(round, [float])(values, digits).clip(self.factor.low, self.factor.high) + 0.0
 
     def allows(self, values: np.ndarray) -> np.ndarray:
         if math.isfinite(self.count):
@@ -67,13 +74,3 @@ class Dial:
 
     def _straight(self, settings: np.ndarray) -> np.ndarray:
         return np.log(settings.clip(min=1e-300)) if self.factor.is_logarithmic else settings
-
-
-def tidy(values: np.ndarray) -> np.ndarray:
-    """Without the traces of binary arithmetic.
-
-    >>> tidy(np.array([0.1 + 0.2, 0.3 - 0.1 - 0.2])).tolist()
-    [0.3, 0.0]
-    """
-    largest = np.abs(values).max(initial=0) or 1
-    return values.round(_EXACT_DIGITS - math.ceil(math.log10(largest))) + 0.0

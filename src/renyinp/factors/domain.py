@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,19 @@ import scipy
 
 from renyinp.data.schema import Column, TableSchema
 from renyinp.errors import InputError
-from renyinp.factors.dials import Dial, tidy
+from renyinp.factors.dials import Dial
+from renyinp.factors.region import Region
 from renyinp.factors.space import Space
 from renyinp.observations.columns import level_numbers
 from renyinp.spreadsheets.cells import column_key
 
 _MOST_LISTED = 200_000
-_PROJECTIONS = 60
-_SLACK = 1e-9
+_ENOUGH = 128
+"""With fewer runs than this, which fill a plate, a spread turns to the slow search that misses none."""
+_INWARDS = -0.25, 0.75
+"""How far a moved row goes towards another. Those that draw a share below 0 stay on the edge."""
+_FINEST = 1e4
+"""The number of steps that a free range counts as."""
 _AT_EACH_END = 0.05
 """The share of a spread's values that lie at each end of a range, where the best often do."""
 
@@ -52,12 +58,16 @@ class Domain:
         if self.size <= _MOST_LISTED:
             every = np.meshgrid(*(dial.every_setting() for dial in self.dials), indexing="ij")
             settings = np.column_stack([each.ravel() for each in every])
-            settings = rng.permutation(settings[self._keep_the_limits(settings)])[:count]
+            settings = rng.permutation(settings[self._region.holds(settings)])[:count]
         else:
             sobol = scipy.stats.qmc.Sobol(len(self.dials), seed=rng)
             turns = sobol.random_base2(math.ceil(math.log2(count)))
             is_a_range = np.array([not len(dial.listed) for dial in self.dials])
-            settings = self._allowed_near(turns + is_a_range * _AT_EACH_END * (2 * turns - 1))
+            starts = self._settings(turns + is_a_range * _AT_EACH_END * (2 * turns - 1))
+            settings = self._allowed_near(starts, rng)
+            if self.space.limits and len(np.unique(settings, axis=0)) < _ENOUGH:
+                found = (self._region.nearest_on_steps(each, 1 + rng.random(len(each))) for each in starts[:_ENOUGH])
+                settings = self._allowed(np.vstack([settings, *takewhile(len, found)]))
         if not len(settings):
             texts = "; ".join(dict.fromkeys(limit.text for limit in self.space.limits))
             raise InputError(f"no run within the factors' ranges keeps to the limits: {texts}")
@@ -69,10 +79,11 @@ class Domain:
         jumps = rng.random(turns.shape) < [(dial.count < 1 / reach or bool(dial.factor.levels)) for dial in self.dials]
         jumps &= rng.random(turns.shape) < 1 / len(self.dials)
         moved = turns + reach * rng.normal(size=turns.shape) * ~self.is_a_category
-        return self._rows(self._allowed_near(np.where(jumps, rng.random(turns.shape), moved)))
+        return self._rows(self._allowed_near(self._settings(np.where(jumps, rng.random(turns.shape), moved)), rng))
 
     def allows(self, x: np.ndarray) -> np.ndarray:
-        return self._is_allowed(x[:, [dial.column for dial in self.dials]])
+        by_dial = [dial.allows(x[:, dial.column]) for dial in self.dials]
+        return np.all(by_dial, 0) & self._region.holds(x[:, [dial.column for dial in self.dials]])
 
     def turns(self, x: np.ndarray) -> np.ndarray:
         return np.column_stack([dial.turns(x[:, dial.column]) for dial in self.dials])
@@ -123,55 +134,36 @@ class Domain:
         x[:, [dial.column for dial in self.dials]] = settings
         return self.described(x)
 
-    def _allowed_near(self, turns: np.ndarray) -> np.ndarray:
-        settings = np.column_stack([dial.settings(own) for dial, own in zip(self.dials, turns.T, strict=True)])
-        if self.space.limits:
-            pulled = self._pulled_within_the_limits(settings)
-            settings = np.column_stack([dial.nearest(own) for dial, own in zip(self.dials, pulled.T, strict=True)])
-            settings = self._with_exact_sums(settings)
-        return settings[self._is_allowed(settings)]
+    def _settings(self, turns: np.ndarray) -> np.ndarray:
+        return np.column_stack([dial.settings(own) for dial, own in zip(self.dials, turns.T, strict=True)])
 
-    def _pulled_within_the_limits(self, settings: np.ndarray) -> np.ndarray:
-        """By projecting on each limit in turn, and on the ranges. A factor gives way in proportion to its range."""
-        least, most = np.array([dial.ends for dial in self.dials]).T
-        for _ in range(_PROJECTIONS):
-            for weights, low, high in zip(*self._limits, strict=True):
-                totals = settings @ weights
-                direction = weights * (most - least) ** 2
-                settings = settings + np.outer(totals.clip(low, high) - totals, direction / (weights @ direction or 1))
-            settings = settings.clip(least, most)
-        return settings
+    def _allowed_near(self, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Most of the rows, each moved within the limits and rounded."""
+        if not self.space.limits:
+            return starts
+        moved = self._region.nearest(starts, 1 + rng.random(starts.shape))
+        if not len(moved):
+            return moved
+        # A row that was moved lies on the region's edge, so some go on towards another row, and so inside.
+        shares = rng.uniform(*_INWARDS, (len(moved), 1)).clip(0) * (moved != starts).any(1, keepdims=True)
+        moved = moved + shares * self._region.weights.any(0) * (np.roll(moved, 1, 0) - moved)
+        rounded = np.column_stack([dial.nearest(own) for dial, own in zip(self.dials, moved.T, strict=True)])
+        # Rounding spoils a fixed sum, so the factors with the finest steps take up what is left.
+        sums = Region(self.dials, [limit for limit in self.space.limits if limit.low == limit.high])
+        costs = rng.uniform(1, 1.1, starts.shape) / [min(dial.count, _FINEST) for dial in self.dials]
+        return self._allowed(sums.nearest(rounded, costs))
 
-    def _with_exact_sums(self, settings: np.ndarray) -> np.ndarray:
-        """Rounding spoils a fixed sum, so one factor of each takes up what is left: the one with the finest steps."""
-        weights, low, high = self._limits
-        if not (is_fixed := low == high).any():
-            return settings
-        weights = weights[is_fixed]
-        fineness = np.minimum([dial.count for dial in self.dials], 1e4)
-        takers = scipy.linalg.qr(weights * fineness, pivoting=True)[2][: np.linalg.matrix_rank(weights)]
-        settings = settings.copy()
-        settings[:, takers] += (low[is_fixed] - settings @ weights.T) @ np.linalg.pinv(weights[:, takers]).T
-        return np.column_stack([tidy(own) if at in takers else own for at, own in enumerate(settings.T)])
-
-    def _is_allowed(self, settings: np.ndarray) -> np.ndarray:
-        by_dial = [dial.allows(own) for dial, own in zip(self.dials, settings.T, strict=True)]
-        return np.all(by_dial, 0) & self._keep_the_limits(settings)
-
-    def _keep_the_limits(self, settings: np.ndarray) -> np.ndarray:
-        weights, low, high = self._limits
-        totals = settings @ weights.T
-        slack = _SLACK * np.abs(settings) @ np.abs(weights).T
-        return ((low - slack <= totals) & (totals <= high + slack)).all(1)
+    def _allowed(self, settings: np.ndarray) -> np.ndarray:
+        """The rows that can be run, without the solver's traces in their last digits."""
+        pairs = zip(self.dials, settings.T, strict=True)
+        settings = np.column_stack(
+            [dial.nearest(own) if dial.count < np.inf else dial.tidy(own) for dial, own in pairs]
+        )
+        return settings[self._region.holds(settings)]
 
     @cached_property
-    def _limits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The weights as [limits, factors], and the two ends."""
-        limits = self.space.limits
-        weights = [[limit.weights.get(dial.factor.name, 0) for dial in self.dials] for limit in limits]
-        low = np.array([-np.inf if limit.low is None else limit.low for limit in limits])
-        high = np.array([np.inf if limit.high is None else limit.high for limit in limits])
-        return np.reshape(weights, (len(limits), len(self.dials))).astype(float), low, high
+    def _region(self) -> Region:
+        return Region(self.dials, self.space.limits)
 
 
 def _as_numbers(settings: tuple, kind: Column) -> np.ndarray:

@@ -14,7 +14,6 @@ _LONGEST = 2000
 _NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?"
 _TERM = re.compile(rf"(?P<sign>[-+])(?:(?P<weight>{_NUMBER})\*?)?(?:\{{(?P<place>[0-9]+)\}})?(?=[-+]|$)")
 _RELATION = re.compile(r"(<=|>=|==|[<>=])")
-_STRICTLY = 1e-6
 
 
 def limits_in(text: object, names: Sequence[str]) -> list[Limit]:
@@ -36,13 +35,13 @@ def limits_in(text: object, names: Sequence[str]) -> list[Limit]:
         if left is None or right is None or not (left - right)[:-1].any():
             raise unclear
         *weights, constant = (left - right).tolist()
-        margin = _STRICTLY * (1 + abs(constant)) if "=" not in relation else 0
         limits.append(
             Limit(
                 text=text,
                 weights={name: weight for name, weight in zip(names, weights, strict=True) if weight},
-                low=None if "<" in relation else margin - constant,
-                high=None if ">" in relation else -margin - constant,
+                low=None if "<" in relation else 0 - constant,
+                high=None if ">" in relation else 0 - constant,
+                is_strict="=" not in relation,
             )
         )
     return limits

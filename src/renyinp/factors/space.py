@@ -29,6 +29,8 @@ class Limit(Record):
     weights: dict[str, float]
     low: float | None = None
     high: float | None = None
+    is_strict: bool = Field(default=False, exclude=True)
+    """Whether the sum may not equal its end. Only a stated limit is strict, and no file keeps those."""
 
 
 class Space(Record):

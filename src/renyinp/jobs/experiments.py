@@ -1,6 +1,7 @@
 """Choosing a campaign's next runs: by what a model expects of them or, with no model yet, to fill the space."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Options:
     unsettled: np.ndarray
     """Those of them that are in progress, or have failed. A batch keeps away from both."""
 
-    @property
+    @cached_property
     def are_used_up(self) -> bool:
         return not len(self._untried_spread(np.random.default_rng(0)))
 
