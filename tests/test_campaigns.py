@@ -61,6 +61,22 @@ def test_the_gain_and_the_chance_are_those_of_the_closed_form(goal, sign):
     np.testing.assert_allclose(ladders.chance_of_a_best(chances), normal.cdf(lead) * normal.cdf(0.5), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("goal", "required", "chance"),
+    [
+        ("max", ["b>-0.1", "b<0.1"], 0.5 * 0.07966),
+        ("max", ["b>0", "b>1"], 0.5 * 0.15866),
+        ("max", ["a>1"], 0.15866),
+        ("max", ["a<1"], 0.34134),
+        ("min", ["a>-1", "b<0"], 0.34134 * 0.5),
+    ],
+)
+def test_requirements_on_one_output_are_not_taken_as_independent(goal, required, chance):
+    predictive = gaussian([[0, 0]], [[1, 1]])
+    ladders = Ladders.of(Aim.of({"a": goal}, None, required, ["a", "b"]), np.zeros((1, 1)), predictive)
+    assert ladders.chance_of_a_best(ladders.marginal(predictive, 1)) == pytest.approx([chance], rel=1e-3)
+
+
 def test_a_long_tail_of_poor_results_hides_no_difference_among_the_first_runs():
     latent = Gaussian(torch.tensor([[[0.0], [-0.2], [0.2]]]).double(), torch.full((1, 3, 1), 3.0).double())
     predictive = Scale(shift=[0], scale=[1], bends=[WarpShape(low=0, high=1e9, offset=0, gain=1)]).predictive(latent)
@@ -178,6 +194,32 @@ def test_a_new_ligand_borrows_from_those_like_it(model):
     assert chosen.yield_mean[0] > chosen.yield_mean[1] + 10
 
 
+def interval_of(model, runs, ligand, cones, **columns):
+    """Of the yield at a heat of 60."""
+    factors = {"ligand": {name: {"cone": cone} for name, cone in cones.items()}}
+    candidates = pd.DataFrame({"Ligand": [ligand], "heat": 60})
+    return suggested(model, runs, factors=factors, candidates=candidates, **columns).filter(like="yield_q").iloc[0]
+
+
+def test_a_ligand_beyond_the_known_ones_may_beat_them_all_and_one_run_shows_it(model):
+    runs, cones = campaign(40).iloc[[0, 3, 6]], CONES | {"Huge": 300}
+    best_known = runs["yield"].max() + 10
+    low, high = interval_of(model, runs, "Huge", cones)
+    assert low < best_known + 20 < high
+    runs = pd.concat([runs, runs[1:2].assign(**{"Ligand": "Huge", "yield": best_known + 10})])
+    for ligand, truth in {"Huge": best_known + 20, "XPhos": best_known}.items():
+        low, high = interval_of(model, runs, ligand, cones)
+        assert truth - 10 < low < truth < high < truth + 10
+
+
+def test_a_lone_campaign_allows_for_a_trend_beyond_its_ligands():
+    cones = {f"L{cone}": cone for cone in (110, 125, 140, 155, 170, 210)}
+    runs = pd.DataFrame(itertools.product(list(cones)[:-1], [40, 80]), columns=FACTORS)
+    runs["yield"] = runs.Ligand.map(cones) / 2 + runs.heat / 10 - 36
+    low, high = interval_of("pretrained", runs, "L210", cones, x=FACTORS, y="yield")
+    assert low < 75 < high
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -186,6 +228,10 @@ def test_a_new_ligand_borrows_from_those_like_it(model):
         ({"require": "purity"}, "can't read the requirement"),
         ({"require": "purity>101"}, "no run is expected to meet the requirements: 'purity' goes from 9"),
         ({"factors": {"ligand": ["X-Phos"]}}, "did you mean 'XPhos'"),
+        ({"require": ["purity>97", "purity<95"]}, "no result can meet both 'purity>97' and 'purity<95'"),
+        ({"require": ["purity<=97", "purity>97"]}, "no result can meet both"),
+        ({"candidates": campaign(0).rename(columns={"heat": "temp"})}, "lack the factor 'heat', and have .*'temp'"),
+        ({"candidates": campaign(0).assign(Ligand=["PPh3", None, None] * 4)}, "'Ligand' has .* in row 1.* merged"),
         ({"goal": "max"}, "one output"),
         ({"runs": campaign(0).assign(**{"yield": "failed", "purity": ""})}, "every run has been made"),
         ({"runs": campaign(0).iloc[:2].assign(heat=[40, None])}, "needs a setting of every factor"),
@@ -193,7 +239,7 @@ def test_a_new_ligand_borrows_from_those_like_it(model):
 )
 def test_a_wrong_question_gets_its_cause(model, options, words):
     with pytest.raises(InputError, match=words):
-        suggested(model, **options)
+        suggested(model, **{"runs": campaign(0).iloc[:2]} | options)
 
 
 def test_one_campaign_alone_goes_from_a_design_to_the_best_run_that_can_be_made():

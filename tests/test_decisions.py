@@ -147,6 +147,11 @@ def test_suggest_takes_blank_rows_a_grid_or_a_file(model, command, tmp_path):
     assert "fewer than 3 candidates" in said and found.gain[0] > 0.4
 
 
+def test_a_blank_cell_among_the_candidates_is_named(model):
+    with pytest.raises(InputError, match=r"in the candidates, column 'arm' has .* in row 1"):
+        renyinp.suggest(model, beginning(with_arms(1, 3)), candidates=pd.DataFrame({"day": [5, 6], "arm": [1, None]}))
+
+
 def test_the_pretrained_model_measures_inside_a_gap():
     x = np.concatenate([np.linspace(0, 3, 12), np.linspace(8, 10, 8)]) + 0.01 * np.sin(np.arange(20))
     found = renyinp.suggest("pretrained", pd.DataFrame({"x": x, "y": np.sin(x)}), x="x", y="y", count=2)

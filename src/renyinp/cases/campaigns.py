@@ -1,7 +1,7 @@
 """One campaign of a sheet of runs: what may be run next, and what the model expects of that."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -158,11 +158,9 @@ class Campaign:
         x = offered.x
         if offered.schema.series_columns and self.sheet.schema.series_columns:
             x = x[np.array(offered.names)[offered.series] == self.known.names[0]]
+        if not len(x):
+            raise InputError(f"the candidates lack a row for {self.known.names[0]!r}")
         x = self._filled(x)
-        blank = [dial.factor.name for dial in self.domain.dials if np.isnan(x[:, dial.column]).any()]
-        if blank or not len(x):
-            what = f"a setting of {some_of(blank)}" if blank else f"a row for {self.known.names[0]!r}"
-            raise InputError(f"the candidates lack {what}")
         x = x[~pd.DataFrame(x).duplicated().to_numpy()]
         if self.sheet.is_stated and not len(x := x[self.domain.allows(x)]):
             raise InputError("none of the candidates keeps to the factors and their limits")
@@ -192,7 +190,9 @@ class Campaign:
         model = fit_fields(plan, "cpu", self.given.on_progress, Checkpoints(), scored=False)
         model = replace(model, own_rows=model.own_rows[:0])
         panel = model.panel_for(survey.observations)
-        return Outlook(panel, replace(known, x=self.known.x), self.given.seed, as_read=self._as_read)
+        # The process has hardly any trend, but a property may well have one, of about a std of the results to its own.
+        beyond = partial(self.domain.beyond, self.known.x)
+        return Outlook(panel, replace(known, x=self.known.x), self.given.seed, None, self._as_read, beyond)
 
     def _as_read(self, x: np.ndarray) -> np.ndarray:
         """A factor with a logarithmic range is read on that scale."""
@@ -211,6 +211,6 @@ class Campaign:
             frame = in_the_users_terms(every[is_new[:, at]], self.sheet.schema, self.sheet.spellings)
             levels = some_of(list(map(str, frame.iloc[:, at].unique())))
             notify(f"the model never saw {levels} in {frame.columns[at]!r}, so it goes by the levels most like that")
-        known = replace(self.known, x=outlook.stand_ins.guessed(self.known.x, 0))
-        observations, split = asking(known, outlook.stand_ins.guessed(x, 0))
+        known = replace(self.known, x=outlook.stand_ins.guessed(self.known.x, 0).x)
+        observations, split = asking(known, outlook.stand_ins.guessed(x, 0).x)
         outlook.panel.warn(observations, outlook.panel.routes(observations, [split]))

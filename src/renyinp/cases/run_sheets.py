@@ -7,7 +7,7 @@ import pandas as pd
 
 from renyinp.cases.case import Given
 from renyinp.data.schema import Column, TableSchema
-from renyinp.errors import InputError, notify
+from renyinp.errors import InputError, notify, some_of
 from renyinp.factors import stated
 from renyinp.factors.checks import check_made_runs, check_new_levels
 from renyinp.factors.domain import Domain
@@ -103,6 +103,8 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
     space = stated.overruled(learned, entries, schema.x)
     if not space.factors:
         raise InputError("no input has been varied yet, so state what may be with --factors, or give --candidates")
+    if listed and offered:
+        _check_candidates(listed, offered, space)
     wholes = [spelling.remembered.whole_of(name) for name in schema.y]
     sheet = RunSheet(
         model if is_fitted else None, source, runs, offered, space, learned, spellings, bool(entries), wholes
@@ -130,6 +132,20 @@ def _read_candidates(source: UserFrame, schema: TableSchema, spelling: Spelling)
         return read_runs(replace(source, frame=source.frame.drop(columns=results)), schema, spelling)
     except InputError as error:
         raise InputError(f"in the candidates, {error}") from None
+
+
+def _check_candidates(source: UserFrame, candidates: Runs, space: Space) -> None:
+    """They may leave out the properties of levels, and any whole column that is no factor."""
+    listed = candidates.observations
+    for name, is_blank in zip(listed.schema.x, np.isnan(listed.x).T, strict=True):
+        is_a_property = column_key(name) in map(column_key, space.properties)
+        if space.factor(name) and not source.has(name):
+            raise InputError(f"the candidates lack the factor {name!r}, and have {some_of([*map(str, source.frame)])}")
+        if is_blank.any() and (space.factor(name) or not (is_a_property or is_blank.all())):
+            where = first_cell(source.column(name), is_blank)
+            raise InputError(
+                f"in the candidates, {where}, but every row needs a setting; fill in blank or merged cells"
+            )
 
 
 def _fitted_schema(model: Model, given: Given) -> TableSchema:

@@ -115,6 +115,15 @@ class Domain:
             columns.append(known.reindex(x[:, dial.column]).fillna(known.mean()).to_numpy(float))
         return np.hstack(columns)
 
+    def beyond(self, tried: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """For each row, the mean square of how far its levels' properties lie outside those `tried`, in their stds."""
+        squares = np.zeros(len(x))
+        for dial in filter(lambda dial: dial.factor.descriptions, self.dials):
+            known, own = (self.properties(dial.column).reindex(each[:, dial.column]) for each in (tried, x))
+            gaps = (own - own.clip(known.min(), known.max(), axis=1)) / known.std().replace(0, np.nan)
+            squares += (gaps**2).mean(axis=1).fillna(0).to_numpy()
+        return squares
+
     def properties(self, column: int) -> pd.DataFrame:
         """Those of an input's levels that are numbers, with a row for each level by its own number."""
         factor = self.space.factor(self.schema.x[column])

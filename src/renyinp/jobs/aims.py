@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,9 @@ class Line(NamedTuple):
         excess = self.sign * (y[..., self.output] - self.value)
         return excess >= 0 if self.may_equal else excess > 0
 
+    def overlaps(self, ceiling: "Line") -> bool:
+        return self.value < ceiling.value or (self.value == ceiling.value and self.may_equal and ceiling.may_equal)
+
     def chance(self, predictive: Predictive, shape: tuple[int, ...]) -> np.ndarray:
         values = torch.full(shape, self.value, dtype=torch.float64)
         is_above = (self.sign > 0) != self.may_equal
@@ -57,6 +61,9 @@ class Aim(NamedTuple):
     ) -> "Aim":
         """`wholes` has what 100% is for each output."""
         requirements = tuple(_requirement(text, names, wholes) for text in required)
+        for (floor, text), (ceiling, other_text) in permutations(zip(requirements, required, strict=True), 2):
+            if floor.sign > ceiling.sign and floor.output == ceiling.output and not floor.overlaps(ceiling):
+                raise InputError(f"no result can meet both {text[:80]!r} and {other_text[:80]!r}")
         if isinstance(goal, str):
             free = [name for at, name in enumerate(names) if at not in [each.output for each in requirements]]
             if output is None and len(free or names) > 1:
@@ -95,7 +102,7 @@ class Chances(NamedTuple):
     """Of some runs, under each of some draws. Their marginal distributions are a single draw, of probabilities."""
 
     above: list[np.ndarray]
-    """For each goal, that of passing each rung of its ladder, as [draws, runs, rungs]."""
+    """For each goal, that of passing each rung of its ladder if the requirements are met, as [draws, runs, rungs]."""
     allowed: np.ndarray
     """That of meeting the requirements, as [draws, runs]."""
 
@@ -139,14 +146,19 @@ class Ladders:
         return cls(aim, medians.shape[1], rungs, reached)
 
     def marginal(self, predictive: Predictive, runs: int) -> Chances:
-        """The outputs are taken as independent."""
+        """Lines on one output mark out a window of it. Different outputs are taken as independent."""
         shape = runs, self.outputs
-        above = [
-            np.stack([goal._replace(value=goal.sign * rung).chance(predictive, shape) for rung in rungs], -1)[None]
-            for goal, rungs in zip(self.aim.goals, self.rungs, strict=True)
-        ]
-        allowed = np.prod([np.ones(runs), *(each.chance(predictive, shape) for each in self.aim.requirements)], 0)
-        return Chances(above, allowed[None])
+        by_side = {sign: np.ones(shape) for sign in _SIGNS.values()}
+        for line in self.aim.requirements:
+            own = by_side[line.sign][:, line.output]
+            np.minimum(own, line.chance(predictive, shape), out=own)
+        within = _between(*by_side.values())
+        above = []
+        for goal, rungs in zip(self.aim.goals, self.rungs, strict=True):
+            passing = np.stack([goal._replace(value=goal.sign * rung).chance(predictive, shape) for rung in rungs], -1)
+            near, far, whole = (each[:, [goal.output]] for each in (by_side[goal.sign], by_side[-goal.sign], within))
+            above.append(_between(np.minimum(passing, near), far)[None] / whole.clip(1e-300))
+        return Chances(above, within.prod(1)[None])
 
     def drawn(self, paths: np.ndarray) -> Chances:
         scores = self.aim.scores(paths)
@@ -180,6 +192,11 @@ class Ladders:
         is_matched = [self.reached[:, at, None] > rungs for at, rungs in enumerate(self.rungs)]
         masses = [-np.diff(each, append=0) for each in chances.above]
         return _expected(masses, chances.allowed, ~np.any(_pairs(is_matched), axis=0, keepdims=True)).clip(0, 1)
+
+
+def _between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The chance of keeping to a floor and a ceiling, from that of each. A tiny chance keeps its digits."""
+    return (np.minimum(one, other) - (1 - np.maximum(one, other))).clip(0)
 
 
 def _within_cells(above: np.ndarray) -> np.ndarray:

@@ -4,12 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
+import scipy
 import torch
+from torch import Tensor
 
 from renyinp.data.schema import TableSchema
-from renyinp.distributions import Likelihood, Predictive
+from renyinp.distributions import Gaussian, Likelihood, Predictive
+from renyinp.distributions.intervals import Intervals
 from renyinp.distributions.mixture import joined
 from renyinp.experts.interface import Draws
 from renyinp.experts.panel import Panel, Prediction
@@ -21,6 +25,18 @@ _GUESSES = 12
 _GUESSES_OF_PATHS = 4
 _ALIKE = 0.5
 """How near two levels' properties are when one is a fair guess at the other, in stds of those."""
+_UNSEEN = 3
+"""A further draw varies about 1 + 3 / n times as much as n known ones do, by Student's t. Shifts add that part."""
+_SETTINGS = 16
+"""Of the other factors, at which the known levels are compared."""
+
+
+class Guess(NamedTuple):
+    """Some rows, with each new level taken for a known one."""
+
+    x: np.ndarray
+    shifts: Tensor
+    """How far the new levels lie above their stand-ins, as [rows, latents]."""
 
 
 @dataclass(frozen=True)
@@ -32,32 +48,52 @@ class Outlook:
     stand_ins: "StandIns | None" = None
     as_read: Callable[[np.ndarray], np.ndarray] = np.asarray
     """From rows of inputs to those that the panel reads."""
+    extra_variance: Callable[[np.ndarray], np.ndarray] | None = None
+    """Of the latent values at each of some rows, for what a Gaussian process leaves out."""
 
     def predictive(self, x: np.ndarray) -> Predictive:
-        predictions = [self._prediction(guess, x) for guess in self._guesses(x)]
-        likelihood = joined([self._marginals(each) for each in predictions], -3)
-        first = predictions[0]
-        return first.units.predictive(likelihood, torch.from_numpy(x), first.warp())
+        plain = self._prediction(self.known, x)
+        guessed = [self._marginals(each).affine(shifts, 1) for each, shifts in self._guessed(x, _GUESSES)]
+        likelihood = joined(guessed or [self._marginals(plain)], -3)
+        if self.extra_variance:
+            mean, std = likelihood[:2]
+            likelihood = Gaussian(mean, (std.square() + torch.tensor(self.extra_variance(x))[:, None]).sqrt())
+        return plain.units.predictive(likelihood, torch.from_numpy(x), plain.warp())
 
     def paths(self, x: np.ndarray, count: int) -> np.ndarray:
         """As [paths, runs, outputs]."""
-        guesses = self._guesses(x)[:_GUESSES_OF_PATHS]
+        plain = self._prediction(self.known, x)
+        guessed = self._guessed(x, _GUESSES_OF_PATHS) or [(plain, torch.zeros(()))]
         paths = []
-        for number, guess in enumerate(guesses):
-            prediction = self._prediction(guess, x)
-            drawn = prediction.paths(Draws(-(-count // len(guesses)), self.seed + number))
-            paths.append(drawn[:, prediction.rows.argsort()])
-        return np.concatenate(paths)
+        for number, (prediction, shifts) in enumerate(guessed):
+            drawn = prediction.belief.paths(Draws(-(-count // len(guessed)), self.seed + number))
+            paths.append(drawn[:, prediction.rows.argsort()] + shifts)
+        return plain.units.observed(torch.cat(paths), torch.from_numpy(x), plain.warp()).numpy()
 
-    def _guesses(self, x: np.ndarray) -> list[int | None]:
-        needs_guesses = self.stand_ins and self.stand_ins.are_new(np.vstack([self.known.x, x])).any()
-        return list(range(_GUESSES)) if needs_guesses else [None]
+    def latents(self, x: np.ndarray) -> Predictive:
+        """In the model's own units."""
+        return Predictive(self._marginals(self._prediction(self.known, x)))
 
-    def _prediction(self, guess: int | None, x: np.ndarray) -> Prediction:
-        known = self.known
-        if self.stand_ins and guess is not None:
-            known = replace(known, x=self.stand_ins.guessed(known.x, guess))
-            x = self.stand_ins.guessed(x, guess)
+    def latents_of(self, runs: Observations) -> Tensor:
+        """What some runs' results show of their latent values. A missing one is NaN."""
+        intervals = Intervals.between(*self.panel.experts[-1].units.ends(*map(torch.tensor, (runs.x, runs.y))))
+        return intervals.expected.where(intervals.mask, torch.nan)
+
+    def _guessed(self, x: np.ndarray, count: int) -> list[tuple[Prediction, Tensor]]:
+        """A prediction and its shifts for each guess. There are none if the model knows every level."""
+        if self.stand_ins is None or not self.stand_ins.are_new(np.vstack([self.known.x, x])).any():
+            return []
+        found = []
+        for number in range(count):
+            made, asked = (self.stand_ins.guessed(each, number) for each in (self.known.x, x))
+            # The model is told what the runs at a new level would have given at its stand-in.
+            y = self.panel.experts[-1].units.observed(self.latents_of(self.known) - made.shifts, torch.tensor(made.x))
+            is_shifted = made.shifts.any(1, keepdim=True).numpy() & ~np.isnan(self.known.y)
+            known = replace(self.known, x=made.x, y=np.where(is_shifted, y, self.known.y))
+            found.append((self._prediction(known, asked.x), asked.shifts.float()))
+        return found
+
+    def _prediction(self, known: Observations, x: np.ndarray) -> Prediction:
         observations, split = asking(replace(known, x=self.as_read(known.x)), self.as_read(x))
         (route,) = self.panel.routes(observations, [split])
         (prediction,) = self.panel.predictions(observations, route)
@@ -71,9 +107,10 @@ class Outlook:
 
 @dataclass(frozen=True)
 class StandIns:
-    """A new level is taken to be like one of the known ones, and the guesses at which make a mixture.
+    """A new level is taken for a known one plus a shift, and the guesses at those two make a mixture.
 
     A known level is a likelier guess the nearer its properties are, and the better it explains the new level's runs.
+    A shift is in proportion to the known levels' spread, and larger the fewer they are and the farther its properties.
     """
 
     plain: Outlook
@@ -87,46 +124,76 @@ class StandIns:
         counts = np.array([len(kind.levels) or np.inf for kind in self.trained.inputs])
         return x >= counts
 
-    def guessed(self, x: np.ndarray, guess: int) -> np.ndarray:
-        for (column, level), stand_ins in self._guesses.items():
-            x = self._replaced(x, column, level, stand_ins[guess])
-        return x
+    def guessed(self, x: np.ndarray, number: int) -> Guess:
+        total = torch.zeros(len(x), len(self.plain.panel.experts[-1].units.y.shift), dtype=torch.float64)
+        for (column, level), (stand_ins, shifts) in self._guesses.items():
+            total[x[:, column] == level] += torch.from_numpy(shifts[number])
+            x = self._replaced(x, column, level, stand_ins[number])
+        return Guess(x, total)
 
     @cached_property
-    def _guesses(self) -> dict[tuple[int, int], np.ndarray]:
+    def _guesses(self) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]:
+        """By column and new level: each guess's stand-in, and its shifts."""
         rng = np.random.default_rng(abs(self.plain.seed))
+        scores = scipy.special.ndtri((np.arange(_GUESSES) + 0.5) / _GUESSES)
         guesses = {}
         for column, (kind, trained) in enumerate(zip(self.domain.schema.inputs, self.trained.inputs, strict=True)):
-            for level in range(len(trained.levels), len(kind.levels)):
-                log_odds = self._likeness(column, level) + self._evidence(column, level)
+            if not (new_levels := range(len(trained.levels), len(kind.levels))):
+                continue
+            among_levels = self._at_each_level(self.learned.spread(_SETTINGS, rng), column)[0].var(0).mean(0)
+            for level in new_levels:
+                distances = self._distances(column, level)
+                prior = np.outer(_UNSEEN / len(distances) + distances, among_levels + 1e-12)
+                evidence, means, stds = self._shifts(column, level, prior)
+                log_odds = evidence - distances / (2 * _ALIKE**2)
                 shares = np.exp(log_odds - log_odds.max()).cumsum()
                 evenly = (np.arange(_GUESSES) + rng.random()) / _GUESSES
-                guesses[column, level] = rng.permutation(shares.searchsorted(evenly * shares[-1]))
+                stand_ins = rng.permutation(shares.searchsorted(evenly * shares[-1]))
+                drawn = rng.permuted(np.tile(scores[:, None], len(among_levels)), axis=0)
+                guesses[column, level] = stand_ins, means[stand_ins] + stds[stand_ins] * drawn
         return guesses
 
-    def _likeness(self, column: int, level: int) -> np.ndarray:
+    def _distances(self, column: int, level: int) -> np.ndarray:
+        """From each known level: the mean square of the gaps in their properties, in stds of those."""
         count = len(self.trained.inputs[column].levels)
         properties = self.domain.properties(column).combine_first(self.learned.properties(column))
         known = properties.reindex(range(count))
         gaps = (known - properties.reindex([level]).iloc[0]) / known.std().replace(0, np.nan)
         distances = (gaps**2).mean(axis=1).astype(float)
-        return -distances.fillna(distances.median() if distances.notna().any() else 0).to_numpy() / (2 * _ALIKE**2)
+        return distances.fillna(distances.median() if distances.notna().any() else 0).to_numpy()
 
-    def _evidence(self, column: int, level: int) -> np.ndarray | float:
-        """The runs are predicted one by one, though they err together, so they count for less than their number."""
+    def _shifts(self, column: int, level: int, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each stand-in: the log evidence of a new level's runs, and the mean and std of its shifts given those.
+
+        `prior` has the shifts' variances, as [levels, latents].
+        """
         known = self.plain.known
-        is_new = self.are_new(known.x)
-        own = (known.x[:, column] == level) & (is_new.sum(1) <= 1 + len(self._described(column)))
-        if not own.any():
-            return 0.0
-        count = len(self.trained.inputs[column].levels)
-        x = np.vstack([self._replaced(known.x[own], column, level, other) for other in range(count)])
-        y = np.tile(known.y[own], (count, 1))
-        predictive = replace(self.plain, known=known.select(np.flatnonzero(~is_new.any(1)))).predictive(x)
-        log_densities = predictive.log_prob(torch.from_numpy(np.nan_to_num(y))).numpy()
-        return np.where(np.isnan(y), 0, log_densities).clip(-1e3).reshape(count, -1).sum(1) / np.sqrt(own.sum())
+        is_alone = self.are_new(known.x).sum(1) <= 1 + len(self._described(column))
+        own = known.select(np.flatnonzero((known.x[:, column] == level) & is_alone))
+        if not len(own.x):
+            return np.zeros(len(prior)), np.zeros_like(prior), np.sqrt(prior)
+        expected, variances = self._at_each_level(own.x, column)
+        errors = self.plain.latents_of(own).numpy() - expected
+        # The runs are predicted one by one, though they err together, so they count for less than their number.
+        weights = ~np.isnan(errors) / np.sqrt(len(own.x))
+        errors = np.nan_to_num(errors)
+        precisions = 1 / prior + (weights / variances).sum(1)
+        means = (weights * errors / variances).sum(1) / precisions
+        misfit = (weights * (errors**2 / variances + np.log(variances))).sum(1)
+        evidence = (means**2 * precisions - misfit - np.log(prior * precisions)).sum(1) / 2
+        return evidence, means, precisions**-0.5
 
-    def _replaced(self, x: np.ndarray, column: int, level: int, stand_in: int) -> np.ndarray:
+    def _at_each_level(self, x: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """The latent means and variances at each known level, given the runs at those, as [levels, rows, latents]."""
+        count = len(self.trained.inputs[column].levels)
+        every = np.vstack([self._replaced(x, column, x[:, column], level) for level in range(count)])
+        known = self.plain.known
+        latents = replace(self.plain, known=known.select(np.flatnonzero(~self.are_new(known.x).any(1)))).latents(every)
+        return latents.mean.double().numpy().reshape(count, len(x), -1), latents.std.numpy().reshape(
+            count, len(x), -1
+        ) ** 2
+
+    def _replaced(self, x: np.ndarray, column: int, level: int | np.ndarray, stand_in: int) -> np.ndarray:
         rows = x[:, column] == level
         x = x.copy()
         x[rows, column] = stand_in

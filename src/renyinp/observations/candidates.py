@@ -77,11 +77,10 @@ def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling, va
     columns = [source.column(schema.x[at]) for at in named]
     own_schema = schema.replace(x=[schema.x[at] for at in named], kinds=[schema.inputs[at] for at in named])
     values = values_of(columns, [], own_schema, spelling, source.separator).matrix
+    for at, column, is_blank in zip(named, columns, np.isnan(values).T, strict=True):
+        if is_blank.any() and at in (schema.along, *changing):
+            raise InputError(f"{first_cell(column, is_blank)}, but every row needs one; fill in blank or merged cells")
     axis = values[:, named.index(schema.along)]
-    if np.isnan(axis).any():
-        raise InputError(
-            f"{first_cell(source.column(schema.x[schema.along]), np.isnan(axis))}, but every row needs one"
-        )
 
     lines, series = _for_each_series(source, table)
     lines, series = (part[np.lexsort([axis[lines], series])] for part in (lines, series))
