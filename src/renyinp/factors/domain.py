@@ -18,8 +18,8 @@ from renyinp.observations.columns import level_numbers
 from renyinp.spreadsheets.cells import column_key
 
 _MOST_LISTED = 200_000
-_ENOUGH = 128
-"""With fewer runs than this, which fill a plate, a spread turns to the slow search that misses none."""
+_ENOUGH = 1 / 8
+"""If rounding leaves under this share of a spread within the limits, a slow search on the steps adds as many."""
 _INWARDS = -0.25, 0.75
 """How far a moved row goes towards another. Those that draw a share below 0 stay on the edge."""
 _FINEST = 1e4
@@ -65,8 +65,9 @@ class Domain:
             is_a_range = np.array([not len(dial.listed) for dial in self.dials])
             starts = self._settings(turns + is_a_range * _AT_EACH_END * (2 * turns - 1))
             settings = self._allowed_near(starts, rng)
-            if self.space.limits and len(np.unique(settings, axis=0)) < _ENOUGH:
-                found = (self._region.nearest_on_steps(each, 1 + rng.random(len(each))) for each in starts[:_ENOUGH])
+            enough = math.ceil(_ENOUGH * count)
+            if self.space.limits and len(np.unique(settings, axis=0)) < enough:
+                found = (self._region.nearest_on_steps(each, 1 + rng.random(len(each))) for each in starts[:enough])
                 settings = self._allowed(np.vstack([settings, *takewhile(len, found)]))
         if not len(settings):
             texts = "; ".join(dict.fromkeys(limit.text for limit in self.space.limits))

@@ -28,7 +28,7 @@ _ALIKE = 0.5
 _UNSEEN = 3
 """A further draw varies about 1 + 3 / n times as much as n known ones do, by Student's t. Shifts add that part."""
 _SETTINGS = 16
-"""Of the other factors, at which the known levels are compared."""
+"""The known levels are compared at this many settings of the other factors."""
 
 
 class Guess(NamedTuple):
@@ -49,7 +49,7 @@ class Outlook:
     as_read: Callable[[np.ndarray], np.ndarray] = np.asarray
     """From rows of inputs to those that the panel reads."""
     extra_variance: Callable[[np.ndarray], np.ndarray] | None = None
-    """Of the latent values at each of some rows, for what a Gaussian process leaves out."""
+    """From rows of inputs to the latent variance that a Gaussian process leaves out there."""
 
     def predictive(self, x: np.ndarray) -> Predictive:
         plain = self._prediction(self.known, x)
@@ -140,7 +140,7 @@ class StandIns:
         for column, (kind, trained) in enumerate(zip(self.domain.schema.inputs, self.trained.inputs, strict=True)):
             if not (new_levels := range(len(trained.levels), len(kind.levels))):
                 continue
-            among_levels = self._at_each_level(self.learned.spread(_SETTINGS, rng), column)[0].var(0).mean(0)
+            among_levels = self._at_each_level(self.domain.spread(_SETTINGS, rng), column)[0].var(0).mean(0)
             for level in new_levels:
                 distances = self._distances(column, level)
                 prior = np.outer(_UNSEEN / len(distances) + distances, among_levels + 1e-12)
@@ -189,9 +189,8 @@ class StandIns:
         every = np.vstack([self._replaced(x, column, x[:, column], level) for level in range(count)])
         known = self.plain.known
         latents = replace(self.plain, known=known.select(np.flatnonzero(~self.are_new(known.x).any(1)))).latents(every)
-        return latents.mean.double().numpy().reshape(count, len(x), -1), latents.std.numpy().reshape(
-            count, len(x), -1
-        ) ** 2
+        means, stds = (part.double().unflatten(0, (count, len(x))).numpy() for part in (latents.mean, latents.std))
+        return means, stds**2
 
     def _replaced(self, x: np.ndarray, column: int, level: int | np.ndarray, stand_in: int) -> np.ndarray:
         rows = x[:, column] == level
