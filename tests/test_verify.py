@@ -71,3 +71,10 @@ def test_of_a_filled_table_only_the_rows_after_its_last_value_are_forecasts(firs
 def test_two_actual_values_for_one_step_are_refused():
     with pytest.raises(InputError, match="'date' repeats a value"):
         renyinp.verify(repeating(1), pd.concat([WALK, WALK[-3:].assign(y=90)]), **DATED)
+
+
+def test_a_fault_in_the_forecasts_is_said_to_be_theirs():
+    with pytest.raises(InputError, match="in the forecasts, unknown column 'date'"):
+        mase_over_naive(repeating(1).drop(columns="date"))
+    with pytest.warns(Notice, match="left out 1 forecast:"):
+        mase_over_naive(repeating(1).assign(y_mean=lambda log: log.y_mean.where(log.index != 40)))

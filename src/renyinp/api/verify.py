@@ -55,7 +55,7 @@ def verify(
     if not (windows := windows_from(observations, matched)):
         raise InputError("the baselines need six values of a series, on a regular step, up to a forecast's origin")
     if unscored := len(saved) - sum(len(window.leads) for window in windows):
-        notify(f"left out {counted(unscored, 'forecast')}, for which the table has no value or too little history")
+        notify(f"left out {counted(unscored, 'forecast')}: each lacks a number, its actual value or enough history")
     if not set(DECILES) <= set(levels):
         notify(f"the loss is over only {counted(len(levels), 'quantile')}, so it can't be compared with a backtest's")
     statistics = matched.set_index(["window", "row"])[["mean", *map(quantile_name, levels)]]
@@ -76,7 +76,7 @@ def _with_rows_and_windows(saved: pd.DataFrame, observations: Observations) -> p
     actual = pd.DataFrame({"series": observations.series[known], "time": observations.axis[known], "row": known})
     if actual.duplicated(["series", "time"]).any():
         Timetable(observations).check_regular()
-    matched = actual.merge(saved, on=["series", "time"])
+    matched = actual.merge(saved[saved.drop(columns="origin").notna().all(axis=1)], on=["series", "time"])
     if matched.empty:
         raise InputError("the table has no value yet for any series and time that was forecast")
     if len(unsaid := matched[matched.origin.isna()]):
@@ -104,7 +104,12 @@ def _read(forecasts: Table, happened: ParsedTable, spelling: Spelling) -> tuple[
     times = [*schema.x, *origins]
     outputs = [f"{output}_{statistic}" for statistic in statistics]
     schema = schema.replace(x=times, kinds=schema.inputs * len(times), y=outputs, output_kinds=())
-    parsed = read_known_table(forecasts, schema, spelling, range(len(times)))
+    try:
+        for name in schema.column_names:
+            source.column(name)
+        parsed = read_known_table(forecasts, schema, spelling, range(len(times)))
+    except InputError as error:
+        raise InputError(f"in the forecasts, {error}") from None
     read = parsed.observations
     saved = pd.DataFrame(read.y, columns=statistics).assign(series=read.series, time=read.axis)
     saved["origin"] = read.x[:, 1] if origins else _last_given(parsed, output)
@@ -116,7 +121,7 @@ def _read(forecasts: Table, happened: ParsedTable, spelling: Spelling) -> tuple[
     numbers = pd.Index(happened.observations.names).get_indexer(pd.Index(read.names))
     if (numbers < 0).any():
         notify(f"the table lacks {read.listed(np.flatnonzero(numbers < 0))}")
-    return saved.assign(series=numbers[read.series])[~is_past].dropna(subset=statistics), levels
+    return saved.assign(series=numbers[read.series])[~is_past], levels
 
 
 def _last_given(forecasts: ParsedTable, output: str) -> np.ndarray:
