@@ -10,8 +10,8 @@ import torch
 from renyinp.data.units import Bounds, Units
 from renyinp.distributions import Predictive, Warp
 from renyinp.errors import InputError, notify
-from renyinp.experts.floors import note_falling_series
-from renyinp.experts.interface import Belief, Claim, Doubt, Draws, Expert
+from renyinp.experts.floors import CHANCE_OF_A_FLOOR, HEADS_BELOW_0, perhaps_floored, tolerances_of_the_floor
+from renyinp.experts.interface import Belief, Claim, Doubt, Draws, Expert, Marginals
 from renyinp.observations.observations import Observations
 from renyinp.observations.splits import Split
 
@@ -46,18 +46,43 @@ class Prediction:
     """Each row's floors and ceilings, as [2, rows, latents], where they aren't just those of the units."""
     is_answered: np.ndarray
     """As [rows, outputs]."""
+    tolerances: np.ndarray
+    """How much of a belief may lie below its floor before that is doubted, as [rows, latents]. It is ∞ if never."""
+    names: tuple[str, ...]
+    """Of the outputs."""
 
     @property
     def rows(self) -> np.ndarray:
         return self.belief.rows
 
     def marginals(self, particles: int | None, seed: int) -> Iterator[Piece]:
-        for at, likelihood, doubts in self.belief.marginals(particles, seed):
-            yield Piece(at, self.units.predictive(likelihood, torch.from_numpy(self.x[at]), self.warp(at)), doubts)
+        for (at, likelihood, doubts), warp in self.latent_marginals(particles, seed):
+            yield Piece(at, self.units.predictive(likelihood, torch.from_numpy(self.x[at]), warp), doubts)
+
+    def latent_marginals(self, particles: int | None, seed: int) -> Iterator[tuple[Marginals, Warp | None]]:
+        """Each piece with the warp to read it by. A guessed floor that is in doubt holds only with some chance."""
+        for piece in self.belief.marginals(particles, seed):
+            warp = self.warp(piece.at)
+            if warp is not None and (self.tolerances[piece.at] < 1).any():
+                floor = warp.standardise(warp.floor)
+                is_in_doubt = Predictive(piece.likelihood).cdf(floor) > torch.from_numpy(self.tolerances[piece.at])
+                if is_in_doubt.any():
+                    doubts = (Doubt(HEADS_BELOW_0, self.names[at]) for at in np.flatnonzero(is_in_doubt.any(0)))
+                    likelihood = perhaps_floored(piece.likelihood, floor.where(is_in_doubt, torch.nan))
+                    piece = Marginals(piece.at, likelihood, (*piece.doubts, *doubts))
+                    warp = warp._replace(floor=warp.floor.where(~is_in_doubt, -torch.inf))
+            yield piece, warp
 
     def paths(self, draws: Draws) -> np.ndarray:
         """As [paths, rows, outputs]."""
-        return self.units.observed(self.belief.paths(draws), torch.from_numpy(self.x), self.warp()).numpy()
+        paths = self.belief.paths(draws)
+        warp = self.warp()
+        if warp is not None and ((paths < warp.standardise(warp.floor)).any(0).numpy() & (self.tolerances < 1)).any():
+            floors = warp.floor.repeat(len(paths), 1, 1)
+            for piece, own in self.latent_marginals(None, draws.seed):
+                floors[round(CHANCE_OF_A_FLOOR * len(paths)) :, piece.at] = (own or warp).floor
+            warp = warp._replace(floor=floors)
+        return self.units.observed(paths, torch.from_numpy(self.x), warp).numpy()
 
     def warp(self, at: np.ndarray | slice = slice(None)) -> Warp | None:
         return None if self.ends is None else bounded(self.units, self.ends[:, at])
@@ -101,14 +126,26 @@ class Panel:
         least = least_values(observations, [claim.split for claim in route.claims])
         ends = self.ends(expert, least)
         is_answered = ~np.isnan(least) | (not expert.needs_values)
+        tolerances = self._tolerances(observations, route)
         places = np.array(route.places)
         for belief in expert.beliefs(observations, route.claims):
             own = belief.places
             own_ends = None if ends is None else ends[:, own]
-            yield Prediction(belief, expert.units, places[own], observations.x[belief.rows], own_ends, is_answered[own])
+            x = observations.x[belief.rows]
+            yield Prediction(
+                belief, expert.units, places[own], x, own_ends, is_answered[own], tolerances[own], observations.schema.y
+            )
+
+    def _tolerances(self, observations: Observations, route: Route) -> np.ndarray:
+        """As in a `Prediction`, for each claim. The floor of a count is no guess."""
+        tolerances = np.full((len(route.claims), len(route.expert.units.y.shift)), np.inf)
+        for at, output in enumerate(observations.schema.outputs):
+            if output.kind == "real" and self.assumes_a_floor(route.expert, at):
+                tolerances[:, at] = tolerances_of_the_floor(observations, [claim.split for claim in route.claims], at)
+        return tolerances
 
     def assumes_a_floor(self, expert: Expert, output: int) -> bool:
-        is_given = bool(self.bounds) and self.bounds[output][0] is not None
+        is_given = any(bounds and bounds[output][0] is not None for bounds in (self.bounds, expert.units.y.bounds))
         has_levels = bool(expert.units.links) and expert.units.links[output].has_levels
         return expert.takes_for_an_amount(output) and not is_given and not has_levels
 
@@ -136,10 +173,6 @@ class Panel:
         for expert, claims, _ in routes:
             if claims:
                 expert.warn_of_values(observations, claims)
-            for output in range(observations.y.shape[1]):
-                is_real = observations.schema.outputs[output].kind == "real"
-                if is_real and expert.needs_values and self.assumes_a_floor(expert, output):
-                    note_falling_series(observations, output, [claim.split for claim in claims])
 
 
 def bounded(units: Units, ends: np.ndarray) -> Warp:

@@ -21,25 +21,25 @@ def predictive_of(
     """As [rows, outputs]. The split's rows must be sorted."""
     routes = [route for route in checked_routes(panel, observations, [split]) if route.claims]
     pieces = [
-        (prediction, piece)
+        (prediction, piece, warp)
         for route in routes or [Route(panel.experts[-1], [Claim(split)], [0])]
         for prediction in panel.predictions(observations, route)
-        for piece in prediction.belief.marginals(particles, seed)
+        for piece, warp in prediction.latent_marginals(particles, seed)
     ]
-    rows = np.concatenate([np.zeros(0, int), *(prediction.rows[piece.at] for prediction, piece in pieces)])
+    rows = np.concatenate([np.zeros(0, int), *(prediction.rows[piece.at] for prediction, piece, _ in pieces)])
     if not pieces or len(rows) < len(split.query):
         raise InputError("this model needs at least one point to predict, and every input at each")
-    tell_of(doubt for _, piece in pieces for doubt in piece.doubts)
+    tell_of(doubt for _, piece, _ in pieces for doubt in piece.doubts)
     order = torch.from_numpy(rows.argsort())
-    likelihood = _end_to_end([piece.likelihood for _, piece in pieces]).map(lambda part: part[..., order, :])
+    likelihood = _end_to_end([piece.likelihood for _, piece, _ in pieces]).map(lambda part: part[..., order, :])
     first = pieces[0][0]
     x = torch.from_numpy(observations.x[split.query])
     if len(routes) <= 1 and first.ends is None:
         return first.units.predictive(likelihood, x)
     # Each row gets a warp of its own, since each expert has its own units.
     by_piece = [
-        [part.expand(piece.likelihood[0].shape[-2:]) for part in prediction.warp(piece.at) or prediction.units.y.warp()]
-        for prediction, piece in pieces
+        [part.expand(piece.likelihood[0].shape[-2:]) for part in warp or prediction.units.y.warp()]
+        for prediction, piece, warp in pieces
     ]
     return first.units.predictive(
         likelihood, x, Warp(*(torch.cat(parts)[order] for parts in zip(*by_piece, strict=True)))

@@ -40,6 +40,11 @@ class NeuralExpert(Expert):
     def needs_values(self) -> bool:  # type: ignore[override]
         return self.reader.network.portable and self.stand_in is None
 
+    def takes_for_an_amount(self, output: int) -> bool:
+        """A table's warp starts at the least value of training."""
+        bends = self.reader.data.units.y.bends
+        return self.needs_values or bool(bends and (bend := bends[output]) and bend.low >= 0)
+
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
         parts = [self._in_windows(observations, claim.split) for claim in claims]
         places = np.arange(len(claims)).repeat([len(each) for each in parts])

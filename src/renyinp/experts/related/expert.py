@@ -10,6 +10,7 @@ from torch import Tensor
 
 from renyinp.data.units import Units
 from renyinp.errors import notify
+from renyinp.experts.floors import heads_below_0
 from renyinp.experts.interface import Belief, Claim, Draws, Expert, Marginals
 from renyinp.experts.related.ladders import SCORES, Ladder, ladder_of, mixture_of, moved
 from renyinp.experts.related.layout import Layout
@@ -39,7 +40,11 @@ class Blending(Expert):
         claim = self.filters.claims(observations, split)
         layout = self.process.layout
         if len(claim.split.query) and abs(claim.found.lattice.step.length / layout.step - 1) <= TOLERANCE:
-            return claim if _has_its_holidays(layout, observations) else Claim.to_none_of(split)
+            # The process reads an amount as a logarithm, which can't follow it through 0.
+            falls = any(
+                heads_below_0(observations, split.context, split.query, at) for at in range(len(layout.outputs))
+            )
+            return claim if _has_its_holidays(layout, observations) and not falls else Claim.to_none_of(split)
         return Claim.to_none_of(split)
 
     def informed(self, observations: Observations, claims: Sequence[Claim]) -> Expert:

@@ -139,8 +139,9 @@ class RelatedProcess:
         of_training = torch.tensor([(squash.low, squash.high) for squash in self.layout.outputs]).T
         values = torch.cat([context.y, torch.cat([level - doubt, level + doubt], 1).clamp(*of_training)], 1)
         is_used = torch.cat([context.mask, known < LEAST_HISTORY, known < LEAST_HISTORY], 1)
-        values = np.where(is_used, values, self.layout.zeros)
-        return np.stack([values.min(1).clip(max=self.layout.zeros), values.max(1).clip(self.layout.zeros)])
+        zeros = self.layout.zeros
+        used = np.where(is_used, values, zeros)
+        return np.stack([used.min(1).clip(max=zeros), used.max(1).clip(zeros)])
 
     def _noise(self, tasks: int) -> Tensor:
         """Every series has the same particles, so that its answer doesn't depend on the others."""
