@@ -8,11 +8,11 @@ import pandas as pd
 from renyinp.typos.witnesses import Circumstances
 
 _LEAST_WHOLE_SALES = 3
-_LEAST_WHOLE = 10
-"""Nine in ten of the other values must be at least this, if they are whole numbers."""
+_LEAST_MISSED = 20
+"""Whole sales can be 0 by chance, so a run must have missed this many at the pace of a poor step."""
 _LEAST_SALES = 6
 _LEAST_SHARE = 0.25
-"""Otherwise they must be at least this share of their median."""
+"""Of other amounts, nine in ten must be at least this share of their median."""
 _LEAST_BEFORE_A_LAUNCH = 3
 _LEAST_RUN = 2
 _VALUES_A_RUN = 25
@@ -40,9 +40,9 @@ def idle_zeros(values: np.ndarray, circumstances: Circumstances) -> Idle:
     has_zeros = np.bincount(series, values == 0)[series] >= _LEAST_RUN
     known = np.flatnonzero(has_zeros & ~np.isnan(values))
     for places in pd.Series(known).groupby(series[known]).indices.values():
-        if _stay_clear_of_0(values[rows := known[places]]):
+        if np.isfinite(shortest := _shortest_idle_run(values[rows := known[places]])):
             for run in _idle_runs(values, circumstances, rows):
-                (found.going_on if run[-1] == rows[-1] else found.ended)[run] = True
+                (found.going_on if run[-1] == rows[-1] else found.ended)[run] = len(run) >= shortest
     return found
 
 
@@ -63,14 +63,15 @@ def _idle_runs(values: np.ndarray, circumstances: Circumstances, rows: np.ndarra
     return idle
 
 
-def _stay_clear_of_0(values: np.ndarray) -> bool:
+def _shortest_idle_run(values: np.ndarray) -> float:
+    """The fewest zeros in a row that chance can't explain. It is infinite for amounts that often come near 0."""
     sales = values[values > 0]
     if len(sales) < _LEAST_WHOLE_SALES or values.min() < 0:
-        return False
+        return np.inf
     low, median = np.quantile(sales, [0.1, 0.5])
     if (sales % 1).any():
-        return bool(len(sales) >= _LEAST_SALES and low >= _LEAST_SHARE * median)
-    return bool(low >= _LEAST_WHOLE)
+        return _LEAST_RUN if len(sales) >= _LEAST_SALES and low >= _LEAST_SHARE * median else np.inf
+    return float(_LEAST_MISSED / low)
 
 
 def _is_real(values: np.ndarray, circumstances: Circumstances, run: np.ndarray, rows: np.ndarray) -> bool:
