@@ -7,7 +7,7 @@ import numpy as np
 SCALES = 2
 PLAIN, LOGARITHM = range(SCALES)
 _FARTHEST_ZERO = 2
-"""In ranges of a series. A 0 that lies further off, as that of kelvin does, is taken to lie here."""
+"""In ranges below a series. A 0 that lies further off, as kelvin's does, or that is no floor, is taken to lie here."""
 
 
 class BothScales(NamedTuple):
@@ -19,7 +19,7 @@ class BothScales(NamedTuple):
     """The value from which a series' size is measured."""
     never_negative: np.ndarray
     has_logarithm: np.ndarray
-    """Those that never pass their `zero` do. For the others, the second scale is not used."""
+    """Only a constant that may be negative has none, and then the second scale is not used."""
     shift: np.ndarray
     unit: np.ndarray
     is_constant: np.ndarray
@@ -32,9 +32,9 @@ def on_both_scales(y: np.ndarray, usual_lead: np.ndarray, may_be_negative: np.nd
     never_negative = (least >= 0) & ~may_be_negative
     is_constant = least == most
     reach = _FARTHEST_ZERO * (most - least)
-    is_far_from_0 = ((least > reach) | (most < -reach)) & ~is_constant
-    zero = np.where(is_far_from_0, least - reach, 0)
-    has_logarithm = never_negative | is_far_from_0
+    is_0_moved = (~never_negative | (least > reach)) & ~is_constant
+    zero = np.where(is_0_moved, least - reach, 0)
+    has_logarithm = never_negative | is_0_moved
     typical = np.nansum(y, 1) / (y > 0).sum(1).clip(1)
     offset = np.where(least > zero, 0, np.where(typical > 0, 0.1 * typical, 1))
     # In a season's trough, a small change is a large share. This keeps it from moving the peaks by as much.
