@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -19,7 +20,9 @@ from renyinp.experts.smoothing.both_ways import Interpolation
 from renyinp.experts.smoothing.counts import CountForecast, are_small_counts
 from renyinp.experts.smoothing.doubts import note_new_inputs
 from renyinp.experts.smoothing.forecasts import Forecast, Question, in_batches
+from renyinp.experts.smoothing.histories import History
 from renyinp.experts.smoothing.network import Forecaster
+from renyinp.experts.smoothing.peaks import shared_peaks
 from renyinp.experts.smoothing.questions import history_of, question_of, question_within, rows_ahead, rows_within
 from renyinp.experts.smoothing.shared_effects import LEAST_SERIES, Amounts, SharedEffects
 from renyinp.observations.notes import note_flat_series
@@ -29,6 +32,7 @@ from renyinp.observations.timelines import LEAST_HISTORY, MAX_HISTORY, Timeline,
 
 _SPLITS_AT_ONCE = 2048
 _MOST_TO_POOL = 200
+_MOST_FOR_PEAKS = 50
 _LEAST_TO_SMOOTH = 12
 _MOST_FOR_THE_NETWORK = 256
 
@@ -99,24 +103,34 @@ class Forecasting(_Filters):
     """A series that ends before this place on the axis is left to an expert that was trained on what came next."""
     effects: dict[tuple[int, int], SharedEffects | None] = field(default_factory=dict, kw_only=True)
     """By origin and output."""
+    peaks: dict[tuple[int, int, float], pd.Series | None] = field(default_factory=dict, kw_only=True)
+    """By origin, output and the length of the season."""
 
     def informed(self, observations: Observations, claims: Sequence[Claim]) -> "Forecasting":
         """Where a series is split more than once at an origin, one split's context would give another's answer."""
         by_origin = defaultdict(list)
-        for claim in claims if observations.x.shape[1] > 1 else ():
+        for claim in claims:
             by_origin[claim.split.origin].append(claim)
         effects = {}
+        peaks = {}
         for origin, together in by_origin.items():
             if LEAST_SERIES <= len(together) == len({claim.split.series for claim in together}):
-                timelines = [claim.found for claim in together[:: -(-len(together) // _MOST_TO_POOL)]]
+                timelines = [claim.found for claim in together]
                 for output in range(observations.y.shape[1]):
-                    effects[origin, output] = SharedEffects.of(
-                        _amounts(observations, each, output) for each in timelines
-                    )
-        return replace(self, effects=effects)
+                    if observations.x.shape[1] > 1:
+                        amounts = (_amounts(observations, each, output) for each in _some(timelines, _MOST_TO_POOL))
+                        effects[origin, output] = SharedEffects.of(amounts)
+                    for season, found in (
+                        () if self.may_be_negative[output] else _peaks(observations, timelines, output)
+                    ):
+                        peaks[origin, output, season] = found
+        return replace(self, effects=effects, peaks=peaks)
 
     def _shared(self, question: Question, split: Split, output: int) -> Question:
-        return question._replace(history=question.history._replace(shared=self.effects.get((split.origin, output))))
+        history = question.history
+        peaks = self.peaks.get((split.origin, output, history.unconfirmed)) if _is_an_amount(history) else None
+        shared = self.effects.get((split.origin, output))
+        return question._replace(history=history._replace(shared=shared, shared_peaks=peaks))
 
     def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
         super().warn_of_inputs(observations, claims)
@@ -171,6 +185,28 @@ class Smoothing(_Filters):
 
     def _in_batches(self, questions: Sequence[Question]) -> Iterator[list[int]]:
         return in_batches(questions, Interpolation.MOST_STEPS)
+
+
+def _some(timelines: Sequence[Timeline], most: int) -> Sequence[Timeline]:
+    return timelines[:: max(1, -(-len(timelines) // most))]
+
+
+def _is_an_amount(history: History) -> bool:
+    return bool(np.nanmin(history.y) >= 0 and np.nanmax(history.y) > 0)
+
+
+def _peaks(
+    observations: Observations, timelines: Sequence[Timeline], output: int
+) -> Iterator[tuple[float, pd.Series | None]]:
+    """The season that the youngest series of each step can't confirm, with the peaks that its peers show."""
+    by_step = defaultdict(list)
+    for timeline in sorted(timelines, key=lambda each: np.ptp(each.lattice.places)):
+        by_step[timeline.lattice.step.length].append(timeline)
+    for peers in by_step.values():
+        if season := history_of(observations, peers[0], output).unconfirmed:
+            seasoned = [each for each in peers if np.ptp(each.lattice.places) > season / 2]
+            histories = (history_of(observations, each, output) for each in _some(seasoned, _MOST_FOR_PEAKS))
+            yield season, shared_peaks(list(filter(_is_an_amount, histories)), season)
 
 
 def _amounts(observations: Observations, timeline: Timeline, output: int) -> Amounts:

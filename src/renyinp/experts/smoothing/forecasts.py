@@ -15,6 +15,7 @@ from renyinp.experts.smoothing.filtering import Filtering
 from renyinp.experts.smoothing.histories import History
 from renyinp.experts.smoothing.network import Forecaster
 from renyinp.experts.smoothing.paths import at_scores, normal_scores
+from renyinp.experts.smoothing.peaks import doubts_of_own_peaks, without_shared_peaks
 from renyinp.experts.smoothing.scales import PLAIN
 
 MAX_LEAD = 10_000
@@ -64,14 +65,17 @@ class Forecast:
         self._shares = torch.from_numpy(leads % 1)
         whole = np.hstack([np.floor(leads), np.ceil(leads)]) if self._shares.any() else leads
 
-        histories = [question.history for question in questions]
+        histories, lifts, doubts_of_lifts = zip(
+            *map(without_shared_peaks, (question.history for question in questions), whole), strict=True
+        )
         self._filtering = Filtering(histories, whole.astype(np.int64), [question.inputs for question in questions])
         self._candidates = candidates_of(self._filtering)
         standardised, self._consensus = network(self._candidates)
-        means, stds, log_weights = _with_doubts(standardised, self._filtering).map(self._at_leads)
+        doubts = doubts_of_own_peaks(self._filtering, histories), np.array(doubts_of_lifts)
+        means, stds, log_weights = _with_doubts(standardised, self._filtering, *doubts).map(self._at_leads)
 
         scales = self._filtering.scales
-        factors = self._at_leads(torch.from_numpy(self._filtering.factors))
+        factors = self._at_leads(torch.from_numpy(self._filtering.factors * np.array(lifts)))
         shift, unit = (
             factors * torch.from_numpy(part[:, PLAIN].repeat(counts)) for part in (scales.shift, scales.unit)
         )
@@ -88,11 +92,10 @@ class Forecast:
         return values[..., :count].lerp(values[..., -count:], self._shares.to(values.dtype))[..., self._is_real]
 
 
-def _with_doubts(mixture: Mixture, filtering: Filtering) -> Mixture:
-    """Wider, where an input lies outside its range in the past."""
-    if not filtering.doubts.any() and not filtering.doubts_of_factors.any():
-        return mixture
+def _with_doubts(mixture: Mixture, filtering: Filtering, of_own_peaks: np.ndarray, of_lifts: np.ndarray) -> Mixture:
+    """The mixture, widened where an input lies outside its range in the past, or a peak has been seen only once."""
     scales = filtering.scales
     amounts = mixture.means + torch.from_numpy(scales.shift[:, :1] / scales.unit[:, :1])
-    doubts = torch.from_numpy(filtering.doubts) + torch.from_numpy(filtering.doubts_of_factors) * amounts.abs()
-    return mixture._replace(stds=mixture.stds.hypot(doubts.float()))
+    added = torch.from_numpy(np.hypot(filtering.doubts, of_own_peaks))
+    shares = torch.from_numpy(np.hypot(filtering.doubts_of_factors, of_lifts))
+    return mixture._replace(stds=mixture.stds.hypot((added + shares * amounts.abs()).float()))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from renyinp.experts.smoothing.shared_effects import SharedEffects
 from renyinp.observations.steps import DAYS_A_YEAR
@@ -27,6 +28,10 @@ class History(NamedTuple):
     holidays: int = 0
     """How many of the last inputs are the flags of holidays."""
     shared: SharedEffects | None = None
+    unconfirmed: float = 0.0
+    """The length in steps of the calendar's shortest season that the history hasn't been through twice, or 0."""
+    shared_peaks: pd.Series | None = None
+    """What that season has added to the logarithms of the table's series, by the number of the step."""
 
 
 class Histories(NamedTuple):

@@ -4,7 +4,13 @@ import numpy as np
 
 from renyinp.experts.smoothing.forecasts import MAX_LEAD, Question
 from renyinp.experts.smoothing.histories import History
-from renyinp.experts.smoothing.seasons import calendar_periods, periods_beside, periods_in, periods_of_years
+from renyinp.experts.smoothing.seasons import (
+    LEAST_CYCLES,
+    calendar_periods,
+    periods_beside,
+    periods_in,
+    periods_of_years,
+)
 from renyinp.observations.lattice import TOLERANCE
 from renyinp.observations.observations import Observations
 from renyinp.observations.timelines import Timeline
@@ -38,13 +44,14 @@ def history_of(observations: Observations, timeline: Timeline, output: int, may_
     step = timeline.lattice.step.length
     last = observations.axis[rows[-1]]
     is_number = observations.schema.inputs[observations.schema.along].kind == "number"
-    suggested = periods_of_years(step, last, len(y)) if is_number else calendar_periods(step, len(y))
+    calendar = periods_of_years(step, last) if is_number else calendar_periods(step)
+    suggested = tuple(period for period in calendar if period <= len(y) / LEAST_CYCLES)
+    unconfirmed = min((period for period in calendar if len(y) < 2 * period), default=0.0)
     periods = periods_in(y) if is_number and not suggested else periods_beside(y, suggested)
     # A quarter of a step keeps the first and the last days of months from rounding either way.
     origin = int(np.floor(last / step + 0.25))
-    return History(
-        y, periods, origin, inputs, may_be_negative, observations.holidays.count if observations.holidays else 0
-    )
+    holidays = observations.holidays.count if observations.holidays else 0
+    return History(y, periods, origin, inputs, may_be_negative, holidays, unconfirmed=unconfirmed)
 
 
 def _rounded(observations: Observations, steps: np.ndarray) -> np.ndarray:

@@ -22,21 +22,21 @@ _DRIFTING_SHARE = 0.4
 """Or it repeats more often, with a length that varies by up to this share, and holds more of the variance."""
 
 
-def calendar_periods(step: float, length: int) -> tuple[float, ...]:
-    """The shortest of a day, a week and a year that `length` steps of so many seconds show often enough.
+def calendar_periods(step: float) -> tuple[float, ...]:
+    """The shortest of a day, a week and a year, in steps of so many seconds.
 
-    >>> calendar_periods(3600, 1000), calendar_periods(3600, 100)
-    ((24.0, 168.0), (24.0,))
+    >>> calendar_periods(3600)
+    (24.0, 168.0)
     """
     periods = [round(days * DAY / step, 6) for days in (1, 7, DAYS_A_YEAR)]
-    return tuple(period for period in periods if 2 <= period <= length / LEAST_CYCLES)[:MAX_SEASONS]
+    return tuple(period for period in periods if period >= 2)[:MAX_SEASONS]
 
 
-def periods_of_years(step: float, last: float, length: int) -> tuple[float, ...]:
+def periods_of_years(step: float, last: float) -> tuple[float, ...]:
     """Numbers such as 2024.083 are years, and months of them."""
     period = round(1 / step)
     is_years = are_years(np.array(last)) and period in (4, 12) and abs(period * step - 1) < 0.01
-    return (float(period),) if is_years and period <= length / LEAST_CYCLES else ()
+    return (float(period),) if is_years else ()
 
 
 def periods_beside(y: np.ndarray, suggested: tuple[float, ...]) -> tuple[float, ...]:
@@ -149,7 +149,17 @@ def _fit(values: np.ndarray, steps: np.ndarray, period: float) -> tuple[float, n
         accounts.append((left - ramp * (ramp @ left) / max(ramp @ ramp, 1), period))
 
     def gain(left: np.ndarray, parameters: float) -> float:
-        explained = np.log((values @ values) / max(left @ left, 1e-12 * (values @ values)))
+        explained = np.log(_unforeseen(values) / max(_unforeseen(left), 1e-12 * (values @ values)))
         return float((len(values) - parameters) * explained - parameters * max(3, 0.75 * np.log(len(values))))
 
     return max(((gain(*account), account[0]) for account in accounts), key=lambda fit: fit[0])
+
+
+def _unforeseen(changes: np.ndarray) -> float:
+    """The sum of squares that an AR(1) process leaves, in which each change carries on a share of the one before.
+
+    A smooth series rises and falls in long runs, and a few of those would otherwise pass for a cycle.
+    """
+    later, earlier = changes[1:], changes[:-1]
+    carried_on = np.clip(later @ earlier / max(earlier @ earlier, 1e-300), 0, 1)
+    return float(np.square(later - carried_on * earlier).sum() + (1 - carried_on**2) * changes[0] ** 2)
