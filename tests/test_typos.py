@@ -72,7 +72,7 @@ def test_codes_are_named_and_change_neither_a_forecast_nor_its_dates(model, rows
     assert renyinp.predict(model, table, **COLUMNS, horizon=7, keep_outliers=True).y_std.min() > 10
 
 
-@pytest.mark.parametrize(("row", "value"), [(65, 1000), (65, -9999), (20, 1e4)])
+@pytest.mark.parametrize(("row", "value"), [(64, 1000), (65, -9999), (20, 1e4)])
 def test_a_lone_typo_is_named_and_does_little_harm(model, row, value):
     table = shops(1)
     clean = renyinp.predict(model, table, **COLUMNS, horizon=12)
@@ -170,7 +170,7 @@ def test_a_station_that_is_always_high_is_real():
 
 def test_a_typo_is_found_among_amounts_that_come_near_0():
     wind = np.random.default_rng(0).weibull(2, 2000) * 11
-    assert left_out(with_values(wind, 1999, 500)) == [1999]
+    assert left_out(with_values(wind, 1998, 500)) == [1998]
     assert left_out(with_values(wind, [5, 90, 700], [-9, -1, -9])) == [5, 90, 700]
     assert left_out(with_values(wind.round(), [5, 90], -1)) == []
 

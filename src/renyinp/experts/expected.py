@@ -15,44 +15,16 @@ from renyinp.data.links import Link
 from renyinp.data.units import Units
 from renyinp.distributions import Gaussian, Likelihood
 from renyinp.distributions.intervals import Intervals
-from renyinp.experts.interface import Belief, Claim, Differentiable, Draws, Expert, Marginals
+from renyinp.experts.interface import Belief, Claim, Differentiable, Draws, Marginals
+from renyinp.experts.wrapper import Wrapper
 from renyinp.observations.observations import Observations
-from renyinp.observations.splits import Split
 from renyinp.streams import generator, normal
 
 _EM_STEPS = 20
 
 
 @dataclass(frozen=True)
-class Expecting(Expert):
-    inner: Expert
-    units: Units
-
-    @property
-    def needs_values(self) -> bool:  # type: ignore[override]
-        return self.inner.needs_values
-
-    @property
-    def forecasts_new_series(self) -> bool:  # type: ignore[override]
-        return self.inner.forecasts_new_series
-
-    @property
-    def travels(self) -> bool:  # type: ignore[override]
-        return self.inner.travels
-
-    @property
-    def affordable_paths(self) -> int:  # type: ignore[override]
-        return self.inner.affordable_paths
-
-    def claims(self, observations: Observations, split: Split) -> Claim:
-        return self.inner.claims(observations, split)
-
-    def informed(self, observations: Observations, claims: Sequence[Claim]) -> Expert:
-        return replace(self, inner=self.inner.informed(observations, claims))
-
-    def takes_for_an_amount(self, output: int) -> bool:
-        return self.inner.takes_for_an_amount(output)
-
+class Expecting(Wrapper):
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
         """Each split gets its own copy of its rows, so that what it hides has no part in what is expected."""
         splits = [claim.split for claim in claims]
@@ -86,12 +58,6 @@ class Expecting(Expert):
             return widened(likelihood, spreads[0]), correlation_root
 
         return belief_at
-
-    def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
-        self.inner.warn_of_inputs(observations, claims)
-
-    def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:
-        self.inner.warn_of_values(observations, claims)
 
 
 @dataclass

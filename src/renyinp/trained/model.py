@@ -23,6 +23,7 @@ from renyinp.experts.neural.expert import NeuralExpert
 from renyinp.experts.neural.pooled_baseline import Baseline, baseline_units
 from renyinp.experts.neural.reader import Reader
 from renyinp.experts.neural.reference import ReferenceGP
+from renyinp.experts.newest import Hedging
 from renyinp.experts.panel import Panel
 from renyinp.experts.related.expert import Blending, Newcomers
 from renyinp.experts.related.process import RelatedProcess
@@ -119,11 +120,12 @@ class TrainedModel(Model):
             forecasting = Forecasting(latents, may_be_negative, start, network=self.forecaster)
             simple.append(Counting(latents, may_be_negative, start, network=self.forecaster))
             if self.related is not None:
-                simple += [Blending(latents, self.related, forecasting), Newcomers(latents, self.related, start)]
-            simple.append(forecasting)
+                simple += [Hedging(Blending(latents, self.related, forecasting), latents)]
+                simple += [Newcomers(latents, self.related, start)]
+            simple.append(Hedging(forecasting, latents))
             simple += [Smoothing(latents, may_be_negative)] if self.network.portable else []
         network = NeuralExpert(self.reader, latents if self.network.portable else self.run.data.units, bool(simple))
-        simple += [network] if self.network.portable else []
+        simple += [Hedging(network, latents)] if self.network.portable else []
         experts = [Expecting(expert, outputs) if outputs.links else expert for expert in simple]
         return Panel((*experts, *([] if self.network.portable else [network])), bounds)
 

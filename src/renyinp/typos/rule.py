@@ -24,6 +24,8 @@ _CODES = np.array(
         *(32767, -32767, -32768, 65535, 2**31 - 1, -(2**31), 1e20, -1e20, 9.96921e36, -3.4028235e38),
     ]
 )
+_WHOLE_CODES = 1e5
+"""Every code from this size up is a whole number."""
 _SMALL_CODES = (-1, -9)
 _CLEAR_OF_A_SMALL_CODE = 5
 _MANY = 50
@@ -63,7 +65,9 @@ def typos_in(
         scales = [rows[~is_typo[rows]] for rows in scales]
 
     if len(wild := np.concatenate([known[:0], *(rows[_are_wild(values[rows], trained)] for rows in scales)])):
-        is_typo[wild] = ~Witnesses(values, circumstances, scales, wild, trained).bear_out(wild)
+        # No later value can contradict the newest of a series, which may be the start of a new level.
+        is_newest = np.isin(wild, [rows[-1] for rows in scales if by_series and len(rows)])
+        is_typo[wild] = ~(is_newest | Witnesses(values, circumstances, scales, wild, trained).bear_out(wild))
     return is_typo
 
 
@@ -73,9 +77,10 @@ def codes_in(values: np.ndarray, trained: Sequence[float] = ()) -> np.ndarray:
     most = np.fmax.reduce(values, initial=-np.inf)
     if least >= 0 and most < _NINES[0]:
         return np.zeros(len(values), bool)
-    # A float32 holds −99.9 only roughly, but 9998 is not 9999.
+    # A float32 holds −99.9 only roughly, but 9998 is not 9999, and −1,000,000,000.5 is not −999,999,999.
     with np.errstate(over="ignore"):
         is_code = np.isin(values.astype(np.float32), _CODES.astype(np.float32))
+    is_code &= (np.abs(values) < _WHOLE_CODES) | (values == values.round())
     is_small = np.isin(values, _SMALL_CODES) if least < 0 else is_code[:0]
     if not is_code.any() and is_small.sum() < 2:
         return is_code
