@@ -75,8 +75,15 @@ def doubts_of_own_peaks(adjusted: Adjusted, histories: Sequence[History]) -> np.
             peaks[:] = _standing_out(peaks.to_numpy())
             # Where the filters follow the season, they know the steps that they have seen twice.
             is_unknown = (season not in history.periods) | (len(values) + leads <= 2 * season)
-            doubts[at] = _REACH * is_unknown * np.abs(_a_season_before(peaks, leads, season)).max(0)
+            sizes = np.abs(_a_season_before(peaks, leads, season)).max(0)
+            doubts[at] = _REACH * is_unknown * np.sqrt(_chance_to_recur(peaks, season)) * sizes
     return doubts
+
+
+def _chance_to_recur(peaks: pd.Series, season: float) -> float:
+    """The share of the peaks' squares that the steps seen twice haven't shown to be accidents."""
+    differences = peaks - peaks.set_axis(peaks.index + round(season))
+    return max(0, 1 - (differences**2).sum() / (peaks**2).sum()) if peaks.any() else 0
 
 
 def _a_season_before(peaks: pd.Series, steps: np.ndarray, season: float) -> np.ndarray:
