@@ -67,6 +67,12 @@ def test_the_interval_reaches_the_old_level_and_the_newest_value(model, length, 
     assert found["y_q0.5"] == pytest.approx(100, abs=6)
 
 
+@pytest.mark.parametrize("zeros", [9, 35])
+def test_a_first_sale_may_be_a_launch(model, zeros):
+    found = predict(model, dated([0] * zeros + [15]), **COLUMNS, horizon=4)
+    assert found["y_q0.05"].max() == 0 and found["y_q0.95"].min() > 14
+
+
 def test_a_path_keeps_to_one_level_and_an_irregular_series_has_both_too(model):
     rng = np.random.default_rng(0)
     y = [*rng.normal(100, 3, 34), 41]

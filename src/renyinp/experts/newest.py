@@ -12,9 +12,9 @@ from renyinp.experts.interface import Belief, Claim, Doubt, Draws, Marginals
 from renyinp.experts.wrapper import Wrapper
 from renyinp.observations.observations import ONLY_SERIES, Observations
 from renyinp.observations.splits import LEFT_OUT
+from renyinp.observations.timelines import LEAST_HISTORY
 from renyinp.streams import generator, uniform
 
-_LEAST_VALUES = 12
 _LATEST = 500
 _SEASONS = (4, 7, 12, 24, 52)
 _USUAL = 0.98
@@ -94,11 +94,11 @@ def _chance_to_last(values: np.ndarray) -> float:
     >>> [round(_chance_to_last(values), 1) for values in (noise, np.append(noise, 50), np.append(noise.cumsum(), 50))]
     [0.0, 0.2, 0.8]
     """
-    if len(values) < _LEAST_VALUES:
+    if len(values) <= LEAST_HISTORY:
         return 0.0
     plain = np.diff(values)
     seasonal = (plain[season:] - plain[:-season] for season in _SEASONS if 2 * season < len(plain))
-    changes = min(plain, *seasonal, key=lambda each: each[:-1].var())
+    changes = min([plain, *seasonal], key=lambda each: each[:-1].var())
     earlier, newest = np.split(changes - changes[:-1].mean(), [-1])
     if (np.abs(earlier) < np.abs(newest)).mean() < _USUAL:
         return 0.0

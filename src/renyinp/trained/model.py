@@ -118,7 +118,7 @@ class TrainedModel(Model):
             start = -np.inf if tuning is None or tuning.start is None else tuning.start
             may_be_negative = _may_be_negative(outputs, bounds)
             forecasting = Forecasting(latents, may_be_negative, start, network=self.forecaster)
-            simple.append(Counting(latents, may_be_negative, start, network=self.forecaster))
+            simple.append(Hedging(Counting(latents, may_be_negative, start, network=self.forecaster), latents))
             if self.related is not None:
                 simple += [Hedging(Blending(latents, self.related, forecasting), latents)]
                 simple += [Newcomers(latents, self.related, start)]
