@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import renyinp
 from renyinp import InputError, Notice
 from renyinp.experts.smoothing.shared_effects import Amounts, SharedEffects
-from renyinp.observations.holidays import days_by_holiday
+from renyinp.observations.holidays import calendar_of
 from renyinp.typos import Circumstances
 from renyinp.typos.idle import idle_zeros
 
@@ -112,7 +112,7 @@ def test_other_zeros_are_real(zeros, level, is_flagged):
 def with_holidays(days=1500):
     """A shop halves on Thanksgiving, is a half busier the day after, and doubles at Easter."""
     table = dated(200 + np.random.default_rng(0).normal(0, 5, days), "D")
-    named = days_by_holiday("US")
+    named = calendar_of("US").days
     day = table.date.to_numpy("datetime64[D]").astype(int)
     thanksgiving = named["Thanksgiving Day"] if "Thanksgiving Day" in named else named["Thanksgiving"]
     factor = (
@@ -292,3 +292,17 @@ def test_a_sold_out_flag_says_that_demand_was_at_least_the_sales(command, tmp_pa
         "backtest", "pretrained", tmp_path / "t.csv", "--x", "date", "--y", "y", "--horizon", 2, "--sold-out", "empty"
     )
     assert found.status and "where the stock ran out" in found.err
+
+
+def test_the_unit_of_an_input_changes_no_forecast():
+    rng = np.random.default_rng(0)
+    price = rng.uniform(1, 2, (6, 31))
+    promo = rng.random(price.shape) < 0.3
+    sales = 100 / price**2 * 1.5**promo * rng.lognormal(0, 0.1, price.shape)
+    sales[:, -1] = np.nan
+    table = many(sales).assign(promo=promo.ravel() * 1)
+    columns = {"task": "shop", "x": ["date", "price", "promo"], "y": "y", "horizon": 1}
+    usual, tiny = (
+        renyinp.predict("pretrained", table.assign(price=price.ravel() * unit), **columns) for unit in (1, 1e-15)
+    )
+    np.testing.assert_allclose(tiny.y_mean, usual.y_mean, rtol=1e-3)

@@ -14,7 +14,7 @@ from torch import Tensor
 from renyinp.atomic import replacing
 from renyinp.errors import InputError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 """The newest that can be read. A file states the lowest version that describes it, so older releases open more."""
 _KEY = "renyinp"
 _LENGTH_BYTES = 8

@@ -18,6 +18,7 @@ from renyinp.jobs.aims import Goals
 from renyinp.observations.declarations import Declared, Kinds
 from renyinp.observations.frames import Table
 from renyinp.observations.tables import Names, as_names
+from renyinp.observations.timetable import with_holidays
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.streams import in_default_modes
 from renyinp.surveys.covariates import Covariates
@@ -169,7 +170,7 @@ def fit(
     naming = Naming(task, x, y, categories, align, declared)
     parsed = naming.read(table, spelling, settings)
     aim = None if goal is None else aim_of_a_fit(goal, parsed.observations, settings)
-    parsed = replace(parsed, observations=parsed.observations.with_holidays(holidays))
+    parsed = replace(parsed, observations=with_holidays(parsed.observations, holidays))
     fitted = fit_to_series(parsed, settings, destination)
     if aim is None:
         return fitted

@@ -103,6 +103,7 @@ def plan_horizon(table: ParsedTable, settings: FitSettings, beside_a_table_model
         start=_latest_stretch(table) if beside_a_table_model else None,
         bounds=tuple(checked_bounds(screened, settings.bounds, inherited)),
         holidays=observations.holidays.place if observations.holidays else None,
+        calendar=observations.holidays.calendar if observations.holidays else None,
         fingerprint=observations.fingerprint() + " with outliers" * settings.keep_outliers,
         after=before.fingerprint + before.after if before else "",
     )

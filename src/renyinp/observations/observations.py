@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from renyinp.data.schema import TableSchema
-from renyinp.errors import InputError, some_of
+from renyinp.errors import some_of
 from renyinp.observations.holidays import Holidays
 from renyinp.observations.lattice import Lattice, lattice_of
 from renyinp.observations.replicates import counted_rows
-from renyinp.observations.steps import DAY, Times
+from renyinp.observations.steps import Times
 from renyinp.spreadsheets.cells import first_cell
 from renyinp.spreadsheets.zones import Zones
 
@@ -112,7 +112,7 @@ class Observations:
         return _lattice_at(*(times.tobytes() for times in self.times(rows)), kind)
 
     def further_inputs(self, rows: np.ndarray) -> np.ndarray:
-        """All but the axis, with a column for each level of a category, and then the flags of any holidays."""
+        """Of one series' rows: each input but the axis, with a column for each level, and then any holidays' flags."""
         columns = [np.empty((len(rows), 0))]
         for at, kind in enumerate(self.schema.inputs):
             values = self.x[rows, at, None]
@@ -121,21 +121,12 @@ class Observations:
                 columns.append(np.where(np.isnan(values), np.nan, values == levels) if kind.levels else values)
         if self.holidays:
             counts = self.holidays.in_blank_rows | ~np.isnan(self.y[rows]).all(1, keepdims=True)
-            columns.append(counts * self.holidays.flags(self.times(rows).local))
+            columns.append(counts * self.holidays.flags(self.series[rows], self.times(rows).local))
         return np.hstack(columns)
 
     @property
     def has_further_inputs(self) -> bool:
         return self.x.shape[1] > 1 or self.holidays is not None
-
-    def with_holidays(self, place: str | None) -> "Observations":
-        if not place:
-            return self
-        if self.schema.inputs[self.schema.along].kind != "date":
-            raise InputError(f"--holidays needs dates, but column {self.schema.x[self.schema.along]!r} holds none")
-        gaps = np.diff(self.axis[self.order])[np.diff(self.series[self.order]) == 0]
-        step = float(np.median(gaps[gaps > 0])) if gaps.any() else DAY
-        return replace(self, holidays=Holidays(place.strip().upper(), step))
 
     def with_rows(self, series: np.ndarray, x: np.ndarray, y: np.ndarray | None = None) -> "Observations":
         """These rows and then some more, which are blank unless `y` is given."""

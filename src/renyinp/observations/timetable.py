@@ -1,14 +1,16 @@
 """The step of each series of a table, and the times that lie whole steps before or after its origin."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from renyinp.errors import InputError
+from renyinp.observations.holidays import HolidayCalendar, Holidays, calendar_of
 from renyinp.observations.lattice import TIMES_FOR_AN_OWN_STEP, TOLERANCE
 from renyinp.observations.observations import Observations
-from renyinp.observations.steps import SAME_DAY, Step, named_step
+from renyinp.observations.steps import DAY, SAME_DAY, Step, named_step
 from renyinp.observations.timelines import LEAST_HISTORY
 
 
@@ -157,3 +159,17 @@ class Timetable:
         times = usual.among(self.observations.times(rows))
         is_on_it = not usual.is_closed(times).any() and not (usual.count(times[-1], times) % 1).any()
         return usual if is_on_it and (usual.closed or usual.calendar) else own
+
+
+def with_holidays(
+    observations: Observations, place: str | None, calendar: HolidayCalendar | None = None
+) -> Observations:
+    """The observations, with a place's holidays on each series' own step. A calendar that they have for it stays."""
+    place = (place or "").strip().upper()
+    if not place or (observations.holidays and observations.holidays.place == place):
+        return observations
+    schema = observations.schema
+    if schema.inputs[schema.along].kind != "date":
+        raise InputError(f"--holidays needs dates, but column {schema.x[schema.along]!r} holds none")
+    steps = [step or Step(DAY) for step in Timetable(observations).steps]
+    return replace(observations, holidays=Holidays(place, calendar or calendar_of(place), steps))

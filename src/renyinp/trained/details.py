@@ -3,6 +3,7 @@
 from renyinp.data.schema import TableSchema
 from renyinp.data.units import Bounds
 from renyinp.factors.space import Space
+from renyinp.observations.holidays import HolidayCalendar
 from renyinp.records import Record
 from renyinp.spreadsheets.spelling import Habits
 
@@ -21,6 +22,8 @@ class ForecasterTuning(Record):
     """Beside a table model: a series that ends before this place is left to that."""
     bounds: tuple[Bounds, ...] = ()
     holidays: str | None = None
+    calendar: HolidayCalendar | None = None
+    """The days of those holidays. Files before format 5 have none."""
     fingerprint: str
     """That of its table."""
     after: str = ""

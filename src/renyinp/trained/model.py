@@ -45,6 +45,7 @@ FORECASTER_PREFIX = "forecaster."
 RELATED_PREFIX = "related."
 _FITTED_VERSION = 2
 _LATENT_GP_VERSION = 4
+_CALENDAR_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,10 @@ class TrainedModel(Model):
         version = _FITTED_VERSION if needs_details else 1
         if self.run.model.name == TABLE_MODEL or self.related is not None or self.details.space is not None:
             version = _LATENT_GP_VERSION
+        if self.details.tuning is not None and self.details.tuning.calendar is not None:
+            version = _CALENDAR_VERSION
+        elif self.details.tuning is not None:
+            del header["details"]["tuning"]["calendar"]
         if self.related is not None:
             header["related"] = {"run": self.related.run.model_dump(mode="json"), "blend": dict(self.related.blend)}
             tensors |= self.related.network.state_dict(prefix=RELATED_PREFIX)

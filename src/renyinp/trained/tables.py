@@ -8,7 +8,9 @@ from renyinp.data.schema import UNNAMED_SERIES, TableSchema
 from renyinp.errors import InputError, counted, notify
 from renyinp.observations.declarations import Declared
 from renyinp.observations.frames import Table
+from renyinp.observations.holidays import calendar_of
 from renyinp.observations.tables import Names, ParsedTable, as_names, named_columns, read_known_table, read_new_table
+from renyinp.observations.timetable import with_holidays
 from renyinp.spreadsheets.cells import column_key
 from renyinp.spreadsheets.spelling import Spelling
 from renyinp.trained.model import TrainedModel
@@ -34,10 +36,15 @@ def read_table_for(
         parsed = read_known_table(table, schema, spelling, model.details.varying_inputs)
     else:
         parsed = _read_for_a_portable_model(model, table, task, x, y, spelling, declared or Declared())
-    tuning = model.details.tuning
-    observations = parsed.observations.with_holidays(holidays or (tuning.holidays if tuning else None))
-    if model.related and observations.holidays and observations.holidays.place != model.related.layout.holidays:
-        notify("the model was not fitted with these --holidays, so it forecasts without its neural process")
+    observations = parsed.observations
+    if (tuning := model.details.tuning) and tuning.holidays:
+        calendar = tuning.calendar or calendar_of(tuning.holidays, joins_days_in_lieu=model.related is None)
+        observations = with_holidays(observations, tuning.holidays, calendar)
+    observations = with_holidays(observations, holidays)
+    if model.related and (given := observations.holidays):
+        layout = model.related.layout
+        if (given.place, given.count) != (layout.holidays, layout.flags):
+            notify("the model was not fitted with these holidays, so it forecasts without its neural process")
     is_one_series = not observations.schema.series_columns and model.own_rows is None
     if is_one_series and 2 * len(np.unique(observations.x, axis=0)) <= len(observations.x):
         notify(f"column {observations.schema.x[0]!r} repeats its values; if these are several series, give --task")

@@ -17,6 +17,17 @@ def note_new_inputs(observations: Observations, claims: Sequence[Claim]) -> None
     for at in range(observations.x.shape[1]):
         if at != observations.schema.along:
             _note_new_values(observations, claims, at)
+    note_unknown_holidays(observations, claims)
+
+
+def note_unknown_holidays(observations: Observations, claims: Sequence[Claim]) -> None:
+    if (holidays := observations.holidays) and claims:
+        rows = np.concatenate([part for split, _ in claims for part in (split.context[:1], split.query)])
+        years = 1970 + observations.times(rows).local.astype("datetime64[s]").astype("datetime64[Y]").astype(int)
+        first, last = holidays.calendar.years
+        if years.min() < first or years.max() > last:
+            known = f"the holidays of {holidays.place} are known in full only from {first} to {last}"
+            notify(f"{known}, so one in another year may be taken for an ordinary day")
 
 
 def _note_new_values(observations: Observations, claims: Sequence[Claim], at: int) -> None:

@@ -44,7 +44,8 @@ class SharedEffects(NamedTuple):
         if len(changes) < LEAST_SERIES:
             return None
         products = np.sum([each.T @ each / (np.mean(each[:, 0] ** 2) + 1e-6) for each in changes], 0)
-        covariance = np.linalg.pinv(products[1:, 1:], rcond=1e-10, hermitian=True)
+        units = np.sqrt(np.outer(products.diagonal()[1:], products.diagonal()[1:])) + 1e-300
+        covariance = np.linalg.pinv(products[1:, 1:] / units, rcond=1e-10, hermitian=True) * (units > 1e-300) / units
         weights = covariance @ products[1:, 0]
         # An effect that chance could explain is shrunk to nothing.
         squared_scores = weights**2 / (_ROWS_A_CHANGE * covariance.diagonal() + 1e-300)
