@@ -210,8 +210,6 @@ def test_the_level_of_a_series_that_is_far_from_0_changes_little():
 
 def test_a_fall_towards_0_is_named_and_passes_it_if_it_may(command, model, tmp_path):
     table = dated(np.arange(310, 10, -10))
-    with pytest.warns(Notice, match="stops at 0; if it can go lower, give --bounds :"):
-        assert predict(model, table, **COLUMNS, horizon=12)["y_q0.05"].min() == 0
     with pytest.warns(Notice, match="stops at 0"):
         predict(model, shops(1), **COLUMNS, horizon=2, below=0)
     table.to_csv(tmp_path / "balance.csv", index=False)

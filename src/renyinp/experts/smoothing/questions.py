@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from renyinp.experts.floors import heads_below_0
 from renyinp.experts.smoothing.forecasts import MAX_LEAD, Question
 from renyinp.experts.smoothing.histories import History
 from renyinp.experts.smoothing.seasons import (
@@ -70,6 +71,7 @@ def question_of(
     if (given := observations.further_inputs(rows)).size:
         inputs = np.full((int(np.ceil(leads.max())), given.shape[1]), np.nan)
         inputs[leads.round().astype(int) - 1] = given
+    may_be_negative = may_be_negative or heads_below_0(observations, timeline.rows, rows, output)
     return Question(history_of(observations, timeline, output, may_be_negative), leads, inputs)
 
 
