@@ -54,7 +54,7 @@ class Hedging(Wrapper):
         leaps = np.zeros(is_suspect.shape)
         tests = {
             place: self._without_the_newest(observations, claims[place], claims[place].split.context[-1:])
-            for place in np.flatnonzero(is_suspect.any(1))
+            for place in np.flatnonzero(is_suspect.any(1)).tolist()
         }
         asked = np.array([place for place, test in tests.items() if len(test.split.query)])
         for belief in self.inner.beliefs(observations, [tests[place] for place in asked]) if len(asked) else ():
@@ -79,7 +79,7 @@ class Hedging(Wrapper):
 
 
 def _chances_of_a_new_level(observations: Observations, claim: Claim) -> list[float]:
-    """For each output, 0 unless its newest change is unusual. Anomalies are judged with their own care for typos."""
+    """A chance is 0 unless its output's newest change is unusual. `anomalies` sets its own typos aside."""
     y = observations.y[claim.split.context[-_LATEST:]]
     is_judged = claim.split.kind != LEFT_OUT
     return [_chance_to_last(values[~np.isnan(values)]) if is_judged else 0.0 for values in y.T]

@@ -128,7 +128,8 @@ class Forecasting(_Filters):
 
     def _shared(self, question: Question, split: Split, output: int) -> Question:
         history = question.history
-        peaks = self.peaks.get((split.origin, output, history.unconfirmed)) if _is_an_amount(history) else None
+        peaks = self.peaks.get((split.origin, output, history.unconfirmed))
+        peaks = peaks if peaks is not None and _is_an_amount(history) else None
         shared = self.effects.get((split.origin, output))
         return question._replace(history=history._replace(shared=shared, shared_peaks=peaks))
 
@@ -192,7 +193,8 @@ def _some(timelines: Sequence[Timeline], most: int) -> Sequence[Timeline]:
 
 
 def _is_an_amount(history: History) -> bool:
-    return bool(np.nanmin(history.y) >= 0 and np.nanmax(history.y) > 0)
+    """Whether a peak can be a factor. It can't be one of a series that is negative, or often 0."""
+    return bool(np.nanmin(history.y) >= 0 and np.nanquantile(history.y, 0.25) > 0)
 
 
 def _peaks(

@@ -49,7 +49,7 @@ def shared_peaks(histories: Sequence[History], season: float) -> pd.Series | Non
 
 
 def without_shared_peaks(history: History, leads: np.ndarray) -> tuple[History, np.ndarray, np.ndarray]:
-    """Also what the peaks multiply each lead by, and the std of that as a share."""
+    """The history divided by its part in the shared peaks, their factor at each lead, and its std as a share."""
     if (peaks := history.shared_peaks) is None:
         return history, np.ones(len(leads)), np.zeros(len(leads))
     past = peaks.reindex(history.origin + np.arange(1 - len(history.y), 1), fill_value=0).to_numpy()
@@ -101,12 +101,12 @@ def _logarithms(history: History, season: float) -> np.ndarray:
     latest = slice(-int(np.ceil(2 * season)), None)
     inputs = None if history.inputs is None else history.inputs[latest]
     shorter = tuple(period for period in history.periods if period < season)
-    history = history._replace(y=history.y[latest], inputs=inputs, periods=shorter)
-    adjusted = Adjusted([history], np.ones((1, 1), int), [None if inputs is None else inputs[-1:]], False)
+    recent = history._replace(y=history.y[latest], inputs=inputs, periods=shorter)
+    adjusted = Adjusted([recent], np.ones((1, 1), int), [None if inputs is None else inputs[-1:]], False)
     scales = adjusted.scales
     standardised = _without_shorter_seasons(adjusted, 0, LOGARITHM, season)
     logs = scales.shift[0, LOGARITHM] + scales.unit[0, LOGARITHM] * standardised
-    return np.log((np.exp(logs) - scales.offset[0]).clip(_DEEPEST * scales.shift[0, PLAIN]))
+    return np.log((np.exp(logs) - scales.offset[0]).clip(_DEEPEST * np.nanmean(history.y)))
 
 
 def _without_shorter_seasons(adjusted: Adjusted, series: int, scale: int, season: float) -> np.ndarray:
