@@ -154,8 +154,9 @@ def _listed(place: str, observed: bool) -> tuple[dict[date, list[str]], list[int
     years = []
     for year in _YEARS:
         # The package warns of a year for which it lacks some holidays.
-        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as gaps:
+        with warnings.catch_warnings(record=True, action="always") as gaps:
+            warnings.simplefilter("ignore", DeprecationWarning)
             own = holidays.country_holidays(country, regions.get(region), year, False, observed, language="en_US")
         listed |= {day: [_REMARK.sub("", name) for name in own.get_list(day)] for day in own}
-        years += [year] if own and UserWarning not in [each.category for each in gaps] else []
+        years += [year] if own and not gaps else []
     return listed, years
