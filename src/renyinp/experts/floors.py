@@ -16,6 +16,7 @@ from renyinp.distributions import Likelihood, Mixture
 from renyinp.errors import notify
 from renyinp.observations.observations import Observations
 from renyinp.observations.splits import Split
+from renyinp.observations.timelines import LEAST_HISTORY
 
 CHANCE_OF_A_FLOOR = 0.6
 """Over a half, so that the median stays at 0, and low enough that a 90% interval holds most of the fall."""
@@ -28,11 +29,13 @@ _ZEROS_OF_A_FLOOR = 2
 _TOLERANCE = 0.5
 """A noisy amount often has a wide belief, but seldom a median below 0."""
 _TOLERANCE_IF_FALLING = 0.05
+_NO_DOUBT = 2.0
+"""No probability is so great."""
 HEADS_BELOW_0 = (
     "{} has never been negative but heads below 0, so the interval allows for both; "
     "give --bounds 0: if it stops at 0, or --bounds : if it can go lower"
 )
-_LEAST_VALUES = 6
+_LEAST_VALUES = 5
 _LEAST_STRETCH = 24
 """Of a longer series, so many of the latest values must fall, or a season would pass for a trend."""
 _STEADY = -0.9
@@ -62,9 +65,10 @@ def tolerances_of_the_floor(observations: Observations, splits: Sequence[Split],
     """For each split, how much of a belief may lie below 0 before the guess of a floor there is doubted."""
     contexts = [observations.y[split.context, output] for split in splits]
     zeros = {row for split, values in zip(splits, contexts, strict=True) for row in split.context[values == 0].tolist()}
-    may_be_wrong = [len(zeros) < _ZEROS_OF_A_FLOOR and (values >= 0).sum() >= _LEAST_VALUES for values in contexts]
+    has_none = [(values < 0).any() for values in contexts]
+    is_weak = [len(zeros) < _ZEROS_OF_A_FLOOR and (values >= 0).sum() >= LEAST_HISTORY for values in contexts]
     falls = [heads_below_0(observations, split.context, split.query, output) for split in splits]
-    return np.select([falls, may_be_wrong], [_TOLERANCE_IF_FALLING, _TOLERANCE], np.inf)
+    return np.select([has_none, falls, is_weak], [np.inf, _TOLERANCE_IF_FALLING, _TOLERANCE], _NO_DOUBT)
 
 
 def perhaps_floored(likelihood: Likelihood, floor: Tensor) -> Mixture:

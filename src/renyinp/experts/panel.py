@@ -1,7 +1,7 @@
 """Some experts in order. The first that claims a row answers it, and the panel reads its belief as outputs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,13 +47,18 @@ class Prediction:
     is_answered: np.ndarray
     """As [rows, outputs]."""
     tolerances: np.ndarray
-    """How much of a belief may lie below its floor before that is doubted, as [rows, latents]. It is ∞ if never."""
+    """How much of a belief may lie below a guessed floor before that is doubted, or else ∞, as [rows, latents]."""
     names: tuple[str, ...]
     """Of the outputs."""
 
     @property
     def rows(self) -> np.ndarray:
         return self.belief.rows
+
+    def to_judge(self, y: np.ndarray) -> "Prediction":
+        """For the probability of the rows' own values. One below a guessed floor must not count as impossible."""
+        is_below = np.pad(y < 0, [(0, 0), (0, self.tolerances.shape[1] - y.shape[1])])
+        return replace(self, tolerances=np.where(is_below & np.isfinite(self.tolerances), -1, self.tolerances))
 
     def marginals(self, particles: int | None, seed: int) -> Iterator[Piece]:
         for (at, likelihood, doubts), warp in self.latent_marginals(particles, seed):

@@ -31,7 +31,7 @@ def hidden_values(
 ) -> Iterator[Hidden]:
     for route in panel.routes(observations, splits):
         for prediction in panel.predictions(observations, route):
-            for at, predictive, _ in prediction.marginals(particles, seed):
+            for at, predictive, _ in prediction.to_judge(observations.y[prediction.rows]).marginals(particles, seed):
                 rows = prediction.rows[at]
                 y = torch.from_numpy(observations.y[rows])
                 mask = ~y.isnan() & torch.from_numpy(prediction.is_answered[at])
