@@ -156,7 +156,10 @@ def test_no_command_overwrites_its_input(command, tmp_path):
         (("tune", *TRAIN[1:], "--objective", "elbo"), "elbo fixes alpha"),
         (("tune", *TRAIN[1:], "--particles", "1"), "nothing to tune"),
         (("reproduce", "table3", "--budget", "smoke", "--out", "runs"), "choose from all, table1, table2, table4"),
-        (("reproduce", "all", "--budget", "huge", "--out", "runs"), "choose from smoke, quick, study, fast, fast32, paper"),
+        (
+            ("reproduce", "all", "--budget", "huge", "--out", "runs"),
+            "choose from smoke, quick, study, fast, fast32, paper",
+        ),
         (("reproduce", "table2", "--budget", "smoke", "--only", "np", "--out", "runs"), "--only word 'np'"),
         (("results", "."), "holds no records"),
         ((*FIT, "--bounds", "5", "--out", "model"), "bounds are written as"),

@@ -61,12 +61,17 @@ def heads_below_0(observations: Observations, known: np.ndarray, asked: np.ndarr
     return False
 
 
-def tolerances_of_the_floor(observations: Observations, splits: Sequence[Split], output: int) -> np.ndarray:
-    """For each split, how much of a belief may lie below 0 before the guess of a floor there is doubted."""
+def tolerances_of_the_floor(
+    observations: Observations, splits: Sequence[Split], output: int, is_trained: bool
+) -> np.ndarray:
+    """For each split, how much of a belief may lie below 0 before the guess of a floor there is doubted.
+
+    Where an expert `is_trained` on the output, a few values can't speak against what all its series have shown.
+    """
     contexts = [observations.y[split.context, output] for split in splits]
     zeros = {row for split, values in zip(splits, contexts, strict=True) for row in split.context[values == 0].tolist()}
     has_none = [(values < 0).any() for values in contexts]
-    is_weak = [len(zeros) < _ZEROS_OF_A_FLOOR and (values >= 0).sum() >= LEAST_HISTORY for values in contexts]
+    is_weak = [len(zeros) < _ZEROS_OF_A_FLOOR and not (is_trained and len(each) < LEAST_HISTORY) for each in contexts]
     falls = [heads_below_0(observations, split.context, split.query, output) for split in splits]
     return np.select([has_none, falls, is_weak], [np.inf, _TOLERANCE_IF_FALLING, _TOLERANCE], _NO_DOUBT)
 

@@ -143,10 +143,11 @@ class Panel:
 
     def _tolerances(self, observations: Observations, route: Route) -> np.ndarray:
         """As in a `Prediction`, for each claim. The floor of a count is no guess."""
-        tolerances = np.full((len(route.claims), len(route.expert.units.y.shift)), np.inf)
+        splits = [claim.split for claim in route.claims]
+        tolerances = np.full((len(splits), len(route.expert.units.y.shift)), np.inf)
         for at, output in enumerate(observations.schema.outputs):
             if output.kind == "real" and self.assumes_a_floor(route.expert, at):
-                tolerances[:, at] = tolerances_of_the_floor(observations, [claim.split for claim in route.claims], at)
+                tolerances[:, at] = tolerances_of_the_floor(observations, splits, at, not route.expert.needs_values)
         return tolerances
 
     def assumes_a_floor(self, expert: Expert, output: int) -> bool:

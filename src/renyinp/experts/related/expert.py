@@ -15,6 +15,7 @@ from renyinp.experts.interface import Belief, Claim, Draws, Expert, Marginals
 from renyinp.experts.related.ladders import SCORES, Ladder, ladder_of, mixture_of, moved
 from renyinp.experts.related.layout import Layout
 from renyinp.experts.related.process import RelatedProcess, least_known
+from renyinp.experts.smoothing.doubts import note_unknown_holidays
 from renyinp.experts.smoothing.expert import Forecasting
 from renyinp.observations.lattice import TOLERANCE
 from renyinp.observations.observations import Observations
@@ -39,13 +40,11 @@ class Blending(Expert):
     def claims(self, observations: Observations, split: Split) -> Claim:
         claim = self.filters.claims(observations, split)
         layout = self.process.layout
-        if len(claim.split.query) and abs(claim.found.lattice.step.length / layout.step - 1) <= TOLERANCE:
-            # The process reads an amount as a logarithm, which can't follow it through 0.
-            falls = any(
-                heads_below_0(observations, split.context, split.query, at) for at in range(len(layout.outputs))
-            )
-            return claim if _has_its_holidays(layout, observations) and not falls else Claim.to_none_of(split)
-        return Claim.to_none_of(split)
+        if not len(claim.split.query) or abs(claim.found.lattice.step.length / layout.step - 1) > TOLERANCE:
+            return Claim.to_none_of(split)
+        # The process reads an amount as a logarithm, which can't follow it through 0.
+        falls = any(heads_below_0(observations, split.context, split.query, at) for at in range(len(layout.outputs)))
+        return claim if _has_its_holidays(layout, observations) and not falls else Claim.to_none_of(split)
 
     def informed(self, observations: Observations, claims: Sequence[Claim]) -> Expert:
         return replace(self, filters=self.filters.informed(observations, claims))
@@ -97,6 +96,7 @@ class Newcomers(Expert):
         return self.process.layout.are_amounts[output]
 
     def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
+        note_unknown_holidays(observations, claims)
         layout = self.process.layout
         splits = [claim.split for claim in claims]
         if novel := [split.series for split in splits if layout.novelty(observations, split.query).any()]:

@@ -27,6 +27,8 @@ _FURTHEST = 0.5
 """In stds. An input counts as no further than this outside the range of training."""
 _HEADROOM = 4
 """In the usual stds within a series: how far its peers suggest that it may pass its own range."""
+_MOST_HEADROOM = 2
+"""In powers of e, since zeros inflate the stds of a sparse table."""
 _LEAST_REACH = 128
 _LONGEST_FOLLOWED = 360
 """A context holds four cycles of a season of up to this many steps."""
@@ -66,7 +68,8 @@ class Squash(Record):
 
         The way back is exponential only where a series has been, with some headroom. Beyond that it flattens.
         """
-        within = values.clip(least - _HEADROOM, most + _HEADROOM)
+        headroom = min(_HEADROOM, _MOST_HEADROOM / self.scale)
+        within = values.clip(least - headroom, most + headroom)
         bent = within * self.scale + self.shift
         excess = (values - within) * self.scale
         return self.softness * (np.sinh(bent) + np.cosh(bent) * np.arcsinh(excess)), np.abs(excess)
