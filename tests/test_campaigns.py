@@ -212,6 +212,18 @@ def test_a_ligand_beyond_the_known_ones_may_beat_them_all_and_one_run_shows_it(m
         assert truth - 10 < low < truth < high < truth + 10
 
 
+def test_a_campaign_unlike_the_earlier_ones_is_led_by_its_own_runs(model):
+    """Its yield falls with the heat, whatever the ligand. Its purity is as usual."""
+    every = campaign(40).assign(**{"yield": lambda runs: 120 - 1.2 * runs.heat})
+    runs = every.iloc[[2, 5, 4, 11, 0]]
+    with pytest.warns(Notice, match="unlike the earlier campaigns"):
+        chosen = suggested(model, runs, candidates=every[FACTORS], count=7)
+    chosen = chosen.merge(every, on=FACTORS, suffixes=("_blank", ""))
+    assert chosen.heat[:2].tolist() == [40, 40]
+    assert chosen["yield"].between(chosen["yield_q0.05"], chosen["yield_q0.95"]).all()
+    assert (chosen["purity_q0.95"] - chosen["purity_q0.05"]).max() < 2
+
+
 def test_a_lone_campaign_allows_for_a_trend_beyond_its_ligands():
     cones = {f"L{cone}": cone for cone in (110, 125, 140, 155, 170, 210)}
     runs = pd.DataFrame(itertools.product(list(cones)[:-1], [40, 80]), columns=FACTORS)

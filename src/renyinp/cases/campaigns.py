@@ -20,7 +20,7 @@ from renyinp.fitting.fields import LEAST_PLACES, fit_fields, plan_fields
 from renyinp.jobs.aims import Aim
 from renyinp.jobs.columns import level_statistics, result_columns, result_frame
 from renyinp.jobs.experiments import Batch, Options, filling_runs, promising_runs, runs_worth_repeating
-from renyinp.jobs.outlook import Outlook, StandIns
+from renyinp.jobs.outlook import FreshStart, Outlook, StandIns
 from renyinp.jobs.summaries import statistics_for
 from renyinp.metrics.scores import INTERVAL
 from renyinp.observations.observations import Observations
@@ -34,6 +34,10 @@ from renyinp.trained import TrainedModel
 PLATE = 96
 """The most runs of a batch. More blank rows than this are a list to choose from."""
 _STEPS = 160
+_YOUNG = 256
+"""With more runs than this, a campaign's own outweigh what the earlier campaigns taught."""
+_DOUBT = 0.1
+"""A smaller chance that the earlier campaigns mislead is ignored: a 90% interval leaves that much out anyway."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,10 @@ class Campaign:
         panel = model.panel_for(self.known)
         plain = Outlook(Panel(panel.experts[-1:], self._bounds(model.bounds)), self.known, self.given.seed)
         learned = Domain(self.sheet.learned, self.sheet.schema, self.domain.held)
-        return replace(plain, stand_ins=StandIns(plain, self.domain, learned, model.array_schema))
+        stand_ins = StandIns(plain, self.domain, learned, model.array_schema)
+        fresh_start = FreshStart(plain, self.domain, np.flatnonzero(~stand_ins.are_new(self.known.x).any(1)))
+        may_be_misled = 0 < len(self.known.x) <= _YOUNG and fresh_start.log_odds.max().sigmoid() > _DOUBT
+        return replace(plain, stand_ins=stand_ins, fresh_start=fresh_start if may_be_misled else None)
 
     def next_runs(self, aim: Aim, count: int) -> Batch:
         if self.outlook is None:
@@ -205,6 +212,8 @@ class Campaign:
     def _warn(self, outlook: Outlook, x: np.ndarray) -> None:
         if outlook.stand_ins is None:
             return
+        if outlook.fresh_start and outlook.fresh_start.log_odds.max() > 0:
+            notify(f"{self.known.listed(np.zeros(1, int))} seems unlike the earlier campaigns, so those count for less")
         every = np.vstack([self.known.x, x])
         is_new = outlook.stand_ins.are_new(every)
         for at in np.flatnonzero(is_new.any(0)).tolist():

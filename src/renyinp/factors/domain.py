@@ -26,6 +26,8 @@ _FINEST = 1e4
 """The number of steps that a free range counts as."""
 _AT_EACH_END = 0.05
 """The share of a spread's values that lie at each end of a range, where the best often do."""
+_LENGTH = 0.3
+"""Runs are alike within about this share of a factor's range."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,11 @@ class Domain:
         columns = [dial.column for dial in self.dials]
         differs = left[:, None, columns] != right[:, columns]
         return np.where(self.is_a_category, differs, np.abs(self.turns(left)[:, None] - self.turns(right)))
+
+    def likeness(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """A kernel from 0 to 1, as [left, right]. Runs are alike by each factor alone as well as by all together."""
+        by_factor = np.exp(-((self.gaps(left, right) / _LENGTH) ** 2))
+        return (by_factor.mean(-1) + np.sqrt(by_factor.prod(-1))) / 2
 
     def described(self, x: np.ndarray) -> np.ndarray:
         """With each blank input that is a property of a level filled in."""

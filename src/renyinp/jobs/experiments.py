@@ -25,7 +25,6 @@ _SMALL_BATCH = 12
 _PATHS_OF_A_SMALL_BATCH = 1024
 _APART = 0.1
 """Runs of a shortlist differ by this share of some factor's range, if enough do."""
-_DESIGN_LENGTH = 0.3
 _LEAST_SHARE = 1e-4
 _NO_HOPE = 1e-4
 
@@ -167,25 +166,17 @@ def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def filling_runs(options: Options, count: int, seed: int) -> np.ndarray:
-    """Each run is the one that makes the design most like the whole space (kernel herding; Chen et al. 2010).
-
-    Runs are alike by each factor alone as well as by all together, so every level gets its turn.
-    """
+    """Each run is the one that makes the design most like the whole space (kernel herding; Chen et al. 2010)."""
     rng = np.random.default_rng(abs(seed))
     x = rng.permutation(options.spread(rng))[:_SPREAD]
-
-    def likeness(others: np.ndarray) -> np.ndarray:
-        by_factor = np.exp(-((options.domain.gaps(x, others) / _DESIGN_LENGTH) ** 2))
-        return (by_factor.mean(-1) + np.sqrt(by_factor.prod(-1))).sum(1)
-
-    sample = x[: _SPREAD // 4]
-    typical = likeness(sample) / len(sample)
+    likeness = options.domain.likeness
+    typical = likeness(x, x[: _SPREAD // 4]).mean(1)
     made = options.taken[-_SPREAD:]
-    crowding = likeness(made)
+    crowding = likeness(x, made).sum(1)
     places: list[int] = []
     for done in range(len(made), len(made) + min(count, len(x))):
         lack = typical - crowding / (done + 1)
         lack[places] = -np.inf
         places.append(int(lack.argmax()))
-        crowding += likeness(x[places[-1:]])
+        crowding += likeness(x, x[places[-1:]])[:, 0]
     return x[places]

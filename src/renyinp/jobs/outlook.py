@@ -1,4 +1,4 @@
-"""What a model expects of one campaign's further runs, also at levels that it was never shown."""
+"""What a model expects of a campaign's further runs, also at new levels, or if the earlier campaigns mislead."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,14 +10,16 @@ import numpy as np
 import scipy
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 from renyinp.data.schema import TableSchema
-from renyinp.distributions import Gaussian, Likelihood, Predictive
+from renyinp.distributions import Gaussian, Likelihood, Mixture, Predictive
 from renyinp.distributions.intervals import Intervals
 from renyinp.distributions.mixture import joined
 from renyinp.experts.interface import Draws
 from renyinp.experts.panel import Panel, Prediction
 from renyinp.factors.domain import Domain
+from renyinp.gp.conditional import Conditional
 from renyinp.observations.observations import Observations
 from renyinp.observations.splits import asking
 
@@ -29,6 +31,13 @@ _UNSEEN = 3
 """A further draw varies about 1 + 3 / n times as much as n known ones do, by Student's t. Shifts add that part."""
 _SETTINGS = 16
 """The known levels are compared at this many settings of the other factors."""
+_UNLIKE = 0.02
+"""The chance, before any run, that a campaign is unlike the earlier ones."""
+_JUDGED_RUNS = 24
+"""Each costs a prediction, so only the latest runs judge the earlier campaigns."""
+_LEVEL = 0.3
+_NOISES = 0.003, 0.03, 0.3
+"""The variance of a fresh start's level, and those that its noise may have, as shares of the earlier results'."""
 
 
 class Guess(NamedTuple):
@@ -50,11 +59,14 @@ class Outlook:
     """From rows of inputs to those that the panel reads."""
     extra_variance: Callable[[np.ndarray], np.ndarray] | None = None
     """From rows of inputs to the latent variance that a Gaussian process leaves out there."""
+    fresh_start: "FreshStart | None" = None
 
     def predictive(self, x: np.ndarray) -> Predictive:
         plain = self._prediction(self.known, x)
         guessed = [self._marginals(each).affine(shifts, 1) for each, shifts in self._guessed(x, _GUESSES)]
         likelihood = joined(guessed or [self._marginals(plain)], -3)
+        if self.fresh_start:
+            likelihood = self.fresh_start.mixed_with(likelihood, x)
         if self.extra_variance:
             mean, std = likelihood[:2]
             likelihood = Gaussian(mean, (std.square() + torch.tensor(self.extra_variance(x))[:, None]).sqrt())
@@ -68,7 +80,8 @@ class Outlook:
         for number, (prediction, shifts) in enumerate(guessed):
             drawn = prediction.belief.paths(Draws(-(-count // len(guessed)), self.seed + number))
             paths.append(drawn[:, prediction.rows.argsort()] + shifts)
-        return plain.units.observed(torch.cat(paths), torch.from_numpy(x), plain.warp()).numpy()
+        latents = self.fresh_start.among(torch.cat(paths), x) if self.fresh_start else torch.cat(paths)
+        return plain.units.observed(latents, torch.from_numpy(x), plain.warp()).numpy()
 
     def latents(self, x: np.ndarray) -> Predictive:
         """In the model's own units."""
@@ -76,8 +89,11 @@ class Outlook:
 
     def latents_of(self, runs: Observations) -> Tensor:
         """What some runs' results show of their latent values. A missing one is NaN."""
-        intervals = Intervals.between(*self.panel.experts[-1].units.ends(*map(torch.tensor, (runs.x, runs.y))))
+        intervals = self.intervals_of(runs)
         return intervals.expected.where(intervals.mask, torch.nan)
+
+    def intervals_of(self, runs: Observations) -> Intervals:
+        return Intervals.between(*self.panel.experts[-1].units.ends(*map(torch.tensor, (runs.x, runs.y))))
 
     def _guessed(self, x: np.ndarray, count: int) -> list[tuple[Prediction, Tensor]]:
         """A prediction and its shifts for each guess. There are none if the model knows every level."""
@@ -202,3 +218,65 @@ class StandIns:
     def _described(self, column: int) -> list[int]:
         factor = self.learned.space.factor(self.trained.x[column])
         return [self.trained.x.index(name) for name in factor.descriptions] if factor else []
+
+
+@dataclass(frozen=True)
+class FreshStart:
+    """A Gaussian process that takes only the size of the results from the earlier campaigns, in case they mislead.
+
+    It is mixed with the model by Bayes' rule, on how well each predicted the campaign's runs from those before.
+    """
+
+    plain: Outlook
+    domain: Domain
+    judged: np.ndarray
+    """The runs at levels that the model knows. A surprise at a new level says nothing of the earlier campaigns."""
+
+    @cached_property
+    def log_odds(self) -> Tensor:
+        """Of this process against the model, for each latent value."""
+        known, given = self.plain.known, self._given(self._noise)
+        results = self.plain.intervals_of(known)
+        # A Cholesky factor holds the prediction of each value from those before it.
+        stds = given.factor.diagonal(dim1=-2, dim2=-1).T
+        own_scores = results.log_prob(Gaussian(results.expected - stds * given.whitened.T, stds))
+        log_odds = torch.full_like(own_scores[0], _UNLIKE).logit()
+        for run in self.judged[-_JUDGED_RUNS:]:
+            expected = replace(self.plain, known=known.select(self.judged[self.judged < run])).latents(known.x[[run]])
+            (score,) = results.select([run]).log_prob(expected.components)
+            log_odds += (own_scores[run] - score).where(results.mask[run], 0)
+        return log_odds
+
+    def mixed_with(self, likelihood: Likelihood, x: np.ndarray) -> Likelihood:
+        """As a single particle."""
+        means, stds, log_weights = Predictive(likelihood).components.map(Tensor.double)
+        mean, reach = self._posterior(x)
+        variance = self._covariance(x[:1], x[:1]) + self._noise - reach.square().sum(-1).T
+        own = Mixture(mean[None], variance.sqrt()[None], logsigmoid(self.log_odds).expand_as(mean)[None])
+        both = joined([Mixture(means, stds, log_weights + logsigmoid(-self.log_odds)), own], -3)
+        return both.map(lambda part: part.unsqueeze(-3))
+
+    def among(self, paths: Tensor, x: np.ndarray) -> Tensor:
+        """The model's latent paths, as [paths, runs, latents], with this process's share of them drawn anew."""
+        mean, reach = self._posterior(x)
+        root = torch.linalg.cholesky(self._covariance(x, x) + self._noise * torch.eye(len(x)) - reach @ reach.mT)
+        normals = torch.from_numpy(np.random.default_rng(abs(self.plain.seed)).normal(size=paths.shape))
+        is_own = torch.linspace(0, 1, len(paths))[:, None, None] < self.log_odds.sigmoid()
+        return (mean + torch.einsum("lij,pjl->pil", root, normals)).where(is_own, paths)
+
+    @cached_property
+    def _noise(self) -> float:
+        return max(_NOISES, key=lambda noise: self._given(noise).log_evidence.sum().item())
+
+    def _given(self, noise: float) -> Conditional:
+        x, values = self.plain.known.x, self.plain.latents_of(self.plain.known).T
+        return Conditional.of(self._covariance(x, x), torch.full_like(values, noise), values, values.isfinite())
+
+    def _posterior(self, x: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The means, as [rows, latents], and each latent value's `Conditional.reach`."""
+        given = self._given(self._noise)
+        reach = given.reach(self._covariance(x, self.plain.known.x))
+        return given.shift(reach).T, reach
+
+    def _covariance(self, x: np.ndarray, runs: np.ndarray) -> Tensor:
+        return torch.from_numpy(_LEVEL + np.hstack([self.domain.likeness(x, run[None]) for run in runs]))
