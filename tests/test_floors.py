@@ -40,6 +40,11 @@ def test_a_series_that_rests_at_0_or_slows_as_it_nears_it_keeps_its_floor():
     assert two_weeks_ahead(20 * 0.93 ** np.arange(31))["y_q0.05"] >= 0
 
 
+def test_other_series_that_rest_at_0_show_the_floor():
+    table = pd.DataFrame({"product": np.arange(62) // 31, "day": np.arange(62) % 31, "y": [*FALL, *np.arange(31) % 2]})
+    assert renyinp.predict("pretrained", table, task="product", **COLUMNS, horizon=14)["y_q0.05"].min() == 0
+
+
 def test_arrays_get_the_same_doubt_of_the_floor():
     found = renyinp.load("pretrained").predict(np.arange(31.0), FALL, np.array([44.0]))
     assert found.quantile(0.05).item() < -6 and found.quantile(0.95).item() >= 0

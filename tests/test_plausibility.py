@@ -122,11 +122,9 @@ def test_a_sparse_field_stays_near_its_values_or_has_an_interval_that_reaches_th
     assert (found["y_q0.05"][-2:] < table.y.max()).all()
 
 
-def test_the_process_learns_a_0_as_any_value_under_the_floor(forecasters, observations):
+def test_the_process_never_learns_from_a_context_that_is_a_run_of_zeros(forecasters, observations):
     layout = forecasters["process"].related.layout
-    context, target = Windows(layout, observations, observations.by_series(observations.known)).sample(
-        100, torch.Generator().manual_seed(0)
-    )
-    (zero,) = layout.zeros
-    assert context.y[context.mask].min() == zero
-    assert (target.y[target.mask] < zero).any() and not (target.y[target.mask] == zero).any()
+    windows = Windows(layout, observations, observations.by_series(observations.known))
+    context, _ = windows.sample(300, torch.Generator().manual_seed(0))
+    known, zeros = (each.sum((1, 2)) for each in (context.mask, context.mask & (context.y == layout.zeros.item())))
+    assert zeros.max() > 10 and known[zeros == known].max() == 1

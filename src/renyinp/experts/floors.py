@@ -45,7 +45,8 @@ _STEADY = -0.9
 def heads_below_0(observations: Observations, known: np.ndarray, asked: np.ndarray, output: int) -> bool:
     """Whether a positive series has fallen steadily to its least values, along a line that passes 0 by the last query.
 
-    An amount slows as it nears 0, so the fall must be straighter than that of its logarithm.
+    An amount slows as it nears 0, so the fall must be straighter than that of its logarithm. Other series that have
+    rested at 0, with none below it, show a floor.
     """
     known = known[~np.isnan(observations.y[known, output])]
     values = observations.y[known, output]
@@ -57,7 +58,8 @@ def heads_below_0(observations: Observations, known: np.ndarray, asked: np.ndarr
         if np.ptp(x) and np.ptp(y):
             line, of_logs = scipy.stats.linregress(x, y), scipy.stats.linregress(x, np.log(y))
             if line.intercept < 0 and line.rvalue < min(_STEADY, of_logs.rvalue):
-                return True
+                of_the_table = observations.y[observations.axis <= observations.axis[known[-1]], output]
+                return bool((of_the_table < 0).any() or (of_the_table == 0).sum() < _ZEROS_OF_A_FLOOR)
     return False
 
 

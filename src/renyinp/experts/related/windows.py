@@ -73,6 +73,10 @@ class Windows(TaskSource):
         offsets = context_offsets(self.layout)
         is_known = offsets < lengths[:, None]
         context = points_at(self.x, self.y, firsts[:, None] - (1 + offsets) * is_known, is_known, origins)
+        # Zeros before a launch show neither a level nor a spread. Measured against them, the first sale would teach the
+        # network to multiply every sparse series' noise by hundreds.
+        is_idle = ((context.y == torch.from_numpy(self.layout.zeros)) | ~context.mask).all(1, keepdim=True)
+        context = context._replace(mask=context.mask & ~(is_idle & (context.mask.sum(1, keepdim=True) > 1)))
         horizon = self.layout.horizon
         leads = np.sort(rng.random((count, horizon)).argsort(1)[:, :_MOST_TARGETS], 1)
         leads[:, 0] *= leads[:, 0] < self.after[firsts]
@@ -84,7 +88,4 @@ class Windows(TaskSource):
         is_shown = torch.from_numpy(rng.random((count, 1, labels)) >= chance[:, None, None])
         for points in (context, target):
             points.x[..., points.x.shape[-1] - labels :] *= is_shown
-        # A 0 is any value under the floor. As an exact one, it would teach the network wild swings of its noise.
-        is_at_the_floor = (target.y.numpy() == self.layout.zeros) & self.layout.are_amounts
-        target.y.sub_(torch.from_numpy(is_at_the_floor * np.abs(rng.normal(size=target.y.shape))))
         return Tasks(context, target)
