@@ -27,7 +27,7 @@ from renyinp.paper.runner import Runner
 from renyinp.paper.setting import TEST, Setting
 from renyinp.report.tables import mean_and_std
 from renyinp.tasks import Points
-from renyinp.training import Result
+from renyinp.training.trainer import FinishedRun
 
 WARM_UP = 0.3
 """The share of the steps over which the KL's weight rises from 0 to 1."""
@@ -71,7 +71,7 @@ ARMS = {
 
 
 @torch.no_grad()
-def divergence(result: Result) -> float:
+def divergence(result: FinishedRun) -> float:
     """The KL from posterior to prior, for a whole task."""
     tasks = held_out_tasks(result.run.data.source("validation", None), 512)
     network = renyinp.load(result.path).network

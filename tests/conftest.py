@@ -8,6 +8,7 @@ from helpers import ROOT
 from hypothesis import settings
 
 from renyinp import cli
+from renyinp.extend import ModelConfig
 from renyinp.fitting import members
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -15,6 +16,9 @@ settings.load_profile("seeded")
 
 # Tests run in several processes, whose threads would only compete.
 torch.set_num_threads(1)
+
+# This imports the applications' networks, so that every contract covers them too.
+ModelConfig.choices()
 
 # The documented example is then held to every contract that the package's own parts are.
 runpy.run_path(str(ROOT / "examples" / "own_parts.py"), run_name="own_parts")

@@ -12,13 +12,13 @@ from renyinp.data.bank import RaggedBank
 from renyinp.data.series import SeriesSource
 from renyinp.data.sizes import Sizes
 from renyinp.distributions import Gaussian
+from renyinp.experts.neural.baselines import own_gp
 from renyinp.extend import Points
 from renyinp.fitting.description import describe
 from renyinp.fitting.folds import Folds
 from renyinp.fitting.gp import fit_gps, new_gps
 from renyinp.fitting.season import shared_frequency
 from renyinp.fitting.warps import with_output_warps
-from renyinp.jobs.baselines import own_gp
 from renyinp.nn.pooled import PooledGP
 from renyinp.nn.pooled_process import TRAINED_CONTEXT
 from renyinp.streams import generator

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -44,6 +45,8 @@ class Named(Record):
 
     family: ClassVar[str]
     members: ClassVar[dict[str, Any]]
+    homes: ClassVar[dict[str, str]] = {}
+    """For each member that joins only when it is asked for, the module that defines it."""
     listed: ClassVar[bool] = True
     """False for a member that the library makes, and that a user can't ask for by name alone."""
 
@@ -52,6 +55,8 @@ class Named(Record):
         if "family" in vars(cls):
             cls.members = {}
         elif isinstance(name := cls.model_fields["name"].default, str):
+            if cls.homes.get(name, cls.__module__) != cls.__module__:
+                import_module(cls.homes[name])
             taken = cls.members.get(name)
             if taken is not None and taken.__qualname__ != cls.__qualname__:
                 raise InputError(f"the {cls.family} name {name!r} is taken; give {cls.__name__} its own `name`")
@@ -59,10 +64,14 @@ class Named(Record):
 
     @classmethod
     def choices(cls) -> list[str]:
+        for home in cls.homes.values():
+            import_module(home)
         return [name for name, member in cls.members.items() if member.listed]
 
     @classmethod
     def named(cls, name: object) -> type[Self]:
+        if home := cls.homes.get(str(name).lower()):
+            import_module(home)
         if not isinstance(name, str) or name.lower() not in cls.members:
             raise unknown(cls.family, name, cls.choices())
         return cls.members[name.lower()]

@@ -1,5 +1,6 @@
 """`bench`: timing renyinp beside other implementations on this machine."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from os import PathLike
@@ -19,6 +20,7 @@ from renyinp.errors import InputError, check_range
 from renyinp.speed.contenders import OURS, TEXTBOOK, Contender, Ours, others
 from renyinp.speed.gauges import Work, matmul_rate, peak_bytes, seconds, step_operations
 from renyinp.streams import in_default_modes
+from renyinp.trained import TrainedModel
 from renyinp.training.feed import TrainingBatch
 from renyinp.training.trainer import MAX_STACK
 
@@ -69,7 +71,8 @@ def bench(
 
 
 def _measure(run: Run, source: TaskSource, stack: int, steps: int, rounds: int, device: torch.device) -> Iterator[dict]:
-    ours = Ours(run.sweep(seeds=stack), source, device)
+    untrained = TrainedModel(run, run.build().to(device), 0, math.nan)
+    ours = Ours(run.sweep(seeds=stack), source, device, untrained)
     contenders: dict[str, Contender] = {OURS: ours, **others(run, source, device)}
     inputs, outputs = run.data.shape
     x = torch.rand(_KNOWN, inputs)

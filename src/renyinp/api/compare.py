@@ -32,9 +32,9 @@ from renyinp.report.destinations import Destinations
 from renyinp.report.runs import draw_runs
 from renyinp.streams import in_default_modes
 from renyinp.tasks import Tasks
-from renyinp.trained import load
-from renyinp.training import Result
 from renyinp.training.finished import finished_runs, history_of
+from renyinp.training.trained_network import load_network
+from renyinp.training.trainer import FinishedRun
 
 _SUMMARISED = ("target_ll", "context_ll", "joint_ll", "crps", "coverage")
 _NO_DIFFERENCE = dict.fromkeys(("difference", "low", "high", "p"), math.nan) | {"paired_over": None}
@@ -105,16 +105,16 @@ def compare(
 @dataclass(frozen=True)
 class _Group:
     label: str
-    results: list[Result]
+    results: list[FinishedRun]
     reference: str | None
 
 
 def _by_test_data(
-    results: list[Result], data: Data | None, folders: list[Path], data_dir: Path | None
-) -> dict[DataConfig, list[list[Result]]]:
+    results: list[FinishedRun], data: Data | None, folders: list[Path], data_dir: Path | None
+) -> dict[DataConfig, list[list[FinishedRun]]]:
     if not results:
         raise InputError(f"there is no finished run in {', '.join(map(str, folders))}; give the --out folder of train")
-    sets: dict[DataConfig, dict[Run, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    sets: dict[DataConfig, dict[Run, list[FinishedRun]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if isinstance(result.run.data, TableData):
             raise InputError(f"{result.folder} is a part of a fit to a table; check such a model with score")
@@ -125,7 +125,7 @@ def _by_test_data(
     return {config: list(groups.values()) for config, groups in sets.items()}
 
 
-def _named(groups: list[list[Result]], against: str | None) -> list[_Group]:
+def _named(groups: list[list[FinishedRun]], against: str | None) -> list[_Group]:
     settings = [settings_of(results[0].run) for results in groups]
     labels = labels_of(settings)
     references = references_of(settings, against) if len(groups) > 1 else [None]
@@ -147,13 +147,19 @@ def _title(data: DataConfig) -> str:
 
 
 def _scores(
-    results: list[Result], data: DataConfig, tasks: Tasks, particles: int, seed: int, device: str, data_dir: Path | None
+    results: list[FinishedRun],
+    data: DataConfig,
+    tasks: Tasks,
+    particles: int,
+    seed: int,
+    device: str,
+    data_dir: Path | None,
 ) -> pd.DataFrame:
     """A row for each seed and task."""
     frames = []
     for result in results:
         if result.diverged_at is None:
-            model = load(result.path, device=device)
+            model = load_network(result.path, device=device)
             data_for(model, data, data_dir)
             scores = {
                 name: values.double().numpy()

@@ -15,7 +15,8 @@ from renyinp.distributions import Gaussian, Predictive
 from renyinp.metrics import crps
 from renyinp.metrics.scores import INTERVAL
 from renyinp.report.canvas import BLUE, GREY, ORANGE, RED, canvas, shared_legend
-from renyinp.trained import MODEL_FILE, TrainedModel
+from renyinp.trained import TrainedModel
+from renyinp.training.trained_network import MODEL_FILE
 from renyinp.training.trainer import OnProgress
 
 LAST_TRAINING_YEAR = 1995

@@ -1,9 +1,9 @@
 """`evaluate`: a model's scores on test tasks."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from renyinp.data import DataConfig, TaskSource
 from renyinp.data.bank import functions_in
@@ -22,20 +22,21 @@ from renyinp.evaluation.scores import (
     with_autoregressive_ll,
 )
 from renyinp.experts.neural.particles import PARTICLES
-from renyinp.fitting.folds import source_of
 from renyinp.metrics import Scores
-from renyinp.observations.frames import Table, is_table
 from renyinp.streams import in_default_modes
-from renyinp.trained import TrainedModel, as_model
-from renyinp.trained.tables import read_table_for
+from renyinp.training.trained_network import TrainedNetwork, is_plain_network, load_network
+
+if TYPE_CHECKING:
+    from renyinp.observations.frames import Table
+    from renyinp.trained import TrainedModel
 
 EXACT_GP = "exact-gp"
 
 
 @in_default_modes
 def evaluate(
-    model: TrainedModel | str | PathLike[str],
-    data: Data | Table | None = None,
+    model: "TrainedModel | str | PathLike[str]",
+    data: "Data | Table | None" = None,
     *,
     tasks: int | None = None,
     particles: int = PARTICLES,
@@ -57,7 +58,7 @@ def evaluate(
                 "the exact GP needs data; choose from rbf, matern, periodic, eq, matern52, weakly-periodic"
             )
         return exact_gp(DataConfig.parse(data), DEFAULT_TASKS if tasks is None else tasks, seed)
-    trained = as_model(model, device)
+    trained = _opened(model, device)
     config, source = held_out_source(trained, data, data_dir)
     if tasks is None:
         tasks = default_task_count(config, None if data_dir is None else Path(data_dir))
@@ -71,23 +72,29 @@ def evaluate(
     return with_autoregressive_ll(scores, trained, drawn, particles, seed) if autoregressive else scores
 
 
+def _opened(model: "TrainedModel | str | PathLike[str]", device: str) -> TrainedNetwork:
+    """A network that `train` wrote is scored without importing the applications."""
+    if is_plain_network(model):
+        trained = load_network(model, device)  # type: ignore[arg-type]
+        if not isinstance(trained.run.data, TableData):
+            return trained
+    from renyinp.trained import as_model
+
+    return as_model(model, device)
+
+
 def held_out_source(
-    model: TrainedModel, data: Data | Table | None, data_dir: str | PathLike[str] | None
+    model: TrainedNetwork, data: "Data | Table | None", data_dir: str | PathLike[str] | None
 ) -> tuple[DataConfig, TaskSource]:
     """The test data that a user names, or else the model's own."""
     own = model.run.data
-    if isinstance(own, TableData) and is_table(data):
-        observations = read_table_for(model, data).observations  # type: ignore[arg-type]
-        if not len(observations.usable_series):
-            raise InputError("the table has no series with two or more known rows")
-        if observations.fingerprint() == own.fingerprint:
-            notify("the model was fitted to this very table, so it will look too good")
-        if np.isnan(observations.x[observations.usable_rows]).any():
-            raise InputError("evaluate and plot need every input; for a table with gaps, use score or predict --plot")
-        if observations.sides is not None and not own.links:
-            raise InputError("this model was fitted to no censored value, so for a table with some, use score")
-        return own, source_of(observations, observations.usable_series, own, observations.x)
-    if is_table(data) and not isinstance(data, str):
+    is_named = data is None or isinstance(data, Mapping | DataConfig)
+    if isinstance(own, TableData) and not is_named:
+        from renyinp.fitting.held_out import tasks_of_table
+        from renyinp.trained import as_model
+
+        return own, tasks_of_table(as_model(model, "auto"), own, data)  # type: ignore[arg-type]
+    if not (is_named or isinstance(data, str)):
         raise InputError(f"this model was trained on {own.label}, not on a table; name a data set")
     config = data_for(model, data, data_dir)  # type: ignore[arg-type]
     if isinstance(config, ImageData) and config.sample:

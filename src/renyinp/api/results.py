@@ -19,9 +19,9 @@ from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.paper.study import ledgers_of
 from renyinp.report.evidence import SHOWN_BUDGETS, evidence, runs_frame
 from renyinp.report.study import NO_STUDY, draw_study
-from renyinp.training import Result
 from renyinp.training.finished import each_once, finished_runs
 from renyinp.training.folder import OUTCOME_FILE
+from renyinp.training.trainer import FinishedRun
 
 
 def results_page(
@@ -41,7 +41,7 @@ def results_page(
     # Where two folders hold the same run, the record with more trials counts.
     runs = each_once(sorted(found, key=lambda pair: -len(pair[1].trials) if isinstance(pair[1], RunRecord) else 0))
     if plot is not None and all(
-        isinstance(each, Result) and _budget_of(each) not in (PAPER, FAST_32, FAST, STUDY) for each in runs
+        isinstance(each, FinishedRun) and _budget_of(each) not in (PAPER, FAST_32, FAST, STUDY) for each in runs
     ):
         raise InputError(NO_STUDY)
     records = [each if isinstance(each, RunRecord) else _scored(each, device, data_dir) for each in runs]
@@ -56,7 +56,7 @@ def _address(path: Path | None, home: Path) -> str | None:
     return None if path is None else pathname2url(os.path.relpath(path, home))
 
 
-def _runs_in(folder: Path) -> Sequence[RunRecord | Result]:
+def _runs_in(folder: Path) -> Sequence[RunRecord | FinishedRun]:
     home = folder / RECORDS_FOLDER if (folder / RECORDS_FOLDER).is_dir() else folder
     if any(path.name != OUTCOME_FILE for path in home.glob("*.json")):
         return read_records(home)
@@ -66,13 +66,13 @@ def _runs_in(folder: Path) -> Sequence[RunRecord | Result]:
     return results
 
 
-def _scored(result: Result, device: str, data_dir: Path | None) -> RunRecord:
+def _scored(result: FinishedRun, device: str, data_dir: Path | None) -> RunRecord:
     """`train` leaves no record, so its run is scored now, on the test tasks that `reproduce` would give it."""
     trials = [TEST, HARE_LYNX] if result.run.data.name == "lotka-volterra" else [TEST]
     return Runner(_budget_of(result), result.folder, device, data_dir).scored(result, trials)
 
 
-def _budget_of(result: Result) -> Budget:
+def _budget_of(result: FinishedRun) -> Budget:
     """Runs that are no evidence on the paper all get the same test tasks, which are those of `evaluate`."""
     for budget in SHOWN_BUDGETS:
         if Ledger([], budget, any_steps=True).has_a_place_for(result.run, catalogue(budget).values()):

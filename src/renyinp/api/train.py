@@ -4,14 +4,30 @@ import warnings
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from renyinp.config import Run
-from renyinp.errors import Notice
+from renyinp.errors import InputError, Notice
 from renyinp.models import TABLE_MODEL
 from renyinp.streams import in_default_modes
 from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
-from renyinp.training.trainer import OnProgress, Result, sources_in, train_on
+from renyinp.training.trainer import FinishedRun, OnProgress, sources_in, train_on
+
+if TYPE_CHECKING:
+    from renyinp.trained import TrainedModel
+
+
+class Result(FinishedRun):
+    """How one run ended. A run that diverged has no model."""
+
+    def load(self) -> "TrainedModel":
+        """The run's model, which predicts from arrays and tables."""
+        from renyinp.trained import load
+
+        if self.diverged_at is not None:
+            raise InputError(self.divergence)
+        return load(self.path)
 
 
 @in_default_modes
@@ -37,4 +53,5 @@ def train(
     if any(run.model.name == TABLE_MODEL for run in listed):
         warnings.warn(f"only fit learns the GP of {TABLE_MODEL}; here it keeps its first guess", Notice, stacklevel=2)
     listed = [run.replace(data=run.data.located(where)) for run in listed]
-    return train_on(listed, sources_in(where), Folder(Path(out)), device, on_progress, cluster=cluster)
+    finished = train_on(listed, sources_in(where), Folder(Path(out)), device, on_progress, cluster=cluster)
+    return [Result(**vars(each)) for each in finished]

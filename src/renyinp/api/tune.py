@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from renyinp.api.train import train
+from renyinp.api.train import Result, train
 from renyinp.atomic import write_text
 from renyinp.config import Run
 from renyinp.errors import InputError, counted
@@ -18,8 +18,7 @@ from renyinp.objectives.objective import ALPHA_GRID, note_few_particles
 from renyinp.report.canvas import canvas, shared_legend
 from renyinp.report.curves import draw_alpha_curve
 from renyinp.streams import generator, in_default_modes
-from renyinp.trained import load
-from renyinp.training import Result
+from renyinp.training.trained_network import load_network
 from renyinp.training.trainer import OnProgress
 
 
@@ -78,7 +77,9 @@ def tune(
     source = run.data.source("validation", None if data_dir is None else Path(data_dir))
     tasks = source.sample(2 * run.training.validation_tasks, generator(0, "validation", 2))
     networks = (
-        load(result.path, device="auto" if scheduler else device).network for row in sound.values() for result in row
+        load_network(result.path, device="auto" if scheduler else device).network
+        for row in sound.values()
+        for result in row
     )
     scores = torch.stack([validation_lls(network, tasks).cpu() for network in networks]).view(len(sound), seeds, -1)
     samples = scores.mean(2) if seeds > 1 else scores[:, 0]

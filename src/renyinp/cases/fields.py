@@ -13,6 +13,7 @@ from renyinp.cases.case import Case, Findings, InTime, Search
 from renyinp.cases.sites import SiteSearch
 from renyinp.cases.situation import Situation
 from renyinp.errors import InputError, notify
+from renyinp.experts.field.baselines import field_baselines
 from renyinp.experts.field.stations import Stations
 from renyinp.experts.panel import Panel
 from renyinp.fitting.backtesting import SEEN
@@ -21,7 +22,6 @@ from renyinp.fitting.checkpoints import Checkpoints
 from renyinp.fitting.fields import fit_fields, plan_fields
 from renyinp.jobs.anomalies import SUSPECT, Tails
 from renyinp.jobs.answers import Request
-from renyinp.jobs.baselines import field_baselines
 from renyinp.jobs.columns import ResultColumn, level_statistics, result_columns
 from renyinp.jobs.dealing import exam_of, splits_to_score
 from renyinp.jobs.maps import Mapper

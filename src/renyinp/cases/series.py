@@ -12,13 +12,13 @@ from renyinp.cases.case import Case, Findings, InTime, Search
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, notify
 from renyinp.experts.expected import expected_values
+from renyinp.experts.neural.baselines import pooled_baselines, unpooled_baselines
 from renyinp.experts.panel import Panel
 from renyinp.fitting.backtesting import blind_after
 from renyinp.fitting.bounds import overruled_bounds
 from renyinp.fitting.description import constant_outputs
 from renyinp.fitting.scales import standardising
 from renyinp.jobs.anomalies import Tails
-from renyinp.jobs.baselines import pooled_baselines, unpooled_baselines
 from renyinp.jobs.naive import FOR_SERIES
 from renyinp.jobs.rows import Job
 from renyinp.jobs.scores import Exam

@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Time renyinp on this machine.
 
-    Times training, evaluation and prediction beside a textbook implementation and, if installed, neuralprocesses.
+    Times training, evaluation and prediction beside a textbook implementation.
     """
     import pandas as pd
 

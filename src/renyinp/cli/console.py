@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from renyinp.errors import printable
 
 if TYPE_CHECKING:
-    from renyinp.training import Progress
+    from renyinp.training.loop import Progress
 
 _LOG_SECONDS = 10.0
 

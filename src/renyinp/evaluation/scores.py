@@ -18,13 +18,12 @@ from renyinp.errors import InputError, check_range, notify
 from renyinp.evaluation.autoregressive import autoregressive_lls
 from renyinp.evaluation.task_particles import in_task_order, predict_batches
 from renyinp.experts.neural.particles import MAX_PARTICLES, PARTICLES
-from renyinp.jobs.by_kind import scores_by_output
 from renyinp.metrics import Scores, TaskScores, score_tasks, summarise
-from renyinp.metrics.kinds import NO_LIMITS
+from renyinp.metrics.kinds import NO_LIMITS, scores_by_output
 from renyinp.metrics.scores import NOMINAL, AutoregressiveScores, over_tasks
 from renyinp.streams import generator
 from renyinp.tasks import Points, Tasks
-from renyinp.trained import TrainedModel
+from renyinp.training.trained_network import TrainedNetwork
 
 DEFAULT_TASKS = 3000
 MAX_TASKS = 200_000
@@ -32,7 +31,7 @@ MAX_TASKS = 200_000
 Data = str | Mapping[str, Any] | DataConfig
 
 
-def data_for(model: TrainedModel, data: Data | None, data_dir: str | PathLike[str] | None) -> DataConfig:
+def data_for(model: TrainedNetwork, data: Data | None, data_dir: str | PathLike[str] | None) -> DataConfig:
     """The data to test a model on: its own, or any other with the same numbers of inputs and outputs."""
     own = model.run.data
     chosen = own if data is None or isinstance(own, TableData) else DataConfig.parse(data)
@@ -67,12 +66,12 @@ def default_task_count(data: DataConfig, data_dir: Path | None) -> int:
     return max(2, min(DEFAULT_TASKS, data.test_tasks(data_dir)))
 
 
-def score(model: TrainedModel, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
+def score(model: TrainedNetwork, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
     """Score a model on tasks as its network sees them. The scores are in the user's units."""
     return summarise([scores_by_task(model, tasks, particles, seed)])
 
 
-def scores_by_task(model: TrainedModel, tasks: Tasks, particles: int, seed: int) -> TaskScores:
+def scores_by_task(model: TrainedNetwork, tasks: Tasks, particles: int, seed: int) -> TaskScores:
     """In the order of the tasks, on the CPU."""
     check_range("particles", particles, 1, MAX_PARTICLES)
     warp = _warp(model, next(model.network.parameters()).device)
@@ -86,14 +85,14 @@ def scores_by_task(model: TrainedModel, tasks: Tasks, particles: int, seed: int)
 
 
 def with_autoregressive_ll(
-    scores: Scores, model: TrainedModel, tasks: Tasks, particles: int, seed: int
+    scores: Scores, model: TrainedNetwork, tasks: Tasks, particles: int, seed: int
 ) -> AutoregressiveScores:
     lls = autoregressive_lls(model.network, tasks, particles, seed, _warp(model, "cpu"))
     numbers: dict[str, Any] = asdict(scores) | over_tasks({"autoregressive_ll": lls})
     return AutoregressiveScores(**numbers)
 
 
-def _warp(model: TrainedModel, device: torch.device | str) -> Warp | None:
+def _warp(model: TrainedNetwork, device: torch.device | str) -> Warp | None:
     data = model.run.data
     return data.units.y.warp(device) if isinstance(data, TableData) or data.links else None
 

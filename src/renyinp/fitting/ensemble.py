@@ -14,6 +14,7 @@ from renyinp.config import Run
 from renyinp.data import DataConfig
 from renyinp.data.table import TableData
 from renyinp.errors import InputError, notify
+from renyinp.experts.neural.baselines import pooled_baselines
 from renyinp.experts.neural.expert import NeuralExpert
 from renyinp.experts.panel import Panel
 from renyinp.fitting import gp
@@ -27,7 +28,7 @@ from renyinp.fitting.horizons import HorizonPlan
 from renyinp.fitting.members import PooledGPs
 from renyinp.fitting.settings import FitSettings
 from renyinp.fitting.warps import with_output_warps
-from renyinp.jobs.baselines import MODEL, pooled_baselines
+from renyinp.jobs.baselines import MODEL
 from renyinp.jobs.scores import Exam, summary, try_methods
 from renyinp.observations.axes import varies_within_series
 from renyinp.observations.screening import CodesAlone, Screening
@@ -36,7 +37,7 @@ from renyinp.observations.tables import ParsedTable
 from renyinp.trained import TrainedModel, load
 from renyinp.trained.details import FitDetails
 from renyinp.training.folder import HISTORY_FILE, Folder
-from renyinp.training.trainer import OnProgress, Result, train_on
+from renyinp.training.trainer import FinishedRun, OnProgress, train_on
 
 _CALIBRATED_SERIES = 200
 
@@ -126,7 +127,7 @@ def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress 
     return model, (team[0].folder / HISTORY_FILE).read_text()
 
 
-def _best_team(teams: list[list[Result]]) -> list[Result]:
+def _best_team(teams: list[list[FinishedRun]]) -> list[FinishedRun]:
     sound = [team for team in teams if all(result.diverged_at is None for result in team)]
     if not sound:
         raise InputError("training diverged, so there is no model")

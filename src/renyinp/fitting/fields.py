@@ -10,6 +10,7 @@ import pandas as pd
 
 from renyinp.data.units import Bounds
 from renyinp.errors import InputError, check_range, counted, notify
+from renyinp.experts.field.baselines import field_baselines
 from renyinp.experts.field.places import PlaceScales
 from renyinp.experts.field.reading import Encoder
 from renyinp.experts.panel import Panel
@@ -17,7 +18,7 @@ from renyinp.fitting.bounds import checked_bounds
 from renyinp.fitting.checkpoints import Checkpoints
 from renyinp.fitting.field_kernels import Effort, Learned, Learner, is_small
 from renyinp.fitting.field_units import extent_of, units_for
-from renyinp.jobs.baselines import MODEL, field_baselines
+from renyinp.jobs.baselines import MODEL
 from renyinp.jobs.dealing import FOLDS, Deal, Dealer, exam_of
 from renyinp.jobs.scores import summary, try_methods
 from renyinp.observations.steps import YEAR

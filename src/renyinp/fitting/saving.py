@@ -13,10 +13,11 @@ from renyinp.data.table import TableData
 from renyinp.errors import InputError
 from renyinp.fitting.checkpoints import Checkpoints, working_folder
 from renyinp.fitting.ensemble import Plan, train_ensemble
-from renyinp.trained import MODEL_FILE, TrainedModel, load
+from renyinp.trained import TrainedModel, load
 from renyinp.trained.base import Model
 from renyinp.trained.files import any_model
 from renyinp.training.folder import HISTORY_FILE
+from renyinp.training.trained_network import MODEL_FILE
 from renyinp.training.trainer import OnProgress
 
 _Fitted = TypeVar("_Fitted", bound=Model)

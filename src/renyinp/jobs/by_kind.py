@@ -1,16 +1,12 @@
 """The scores of each hidden value, in a table that has counts, levels or censored values."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from renyinp.data.links import ABOVE, BELOW
-from renyinp.distributions import Predictive
-from renyinp.distributions.discrete import CountPredictive, LevelPredictive
-from renyinp.distributions.linked import parts_of
-from renyinp.metrics.kinds import NO_LIMITS, Limits, log_likelihood_of, log_tails, loss_of, share_covered
+from renyinp.distributions.discrete import LevelPredictive
+from renyinp.metrics.kinds import NO_LIMITS, Limits
 from renyinp.observations.observations import Observations
 
 BINS = 10
@@ -35,39 +31,6 @@ def scoring_limits(observations: Observations) -> list[Limits]:
         ceiling = float(np.quantile(upper, 1 - _LIMITS_KEPT, method="lower")) if len(upper) else np.inf
         found.append((floor, ceiling if ceiling > floor else np.inf))
     return found
-
-
-def scores_by_output(
-    predictive: Predictive, y: Tensor, sides: Tensor, mask: Tensor, limits: Sequence[Limits], widths: Sequence[float]
-) -> dict[str, tuple[Tensor, Tensor]]:
-    """Each score of each value, with a mask of the values that have one."""
-    columns = zip(parts_of(predictive), y.split(1, -1), sides.split(1, -1), limits, strict=True)
-    found = [_scores(*column, widths) for column in columns]
-    return {
-        name: (
-            torch.cat([each[name][0] for each in found], -1),
-            torch.cat([each[name][1] for each in found], -1) & mask,
-        )
-        for name in found[0]
-    }
-
-
-def _scores(
-    predictive: Predictive, y: Tensor, sides: Tensor, limits: Limits, widths: Sequence[float]
-) -> dict[str, tuple[Tensor, Tensor]]:
-    is_count = isinstance(predictive, CountPredictive)
-    everywhere = torch.ones_like(sides, dtype=torch.bool)
-    nearest = y + sides * is_count
-    is_known = ~((sides == BELOW) & (nearest > limits[0]) | (sides == ABOVE) & (nearest < limits[1]))
-    has_levels = isinstance(predictive, LevelPredictive)
-    has_order = not isinstance(predictive, LevelPredictive) or predictive.is_ordered
-    below, above = (tail.exp() for tail in log_tails(predictive, y, sides))
-    return {
-        "crps": (loss_of(predictive, nearest, limits), is_known),
-        "ll": (log_likelihood_of(predictive, y, sides), everywhere),
-        "squared_error": ((predictive.mean - y).square(), (sides == 0) & has_order),
-        **{f"within_{width}": (share_covered(below, above, width), everywhere & (not has_levels)) for width in widths},
-    }
 
 
 def reliability_shares(predictive: LevelPredictive, y: Tensor) -> dict[str, Tensor]:

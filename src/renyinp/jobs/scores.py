@@ -14,9 +14,9 @@ from renyinp.distributions.discrete import LevelPredictive
 from renyinp.distributions.linked import LinkedPredictive, parts_of
 from renyinp.experts.panel import Panel
 from renyinp.jobs.baselines import POOLED
-from renyinp.jobs.by_kind import BINS, reliability_shares, scores_by_output, scoring_limits
+from renyinp.jobs.by_kind import BINS, reliability_shares, scoring_limits
 from renyinp.jobs.hidden import Hidden, hidden_values
-from renyinp.metrics.kinds import Limits
+from renyinp.metrics.kinds import Limits, scores_by_output
 from renyinp.metrics.scores import NOMINAL, covered, errors_of, over_tasks
 from renyinp.observations.observations import Observations
 from renyinp.observations.splits import Split

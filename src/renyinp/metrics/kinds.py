@@ -1,10 +1,14 @@
 """Scores of values that are counts, levels or censored. Each takes one output's distribution."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
+from renyinp.data.links import ABOVE, BELOW
 from renyinp.distributions import Predictive
 from renyinp.distributions.discrete import SUMMED_COUNTS, CountPredictive, LevelPredictive
+from renyinp.distributions.linked import parts_of
 from renyinp.metrics.crps import by_quadrature, crps
 
 Limits = tuple[float, float]
@@ -64,3 +68,36 @@ def share_covered(below: Tensor, above: Tensor, width: float) -> Tensor:
     own = 1 - below - above
     inside = 1 - below.clamp(min=tail) - above.clamp(min=tail)
     return (inside / own).clamp(0, 1).where(own > 1e-6, ((below >= tail) & (above >= tail)).to(own))
+
+
+def scores_by_output(
+    predictive: Predictive, y: Tensor, sides: Tensor, mask: Tensor, limits: Sequence[Limits], widths: Sequence[float]
+) -> dict[str, tuple[Tensor, Tensor]]:
+    """Each score of each value, with a mask of the values that have one."""
+    columns = zip(parts_of(predictive), y.split(1, -1), sides.split(1, -1), limits, strict=True)
+    found = [_scores(*column, widths) for column in columns]
+    return {
+        name: (
+            torch.cat([each[name][0] for each in found], -1),
+            torch.cat([each[name][1] for each in found], -1) & mask,
+        )
+        for name in found[0]
+    }
+
+
+def _scores(
+    predictive: Predictive, y: Tensor, sides: Tensor, limits: Limits, widths: Sequence[float]
+) -> dict[str, tuple[Tensor, Tensor]]:
+    is_count = isinstance(predictive, CountPredictive)
+    everywhere = torch.ones_like(sides, dtype=torch.bool)
+    nearest = y + sides * is_count
+    is_known = ~((sides == BELOW) & (nearest > limits[0]) | (sides == ABOVE) & (nearest < limits[1]))
+    has_levels = isinstance(predictive, LevelPredictive)
+    has_order = not isinstance(predictive, LevelPredictive) or predictive.is_ordered
+    below, above = (tail.exp() for tail in log_tails(predictive, y, sides))
+    return {
+        "crps": (loss_of(predictive, nearest, limits), is_known),
+        "ll": (log_likelihood_of(predictive, y, sides), everywhere),
+        "squared_error": ((predictive.mean - y).square(), (sides == 0) & has_order),
+        **{f"within_{width}": (share_covered(below, above, width), everywhere & (not has_levels)) for width in widths},
+    }

@@ -16,11 +16,10 @@ from renyinp.paper.budget import Budget
 from renyinp.paper.record import DIGITS, RECORDS_FOLDER, RunRecord, read_record
 from renyinp.paper.setting import TEST, Need, Trial
 from renyinp.tasks import Tasks
-from renyinp.trained import load
-from renyinp.training import Result
 from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
-from renyinp.training.trainer import OnProgress, plan, sources_in, train_on
+from renyinp.training.trained_network import load_network
+from renyinp.training.trainer import FinishedRun, OnProgress, plan, sources_in, train_on
 
 Located = dict[DataConfig, DataConfig | None]
 
@@ -85,12 +84,12 @@ class Runner:
         limits = trial.data(run.data).test_tasks(self.data_dir), trial.max_tasks, self.budget.test_tasks
         return max(2, min(limit for limit in limits if limit))
 
-    def scored(self, result: Result, trials: list[Trial], earlier: RunRecord | None = None) -> RunRecord:
+    def scored(self, result: FinishedRun, trials: list[Trial], earlier: RunRecord | None = None) -> RunRecord:
         """The run's record, with these trials beside any `earlier` ones."""
         run = result.run
         record = earlier or RunRecord(run, result.seconds, result.hardware, result.validation_ll, result.diverged_at)
         if result.diverged_at is None:
-            model = load(result.path, device=self.device)
+            model = load_network(result.path, device=self.device)
             for trial in trials:
                 tasks = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
                 references = {"constant_ll": constant_ll(tasks), "flat_line_ll": flat_line_ll(tasks)}

@@ -14,7 +14,7 @@ from renyinp.report.predictions import draw_curve
 from renyinp.report.tables import absence, data_title, describe_budget
 from renyinp.streams import generator
 from renyinp.tasks import Tasks
-from renyinp.trained import MODEL_FILE, TrainedModel, load
+from renyinp.training.trained_network import MODEL_FILE, TrainedNetwork, load_network
 
 
 def draw_charts(figure: Charts, ledger: Ledger, path: Path) -> None:
@@ -33,14 +33,14 @@ def draw_gallery(figure: Gallery, ledger: Ledger, runs: Path, path: Path) -> Non
     rows = len(figure.panels) // 2 + figure.latents
     with canvas(path, 10, 0.7 + (3.4 if figure.latents else 2.4) * rows) as picture:
         grid = picture.subplots(rows, 2, squeeze=False)
-        models: list[tuple[str, TrainedModel]] = []
+        models: list[tuple[str, TrainedNetwork]] = []
         for axes, (title, setting) in zip(grid[figure.latents :].flat, figure.panels, strict=True):
             estimate = ledger.estimate(cell := Cell(setting))
             files = [runs / record.run.name / MODEL_FILE for record in estimate.records] if estimate else []
             if not estimate or not (files := [file for file in files if file.exists()]):
                 _leave_empty(axes, title, "no model here" if estimate else absence(cell, ledger))
                 continue
-            models.append((title, load(files[0], device="cpu")))
+            models.append((title, load_network(files[0], device="cpu")))
             draw_curve(axes, models[-1][1], data, task)
             axes.set_title(f"{title} ({describe_budget(estimate, seeds=False)})")
         picture.suptitle(f"{figure.heading}: {data.title}")

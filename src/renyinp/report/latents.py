@@ -10,7 +10,7 @@ from torch import Tensor
 from renyinp.distributions import Gaussian
 from renyinp.report.canvas import GREY, PALETTE
 from renyinp.tasks import Points
-from renyinp.trained import TrainedModel
+from renyinp.training.trained_network import TrainedNetwork
 
 _CORRELATION = 0.9
 
@@ -42,7 +42,7 @@ def draw_analytic_example(axes: Axes) -> None:
     _finish(axes, f"A.8: factorised fits at correlation {_CORRELATION} (2σ)")
 
 
-def draw_priors(axes: Axes, models: Sequence[tuple[str, TrainedModel]], context: Points) -> None:
+def draw_priors(axes: Axes, models: Sequence[tuple[str, TrainedNetwork]], context: Points) -> None:
     for (title, model), colour in zip(models, PALETTE, strict=False):
         given = context.map(lambda part, model=model: part.to(next(model.network.parameters()).device))  # type: ignore[misc]
         with torch.no_grad():

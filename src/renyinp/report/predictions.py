@@ -13,14 +13,16 @@ from renyinp.experts.neural.particles import PARTICLES, prior_particles
 from renyinp.metrics.scores import INTERVAL
 from renyinp.report.canvas import BLUE, GREY, RED
 from renyinp.tasks import Points, Query, Tasks
-from renyinp.trained import TrainedModel
+from renyinp.training.trained_network import TrainedNetwork
 
 IMAGE_PANELS = ("truth", "context", "mean", "std", "latent draw 1", "latent draw 2")
 _CURVE_POINTS = 300
 _DRAWS = 8
 
 
-def draw_curve(axes: Axes, model: TrainedModel, data: DataConfig, task: Tasks, output: int = 0, seed: int = 0) -> None:
+def draw_curve(
+    axes: Axes, model: TrainedNetwork, data: DataConfig, task: Tasks, output: int = 0, seed: int = 0
+) -> None:
     """One output of a batch of one task, against the first input."""
     context, truth = task
     # A source's targets may come in any order.
@@ -42,7 +44,7 @@ def draw_curve(axes: Axes, model: TrainedModel, data: DataConfig, task: Tasks, o
     axes.set(xlabel=data.columns[0][data.axis], ylabel=data.columns[1][output])
 
 
-def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int = 0) -> None:
+def draw_image(row: Sequence[Axes], model: TrainedNetwork, task: Tasks, seed: int = 0) -> None:
     """`IMAGE_PANELS` for a batch of one task whose targets are the whole image."""
     context, truth = task
     side = math.isqrt(truth.slots)
@@ -60,7 +62,7 @@ def draw_image(row: Sequence[Axes], model: TrainedModel, task: Tasks, seed: int 
         axes.set_axis_off()
 
 
-def _predictive(model: TrainedModel, context: Points, x: Tensor, seed: int) -> Predictive:
+def _predictive(model: TrainedNetwork, context: Points, x: Tensor, seed: int) -> Predictive:
     query = Query(x[None], torch.ones(1, len(x), dtype=torch.bool))
     likelihood = prior_particles(model.network, context.cleaned(), query, PARTICLES, seed)
     units = model.run.data.units

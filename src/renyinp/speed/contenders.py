@@ -1,8 +1,6 @@
 """The implementations that are timed, behind one interface."""
 
-import importlib.util
 import math
-import warnings
 from typing import Any, Protocol
 
 import torch
@@ -16,13 +14,11 @@ from renyinp.evaluation.task_particles import validation_lls
 from renyinp.experts.neural.particles import PARTICLES
 from renyinp.speed import textbook
 from renyinp.streams import generator
-from renyinp.trained import TrainedModel
 from renyinp.training.loop import Stepper
 from renyinp.training.state import StackState
 
 OURS = "renyinp"
 TEXTBOOK = "textbook"
-RIVAL = "neuralprocesses"
 
 
 class Contender(Protocol):
@@ -37,11 +33,12 @@ class Contender(Protocol):
 
 
 class Ours:
-    def __init__(self, runs: list[Run], source: TaskSource, device: torch.device) -> None:
+    def __init__(self, runs: list[Run], source: TaskSource, device: torch.device, model: Any) -> None:
+        """`model` is what users predict with, here around an untrained network of these runs."""
         self.source = source
         self.state = StackState(runs, device)
         self.stepper = Stepper(self.state, lambda data, split: source)
-        self.model = TrainedModel(runs[0], runs[0].build().to(device), 0, math.nan)
+        self.model = model
 
     def step(self) -> None:
         self.stepper()
@@ -117,49 +114,6 @@ class Textbook:
         return each.mean.mean(0), each.variance.mean(0) + each.mean.var(0)
 
 
-class Rival(Textbook):
-    """The nearest model of the `neuralprocesses` package, under its ELBO, on the textbook's batches."""
-
-    def _network(self) -> Any:
-        with warnings.catch_warnings(action="ignore"):
-            import neuralprocesses.torch as nps
-
-        self.nps = nps
-        settings: Any = self.run.model
-        # Its layer counts are of hidden layers, and it has no MLP after the pooling.
-        return (nps.construct_agnp if settings.name == "anp" else nps.construct_gnp)(
-            dim_x=self.run.data.shape[0],
-            dim_y=self.run.data.shape[1],
-            dim_embedding=settings.width,
-            width=settings.width,
-            dim_lv=settings.latent,
-            num_enc_layers=settings.encoder_depth - (3 if settings.name == "anp" else 1),
-            num_dec_layers=settings.decoder_depth - 1,
-            likelihood="het",
-        )
-
-    def _loss(self, x: Tensor, y: Tensor, known: int) -> Tensor:
-        particles = self.run.objective.particles
-        return -self.nps.elbo(
-            self.network, *self._split(x, y, known), num_samples=particles, subsume_context=True, normalise=True
-        ).mean()
-
-    def _target_ll(self, x: Tensor, y: Tensor, known: int) -> Tensor:
-        return self.nps.loglik(self.network, *self._split(x, y, known), num_samples=PARTICLES, normalise=True).mean()
-
-    def _moments(self, x: Tensor, y: Tensor, asked: Tensor) -> tuple[Tensor, Tensor]:
-        each = self.network(x.mT, y.mT, asked.mT, num_samples=PARTICLES)
-        return each.mean.mean(0).mT, (each.var.mean(0) + each.mean.var(0)).mT
-
-    def _split(self, x: Tensor, y: Tensor, known: int) -> list[Tensor]:
-        return [part.mT for part in (x[:, :known], y[:, :known], x[:, known:], y[:, known:])]
-
-
 def others(run: Run, source: TaskSource, device: torch.device) -> dict[str, Contender]:
-    """Those that have this model."""
-    found: dict[str, Contender] = {}
-    if run.model.name in textbook.MODELS:
-        found[TEXTBOOK] = Textbook(run, source, device)
-    if run.model.name in ("np", "anp") and importlib.util.find_spec(RIVAL):
-        found[RIVAL] = Rival(run, source, device)
-    return found
+    """The other implementations of a run's model."""
+    return {TEXTBOOK: Textbook(run, source, device)} if run.model.name in textbook.MODELS else {}

@@ -24,32 +24,24 @@ from renyinp.trained.details import FitDetails
 from renyinp.trained.field_files import read_field_model
 from renyinp.trained.fields import KIND as FIELDS_KIND
 from renyinp.trained.fields import FieldModel
-from renyinp.trained.model import BASELINE_PREFIX, FORECASTER_PREFIX, KIND, RELATED_PREFIX, TrainedModel
+from renyinp.trained.model import BASELINE_PREFIX, FORECASTER_PREFIX, RELATED_PREFIX, TrainedModel
+from renyinp.training.trained_network import KIND, SHIPPED, model_file, stored_run
 
-MODEL_FILE = "model.safetensors"
 _FOR_FIELDS = "it has no network, so only the commands that take a table can use it"
-PRETRAINED = "pretrained"
-_NETWORK_ALONE = "pretrained-1"
-SHIPPED = (PRETRAINED, _NETWORK_ALONE)
+PRETRAINED, _NETWORK_ALONE = SHIPPED
 WEIGHTS = Path(__file__).parent / "weights"
 
 
 def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
     """Open a model file, a folder that holds exactly one, or a shipped model: "pretrained" or "pretrained-1"."""
-    found = model_file(path)
+    found = _file(path)
     if storage.holds(found, FIELDS_KIND):
         raise InputError(f"{found} is a {FIELDS_KIND}; {_FOR_FIELDS}")
     header, tensors = storage.read(found, KIND)
-    try:
-        run = Run(**header["run"])
-    except InputError as error:
-        raise InputError(f"{found} needs code that isn't loaded (import it, or use --plugin): {error}") from None
-    try:
+    with stored_run(found, header) as run:
         forecaster = _forecaster(tensors)
         related = _related(header["related"], tensors) if "related" in header else None
-        model = _fitted(run, header, tensors) if "members" in header else _trained(run, header, tensors)
-    except (RuntimeError, KeyError):
-        raise InputError(f"the weights in {found} don't fit the model {run.model.name} as it is now defined") from None
+        model = _fitted(run, header, tensors) if "members" in header else TrainedModel.from_stored(run, header, tensors)
     model.network.to(choose_device(device)).eval()
     if path == _NETWORK_ALONE:
         return model
@@ -65,7 +57,7 @@ def any_model(model: Model | str | PathLike[str], device: str) -> Model:
     choose_device(device)
     if isinstance(model, Model):
         return model
-    found = model_file(model)
+    found = _file(model)
     return read_field_model(found) if storage.holds(found, FIELDS_KIND) else load(model, device=device)
 
 
@@ -92,30 +84,14 @@ def _is_on(model: TrainedModel, wanted: torch.device) -> bool:
     return own.type == wanted.type and wanted.index in (None, own.index)
 
 
-def model_file(given: str | PathLike[str]) -> Path:
-    """The plain word "pretrained" is always the shipped model; "./pretrained" is a path."""
-    if not isinstance(given, str | PathLike):
-        raise InputError(f"the model comes first, as a TrainedModel or a path, not as a {type(given).__name__}")
-    if Path(given).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") and Path(given).is_file():
-        raise InputError(f"{given} is a table, not a renyinp model; the model comes first")
-    path = WEIGHTS / f"{PRETRAINED}.safetensors" if given in SHIPPED else Path(given)
-    if not path.exists():
-        raise InputError(f"there is no model at {path}")
-    if not path.is_dir():
-        return path
-    found = sorted(path.glob(MODEL_FILE)) or sorted(path.glob(f"*/{MODEL_FILE}"))
-    if not found:
-        raise InputError(f"{path} holds no {MODEL_FILE}; if its training was stopped, run that command again")
-    if len(found) > 1:
-        raise InputError(
-            f"{path} holds {len(found)} models; name one, such as {found[0].parent}, or score them all with compare"
-        )
-    return found[0]
+def _file(given: str | PathLike[str]) -> Path:
+    is_shipped = isinstance(given, str) and given in SHIPPED
+    return WEIGHTS / f"{PRETRAINED}.safetensors" if is_shipped else model_file(given)
 
 
 def file_of(model: object) -> Path | None:
     """The file that a command's model comes from, if any, which no output may replace."""
-    return model_file(model) if isinstance(model, str | PathLike) else None
+    return _file(model) if isinstance(model, str | PathLike) else None
 
 
 def _forecaster(tensors: dict[str, Tensor]) -> Forecaster | None:
@@ -135,12 +111,6 @@ def _related(header: dict[str, Any], tensors: dict[str, Tensor]) -> RelatedProce
     network = run.build().requires_grad_(False)
     network.load_state_dict({name: tensors.pop(RELATED_PREFIX + name) for name in network.state_dict()})
     return RelatedProcess(run, network.eval(), Blend(**header["blend"]))  # type: ignore[arg-type]
-
-
-def _trained(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:
-    network = run.build()
-    network.load_state_dict(tensors)
-    return TrainedModel(run, network, header["step"], header["validation_ll"])
 
 
 def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:

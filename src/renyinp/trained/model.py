@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,10 @@ import torch
 from torch import Tensor
 
 from renyinp import storage
-from renyinp.config import Run
 from renyinp.data.links import Link
 from renyinp.data.schema import TableSchema
 from renyinp.data.table import TableData
 from renyinp.data.units import Bounds, Units
-from renyinp.distributions import NeuralProcess
 from renyinp.experts.expected import Expecting
 from renyinp.experts.interface import Expert
 from renyinp.experts.neural.expert import NeuralExpert
@@ -38,8 +35,8 @@ from renyinp.observations.screening import CodesAlone, Screening
 from renyinp.spreadsheets.spelling import Habits
 from renyinp.trained.base import Model, as_records, note_kept_rows
 from renyinp.trained.details import FitDetails
+from renyinp.training.trained_network import KIND, TrainedNetwork
 
-KIND = "model"
 BASELINE_PREFIX = "baseline."
 FORECASTER_PREFIX = "forecaster."
 RELATED_PREFIX = "related."
@@ -49,17 +46,13 @@ _CALENDAR_VERSION = 5
 
 
 @dataclass(frozen=True)
-class TrainedModel(Model):
+class TrainedModel(TrainedNetwork, Model):
     """A network with the run that made it. The weights are those of `step`, the best on validation tasks.
 
     After `fit`, the network is an ensemble: `run` is its first member's, and the two numbers are means over all.
     `held_out` then has its scores on held-out series, as `renyinp.score` gives them.
     """
 
-    run: Run
-    network: NeuralProcess = field(repr=False)
-    step: int
-    validation_ll: float
     baseline: Baseline | None = field(default=None, repr=False)
     held_out: pd.DataFrame | None = field(default=None, repr=False, compare=False)
     seen: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.int64), repr=False, compare=False)
@@ -78,8 +71,7 @@ class TrainedModel(Model):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, from which `renyinp.load` makes this model again."""
-        run = self.run.model_dump(mode="json")
-        header: dict[str, Any] = {"run": run, "step": self.step, "validation_ll": self.validation_ll}
+        header = self._header()
         tensors = self.network.state_dict()
         if self.baseline is not None and self.held_out is not None:
             header["members"] = len(self.network.members())

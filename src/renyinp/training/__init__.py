@@ -1,6 +1,1 @@
-"""Training many runs as one stack."""
-
-from renyinp.training.loop import Progress
-from renyinp.training.trainer import Result
-
-__all__ = ["Progress", "Result"]
+"""Training and scoring runs: their settings, data sets, stacks, optimisers and folders."""

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from renyinp.config import Run
 from renyinp.errors import InputError, counted, notify
 from renyinp.training.folder import HISTORY_FILE, OUTCOME_FILE
-from renyinp.training.trainer import Result
+from renyinp.training.trainer import FinishedRun
 
 
 class Ended(Protocol):
@@ -25,9 +25,9 @@ class Ended(Protocol):
 AnyEnded = TypeVar("AnyEnded", bound=Ended)
 
 
-def finished_runs(folders: Iterable[Path]) -> list[Result]:
+def finished_runs(folders: Iterable[Path]) -> list[FinishedRun]:
     """Each run once. A folder may be one run's own, or hold any number."""
-    found: list[Result] = []
+    found: list[FinishedRun] = []
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"there is no folder {folder}")
@@ -53,7 +53,7 @@ def each_once(found: Iterable[tuple[Path, AnyEnded]]) -> list[AnyEnded]:
     return [ended for _, ended in kept.values()]
 
 
-def history_of(result: Result) -> list[dict]:
+def history_of(result: FinishedRun) -> list[dict]:
     """An entry for each validation."""
     path = result.folder / HISTORY_FILE
     try:
@@ -62,11 +62,11 @@ def history_of(result: Result) -> list[dict]:
         raise InputError(f"{path} is damaged; remove it to go on without that run's curve") from None
 
 
-def _result_at(path: Path) -> Result:
+def _result_at(path: Path) -> FinishedRun:
     try:
         outcome = json.loads(path.read_bytes())
         ending = [outcome[key] for key in ("validation_ll", "diverged_at", "seconds", "hardware")]
-        return Result(Run(**outcome["run"]), path.parent, *ending)
+        return FinishedRun(Run(**outcome["run"]), path.parent, *ending)
     except InputError as error:
         raise InputError(f"{path} needs code that isn't loaded (import it, or use --plugin): {error}") from None
     except (ValueError, KeyError, TypeError):

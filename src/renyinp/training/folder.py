@@ -15,9 +15,9 @@ from renyinp.atomic import write_text
 from renyinp.config import Run
 from renyinp.devices import describe_hardware
 from renyinp.errors import InputError
-from renyinp.trained import MODEL_FILE, TrainedModel
-from renyinp.trained.model import KIND as MODEL_KIND
 from renyinp.training.state import KIND, StackState
+from renyinp.training.trained_network import KIND as MODEL_KIND
+from renyinp.training.trained_network import MODEL_FILE, TrainedNetwork
 
 HISTORY_FILE = "history.jsonl"
 OUTCOME_FILE = "run.json"
@@ -94,7 +94,7 @@ class Folder:
         for index, (run, track) in enumerate(zip(stack.runs, state.tracks, strict=True)):
             if track.diverged_at is None:
                 network = stack.network(index, state.best_weights[index])
-                TrainedModel(run, network, track.best_step, track.best_ll).save(self.of(run) / MODEL_FILE)
+                TrainedNetwork(run, network, track.best_step, track.best_ll).save(self.of(run) / MODEL_FILE)
             outcome = {
                 "format_version": OUTCOME_VERSION,
                 "run": run.model_dump(mode="json"),

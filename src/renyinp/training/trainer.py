@@ -15,20 +15,20 @@ from renyinp.config import Run
 from renyinp.devices import choose_device, entered
 from renyinp.errors import InputError, Notice
 from renyinp.streams import generator
-from renyinp.trained import MODEL_FILE, TrainedModel, load
 from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
 from renyinp.training.loop import OnProgress, Sources, advance
 from renyinp.training.plug_ins import CHECKED_TASKS, check_plug_in
 from renyinp.training.stack import Start, stack_key
 from renyinp.training.state import StackState
+from renyinp.training.trained_network import MODEL_FILE
 
 CHECKPOINT_SECONDS = 15.0
 MAX_STACK = 32
 
 
 @dataclass(frozen=True)
-class Result:
+class FinishedRun:
     """How one run ended. A run that diverged has no model."""
 
     run: Run
@@ -42,11 +42,6 @@ class Result:
     @property
     def path(self) -> Path:
         return self.folder / MODEL_FILE
-
-    def load(self) -> TrainedModel:
-        if self.diverged_at is not None:
-            raise InputError(self.divergence)
-        return load(self.path)
 
     @property
     def divergence(self) -> str:
@@ -66,7 +61,7 @@ def train_on(
     on_progress: OnProgress | None,
     start: Start = Run.build,
     cluster: Cluster | None = None,
-) -> list[Result]:
+) -> list[FinishedRun]:
     """`train`, with the tasks of each run's data coming from `sources`."""
     cluster = cluster or Cluster()
     cluster.check_device(device)
@@ -96,11 +91,11 @@ def plan(runs: Sequence[Run], folder: Folder) -> list[list[Run]]:
     return [group[start : start + MAX_STACK] for group in groups.values() for start in range(0, len(group), MAX_STACK)]
 
 
-def result_of(run: Run, folder: Folder) -> Result | None:
+def result_of(run: Run, folder: Folder) -> FinishedRun | None:
     outcome = folder.outcome(run)
     if outcome is None:
         return None
-    return Result(
+    return FinishedRun(
         run,
         folder.of(run),
         *(outcome[key] for key in ("validation_ll", "diverged_at", "seconds", "hardware")),
