@@ -8,14 +8,14 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # What reads and writes users' data, and a test or two of each other dependency.
 LOWEST_FILES := calendars cells frames_and_grids output_cells outputs table_formats
-LOWEST_TESTS := $(LOWEST_FILES:%=tests/test_%.py) \
-	tests/test_commands.py::test_fit_and_predict_keep_every_cell_as_typed \
-	tests/test_commands.py::test_plot_draws_series_and_images \
-	tests/test_demand.py::test_moving_holidays_are_learned_by_name_with_the_days_around_them \
-	tests/test_demand.py::test_saved_forecasts_score_as_a_backtest_of_their_window_does \
+LOWEST_TESTS := $(LOWEST_FILES:%=tests/applied/inputs/test_%.py) \
+	tests/cli/test_commands.py::test_fit_and_predict_keep_every_cell_as_typed \
+	tests/cli/test_commands.py::test_plot_draws_series_and_images \
+	tests/applied/forecasts/test_demand.py::test_moving_holidays_are_learned_by_name_with_the_days_around_them \
+	tests/applied/forecasts/test_demand.py::test_saved_forecasts_score_as_a_backtest_of_their_window_does \
 	tests/test_formats.py::test_a_stored_model_keeps_its_kinds_its_levels_and_its_exposure \
 	tests/test_integrations.py::test_a_pipeline_with_two_outputs \
-	tests/test_totals.py::test_a_years_total_is_its_known_months_plus_the_paths_of_the_rest
+	tests/applied/jobs/test_totals.py::test_a_years_total_is_its_known_months_plus_the_paths_of_the_rest
 
 .PHONY: demo test test-lowest lint gpu results api pretrained
 

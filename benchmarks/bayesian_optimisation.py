@@ -21,7 +21,7 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 
 import renyinp
 from renyinp.botorch import Surrogate
-from renyinp.report.canvas import PALETTE, canvas, shared_legend
+from renyinp.training.plots.canvas import PALETTE, canvas, shared_legend
 
 BOUNDS = torch.tensor([[0.0, 0.0], [1.0, 1.0]], dtype=torch.float64)
 

@@ -18,7 +18,7 @@ import pandas as pd
 from campaign_peers import baybe_runs, past_means, transfer_gp_runs
 
 import renyinp
-from renyinp.jobs.regrets import RUNS, regrets_of
+from renyinp.applied.experiments.jobs.regrets import RUNS, regrets_of
 
 FOLDS = 4
 MISLED_RUNS = 20
@@ -26,7 +26,7 @@ SETTINGS = ["num_layers", "num_cells", "dropout_rate_log", "learning_rate_log"]
 SETTINGS += ["num_batches_per_epoch_log", "context_length_ratio_log"]
 
 
-class Case(NamedTuple):
+class ModelWithData(NamedTuple):
     task: str
     x: list[str]
     y: str
@@ -35,10 +35,10 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "aryl_halides": Case("aryl_halide", ["base", "ligand", "additive"], "yield"),
-    "arylation_scope": Case("pair", ["ligand_name"], "yield"),
-    "deepar_tuning": Case("task", [f"hp_{name}" for name in SETTINGS], "metric_CRPS", "min", by_rank=True),
-    "made_up": Case("substrate", ["base", "ligand", "additive"], "yield"),
+    "aryl_halides": ModelWithData("aryl_halide", ["base", "ligand", "additive"], "yield"),
+    "arylation_scope": ModelWithData("pair", ["ligand_name"], "yield"),
+    "deepar_tuning": ModelWithData("task", [f"hp_{name}" for name in SETTINGS], "metric_CRPS", "min", by_rank=True),
+    "made_up": ModelWithData("substrate", ["base", "ligand", "additive"], "yield"),
 }
 
 

@@ -16,11 +16,11 @@ import torch
 from tables import read
 
 import renyinp
-from renyinp.distributions.linked import parts_of
-from renyinp.jobs.hidden import hidden_values
-from renyinp.metrics.crps import crps
-from renyinp.observations.splits import hiding
-from renyinp.trained.tables import read_table_for
+from renyinp.applied.inputs.observations.splits import hiding
+from renyinp.applied.jobs.hidden import hidden_values
+from renyinp.applied.models.tables import read_table_for
+from renyinp.method.distributions.linked import parts_of
+from renyinp.training.scores.crps import crps
 
 TABLES = {"nlme/Remifentanil": ("ID", ["Time", "Rate"], "conc"), "survival/pbcseq": ("id", ["day"], "bili")}
 CENSORED_SHARE = 0.3

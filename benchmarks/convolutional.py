@@ -16,10 +16,10 @@ import numpy as np
 import torch
 
 import renyinp
-from renyinp.evaluation.scores import held_out_tasks, score
-from renyinp.speed.contenders import Ours
-from renyinp.tasks import Tasks
+from renyinp.method.tasks import Tasks
+from renyinp.paper.speed.contenders import Ours
 from renyinp.training.schedule import learning_rate
+from renyinp.training.scores.test_tasks import held_out_tasks, score
 
 with warnings.catch_warnings(action="ignore"):
     import neuralprocesses.torch as nps

@@ -25,7 +25,7 @@ import renyinp
 QUANTILES = [f"y_q{level}" for level in DECILES]
 
 
-class Case(NamedTuple):
+class ModelWithData(NamedTuple):
     series: list[str]
     time: str
     step: str
@@ -41,9 +41,11 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "orange_juice": Case(["store", "brand"], "week", "7D", ["price", "rival_price", "deal", "feat"], "move", 8, 3, 1),
-    "electricity_prices": Case(["market"], "time", "h", ["x1", "x2"], "price", 24, 20, 24),
-    "beer": Case(
+    "orange_juice": ModelWithData(
+        ["store", "brand"], "week", "7D", ["price", "rival_price", "deal", "feat"], "move", 8, 3, 1
+    ),
+    "electricity_prices": ModelWithData(["market"], "time", "h", ["x1", "x2"], "price", 24, 20, 24),
+    "beer": ModelWithData(
         ["agency", "sku"], "date", "MS", ["price_actual", "discount_in_percent", "easter_day"], "volume", 6, 2, 12
     ),
 }

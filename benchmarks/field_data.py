@@ -10,13 +10,18 @@ import pandas as pd
 import xarray as xr
 
 
-class Case(NamedTuple):
+class ModelWithData(NamedTuple):
     least: int
     most: int
     is_for_choosing: bool = False
 
 
-CASES = {"ozone2": Case(10, 100, True), "hgt": Case(10, 100, True), "sst": Case(10, 100), "ostia": Case(50, 500)}
+CASES = {
+    "ozone2": ModelWithData(10, 100, True),
+    "hgt": ModelWithData(10, 100, True),
+    "sst": ModelWithData(10, 100),
+    "ostia": ModelWithData(50, 500),
+}
 _FILES = {
     "hgt": ("eofs", "examples/example_data/hgt_djf.nc", "z"),
     "sst": ("eofs", "examples/example_data/sst_ndjfm_anom.nc", "sst"),

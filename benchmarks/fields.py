@@ -18,8 +18,8 @@ import torch
 from field_data import CASES, read
 
 import renyinp
-from renyinp.experts.field.kriging import Kriging, drift_directions
-from renyinp.metrics.scores import covered, errors_of
+from renyinp.applied.fields.expert.kriging import Kriging, drift_directions
+from renyinp.training.scores.metrics import covered, errors_of
 
 DRAWS, MOST_TARGETS = 5, 500
 SUGGESTED, RANDOM, RANDOM_DRAWS = 10, 15, 20

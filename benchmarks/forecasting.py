@@ -21,7 +21,7 @@ from forecast_data import CHOOSE, EIGHT, LONG, load
 from forecast_peers import DECILES, chronos_quantiles, tree_quantiles
 
 import renyinp
-from renyinp.experts.smoothing.network import Forecaster
+from renyinp.applied.forecasts.filters.network import Forecaster
 
 KEYS = ["series", "date"]
 

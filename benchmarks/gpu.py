@@ -18,8 +18,8 @@ import numpy as np
 import torch
 
 import renyinp
-from renyinp.devices import choose_device, describe_hardware
-from renyinp.trained import as_model
+from renyinp.applied.models import as_model
+from renyinp.training.devices import choose_device, describe_hardware
 
 ROOT = Path(__file__).parents[1]
 STACK = 15
@@ -64,7 +64,9 @@ def time_a_stack(device: str, model: str, steps: int) -> bool:
 
 def gpu_test_files() -> list[str]:
     """Other tests import the extras, and pytest runs nothing if it can't collect every file that it is given."""
-    return [str(path) for path in sorted(ROOT.glob("tests/test_*.py")) if "pytest.mark.gpu" in path.read_text("utf-8")]
+    return [
+        str(path) for path in sorted(ROOT.glob("tests/**/test_*.py")) if "pytest.mark.gpu" in path.read_text("utf-8")
+    ]
 
 
 def run_part(title: str, command: list[str], limit: int) -> tuple[bool, str]:

@@ -8,7 +8,7 @@ import argparse
 import torch
 
 import renyinp
-from renyinp.streams import generator
+from renyinp.method.streams import generator
 
 
 def gradients(model, tasks, estimator, particles, draws):

@@ -22,19 +22,19 @@ from outcome_peers import gpboost_scores, last_grade_scores
 from tables import methods_for
 
 import renyinp
-from renyinp.data.units import Units
-from renyinp.experts.neural.expert import NeuralExpert
-from renyinp.experts.panel import Panel
-from renyinp.jobs import baselines
-from renyinp.jobs.scores import Exam, against, summary, try_methods
-from renyinp.observations.splits import hiding
-from renyinp.trained.tables import read_table_for
+from renyinp.applied.inputs.observations.splits import hiding
+from renyinp.applied.jobs import baselines
+from renyinp.applied.jobs.panel import Panel
+from renyinp.applied.jobs.scores import Exam, against, summary, try_methods
+from renyinp.applied.models.tables import read_table_for
+from renyinp.applied.tables.expert.expert import NeuralExpert
+from renyinp.training.data.units import Units
 
 MOST_SERIES = 2000
 PEERS = {"GPBoost": True, "GPBoost, no GP": False}
 
 
-class Case(NamedTuple):
+class ModelWithData(NamedTuple):
     series: str
     x: list[str]
     y: list[str]
@@ -43,15 +43,15 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "MASS/epil": Case("subject", ["period", "trt", "base", "age"], ["y"], {"kinds": {"y": "count"}}, True),
-    "tidyr/who": Case("country", ["year"], ["new_sp_m014"], {"kinds": {"new_sp_m014": "count"}}, True),
-    "COUNT/rwm5yr": Case("id", ["year", "age", "female"], ["docvis"], {"kinds": {"docvis": "count"}}),
-    "plyr/baseball": Case("id", ["year"], ["hr"], {"exposure": "ab"}),
-    "geepack/ohio": Case("id", ["age", "smoke"], ["resp"], {}, True),
-    "survival/pbcseq": Case("id", ["day", "age", "sex"], ["ascites", "hepato", "bili", "albumin"], {}, True),
-    "MASS/bacteria": Case("ID", ["week", "trt"], ["y"], {}),
-    "multgee/arthritis": Case("id", ["time", "trt", "baseline"], ["y"], {"kinds": {"y": "ordinal"}}),
-    "lmec/UTIdata": Case("Patid", ["Fup"], ["RNA"], {"censored": "RNAcens"}),
+    "MASS/epil": ModelWithData("subject", ["period", "trt", "base", "age"], ["y"], {"kinds": {"y": "count"}}, True),
+    "tidyr/who": ModelWithData("country", ["year"], ["new_sp_m014"], {"kinds": {"new_sp_m014": "count"}}, True),
+    "COUNT/rwm5yr": ModelWithData("id", ["year", "age", "female"], ["docvis"], {"kinds": {"docvis": "count"}}),
+    "plyr/baseball": ModelWithData("id", ["year"], ["hr"], {"exposure": "ab"}),
+    "geepack/ohio": ModelWithData("id", ["age", "smoke"], ["resp"], {}, True),
+    "survival/pbcseq": ModelWithData("id", ["day", "age", "sex"], ["ascites", "hepato", "bili", "albumin"], {}, True),
+    "MASS/bacteria": ModelWithData("ID", ["week", "trt"], ["y"], {}),
+    "multgee/arthritis": ModelWithData("id", ["time", "trt", "baseline"], ["y"], {"kinds": {"y": "ordinal"}}),
+    "lmec/UTIdata": ModelWithData("Patid", ["Fup"], ["RNA"], {"censored": "RNAcens"}),
 }
 
 

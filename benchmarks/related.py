@@ -19,11 +19,11 @@ import numpy as np
 import torch
 
 import renyinp
-from renyinp.fitting.forecaster import STEPS, tuned
-from renyinp.fitting.related import RelatedPlan
-from renyinp.observations.screening import Screening
-from renyinp.observations.tables import named_columns, read_new_table
-from renyinp.spreadsheets.spelling import Spelling
+from renyinp.applied.forecasts.fit.forecaster import STEPS, tuned
+from renyinp.applied.forecasts.fit.process import RelatedPlan
+from renyinp.applied.inputs.observations.screening import Screening
+from renyinp.applied.inputs.observations.tables import named_columns, read_new_table
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
 
 
 def problem(name, folder):

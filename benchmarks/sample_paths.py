@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 import renyinp
-from renyinp.report.canvas import BLUE, GREY, RED, canvas
-from renyinp.streams import generator
+from renyinp.method.streams import generator
+from renyinp.training.plots.canvas import BLUE, GREY, RED, canvas
 
 TASKS, PATHS, CONTEXT = 24, 64, 6
 

@@ -14,19 +14,19 @@ import torch
 from torch import Tensor
 
 import renyinp
-from renyinp.distributions import NeuralProcess, Particles
-from renyinp.evaluation.scores import held_out_tasks
-from renyinp.models.latent import LatentProcess
-from renyinp.models.np import NP
-from renyinp.objectives import Objective
+from renyinp.method.distributions import NeuralProcess, Particles
+from renyinp.method.models.latent import LatentProcess
+from renyinp.method.models.np import NP
+from renyinp.method.objectives import Objective
+from renyinp.method.tasks import Points
 from renyinp.paper.budget import FAST
 from renyinp.paper.layout import Cell
 from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import read_records
+from renyinp.paper.reports.tables import mean_and_std
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import TEST, Setting
-from renyinp.report.tables import mean_and_std
-from renyinp.tasks import Points
+from renyinp.training.scores.test_tasks import held_out_tasks
 from renyinp.training.trainer import FinishedRun
 
 WARM_UP = 0.3

@@ -19,7 +19,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from table_sizes import measure
 
 import renyinp
-from renyinp.experts.field.kriging import Kriging
+from renyinp.applied.fields.expert.kriging import Kriging
 
 SEEDS = 5
 

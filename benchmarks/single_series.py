@@ -15,7 +15,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 import renyinp
 from renyinp.extend import Gaussian
-from renyinp.metrics import crps
+from renyinp.training.scores import crps
 
 NAMES = ["AirPassengers", "Nile", "nottem", "LakeHuron", "UKgas", "WWWusage", "uspop", "sunspot.year", "mcycle"]
 

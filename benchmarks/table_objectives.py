@@ -16,14 +16,14 @@ import pandas as pd
 from tables import BASE, BENCHMARK, members_gps, read
 
 import renyinp
-from renyinp.fitting.ensemble import fit_ensemble, plan_fit
-from renyinp.fitting.settings import FitSettings
-from renyinp.jobs import baselines
-from renyinp.jobs.scores import Exam, against, summary, try_methods
-from renyinp.metrics.paired import paired
-from renyinp.observations.splits import hiding
-from renyinp.observations.tables import named_columns, read_new_table
-from renyinp.trained.tables import read_table_for
+from renyinp.applied.fitting.settings import FitSettings
+from renyinp.applied.inputs.observations.splits import hiding
+from renyinp.applied.inputs.observations.tables import named_columns, read_new_table
+from renyinp.applied.jobs import baselines
+from renyinp.applied.jobs.scores import Exam, against, summary, try_methods
+from renyinp.applied.models.tables import read_table_for
+from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
+from renyinp.training.scores.paired import paired
 
 TABLES = ("battery.csv", "rr_lyrae.csv", "survival/pbcseq", "gapminder/gapminder")
 ALPHAS = (0, 0.3, 0.7, 1)

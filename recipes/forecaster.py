@@ -11,10 +11,10 @@ import numpy as np
 from made_up_series import synthetic_examples
 
 import renyinp
-from renyinp.experts.smoothing.learning import learn
-from renyinp.experts.smoothing.network import Forecaster
-from renyinp.streams import seeded_weights
-from renyinp.trained.files import WEIGHTS
+from renyinp.applied.forecasts.filters.learning import learn
+from renyinp.applied.forecasts.filters.network import Forecaster
+from renyinp.applied.models.files import WEIGHTS
+from renyinp.method.streams import seeded_weights
 
 RATE, SEED = 4e-3, 0
 

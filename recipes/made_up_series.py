@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from renyinp.experts.smoothing.examples import BATCH, Examples, draw_leads
-from renyinp.experts.smoothing.histories import History
-from renyinp.observations.steps import DAYS_A_YEAR
+from renyinp.applied.forecasts.filters.examples import BATCH, Examples, draw_leads
+from renyinp.applied.forecasts.filters.histories import History
+from renyinp.applied.inputs.observations.steps import DAYS_A_YEAR
 
 
 class Frequency(NamedTuple):

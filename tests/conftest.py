@@ -8,8 +8,8 @@ from helpers import ROOT
 from hypothesis import settings
 
 from renyinp import cli
+from renyinp.applied.tables.fit import members
 from renyinp.extend import ModelConfig
-from renyinp.fitting import members
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -13,9 +13,9 @@ import torch
 from PIL import Image
 
 from renyinp import Run
+from renyinp.applied.inputs.observations.tables import named_columns, read_new_table
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
 from renyinp.extend import ModelConfig, Points, Tasks
-from renyinp.observations.tables import named_columns, read_new_table
-from renyinp.spreadsheets.spelling import Spelling
 
 ROOT = Path(__file__).parent.parent
 NARROW = {"width": 16, "latent": 4, "feed_forward": 16, "layers": 2, "levels": 2, "heads": 2, "waves": 3}

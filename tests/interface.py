@@ -8,7 +8,7 @@ import renyinp
 import renyinp.botorch
 import renyinp.extend
 from renyinp import cli
-from renyinp.config import Training
+from renyinp.training.run import Training
 
 
 def arguments(function):

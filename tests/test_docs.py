@@ -8,9 +8,9 @@ import pytest
 from helpers import ROOT
 
 from renyinp import Run
+from renyinp.applied.fitting import settings as fit_settings
 from renyinp.cli.settings import read_settings
 from renyinp.extend import DataConfig
-from renyinp.fitting import settings as fit_settings
 
 pytestmark = pytest.mark.usefixtures("untrained_baseline")
 
@@ -21,8 +21,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 def _short_fits(monkeypatch):
     monkeypatch.setattr(fit_settings, "_EFFORT", fit_settings._EFFORT._replace(most_steps=5))
     monkeypatch.setattr(fit_settings, "FOLDS", 2)
-    monkeypatch.setattr("renyinp.fitting.horizons.STEPS", 5)
-    monkeypatch.setattr("renyinp.fitting.fields.STEPS", 10)
+    monkeypatch.setattr("renyinp.applied.forecasts.fit.horizons.STEPS", 5)
+    monkeypatch.setattr("renyinp.applied.fields.fit.fields.STEPS", 10)
 
 
 def blocks(language):

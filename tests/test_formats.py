@@ -9,7 +9,7 @@ import torch
 from helpers import ROOT, lines_table
 
 import renyinp
-from renyinp.fitting.warps import with_output_warps
+from renyinp.applied.tables.fit.warps import with_output_warps
 from renyinp.paper.record import read_record
 
 VERSIONS = [ROOT / "tests/formats" / str(version) for version in (1, 2, 4)]
@@ -81,7 +81,7 @@ def test_a_stored_fit_that_did_not_finish_resumes(tmp_path, monkeypatch):
         torch.testing.assert_close(found.y.standardise(values), stored.units.y.standardise(values))
         return stored
 
-    monkeypatch.setattr("renyinp.fitting.ensemble.with_output_warps", with_the_stored_last_digits)
+    monkeypatch.setattr("renyinp.applied.tables.fit.ensemble.with_output_warps", with_the_stored_last_digits)
     resumed = renyinp.fit(**arguments, out=folder / "unfinished.safetensors", on_progress=heard.append)
     assert heard[0].step >= 20 and resumed.validation_ll == pytest.approx(finished.validation_ll, abs=0.01)
 
@@ -122,4 +122,9 @@ def test_a_stored_fit_gives_its_answers_also_after_it_is_saved_again(folder, tmp
 
 
 def test_the_newest_format_has_a_stored_fit():
-    assert list(ROOT.glob(f"tests/formats/{renyinp.storage.FORMAT_VERSION}/*/calls.json"))
+    assert list(ROOT.glob(f"tests/formats/{renyinp.training.storage.FORMAT_VERSION}/*/calls.json"))
+
+
+def test_settings_give_a_run_the_name_that_the_release_gave_it():
+    named = json.loads((ROOT / "tests/formats/4/run_names.json").read_text())
+    assert [renyinp.Run(**settings).name for settings in named.values()] == list(named)

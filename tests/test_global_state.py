@@ -9,8 +9,8 @@ import torch
 from helpers import lines_table, narrow, small_run, write_images
 
 import renyinp
-from renyinp import InputError, Notice, devices
-from renyinp.training import capture
+from renyinp import InputError, Notice
+from renyinp.training import capture, devices
 
 TINY = {"task": "id", "x": "day", "y": "kg", "members": 2, "steps": 4, "training": {"validation_tasks": 8}}
 

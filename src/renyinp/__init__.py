@@ -22,13 +22,13 @@ if TYPE_CHECKING:
     from renyinp.api.train import train
     from renyinp.api.tune import tune
     from renyinp.api.verify import verify
-    from renyinp.config import Run
-    from renyinp.distributions import Predictive
+    from renyinp.applied.models import TrainedModel
+    from renyinp.applied.models.fields import FieldModel
     from renyinp.errors import InputError, Notice
-    from renyinp.objectives import renyi_bound
+    from renyinp.method.distributions import Predictive
+    from renyinp.method.objectives import renyi_bound
     from renyinp.sklearn import NeuralProcessClassifier, NeuralProcessRegressor
-    from renyinp.trained import TrainedModel
-    from renyinp.trained.fields import FieldModel
+    from renyinp.training.run import Run
 
 # Each name is imported on first use, so that `renyinp --help` doesn't wait for torch.
 _HOMES = {
@@ -53,13 +53,13 @@ _HOMES = {
         )
     },
     "api.demo": ["demo", "elnino"],
-    "config": ["Run"],
-    "distributions": ["Predictive"],
+    "training.run": ["Run"],
+    "method.distributions": ["Predictive"],
     "errors": ["InputError", "Notice"],
-    "objectives": ["renyi_bound"],
+    "method.bound": ["renyi_bound"],
     "sklearn": ["NeuralProcessClassifier", "NeuralProcessRegressor"],
-    "trained": ["TrainedModel"],
-    "trained.fields": ["FieldModel"],
+    "applied.models": ["TrainedModel"],
+    "applied.models.fields": ["FieldModel"],
 }
 
 __all__ = [

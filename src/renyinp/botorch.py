@@ -8,16 +8,16 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from renyinp import refusals
+from renyinp.applied import refusals
+from renyinp.applied.inputs.observations.arrays import read_arrays
+from renyinp.applied.inputs.observations.splits import Split
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.jobs.expert import Claim
+from renyinp.applied.jobs.panel import Route, bounded, least_values
+from renyinp.applied.models import base
+from renyinp.applied.models.files import any_model
 from renyinp.errors import InputError
-from renyinp.experts.interface import Claim
-from renyinp.experts.panel import Route, bounded, least_values
-from renyinp.observations.arrays import read_arrays
-from renyinp.observations.splits import Split
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import full_precision, in_default_modes
-from renyinp.trained import base
-from renyinp.trained.files import any_model
+from renyinp.method.streams import full_precision, in_default_modes
 
 try:
     from botorch.acquisition.objective import PosteriorTransform

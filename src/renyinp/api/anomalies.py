@@ -6,26 +6,26 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from renyinp.cases.case import Given
-from renyinp.cases.opening import AnyModel, open_case
+from renyinp.applied.inputs.grids.netcdf import Gridded
+from renyinp.applied.inputs.grids.opening import named_parts
+from renyinp.applied.inputs.observations.declarations import Kinds
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.inputs.observations.levels import as_given
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.results import check_free, index_levels, own_rows
+from renyinp.applied.inputs.observations.splits import filling_in
+from renyinp.applied.inputs.observations.tables import Names, ParsedTable
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.jobs.anomalies import Judge, Tails
+from renyinp.applied.models.files import file_of
+from renyinp.applied.reports.anomalies import READ_COLUMNS
+from renyinp.applied.reports.destinations import Destinations
+from renyinp.applied.with_data.model_with_data import Given
+from renyinp.applied.with_data.opening import AnyModel, open_case
 from renyinp.errors import InputError, counted, notify
-from renyinp.jobs.anomalies import Judge, Tails
-from renyinp.observations.declarations import Kinds
-from renyinp.observations.frames import Table
-from renyinp.observations.levels import as_given
-from renyinp.observations.observations import Observations
-from renyinp.observations.results import check_free, index_levels, own_rows
-from renyinp.observations.splits import filling_in
-from renyinp.observations.tables import Names, ParsedTable
-from renyinp.report.anomalies import READ_COLUMNS
-from renyinp.report.canvas import Plot
-from renyinp.report.destinations import Destinations
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import in_default_modes
-from renyinp.surveys.netcdf import Gridded
-from renyinp.surveys.opening import named_parts
-from renyinp.trained.files import file_of
+from renyinp.method.streams import in_default_modes
 from renyinp.training.loop import OnProgress, counting
+from renyinp.training.plots.canvas import Plot
 
 
 @dataclass(frozen=True)

@@ -5,31 +5,31 @@ from os import PathLike
 
 import numpy as np
 
-from renyinp.cases.case import Given
-from renyinp.cases.opening import AnyModel, open_case
-from renyinp.experts.interface import Draws
-from renyinp.jobs.answers import Request
-from renyinp.jobs.backtest import screened_forecasts
-from renyinp.jobs.forecast_scores import Backtest, scored
-from renyinp.jobs.windows import rolling_windows
-from renyinp.observations.declarations import Kinds
-from renyinp.observations.frames import Table
-from renyinp.observations.results import forecasts_in_the_users_terms
-from renyinp.observations.row_groups import row_groups
-from renyinp.observations.screening import blanked
-from renyinp.observations.tables import Names
-from renyinp.observations.timetable import Timetable
-from renyinp.report.canvas import Plot, Sheet
-from renyinp.report.choice import shown_series
-from renyinp.report.destinations import Destinations
-from renyinp.report.forecasts import draw_backtest
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import in_default_modes
-from renyinp.surveys.netcdf import Gridded
-from renyinp.surveys.opening import named_parts
-from renyinp.trained.files import file_of
+from renyinp.applied.forecasts.jobs.backtest import screened_forecasts
+from renyinp.applied.forecasts.jobs.forecast_scores import Backtest, scored
+from renyinp.applied.forecasts.jobs.windows import rolling_windows
+from renyinp.applied.inputs.grids.netcdf import Gridded
+from renyinp.applied.inputs.grids.opening import named_parts
+from renyinp.applied.inputs.observations.declarations import Kinds
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.inputs.observations.results import forecasts_in_the_users_terms
+from renyinp.applied.inputs.observations.row_groups import row_groups
+from renyinp.applied.inputs.observations.screening import blanked
+from renyinp.applied.inputs.observations.tables import Names
+from renyinp.applied.inputs.observations.timetable import Timetable
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.jobs.answers import Request
+from renyinp.applied.jobs.expert import Draws
+from renyinp.applied.models.files import file_of
+from renyinp.applied.reports.choice import shown_series
+from renyinp.applied.reports.destinations import Destinations
+from renyinp.applied.reports.forecasts import draw_backtest
+from renyinp.applied.with_data.model_with_data import Given
+from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.method.streams import in_default_modes
 from renyinp.training.cluster import Cluster
 from renyinp.training.loop import OnProgress, counting
+from renyinp.training.plots.canvas import Plot, Sheet
 
 _PANELS = 9
 

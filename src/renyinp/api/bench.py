@@ -11,17 +11,17 @@ from typing import NamedTuple
 import pandas as pd
 import torch
 
-from renyinp.config import Run
-from renyinp.data import TaskSource
-from renyinp.data.gp import GPData
-from renyinp.data.images import ImageData
-from renyinp.devices import choose_device, entered
+from renyinp.applied.models import TrainedModel
 from renyinp.errors import InputError, check_range
-from renyinp.speed.contenders import OURS, TEXTBOOK, Contender, Ours, others
-from renyinp.speed.gauges import Work, matmul_rate, peak_bytes, seconds, step_operations
-from renyinp.streams import in_default_modes
-from renyinp.trained import TrainedModel
+from renyinp.method.streams import in_default_modes
+from renyinp.paper.speed.contenders import OURS, TEXTBOOK, Contender, Ours, others
+from renyinp.paper.speed.gauges import Work, matmul_rate, peak_bytes, seconds, step_operations
+from renyinp.training.data import TaskSource
+from renyinp.training.data.gp import GPData
+from renyinp.training.data.images import ImageData
+from renyinp.training.devices import choose_device, entered
 from renyinp.training.feed import TrainingBatch
+from renyinp.training.run import Run
 from renyinp.training.trainer import MAX_STACK
 
 MODELS = ("np", "anp", "tnpd", "rtnp")

@@ -10,12 +10,21 @@ from typing import Any
 
 import pandas as pd
 
-from renyinp.config import Run
-from renyinp.data import DataConfig
-from renyinp.data.table import TableData
+from renyinp.applied.reports.destinations import Destinations
 from renyinp.errors import InputError, counted, notify
-from renyinp.evaluation.groups import labels_of, references_of, settings_of
-from renyinp.evaluation.scores import (
+from renyinp.method.objectives.objective import Objective, note_few_particles
+from renyinp.method.streams import in_default_modes
+from renyinp.method.tasks import Tasks
+from renyinp.training.data import DataConfig
+from renyinp.training.data.table import TableData
+from renyinp.training.finished import finished_runs, history_of
+from renyinp.training.particles import PARTICLES
+from renyinp.training.plots.runs import draw_runs
+from renyinp.training.run import Run
+from renyinp.training.scores.groups import labels_of, references_of, settings_of
+from renyinp.training.scores.metrics import TaskScores
+from renyinp.training.scores.paired import paired
+from renyinp.training.scores.test_tasks import (
     Data,
     changed_settings,
     data_for,
@@ -24,15 +33,6 @@ from renyinp.evaluation.scores import (
     notify_of_default_settings,
     scores_by_task,
 )
-from renyinp.experts.neural.particles import PARTICLES
-from renyinp.metrics.paired import paired
-from renyinp.metrics.scores import TaskScores
-from renyinp.objectives.objective import Objective, note_few_particles
-from renyinp.report.destinations import Destinations
-from renyinp.report.runs import draw_runs
-from renyinp.streams import in_default_modes
-from renyinp.tasks import Tasks
-from renyinp.training.finished import finished_runs, history_of
 from renyinp.training.trained_network import load_network
 from renyinp.training.trainer import FinishedRun
 

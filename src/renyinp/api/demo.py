@@ -9,13 +9,13 @@ import torch
 
 from renyinp.api.fit import fit
 from renyinp.api.predict import predict
-from renyinp.atomic import write_text
-from renyinp.data.files import SHIPPED
-from renyinp.distributions import Gaussian, Predictive
-from renyinp.metrics import crps
-from renyinp.metrics.scores import INTERVAL
-from renyinp.report.canvas import BLUE, GREY, ORANGE, RED, canvas, shared_legend
-from renyinp.trained import TrainedModel
+from renyinp.applied.models import TrainedModel
+from renyinp.method.distributions import Gaussian, Predictive
+from renyinp.training.atomic import write_text
+from renyinp.training.data.files import SHIPPED
+from renyinp.training.plots.canvas import BLUE, GREY, ORANGE, RED, canvas, shared_legend
+from renyinp.training.scores import crps
+from renyinp.training.scores.metrics import INTERVAL
 from renyinp.training.trained_network import MODEL_FILE
 from renyinp.training.trainer import OnProgress
 

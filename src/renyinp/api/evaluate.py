@@ -5,13 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from renyinp.data import DataConfig, TaskSource
-from renyinp.data.bank import functions_in
-from renyinp.data.images import ImageData
-from renyinp.data.table import TableData
 from renyinp.errors import InputError, counted, notify
-from renyinp.evaluation.references import exact_gp
-from renyinp.evaluation.scores import (
+from renyinp.method.streams import in_default_modes
+from renyinp.training.data import DataConfig, TaskSource
+from renyinp.training.data.bank import functions_in
+from renyinp.training.data.images import ImageData
+from renyinp.training.data.table import TableData
+from renyinp.training.particles import PARTICLES
+from renyinp.training.scores import Scores
+from renyinp.training.scores.references import exact_gp
+from renyinp.training.scores.test_tasks import (
     DEFAULT_TASKS,
     Data,
     data_for,
@@ -21,14 +24,11 @@ from renyinp.evaluation.scores import (
     score,
     with_autoregressive_ll,
 )
-from renyinp.experts.neural.particles import PARTICLES
-from renyinp.metrics import Scores
-from renyinp.streams import in_default_modes
 from renyinp.training.trained_network import TrainedNetwork, is_plain_network, load_network
 
 if TYPE_CHECKING:
-    from renyinp.observations.frames import Table
-    from renyinp.trained import TrainedModel
+    from renyinp.applied.inputs.observations.frames import Table
+    from renyinp.applied.models import TrainedModel
 
 EXACT_GP = "exact-gp"
 
@@ -78,7 +78,7 @@ def _opened(model: "TrainedModel | str | PathLike[str]", device: str) -> Trained
         trained = load_network(model, device)  # type: ignore[arg-type]
         if not isinstance(trained.run.data, TableData):
             return trained
-    from renyinp.trained import as_model
+    from renyinp.applied.models import as_model
 
     return as_model(model, device)
 
@@ -90,8 +90,8 @@ def held_out_source(
     own = model.run.data
     is_named = data is None or isinstance(data, Mapping | DataConfig)
     if isinstance(own, TableData) and not is_named:
-        from renyinp.fitting.held_out import tasks_of_table
-        from renyinp.trained import as_model
+        from renyinp.applied.fitting.held_out import tasks_of_table
+        from renyinp.applied.models import as_model
 
         return own, tasks_of_table(as_model(model, "auto"), own, data)  # type: ignore[arg-type]
     if not (is_named or isinstance(data, str)):

@@ -5,28 +5,28 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-from renyinp import refusals
-from renyinp.atomic import check_output_file
-from renyinp.data.units import Bounds
-from renyinp.devices import choose_device
+from renyinp.applied import refusals
+from renyinp.applied.experiments.fit import aim_of_a_fit, held_out_regrets
+from renyinp.applied.experiments.jobs.aims import Goals
+from renyinp.applied.fit import Destination, Naming, fit_to_fields, fit_to_series
+from renyinp.applied.fitting.settings import Alpha, FitSettings, Settings
+from renyinp.applied.inputs.grids.covariates import Covariates
+from renyinp.applied.inputs.grids.netcdf import Gridded, is_gridded
+from renyinp.applied.inputs.grids.opening import named_parts, open_new
+from renyinp.applied.inputs.observations.declarations import Declared, Kinds
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.inputs.observations.tables import Names, as_names
+from renyinp.applied.inputs.observations.timetable import with_holidays
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.models import TrainedModel, as_model
+from renyinp.applied.models.fields import FieldModel
+from renyinp.applied.models.files import file_of
+from renyinp.applied.saved_fit import history_path, model_path
 from renyinp.errors import unknown
-from renyinp.fitting.campaigns import aim_of_a_fit, held_out_regrets
-from renyinp.fitting.choosing import Destination, Naming, fit_to_fields, fit_to_series
-from renyinp.fitting.saving import history_path, model_path
-from renyinp.fitting.settings import Alpha, FitSettings, Settings
-from renyinp.jobs.aims import Goals
-from renyinp.observations.declarations import Declared, Kinds
-from renyinp.observations.frames import Table
-from renyinp.observations.tables import Names, as_names
-from renyinp.observations.timetable import with_holidays
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import in_default_modes
-from renyinp.surveys.covariates import Covariates
-from renyinp.surveys.netcdf import Gridded, is_gridded
-from renyinp.surveys.opening import named_parts, open_new
-from renyinp.trained import TrainedModel, as_model
-from renyinp.trained.fields import FieldModel
-from renyinp.trained.files import file_of
+from renyinp.method.streams import in_default_modes
+from renyinp.training.atomic import check_output_file
+from renyinp.training.data.units import Bounds
+from renyinp.training.devices import choose_device
 from renyinp.training.trainer import OnProgress
 
 _ALIGNMENTS = ("start", "none")

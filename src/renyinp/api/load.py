@@ -2,10 +2,10 @@
 
 from os import PathLike
 
-from renyinp.streams import in_default_modes
-from renyinp.trained import TrainedModel
-from renyinp.trained.fields import FieldModel
-from renyinp.trained.files import any_model
+from renyinp.applied.models import TrainedModel
+from renyinp.applied.models.fields import FieldModel
+from renyinp.applied.models.files import any_model
+from renyinp.method.streams import in_default_modes
 
 
 @in_default_modes

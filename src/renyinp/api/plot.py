@@ -4,16 +4,16 @@ from os import PathLike
 from pathlib import Path
 
 from renyinp.api.evaluate import held_out_source
-from renyinp.atomic import check_output_file
-from renyinp.data.images import ImageData
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.models import TrainedModel, as_model
+from renyinp.applied.models.files import file_of
 from renyinp.errors import check_range
-from renyinp.evaluation.scores import Data
-from renyinp.observations.frames import Table
-from renyinp.report.canvas import canvas, check_format, shared_legend
-from renyinp.report.predictions import IMAGE_PANELS, draw_curve, draw_image
-from renyinp.streams import generator, in_default_modes
-from renyinp.trained import TrainedModel, as_model
-from renyinp.trained.files import file_of
+from renyinp.method.streams import generator, in_default_modes
+from renyinp.training.atomic import check_output_file
+from renyinp.training.data.images import ImageData
+from renyinp.training.plots.canvas import canvas, check_format, shared_legend
+from renyinp.training.plots.predictions import IMAGE_PANELS, draw_curve, draw_image
+from renyinp.training.scores.test_tasks import Data
 
 
 @in_default_modes

@@ -7,30 +7,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from renyinp import refusals
-from renyinp.cases.case import Given
-from renyinp.cases.fields import FieldCase
-from renyinp.cases.maps import Atlas
-from renyinp.cases.opening import AnyModel, open_case
-from renyinp.cases.predicting import Asked, Wanted, ahead, predicted, within
-from renyinp.data.units import Bounds
+from renyinp.applied import refusals
+from renyinp.applied.inputs.grids.netcdf import Gridded, is_gridded
+from renyinp.applied.inputs.grids.opening import named_parts
+from renyinp.applied.inputs.observations.declarations import Kinds
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.inputs.observations.sums import Sums
+from renyinp.applied.inputs.observations.tables import Names
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.jobs.answers import Request
+from renyinp.applied.jobs.expert import Draws
+from renyinp.applied.jobs.thresholds import Lines, thresholds_of
+from renyinp.applied.models.files import file_of
+from renyinp.applied.reports.destinations import Destinations
+from renyinp.applied.with_data.fields import ModelWithFields
+from renyinp.applied.with_data.maps import Atlas
+from renyinp.applied.with_data.model_with_data import Given
+from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.applied.with_data.predicting import Asked, Wanted, ahead, predicted, within
 from renyinp.errors import InputError
-from renyinp.experts.interface import Draws
-from renyinp.jobs.answers import Request
-from renyinp.jobs.thresholds import Lines, thresholds_of
-from renyinp.observations.declarations import Kinds
-from renyinp.observations.frames import Table
-from renyinp.observations.sums import Sums
-from renyinp.observations.tables import Names
-from renyinp.report.canvas import Plot
-from renyinp.report.destinations import Destinations
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import in_default_modes
-from renyinp.surveys.netcdf import Gridded, is_gridded
-from renyinp.surveys.opening import named_parts
-from renyinp.trained.files import file_of
+from renyinp.method.streams import in_default_modes
 from renyinp.training.cluster import Cluster
+from renyinp.training.data.units import Bounds
 from renyinp.training.loop import OnProgress, counting
+from renyinp.training.plots.canvas import Plot
 
 
 @in_default_modes
@@ -171,7 +171,7 @@ def predict(
     lines = thresholds_of(case.unscreened.schema, above, below, case.spelling)
     request = Request({}, Draws(samples, seed, noise), particles, cluster.map, counting("predict", on_progress))
     wanted = Wanted(np.atleast_1d(np.asarray(quantiles, float)).tolist(), lines, crossed, request, explain)
-    if isinstance(case, FieldCase) and is_a_map:
+    if isinstance(case, ModelWithFields) and is_a_map:
         over_time = sums is not None and (sums.is_by_calendar or sums.by == ())
         refusals.refuse([refusals.MAP], options | {"--total over time": over_time})
         atlas = Atlas(case, horizon, step)

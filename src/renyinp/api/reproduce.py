@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from renyinp.atomic import check_output_folder
-from renyinp.data.files import cache_folder
-from renyinp.data.images import ImageData
 from renyinp.errors import InputError, Notice, counted
+from renyinp.method.streams import in_default_modes
 from renyinp.paper.budget import SMOKE, budget_named
 from renyinp.paper.catalogue import catalogue, choose, filtered
 from renyinp.paper.estimate import Pending, estimate_time
 from renyinp.paper.ledger import Ledger
 from renyinp.paper.record import RECORDS_FOLDER, read_records
+from renyinp.paper.reports.reproduction import write_report
 from renyinp.paper.runner import Runner, locate
-from renyinp.report.reproduction import write_report
-from renyinp.streams import in_default_modes
+from renyinp.training.atomic import check_output_folder
 from renyinp.training.cluster import Cluster
+from renyinp.training.data.files import cache_folder
+from renyinp.training.data.images import ImageData
 from renyinp.training.trainer import OnProgress
 
 

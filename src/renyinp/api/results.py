@@ -6,21 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.request import pathname2url
 
-from renyinp.atomic import write_text
-from renyinp.data.table import TableData
 from renyinp.errors import InputError
-from renyinp.evaluation.scores import DEFAULT_TASKS
 from renyinp.paper.budget import FAST, FAST_32, PAPER, STUDY, Budget
 from renyinp.paper.catalogue import catalogue
 from renyinp.paper.ledger import Ledger
 from renyinp.paper.record import RECORDS_FOLDER, RunRecord, read_records
+from renyinp.paper.reports.evidence import SHOWN_BUDGETS, evidence, runs_frame
+from renyinp.paper.reports.study import NO_STUDY, draw_study
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.paper.study import ledgers_of
-from renyinp.report.evidence import SHOWN_BUDGETS, evidence, runs_frame
-from renyinp.report.study import NO_STUDY, draw_study
+from renyinp.training.atomic import write_text
+from renyinp.training.data.table import TableData
 from renyinp.training.finished import each_once, finished_runs
 from renyinp.training.folder import OUTCOME_FILE
+from renyinp.training.scores.test_tasks import DEFAULT_TASKS
 from renyinp.training.trainer import FinishedRun
 
 

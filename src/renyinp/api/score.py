@@ -2,25 +2,25 @@
 
 import pandas as pd
 
-from renyinp.cases.case import Given
-from renyinp.cases.opening import AnyModel, open_case
+from renyinp.applied.inputs.grids.netcdf import Gridded
+from renyinp.applied.inputs.grids.opening import named_parts
+from renyinp.applied.inputs.observations.declarations import Kinds
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.inputs.observations.splits import SCORED_CONTEXT, filling_in
+from renyinp.applied.inputs.observations.tables import Names
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.jobs.baselines import MODEL
+from renyinp.applied.jobs.importance import importances
+from renyinp.applied.jobs.scores import summary, try_methods
+from renyinp.applied.models.files import file_of
+from renyinp.applied.reports.comparison import CONSTANT
+from renyinp.applied.reports.destinations import Destinations
+from renyinp.applied.reports.scores import draw_comparison
+from renyinp.applied.with_data.model_with_data import Given
+from renyinp.applied.with_data.opening import AnyModel, open_case
 from renyinp.errors import check_range
-from renyinp.jobs.baselines import MODEL
-from renyinp.jobs.importance import importances
-from renyinp.jobs.scores import summary, try_methods
-from renyinp.observations.declarations import Kinds
-from renyinp.observations.frames import Table
-from renyinp.observations.splits import SCORED_CONTEXT, filling_in
-from renyinp.observations.tables import Names
-from renyinp.report.canvas import Plot
-from renyinp.report.comparison import CONSTANT
-from renyinp.report.destinations import Destinations
-from renyinp.report.scores import draw_comparison
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import in_default_modes
-from renyinp.surveys.netcdf import Gridded
-from renyinp.surveys.opening import named_parts
-from renyinp.trained.files import file_of
+from renyinp.method.streams import in_default_modes
+from renyinp.training.plots.canvas import Plot
 
 MAX_SCORED_CONTEXT = 100
 

@@ -8,33 +8,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from renyinp.cases.campaigns import PLATE, Campaign
-from renyinp.cases.case import Given, Search
-from renyinp.cases.opening import AnyModel, open_case
-from renyinp.cases.run_sheets import RunSheet, is_about_campaigns, read_sheet
-from renyinp.data.units import Bounds
+from renyinp.applied.experiments.factors.stated import Stated
+from renyinp.applied.experiments.jobs.aims import LEARN, Aim, Goals
+from renyinp.applied.inputs.grids.netcdf import Gridded
+from renyinp.applied.inputs.grids.opening import named_parts
+from renyinp.applied.inputs.observations.declarations import Kinds, by_output
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.inputs.observations.tables import Names, as_names
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.inputs.spreadsheets.writer import write_table
+from renyinp.applied.jobs.answers import Request
+from renyinp.applied.jobs.expert import Draws
+from renyinp.applied.jobs.measurements import GOALS, MAX_COUNT
+from renyinp.applied.jobs.suggestions import Goal, suggestions
+from renyinp.applied.models.files import any_model, file_of
+from renyinp.applied.refusals import EXPERIMENT, NO_CAMPAIGN, is_given, refuse, subjects_of_kinds
+from renyinp.applied.reports.campaigns import Plate, draw_campaign
+from renyinp.applied.reports.choice import shown_series, title_of
+from renyinp.applied.reports.destinations import Destinations
+from renyinp.applied.with_data.campaigns import PLATE, Campaign
+from renyinp.applied.with_data.model_with_data import Given, Search
+from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.applied.with_data.run_sheets import RunSheet, is_about_campaigns, read_sheet
 from renyinp.errors import InputError, check_range, unknown
-from renyinp.experts.interface import Draws
-from renyinp.factors.stated import Stated
-from renyinp.jobs.aims import LEARN, Aim, Goals
-from renyinp.jobs.answers import Request
-from renyinp.jobs.measurements import GOALS, MAX_COUNT
-from renyinp.jobs.suggestions import Goal, suggestions
-from renyinp.observations.declarations import Kinds, by_output
-from renyinp.observations.frames import Table
-from renyinp.observations.tables import Names, as_names
-from renyinp.refusals import EXPERIMENT, NO_CAMPAIGN, is_given, refuse, subjects_of_kinds
-from renyinp.report.campaigns import Plate, draw_campaign
-from renyinp.report.canvas import Plot
-from renyinp.report.choice import shown_series, title_of
-from renyinp.report.destinations import Destinations
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.spreadsheets.writer import write_table
-from renyinp.streams import in_default_modes
-from renyinp.surveys.netcdf import Gridded
-from renyinp.surveys.opening import named_parts
-from renyinp.trained.files import any_model, file_of
+from renyinp.method.streams import in_default_modes
+from renyinp.training.data.units import Bounds
 from renyinp.training.loop import OnProgress, counting
+from renyinp.training.plots.canvas import Plot
 
 MAX_CAMPAIGNS = 200
 

@@ -6,16 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from renyinp.config import Run
 from renyinp.errors import InputError, Notice
-from renyinp.models import TABLE_MODEL
-from renyinp.streams import in_default_modes
+from renyinp.method.models import TABLE_MODEL
+from renyinp.method.streams import in_default_modes
 from renyinp.training.cluster import Cluster
 from renyinp.training.folder import Folder
+from renyinp.training.run import Run
 from renyinp.training.trainer import FinishedRun, OnProgress, sources_in, train_on
 
 if TYPE_CHECKING:
-    from renyinp.trained import TrainedModel
+    from renyinp.applied.models import TrainedModel
 
 
 class Result(FinishedRun):
@@ -23,7 +23,7 @@ class Result(FinishedRun):
 
     def load(self) -> "TrainedModel":
         """The run's model, which predicts from arrays and tables."""
-        from renyinp.trained import load
+        from renyinp.applied.models import load
 
         if self.diverged_at is not None:
             raise InputError(self.divergence)

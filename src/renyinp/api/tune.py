@@ -9,15 +9,15 @@ import pandas as pd
 import torch
 
 from renyinp.api.train import Result, train
-from renyinp.atomic import write_text
-from renyinp.config import Run
 from renyinp.errors import InputError, counted
-from renyinp.evaluation.task_particles import validation_lls
-from renyinp.metrics.paired import paired
-from renyinp.objectives.objective import ALPHA_GRID, note_few_particles
-from renyinp.report.canvas import canvas, shared_legend
-from renyinp.report.curves import draw_alpha_curve
-from renyinp.streams import generator, in_default_modes
+from renyinp.method.objectives.objective import ALPHA_GRID, note_few_particles
+from renyinp.method.streams import generator, in_default_modes
+from renyinp.training.atomic import write_text
+from renyinp.training.plots.canvas import canvas, shared_legend
+from renyinp.training.plots.curves import draw_alpha_curve
+from renyinp.training.run import Run
+from renyinp.training.scores.paired import paired
+from renyinp.training.scores.task_particles import validation_lls
 from renyinp.training.trained_network import load_network
 from renyinp.training.trainer import OnProgress
 

@@ -7,23 +7,29 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from renyinp.applied.forecasts.jobs.backtest import beside_the_baselines
+from renyinp.applied.forecasts.jobs.forecast_scores import DECILES, Backtest, scored
+from renyinp.applied.forecasts.jobs.naive import FOR_SERIES
+from renyinp.applied.forecasts.jobs.windows import Window, likely_origins, windows_from
+from renyinp.applied.inputs.observations.declarations import Declared, Kinds
+from renyinp.applied.inputs.observations.frames import Table, open_frame
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.results import ORIGIN, forecasts_in_the_users_terms
+from renyinp.applied.inputs.observations.row_groups import row_groups
+from renyinp.applied.inputs.observations.screening import Screening
+from renyinp.applied.inputs.observations.tables import (
+    Names,
+    ParsedTable,
+    named_columns,
+    read_known_table,
+    read_new_table,
+)
+from renyinp.applied.inputs.observations.timetable import Timetable
+from renyinp.applied.inputs.spreadsheets.cells import column_key, is_filled, tidy_text
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.jobs.summaries import Summaries, quantile_name
+from renyinp.applied.refusals import refuse, subjects_of_kinds
 from renyinp.errors import InputError, counted, notify
-from renyinp.jobs.backtest import beside_the_baselines
-from renyinp.jobs.forecast_scores import DECILES, Backtest, scored
-from renyinp.jobs.naive import FOR_SERIES
-from renyinp.jobs.summaries import Summaries, quantile_name
-from renyinp.jobs.windows import Window, likely_origins, windows_from
-from renyinp.observations.declarations import Declared, Kinds
-from renyinp.observations.frames import Table, open_frame
-from renyinp.observations.observations import Observations
-from renyinp.observations.results import ORIGIN, forecasts_in_the_users_terms
-from renyinp.observations.row_groups import row_groups
-from renyinp.observations.screening import Screening
-from renyinp.observations.tables import Names, ParsedTable, named_columns, read_known_table, read_new_table
-from renyinp.observations.timetable import Timetable
-from renyinp.refusals import refuse, subjects_of_kinds
-from renyinp.spreadsheets.cells import column_key, is_filled, tidy_text
-from renyinp.spreadsheets.spelling import Spelling
 
 
 def verify(

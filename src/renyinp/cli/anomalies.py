@@ -39,7 +39,7 @@ def command(
 
     Predicts each value without itself, and ranks the rows by the probability of one as far out.
     """
-    from renyinp.report.anomalies import anomaly_lines
+    from renyinp.applied.reports.anomalies import anomaly_lines
 
     check_range("top", top, 1, 10_000)
     with progress_bar() as show:

@@ -11,7 +11,7 @@ from renyinp.cli.kinds import by_name
 from renyinp.errors import printable
 
 if TYPE_CHECKING:
-    from renyinp.jobs.forecast_scores import Backtest
+    from renyinp.applied.forecasts.jobs.forecast_scores import Backtest
 
 AsJson = Annotated[bool, Option("--json", help="Print the scores in all, by lead and by series as JSON.")]
 
@@ -82,7 +82,7 @@ def command(
 
 
 def show(found: "Backtest", as_json: bool) -> None:
-    from renyinp.report.backtests import backtest_lines
+    from renyinp.applied.reports.backtests import backtest_lines
 
     if as_json:
         frames = {name: each for name, each in vars(found).items() if name != "forecasts" and each is not None}

@@ -28,7 +28,7 @@ def command(
     import pandas as pd
 
     from renyinp.api.bench import MODELS
-    from renyinp.devices import choose_device, describe_hardware
+    from renyinp.training.devices import choose_device, describe_hardware
 
     if sys.stderr.isatty():
         say("timing; this takes about a minute for each model, and needs an idle machine")

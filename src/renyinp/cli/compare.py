@@ -28,7 +28,7 @@ def command(
 
     Groups them by the settings that differ, and prints means over seeds and paired differences with 95% intervals.
     """
-    from renyinp.report.runs import comparison_lines
+    from renyinp.training.plots.runs import comparison_lines
 
     groups = renyinp.compare(
         folders,

@@ -4,13 +4,13 @@ from typing import Annotated
 from typer import Option
 
 import renyinp
-from renyinp.atomic import check_output_file
 from renyinp.cli import options
 from renyinp.cli.bounds import bounds_by_output
 from renyinp.cli.console import progress_bar, say, show_path
 from renyinp.cli.kinds import by_name, goals_in
 from renyinp.cli.settings import overruled, read_settings, run_flags
 from renyinp.errors import counted
+from renyinp.training.atomic import check_output_file
 
 
 def command(
@@ -68,10 +68,10 @@ def command(
 
     Ends with the model's scores on held-out series, beside those of three baselines, or with a backtest.
     """
-    from renyinp.fitting.saving import model_path
-    from renyinp.report.backtests import verdict_lines
-    from renyinp.report.campaigns import regret_lines
-    from renyinp.report.comparison import score_lines
+    from renyinp.applied.reports.backtests import verdict_lines
+    from renyinp.applied.reports.campaigns import regret_lines
+    from renyinp.applied.reports.comparison import score_lines
+    from renyinp.applied.saved_fit import model_path
 
     check_output_file(model_path(out), config, *(plugin or []))
     settings = read_settings(config, ("model", "objective", "training", "seed"))

@@ -85,8 +85,8 @@ def command(
 
     In each series, the rows with a y are given to the model. Writes every row with its mean, std and quantiles.
     """
-    from renyinp.spreadsheets.writer import write_csv
-    from renyinp.surveys.netcdf import is_gridded
+    from renyinp.applied.inputs.grids.netcdf import is_gridded
+    from renyinp.applied.inputs.spreadsheets.writer import write_csv
 
     given = ",".join(quantiles)
     try:

@@ -3,9 +3,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from renyinp.atomic import check_output_file, write_text
 from renyinp.cli import options
 from renyinp.errors import InputError
+from renyinp.training.atomic import check_output_file, write_text
 
 
 def command(

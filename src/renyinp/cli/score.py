@@ -37,7 +37,7 @@ def command(
 
     Hides points at random and as forecasts, and prints the scores of each output beside three baselines.
     """
-    from renyinp.report.comparison import CONSTANT, score_lines
+    from renyinp.applied.reports.comparison import CONSTANT, score_lines
 
     scores = renyinp.score(
         model,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from renyinp.errors import InputError, unknown
-from renyinp.records import read_toml
+from renyinp.method.records import read_toml
 
 _NAMED = ("model", "data", "objective")
 

@@ -65,7 +65,7 @@ def command(
 
     For each series, writes a batch of places whose members don't repeat one another; for a campaign, its next runs.
     """
-    from renyinp.spreadsheets.writer import write_csv
+    from renyinp.applied.inputs.spreadsheets.writer import write_csv
 
     with progress_bar() as show:
         chosen = renyinp.suggest(

@@ -32,7 +32,7 @@ def command(
 
     Prints each model's path. What isn't given is as in the recipe. The same command again resumes.
     """
-    from renyinp.config import objective_sweep
+    from renyinp.training.run import objective_sweep
 
     flags = run_flags(None, None, particles, steps, seed) | {"recipe": recipe, "training.precision": precision}
     settings = overruled(read_settings(config), flags)

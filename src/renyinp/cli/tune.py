@@ -31,7 +31,7 @@ def command(
 
     Trains a grid of α as one stack, prints the curve and the best model, and draws alpha.png.
     """
-    from renyinp.objectives.objective import ALPHA_GRID
+    from renyinp.method.objectives.objective import ALPHA_GRID
 
     flags = run_flags(model, objective, particles, steps, seed)
     flags |= {"data.name": data, "recipe": recipe, "training.precision": precision}

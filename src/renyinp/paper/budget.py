@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from renyinp import recipes
-from renyinp.config import MAX_SEEDS, Run
-from renyinp.data import DataConfig
 from renyinp.errors import check_range, unknown
-from renyinp.models import ModelConfig
-from renyinp.objectives.objective import ALPHA_GRID, PAPER_PARTICLES
+from renyinp.method.models import ModelConfig
+from renyinp.method.objectives.objective import ALPHA_GRID, PAPER_PARTICLES
 from renyinp.paper.setting import Setting
+from renyinp.training import recipes
+from renyinp.training.data import DataConfig
+from renyinp.training.run import MAX_SEEDS, Run
 
 
 @dataclass(frozen=True)

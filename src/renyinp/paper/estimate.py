@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import torch
 
-from renyinp.config import Run
-from renyinp.devices import choose_device
-from renyinp.experts.neural.particles import PARTICLES
+from renyinp.method.streams import uniform
+from renyinp.method.tasks import Points, Tasks
 from renyinp.paper.runner import Runner
 from renyinp.paper.setting import Trial
-from renyinp.streams import uniform
-from renyinp.tasks import Points, Tasks
+from renyinp.training.devices import choose_device
 from renyinp.training.feed import TrainingBatch
 from renyinp.training.folder import Folder
+from renyinp.training.particles import PARTICLES
+from renyinp.training.run import Run
 from renyinp.training.schedule import validation_steps
 from renyinp.training.stack import Stack
 

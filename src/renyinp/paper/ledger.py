@@ -9,14 +9,14 @@ from typing import get_args
 
 import scipy
 
-from renyinp.config import Run
-from renyinp.data import DataConfig
-from renyinp.devices import Precision
-from renyinp.metrics.paired import Difference, paired
 from renyinp.paper.budget import PAPER, Budget
 from renyinp.paper.layout import Block, Cell, Experiment
 from renyinp.paper.record import RunRecord
 from renyinp.paper.setting import Setting
+from renyinp.training.data import DataConfig
+from renyinp.training.devices import Precision
+from renyinp.training.run import Run
+from renyinp.training.scores.paired import Difference, paired
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from renyinp.atomic import write_text
-from renyinp.config import Run
 from renyinp.errors import InputError
+from renyinp.training.atomic import write_text
+from renyinp.training.run import Run
 
 RECORDS_FOLDER = "records"
 FORMAT_VERSION = 1

@@ -7,17 +7,17 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from renyinp.config import Run
-from renyinp.data import DataConfig
 from renyinp.errors import MissingData, Notice
-from renyinp.evaluation.references import constant_ll, flat_line_ll
-from renyinp.evaluation.scores import held_out_tasks, score
+from renyinp.method.tasks import Tasks
 from renyinp.paper.budget import Budget
 from renyinp.paper.record import DIGITS, RECORDS_FOLDER, RunRecord, read_record
 from renyinp.paper.setting import TEST, Need, Trial
-from renyinp.tasks import Tasks
 from renyinp.training.cluster import Cluster
+from renyinp.training.data import DataConfig
 from renyinp.training.folder import Folder
+from renyinp.training.run import Run
+from renyinp.training.scores.references import constant_ll, flat_line_ll
+from renyinp.training.scores.test_tasks import held_out_tasks, score
 from renyinp.training.trained_network import load_network
 from renyinp.training.trainer import FinishedRun, OnProgress, plan, sources_in, train_on
 

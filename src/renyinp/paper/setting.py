@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from renyinp.data import DataConfig
-from renyinp.data.sizes import Sizes
-from renyinp.objectives import Objective
+from renyinp.method.objectives import Objective
+from renyinp.training.data import DataConfig
+from renyinp.training.data.sizes import Sizes
 
 Changes = tuple[tuple[str, Any], ...]
 

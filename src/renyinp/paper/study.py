@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import scipy
 
-from renyinp.config import Run
-from renyinp.metrics.paired import Difference
-from renyinp.objectives.objective import PAPER_PARTICLES
+from renyinp.method.objectives.objective import PAPER_PARTICLES
 from renyinp.paper.arms import TITLES
 from renyinp.paper.budget import FAST, FAST_32, PAPER, STUDY
 from renyinp.paper.claims import CLAIMS, PaperClaim, target_pairs
@@ -19,6 +17,8 @@ from renyinp.paper.ledger import Estimate, Ledger
 from renyinp.paper.record import RunRecord
 from renyinp.paper.setting import Setting
 from renyinp.paper.tables import CONVNP, TABLE_1
+from renyinp.training.run import Run
+from renyinp.training.scores.paired import Difference
 
 STUDIED = (
     *CLAIMS,

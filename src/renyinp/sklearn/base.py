@@ -11,27 +11,27 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from renyinp.data.schema import UNNAMED_SERIES, TableSchema
-from renyinp.devices import choose_device
+from renyinp.applied.fields.fit.fields import LEAST_PLACES
+from renyinp.applied.fit import Destination, fit_to_fields
+from renyinp.applied.fitting.settings import FitSettings, Settings
+from renyinp.applied.inputs.grids.columns import Columns
+from renyinp.applied.inputs.grids.covariates import Covariates
+from renyinp.applied.inputs.grids.opening import open_new
+from renyinp.applied.inputs.observations.declarations import Declared
+from renyinp.applied.inputs.observations.frames import to_pandas
+from renyinp.applied.inputs.observations.tables import named_columns, read_new_table
+from renyinp.applied.inputs.spreadsheets.cells import column_key
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.jobs.answers import Request, Statistics
+from renyinp.applied.jobs.expert import Draws
+from renyinp.applied.jobs.summaries import Summaries, summarise
+from renyinp.applied.models.base import Model
+from renyinp.applied.models.fields import FieldModel
+from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
 from renyinp.errors import InputError, notify
-from renyinp.experts.interface import Draws
-from renyinp.fitting.choosing import Destination, fit_to_fields
-from renyinp.fitting.ensemble import fit_ensemble, plan_fit
-from renyinp.fitting.fields import LEAST_PLACES
-from renyinp.fitting.settings import FitSettings, Settings
-from renyinp.jobs.answers import Request, Statistics
-from renyinp.jobs.summaries import Summaries, summarise
-from renyinp.observations.declarations import Declared
-from renyinp.observations.frames import to_pandas
-from renyinp.observations.tables import named_columns, read_new_table
-from renyinp.spreadsheets.cells import column_key
-from renyinp.spreadsheets.spelling import Spelling
-from renyinp.streams import in_default_modes
-from renyinp.surveys.columns import Columns
-from renyinp.surveys.covariates import Covariates
-from renyinp.surveys.opening import open_new
-from renyinp.trained.base import Model
-from renyinp.trained.fields import FieldModel
+from renyinp.method.streams import in_default_modes
+from renyinp.training.data.schema import UNNAMED_SERIES, TableSchema
+from renyinp.training.devices import choose_device
 
 
 class SeriesEstimator(BaseEstimator):

@@ -10,11 +10,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from renyinp.applied.fitting.settings import Settings
+from renyinp.applied.inputs.observations.declarations import Declared
+from renyinp.applied.inputs.observations.frames import to_pandas
+from renyinp.applied.jobs.columns import level_probabilities, level_statistics
 from renyinp.errors import InputError, notify
-from renyinp.fitting.settings import Settings
-from renyinp.jobs.columns import level_probabilities, level_statistics
-from renyinp.observations.declarations import Declared
-from renyinp.observations.frames import to_pandas
 from renyinp.sklearn.base import SeriesEstimator
 
 

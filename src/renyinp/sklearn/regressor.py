@@ -10,16 +10,16 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from renyinp.data.table import TableData
-from renyinp.data.units import Bounds
+from renyinp.applied.fitting.settings import Settings
+from renyinp.applied.jobs.answers import Statistics
+from renyinp.applied.jobs.summaries import Summaries, path_names, quantile_name, statistics_for
+from renyinp.applied.models import TrainedModel
+from renyinp.applied.models.files import any_model
 from renyinp.errors import InputError
-from renyinp.fitting.settings import Settings
-from renyinp.jobs.answers import Statistics
-from renyinp.jobs.summaries import Summaries, path_names, quantile_name, statistics_for
+from renyinp.method.streams import in_default_modes
 from renyinp.sklearn.base import SeriesEstimator
-from renyinp.streams import in_default_modes
-from renyinp.trained import TrainedModel
-from renyinp.trained.files import any_model
+from renyinp.training.data.table import TableData
+from renyinp.training.data.units import Bounds
 
 
 class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 
-from renyinp.devices import computing_in
+from renyinp.training.devices import computing_in
 from renyinp.training.fast_gradients import Gradients, fast_gradients
 from renyinp.training.feed import Feed, TrainingBatch
 from renyinp.training.padding import Shape, padded_shapes

@@ -23,10 +23,10 @@ from unittest.mock import patch
 
 import torch
 
-from renyinp.config import Run
-from renyinp.devices import choose_device
 from renyinp.errors import InputError, Notice, check_range
+from renyinp.training.devices import choose_device
 from renyinp.training.loop import OnProgress, Progress
+from renyinp.training.run import Run
 
 Work = Callable[[list[Run], str, OnProgress | None], None]
 """What to do with a stack, on a device."""

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.fx import GraphModule
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from renyinp.devices import Precision, computing_in
 from renyinp.errors import notify
+from renyinp.training.devices import Precision, computing_in
 from renyinp.training.feed import TrainingBatch
 from renyinp.training.products import FastProducts
 from renyinp.training.stack import Stack

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from renyinp.config import Run
-from renyinp.data import TaskSource
-from renyinp.distributions import NeuralProcess
-from renyinp.streams import generator
-from renyinp.tasks import Points, Tasks, resize
+from renyinp.method.distributions import NeuralProcess
+from renyinp.method.streams import generator
+from renyinp.method.tasks import Points, Tasks, resize
+from renyinp.training.data import TaskSource
 from renyinp.training.padding import Shape, covering
+from renyinp.training.run import Run
 
 _TASKS_A_BLOCK = 4096
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from renyinp.config import Run
 from renyinp.errors import InputError, counted, notify
 from renyinp.training.folder import HISTORY_FILE, OUTCOME_FILE
+from renyinp.training.run import Run
 from renyinp.training.trainer import FinishedRun
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import filelock
 
-from renyinp import storage
-from renyinp.atomic import write_text
-from renyinp.config import Run
-from renyinp.devices import describe_hardware
 from renyinp.errors import InputError
+from renyinp.training import storage
+from renyinp.training.atomic import write_text
+from renyinp.training.devices import describe_hardware
+from renyinp.training.run import Run
 from renyinp.training.state import KIND, StackState
 from renyinp.training.trained_network import KIND as MODEL_KIND
 from renyinp.training.trained_network import MODEL_FILE, TrainedNetwork

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import torch
 
-from renyinp.data import DataConfig, TaskSource
-from renyinp.evaluation.task_particles import validation_lls
-from renyinp.streams import DataSplit, generator
-from renyinp.tasks import Tasks
+from renyinp.method.streams import DataSplit, generator
+from renyinp.method.tasks import Tasks
+from renyinp.training.data import DataConfig, TaskSource
 from renyinp.training.feed import Feed
 from renyinp.training.schedule import learning_rate, validation_steps
+from renyinp.training.scores.task_particles import validation_lls
 from renyinp.training.state import StackState
 
 Sources = Callable[[DataConfig, DataSplit], TaskSource]

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from renyinp.config import Run
-from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError
-from renyinp.streams import generator, normal
-from renyinp.tasks import Tasks, resize
+from renyinp.method.distributions import NeuralProcess
+from renyinp.method.streams import generator, normal
+from renyinp.method.tasks import Tasks, resize
+from renyinp.training.run import Run
 
 CHECKED_TASKS = 4
 _PARTICLES = 2

@@ -2,7 +2,7 @@
 
 import math
 
-from renyinp.config import Training
+from renyinp.training.run import Training
 
 
 def learning_rate(training: Training, step: int) -> float:

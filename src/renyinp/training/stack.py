@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from torch.autograd.graph import saved_tensors_hooks
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from renyinp.config import Run
-from renyinp.devices import activation_budget
-from renyinp.distributions import NeuralProcess
-from renyinp.objectives import Objective
-from renyinp.objectives.paper import GENERAL_FORMS
-from renyinp.tasks import Tasks
+from renyinp.method.distributions import NeuralProcess
+from renyinp.method.objectives import Objective
+from renyinp.method.objectives.paper import GENERAL_FORMS
+from renyinp.method.tasks import Tasks
+from renyinp.training.devices import activation_budget
 from renyinp.training.feed import TrainingBatch
+from renyinp.training.run import Run
 
 Start = Callable[[Run], NeuralProcess]
 """Makes the network from which a run's training starts."""

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from renyinp import storage
-from renyinp.config import Run
+from renyinp.training import storage
+from renyinp.training.run import Run
 from renyinp.training.stack import Stack, Start
 from renyinp.training.step import TrainingStep
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from renyinp.devices import computing_in
 from renyinp.training.adam import Adam
+from renyinp.training.devices import computing_in
 from renyinp.training.feed import TrainingBatch
 from renyinp.training.soap import Soap
 from renyinp.training.stack import Stack

@@ -9,11 +9,11 @@ from typing import Any, Self
 
 from torch import Tensor
 
-from renyinp import storage
-from renyinp.config import Run
-from renyinp.devices import choose_device
-from renyinp.distributions import NeuralProcess
 from renyinp.errors import InputError
+from renyinp.method.distributions import NeuralProcess
+from renyinp.training import storage
+from renyinp.training.devices import choose_device
+from renyinp.training.run import Run
 
 KIND = "model"
 MODEL_FILE = "model.safetensors"

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import torch
 
-from renyinp.atomic import check_output_folder
-from renyinp.config import Run
-from renyinp.devices import choose_device, entered
 from renyinp.errors import InputError, Notice
-from renyinp.streams import generator
+from renyinp.method.streams import generator
+from renyinp.training.atomic import check_output_folder
 from renyinp.training.cluster import Cluster
+from renyinp.training.devices import choose_device, entered
 from renyinp.training.folder import Folder
 from renyinp.training.loop import OnProgress, Sources, advance
 from renyinp.training.plug_ins import CHECKED_TASKS, check_plug_in
+from renyinp.training.run import Run
 from renyinp.training.stack import Start, stack_key
 from renyinp.training.state import StackState
 from renyinp.training.trained_network import MODEL_FILE

@@ -1,0 +1,1 @@
+"""The applications: a user's tables and grids, as forecasts, maps and decisions."""

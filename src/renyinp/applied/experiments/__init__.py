@@ -1,0 +1,1 @@
+"""Choosing the next runs of an experiment."""

@@ -1,0 +1,1 @@
+"""Mapping a field from its values at some places."""

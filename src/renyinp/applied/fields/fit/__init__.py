@@ -1,0 +1,1 @@
+"""Fitting a model of fields to stations or grids."""

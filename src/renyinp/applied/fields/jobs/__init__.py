@@ -1,0 +1,1 @@
+"""What is asked only of fields: maps, and scores at hidden places."""

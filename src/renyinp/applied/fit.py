@@ -1,0 +1,103 @@
+"""Which experts a fit trains, and how it reads its table for them."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from renyinp.applied.fields.fit.fields import fit_fields, plan_fields
+from renyinp.applied.fitting.settings import FitSettings
+from renyinp.applied.forecasts.fit.horizons import has_long_series, plan_horizon, tune_pretrained
+from renyinp.applied.inputs.grids.opening import Opened, habits_of, never_valid
+from renyinp.applied.inputs.grids.screening import FieldScreening
+from renyinp.applied.inputs.observations.declarations import Declared
+from renyinp.applied.inputs.observations.frames import Table
+from renyinp.applied.inputs.observations.tables import Names, ParsedTable, as_names, named_columns, read_new_table
+from renyinp.applied.inputs.spreadsheets.spelling import Spelling
+from renyinp.applied.models import TrainedModel
+from renyinp.applied.models.fields import FieldModel
+from renyinp.applied.models.tables import names_agree, read_table_for
+from renyinp.applied.saved_fit import fit_into, saved_fit
+from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
+from renyinp.errors import InputError, notify
+from renyinp.training.data.schema import UNNAMED_SERIES
+from renyinp.training.devices import choose_device
+from renyinp.training.loop import OnProgress
+
+
+class Destination(NamedTuple):
+    path: Path | None
+    overwrite: bool
+    device: str
+    on_progress: OnProgress | None
+
+
+class Naming(NamedTuple):
+    """What a user said of a table of series."""
+
+    task: Names | None
+    x: Names
+    y: Names
+    categories: Names
+    align: str | None
+    declared: Declared
+
+    def read(self, table: Table, spelling: Spelling, settings: FitSettings) -> ParsedTable:
+        earlier = settings.earlier
+        if earlier is not None and (earlier.columns is not None or earlier.forecaster is None):
+            return self._read_as_before(earlier, table, spelling)
+        if not as_names(self.x) or not as_names(self.y):
+            raise InputError("name the table's columns with --task, --x and --y")
+        named = named_columns(self.task, self.x, self.y).replace(align=self.align or "none")
+        is_for_forecasts = settings.horizon is not None or earlier is not None
+        return read_new_table(table, named, spelling, as_names(self.categories), self.declared, is_for_forecasts)
+
+    def _read_as_before(self, earlier: TrainedModel, table: Table, spelling: Spelling) -> ParsedTable:
+        if self.declared != Declared():
+            raise InputError("a fit that goes on from another keeps its kinds of output, its flags and its exposure")
+        data = earlier.columns
+        if data is None or (earlier.baseline is None and earlier.forecaster is None):
+            raise InputError("a fit can go on only from pretrained, or from a model that this version's fit made")
+        if not names_agree(data, None if data.task == UNNAMED_SERIES else self.task, self.x, self.y):
+            columns = (
+                f"series {', '.join(data.series_columns)}, inputs {', '.join(data.x)} and outputs {', '.join(data.y)}"
+            )
+            raise InputError(f"the earlier model has {columns}; name the same, in that order")
+        if self.align not in (None, data.align):
+            raise InputError(
+                f"the earlier model was fitted with --align {data.align}, and a fit that goes on keeps that"
+            )
+        parsed = read_table_for(earlier, table, self.task, spelling=spelling)
+        if parsed.observations.sides is not None and not data.output_kinds:
+            raise InputError("the earlier model was fitted to no censored value, so fit this table without --from")
+        return parsed
+
+
+def fit_to_series(table: ParsedTable, settings: FitSettings, destination: Destination) -> TrainedModel:
+    path, overwrite, _, on_progress = destination
+    device = str(choose_device(destination.device))
+    if settings.tunes_only_the_forecaster():
+        tuning = plan_horizon(table, settings)
+        return saved_fit(path, overwrite, device, partial(tune_pretrained, tuning, device, on_progress), tuning.made)
+    plan = plan_fit(table, settings)
+    is_the_default = settings.model is None and not table.observations.schema.output_kinds and not plan.details.space
+    if settings.horizon is not None or (is_the_default and has_long_series(table)):
+        plan = replace(plan, horizon=plan_horizon(table, settings, beside_a_table_model=True))
+    return (
+        fit_ensemble(plan, device, on_progress)
+        if path is None
+        else fit_into(path, plan, overwrite, device, on_progress)
+    )
+
+
+def fit_to_fields(opened: Opened, settings: FitSettings, destination: Destination, scored: bool = True) -> FieldModel:
+    path, overwrite, device, on_progress = destination
+    columns = opened.survey.columns
+    screened = FieldScreening(settings.keep_outliers, columns=columns).screened(opened.survey.observations)
+    if not columns.space and columns.kinds[0].kind == "date":
+        notify("with no --task, this is one function, and its cycles are not learned; to forecast it, give --horizon")
+    survey = replace(opened.survey, observations=screened)
+    plan = plan_fields(survey, habits_of(opened), settings.bounds, settings.steps, settings.seed)
+    plan = replace(plan, blanks=never_valid(opened))
+    device = "cpu" if device.lower() == "auto" else str(choose_device(device))
+    return saved_fit(path, overwrite, device, partial(fit_fields, plan, device, on_progress, scored=scored), plan.made)

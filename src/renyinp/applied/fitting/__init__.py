@@ -1,0 +1,1 @@
+"""The steps that several fits share: settings, folds, units, bounds and checkpoints."""

@@ -1,0 +1,50 @@
+"""What a fit has done so far, kept beside its model's file until that is written."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+from torch import Tensor
+
+from renyinp.errors import InputError
+from renyinp.training import storage
+
+_KIND = "part of a fit"
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """With no folder, nothing is kept. A `name` must say all that decides what is kept under it."""
+
+    folder: Path | None = None
+
+    def read(self, name: str) -> dict[str, Tensor] | None:
+        path = self.path(name)
+        return storage.read(path, _KIND)[1] if path and path.exists() else None
+
+    def write(self, name: str, tensors: Mapping[str, Tensor]) -> None:
+        if path := self.path(name):
+            storage.write(path, _KIND, {}, tensors)
+
+    def path(self, name: str) -> Path | None:
+        return self.folder and self.folder / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.safetensors"
+
+
+@contextmanager
+def working_folder(model: Path) -> Iterator[Path]:
+    """It is locked meanwhile, and stays only if the fit is stopped."""
+    work = model.with_name(f".{model.name}.training")
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(work / ".lock", timeout=0):
+            yield work
+    except filelock.Timeout:
+        raise InputError(f"another process is fitting {model}") from None
+    except InputError:
+        shutil.rmtree(work, ignore_errors=True)
+        raise
+    shutil.rmtree(work, ignore_errors=True)

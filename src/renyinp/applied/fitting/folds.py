@@ -1,0 +1,69 @@
+"""Training tasks from a table's series, and the folds that hold some series out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from renyinp.applied.fitting.imputation import imputed_inputs
+from renyinp.applied.fitting.series import SeriesSource
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.method.streams import DataSplit, generator
+from renyinp.training.data import TaskSource
+from renyinp.training.data.bank import RaggedBank
+from renyinp.training.data.table import TableData
+from renyinp.training.data.units import Units
+
+FOLDS = 5
+
+
+def bank_of(observations: Observations, series: np.ndarray, units: Units, inputs: np.ndarray) -> RaggedBank:
+    """The known rows of some series, as a network sees them. `inputs` stand in for the observations' own."""
+    rows = observations.known[np.isin(observations.series[observations.known], series)]
+    x = units.x.standardise(torch.from_numpy(inputs[rows]))
+    y = torch.from_numpy(observations.y[rows])
+    if units.links:
+        sides = None if observations.sides is None else torch.from_numpy(observations.sides[rows])
+        y = torch.cat(units.ends(torch.from_numpy(inputs[rows]), y, sides), -1)
+        y = y.where(y.isfinite(), torch.nan)
+    else:
+        y = units.y.standardise(y)
+    lengths = np.unique(observations.series[rows], return_counts=True)[1]
+    return RaggedBank(x.float(), y.float(), torch.from_numpy(lengths), bool(units.links))
+
+
+def source_of(observations: Observations, series: np.ndarray, data: TableData, inputs: np.ndarray) -> TaskSource:
+    return SeriesSource(bank_of(observations, series, data.units, inputs), data.sizes, data.forecasts)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Whole series, dealt at random into `FOLDS` parts, or one each if they are fewer."""
+
+    observations: Observations
+    seed: int
+
+    @cached_property
+    def numbers(self) -> torch.Tensor:
+        """The fold of each usable series."""
+        return torch.randperm(len(self.observations.usable_series), generator=generator(self.seed, "order")) % FOLDS
+
+    @cached_property
+    def _inputs(self) -> np.ndarray:
+        return imputed_inputs(self.observations, self.seed)
+
+    def __len__(self) -> int:
+        return min(FOLDS, len(self.numbers))
+
+    def held_out(self, fold: int) -> np.ndarray:
+        return self.observations.usable_series[self.numbers.numpy() == fold]
+
+    def bank(self, units: Units) -> RaggedBank:
+        """Of all the usable series."""
+        return bank_of(self.observations, self.observations.usable_series, units, self._inputs)
+
+    def source(self, data: TableData, split: DataSplit) -> TaskSource:
+        held_out = self.held_out(data.fold)
+        series = np.setdiff1d(self.observations.usable_series, held_out) if split == "train" else held_out
+        return source_of(self.observations, series, data, self._inputs)

@@ -1,0 +1,1 @@
+"""Forecasting series that have a regular step."""

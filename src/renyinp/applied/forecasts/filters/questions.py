@@ -1,0 +1,113 @@
+"""Which rows lie ahead of a regular series or within it, and those as questions for the filters."""
+
+import numpy as np
+
+from renyinp.applied.forecasts.filters.forecasts import MAX_LEAD, Question
+from renyinp.applied.forecasts.filters.histories import History
+from renyinp.applied.forecasts.filters.seasons import (
+    LEAST_CYCLES,
+    calendar_periods,
+    periods_beside,
+    periods_in,
+    periods_of_years,
+)
+from renyinp.applied.inputs.observations.lattice import TOLERANCE
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.timelines import Timeline
+from renyinp.applied.jobs.floors import heads_below_0
+
+
+def rows_ahead(observations: Observations, timeline: Timeline, rows: np.ndarray) -> np.ndarray:
+    """Which of `rows` come after the timeline, and within the forecaster's reach."""
+    is_later = observations.axis[rows] > observations.axis[timeline.rows[-1]]
+    is_later[is_later] = _leads(observations, timeline, timeline.rows[-1], rows[is_later]) < MAX_LEAD + 0.5
+    return is_later
+
+
+def _leads(observations: Observations, timeline: Timeline, last: int, rows: np.ndarray) -> np.ndarray:
+    step = timeline.lattice.step
+    times = step.among(observations.times(np.append(last, rows)))
+    return step.count(times[0], times[1:])
+
+
+def history_of(observations: Observations, timeline: Timeline, output: int, may_be_negative: bool = False) -> History:
+    """It ends at the output's own last value."""
+    known = ~np.isnan(observations.y[timeline.rows, output])
+    rows = timeline.rows[known]
+    places = timeline.lattice.places[known] - timeline.lattice.places[known][0]
+    y = np.full(places[-1] + 1, np.nan)
+    y[places] = observations.y[rows, output]
+    inputs = None
+    if (given := observations.further_inputs(rows)).size:
+        inputs = np.full((len(y), given.shape[1]), np.nan)
+        inputs[places] = given
+
+    step = timeline.lattice.step.length
+    last = observations.axis[rows[-1]]
+    is_number = observations.schema.inputs[observations.schema.along].kind == "number"
+    calendar = periods_of_years(step, last) if is_number else calendar_periods(step)
+    suggested = tuple(period for period in calendar if period <= len(y) / LEAST_CYCLES)
+    unconfirmed = min((period for period in calendar if len(y) < 2 * period), default=0.0)
+    periods = periods_in(y) if is_number and not suggested else periods_beside(y, suggested)
+    # A quarter of a step keeps the first and the last days of months from rounding either way.
+    origin = int(np.floor(last / step + 0.25))
+    holidays = observations.holidays.count if observations.holidays else 0
+    return History(y, periods, origin, inputs, may_be_negative, holidays, unconfirmed=unconfirmed)
+
+
+def _rounded(observations: Observations, steps: np.ndarray) -> np.ndarray:
+    """A logger's times stray a little from their step, and numbers such as 2024.083 are rounded."""
+    schema = observations.schema
+    slack = 1e-3 + 1e-4 * steps if schema.inputs[schema.along].kind == "number" else TOLERANCE
+    return np.where(np.abs(steps - steps.round()) < np.maximum(slack, 0.03), steps.round(), steps)
+
+
+def question_of(
+    observations: Observations, timeline: Timeline, output: int, rows: np.ndarray, may_be_negative: bool = False
+) -> Question:
+    last = timeline.rows[~np.isnan(observations.y[timeline.rows, output])][-1]
+    leads = _rounded(observations, _leads(observations, timeline, last, rows)).clip(1)
+    inputs = None
+    if (given := observations.further_inputs(rows)).size:
+        inputs = np.full((int(np.ceil(leads.max())), given.shape[1]), np.nan)
+        inputs[leads.round().astype(int) - 1] = given
+    may_be_negative = may_be_negative or heads_below_0(observations, timeline.rows, rows, output)
+    return Question(history_of(observations, timeline, output, may_be_negative), leads, inputs)
+
+
+def rows_within(observations: Observations, timeline: Timeline, rows: np.ndarray) -> np.ndarray:
+    """Which of `rows` lie from the first value of every output to its last, if all of those are on its steps.
+
+    A finer curve is left whole to another expert, since it would show a kink at each step.
+    """
+    is_known = ~np.isnan(observations.y[timeline.rows])
+    first = observations.axis[timeline.rows[is_known.argmax(0).max()]]
+    last = observations.axis[timeline.rows[-1 - is_known[::-1].argmax(0).max()]]
+    is_within = (observations.axis[rows] >= first) & (observations.axis[rows] <= last)
+    if is_within.any():
+        is_within &= not (_places_of(observations, timeline, rows[is_within]) % 1).any()
+    return is_within
+
+
+def question_within(
+    observations: Observations, timeline: Timeline, output: int, rows: np.ndarray, may_be_negative: bool = False
+) -> Question:
+    """Its leads are 0 or less, and its history has the inputs of those steps too."""
+    history = history_of(observations, timeline, output, may_be_negative)
+    last = timeline.lattice.places[~np.isnan(observations.y[timeline.rows, output])][-1]
+    leads = _places_of(observations, timeline, rows) - last
+    if history.inputs is not None:
+        columns = leads.astype(int) - 1
+        is_gap = np.isnan(history.y[columns])
+        history.inputs[columns[is_gap]] = observations.further_inputs(rows[is_gap])
+    return Question(history, leads)
+
+
+def _places_of(observations: Observations, timeline: Timeline, rows: np.ndarray) -> np.ndarray:
+    """On the timeline's lattice. Each is counted from the next known row, so that no error adds up."""
+    following = observations.axis[timeline.rows].searchsorted(observations.axis[rows])
+    step = timeline.lattice.step
+    times = step.among(observations.times(np.append(timeline.rows, rows)))
+    counts = step.count(times[len(timeline.rows) - 1], times)
+    before = _rounded(observations, counts[following] - counts[len(timeline.rows) :])
+    return timeline.lattice.places[following] - before

@@ -1,0 +1,1 @@
+"""Learning to forecast from a user's own series."""

@@ -1,0 +1,60 @@
+"""A model that knows nothing of what came after an origin, as a backtest needs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from renyinp.applied.forecasts.fit.forecaster import tuned
+from renyinp.applied.forecasts.fit.process import RelatedPlan
+from renyinp.applied.inputs.observations.horizon import known_until
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.screening import Screening
+from renyinp.applied.models import TrainedModel
+from renyinp.applied.models.files import shipped_forecaster
+from renyinp.errors import InputError, notify
+from renyinp.training.data.table import TableData
+from renyinp.training.loop import OnProgress
+
+SEEN = "the model was fitted to rows that the backtest hides"
+_ADVICE = "fit it to the rows before the first window"
+
+
+def blind_after(
+    model: TrainedModel, observations: Observations, origin: float, screening: Screening, on_progress: OnProgress | None
+) -> TrainedModel:
+    """A forecaster that has seen what follows the origin is tuned again without it. Any other such model is refused."""
+    tuning = model.details.tuning
+    if tuning is None:
+        if _has_seen(model, observations, origin):
+            raise InputError(f"{SEEN}; {_ADVICE}, or give fit --horizon")
+        return model
+    if tuning.end > origin:
+        if tuning.after:
+            raise InputError(f"{SEEN}, and went on from another fit, so it can't be fitted again; {_ADVICE}")
+        notify(f"{SEEN}, so it is fitted again to the rows before them")
+        earlier = screening.screened(known_until(observations, origin))
+        afresh = replace(model, forecaster=shipped_forecaster(), related=None)
+        model = taught_to_forecast(afresh, earlier, on_progress, with_a_process=model.related is not None)
+    return replace(model, details=model.details.replace(tuning=tuning.replace(start=None)))
+
+
+def taught_to_forecast(
+    model: TrainedModel, observations: Observations, on_progress: OnProgress | None, with_a_process: bool = True
+) -> TrainedModel:
+    """Its forecaster and its neural process go on from where they are, as its details say."""
+    tuning = model.details.tuning
+    assert tuning is not None and model.forecaster is not None
+    forecaster = tuned(model.forecaster, observations, tuning.horizon, tuning.steps, tuning.seed, on_progress)
+    plan = RelatedPlan(tuning.horizon, tuning.steps, tuning.seed, model.related)
+    related = plan.fitted(observations, forecaster, on_progress) if with_a_process else None
+    return replace(model, forecaster=forecaster, related=related)
+
+
+def _has_seen(model: TrainedModel, observations: Observations, first_origin: float) -> bool:
+    """Other series of the same dates share their shocks. On any other axis, only the same series give anything away."""
+    data = model.run.data
+    if not isinstance(data, TableData) or (end := data.x_range[data.along][1]) <= first_origin:
+        return False
+    if data.inputs[data.along].kind == "date" and data.align == "none":
+        return True
+    return bool(np.isin(known_until(observations, end).digests(), model.seen).any())

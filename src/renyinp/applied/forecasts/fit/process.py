@@ -1,0 +1,140 @@
+"""Training a neural process on a table's regular series, to forecast them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from renyinp.applied.forecasts.filters.network import Forecaster
+from renyinp.applied.forecasts.fit.blending import learned_blend
+from renyinp.applied.forecasts.fit.forecaster import regular_series
+from renyinp.applied.forecasts.process.layout import Layout
+from renyinp.applied.forecasts.process.lgp import LatentGP
+from renyinp.applied.forecasts.process.process import Blend, RelatedProcess
+from renyinp.applied.forecasts.process.windows import Windows
+from renyinp.applied.inputs.observations.links import links_of
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.timelines import Timeline
+from renyinp.applied.jobs.expected import expected_values
+from renyinp.training.loop import OnProgress, advance
+from renyinp.training.run import Run
+from renyinp.training.state import StackState
+
+ALPHA = 0.3
+_PARTICLES = 3
+_TRAINING = {
+    "batch_size": 8,
+    "learning_rate": 4e-3,
+    "optimiser": "soap",
+    "warm_up": 0.03,
+    "validations": 1,
+    "validation_tasks": 1,
+}
+_LEAST_ROWS = 300
+_MOST_ROWS = 1_000_000
+_LONGEST_HORIZON = 1000
+_HELD_OUT_TIME = 0.15
+_HELD_OUT_SERIES = 0.1
+_SERIES_TO_HOLD_OUT = 20
+_LAST_RATE = 2e-3
+_LAST_STAGE = 0.4
+"""Its steps, as a share of the first stage's."""
+
+
+@dataclass(frozen=True)
+class RelatedPlan:
+    horizon: int
+    steps: int
+    seed: int
+    earlier: RelatedProcess | None = None
+    alpha: float = ALPHA
+    latent: int | None = None
+
+    def fitted(
+        self, observations: Observations, forecaster: Forecaster, on_progress: OnProgress | None
+    ) -> RelatedProcess | None:
+        """It trains without the latest rows and some series, learns its blend on those, and goes on with them all.
+
+        It is None where the table is too small to judge a network by, or an output is flat or has levels.
+        """
+        links = links_of(observations)
+        is_flat = ~(np.fmax.reduce(observations.y) > np.fmin.reduce(observations.y))
+        if is_flat.any() or any(link.has_levels for link in links) or self.horizon > _LONGEST_HORIZON:
+            return None
+        if links:
+            observations, _ = expected_values(observations, links)
+        rng = np.random.default_rng(abs(self.seed))
+        timelines = _of_the_usual_step(regular_series(observations), rng)
+        cuts = self._cuts(timelines, rng)
+        if sum(cuts) < _LEAST_ROWS:
+            return self.earlier
+        series = [each.rows for each in timelines]
+        layout = self.earlier.layout if self.earlier else Layout.of(observations, timelines, self.horizon)
+        earlier = [rows[:cut] for rows, cut in zip(series, cuts, strict=True) if cut]
+        training = Windows(layout, observations, earlier)
+        run = self._run(layout)
+        start = self.earlier.network if self.earlier else None
+        if (network := _trained(run, start, training, on_progress)) is None:
+            return self.earlier
+
+        process = RelatedProcess(run, network, Blend())
+        blend = learned_blend(process, forecaster, observations, timelines, cuts, rng)
+        steps = max(1, round(_LAST_STAGE * self.steps))
+        last = run.replace(training=run.training.replace(steps=steps, learning_rate=_LAST_RATE), seed=run.seed + 1)
+        final = _trained(last, network, Windows(layout, observations, series), on_progress)
+        return replace(process, network=final or network, blend=blend)
+
+    def _run(self, layout: Layout) -> Run:
+        model = self.earlier.run.model if self.earlier else layout.model()
+        return Run(
+            model=model if self.latent is None else model.replace(latent=self.latent),
+            data=layout,
+            objective={"name": "renyi", "alpha": self.alpha, "particles": _PARTICLES},
+            training=_TRAINING | {"steps": self.steps},
+            seed=abs(self.seed),
+        )
+
+    def _cuts(self, timelines: list[Timeline], rng: np.random.Generator) -> list[int]:
+        """How many rows of each the first stage trains on. That is none for a series that stands for new ones."""
+        cuts = []
+        for timeline in timelines:
+            count = len(timeline.rows)
+            held_out = max(self.horizon, int(_HELD_OUT_TIME * count))
+            is_new = len(timelines) >= _SERIES_TO_HOLD_OUT and rng.random() < _HELD_OUT_SERIES
+            cuts.append(0 if is_new else max(count // 2, count - held_out))
+        return cuts
+
+
+def _of_the_usual_step(timelines: Sequence[Timeline], rng: np.random.Generator) -> list[Timeline]:
+    """A random share of them, if there are too many rows."""
+    rows: Counter[float] = Counter()
+    for each in timelines:
+        rows[each.lattice.step.length] += len(each.rows)
+    if not rows:
+        return []
+    ((usual, count),) = rows.most_common(1)
+    alike = [each for each in timelines if each.lattice.step.length == usual]
+    kept = rng.permutation(len(alike))[: int(np.ceil(len(alike) * _MOST_ROWS / count))]
+    return [alike[at] for at in np.sort(kept)]
+
+
+def _trained(run: Run, start: LatentGP | None, windows: Windows, on_progress: OnProgress | None) -> LatentGP | None:
+    """None if it diverges. It doesn't stop early, since the likelihood of one held-out stretch is a poor guide."""
+
+    def started(run: Run) -> LatentGP:
+        network = run.build()
+        assert isinstance(network, LatentGP)
+        network.load_state_dict((start or network).state_dict())
+        network.prior.levels.learn(*windows.labelled_levels())
+        return network
+
+    state = StackState([run], torch.device("cpu"), started)
+    for progress in advance(state, lambda data, split: windows):
+        if on_progress:
+            on_progress(progress._replace(runs=("the neural process",), validation_ll=np.nan))
+    (track,) = state.tracks
+    network = state.stack.network(0, state.best_weights[0]).requires_grad_(False)
+    assert isinstance(network, LatentGP)
+    return network if track.best_step else None

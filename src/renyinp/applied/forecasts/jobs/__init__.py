@@ -1,0 +1,1 @@
+"""What is asked only of forecasts: backtests and explanations."""

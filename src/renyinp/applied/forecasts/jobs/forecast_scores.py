@@ -1,0 +1,79 @@
+"""How good some forecasts were, in all and by lead, series and group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from renyinp.applied.jobs.baselines import MODEL
+from renyinp.applied.jobs.summaries import quantile_name
+
+DECILES = tuple(tenths / 10 for tenths in range(1, 10))
+LEVELS = (0.05, *DECILES, 0.95)
+SCORES = ["quantile_loss", "mase", "coverage_80", "coverage_90", "bias"]
+_INTERVALS = {"coverage_80": (0.1, 0.9), "coverage_90": (0.05, 0.95)}
+
+
+@dataclass(frozen=True)
+class Backtest:
+    scores: pd.DataFrame
+    """A row for each `output` and `method`."""
+    by_lead: pd.DataFrame
+    """The same for each `lead`."""
+    by_series: pd.DataFrame
+    """The same for each `series`."""
+    forecasts: pd.DataFrame
+    """Every forecast of the model, with its `window`, `lead`, `actual` value, mean, std and quantiles."""
+    by_group: pd.DataFrame | None = None
+    """The scores for each `group` of rows, with their number, if any groups were asked for."""
+
+
+def scored(
+    forecasts: pd.DataFrame, names: Sequence[str], groups: np.ndarray | None = None, levels: Sequence[float] = LEVELS
+) -> Backtest:
+    """Each series counts once, and its errors are in units of its own scale. `groups` names that of each table row."""
+    each = _errors(forecasts, levels).assign(series=np.array(names, object)[forecasts.series])
+
+    def means(frame: pd.DataFrame, *keys: str) -> pd.DataFrame:
+        grouped = frame.groupby(["output", "method", *keys], sort=False)
+        found = grouped[[*SCORES[:-1], "excess", "size"]].mean().assign(rows=grouped.size()).reset_index()
+        return found.assign(bias=found.excess / found["size"].where(found["size"] > 0))
+
+    def shown(frame: pd.DataFrame, *keys: str) -> pd.DataFrame:
+        return frame[["output", "method", *keys[:1], *SCORES, *keys[1:]]]
+
+    by_series = means(each, "series")
+    scores = means(by_series).rename(columns={"rows": "series"})[["output", "method", *SCORES, "series"]]
+    by_lead = means(each, "lead").sort_values("lead", kind="stable", ignore_index=True)
+    by_group = None
+    if groups is not None:
+        by_group = means(each.assign(group=groups[forecasts.row]), "group")
+        by_group = shown(by_group.sort_values("group", kind="stable", ignore_index=True), "group", "rows")
+    own = forecasts[forecasts.method == MODEL].drop(columns=["method", "scale", "side", "has_levels"])
+    return Backtest(scores, shown(by_lead, "lead"), shown(by_series, "series"), own, by_group)
+
+
+def _errors(forecasts: pd.DataFrame, levels: Sequence[float]) -> pd.DataFrame:
+    """No quantile errs by passing a limit. The loss is over the deciles or, without all of those, over all `levels`."""
+
+    def error(column: str) -> pd.Series:
+        errors = forecasts.actual - forecasts[column]
+        return errors.mask(forecasts.side * errors < 0, 0)
+
+    errors = {level: error(quantile_name(level)) for level in levels}
+    in_the_loss = DECILES if set(DECILES) <= set(levels) else levels
+    pinball = sum(np.maximum(level * errors[level], (level - 1) * errors[level]) for level in in_the_loss)
+    is_exact = forecasts.side == 0
+    found = forecasts[["output", "method", "lead"]].assign(
+        quantile_loss=2 * pinball / len(in_the_loss) / forecasts.scale,
+        mase=(errors[0.5] if 0.5 in errors else error("mean")).abs() / forecasts.scale,
+        excess=((forecasts["mean"] - forecasts.actual) / forecasts.scale).where(is_exact),
+        size=(forecasts.actual.abs() / forecasts.scale).where(is_exact),
+    )
+    for name, (low, high) in _INTERVALS.items():
+        found[name] = np.nan
+        if low in errors and high in errors:
+            # An interval from one level to another holds nearly everything, so its coverage says nothing.
+            found[name] = ((errors[low] >= 0) & (errors[high] <= 0)).astype(float).mask(forecasts.has_levels)
+    return found

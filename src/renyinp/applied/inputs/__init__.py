@@ -1,0 +1,1 @@
+"""Spreadsheets, calendars and grids. All of them become `Observations`."""

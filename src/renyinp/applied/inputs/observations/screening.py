@@ -1,0 +1,143 @@
+"""A table's observations without their codes, their typos and their idle zeros."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.steps import DAY, MONTH, WEEK, YEAR
+from renyinp.applied.inputs.outliers import KEEPING, Circumstances, codes_in, typos_in
+from renyinp.applied.inputs.outliers.idle import Idle, idle_zeros
+from renyinp.applied.inputs.spreadsheets.cells import row_name
+from renyinp.errors import counted, notify
+from renyinp.training.data.schema import TableSchema
+
+_SEASONS_OF_DATES = DAY, WEEK, MONTH, 52 * WEEK, YEAR
+_SEASONS_IN_STEPS = np.array([4, 7, 12, 24, 52])
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Screening:
+    """How a model's values are compared: each series on a scale of its own, or all on that of its training."""
+
+    keep_outliers: bool = False
+    by_series: bool = False
+    trained: Sequence[tuple[float, float]] = ()
+    """The range of each output."""
+
+    def screened(self, observations: Observations) -> Observations:
+        """With a note that names whatever is left out."""
+        observations = self.without_codes_in_inputs(observations)
+        is_typo = self.typos(observations)
+        self.note(observations, is_typo)
+        return blanked(observations, is_typo)
+
+    def note(self, observations: Observations, is_typo: np.ndarray) -> None:
+        idle = self._idle(blanked(observations, is_typo & (observations.y != 0)))
+        if idle.ended.any():
+            found = f"left out {counted(int(idle.ended.sum()), 'zero')}, {_where(observations, idle.ended)}"
+            notify(
+                f"{found}: they seem to lie before a launch or in a time out of stock, which hides demand; {KEEPING}"
+            )
+        if idle.going_on.any():
+            found = f"a run of zeros hasn't ended, {_where(observations, idle.going_on)}"
+            notify(f"{found}, so it counts as real; if the product is only out of stock, leave those values blank")
+        is_typo = is_typo & ~idle.ended[:, None]
+        for output in np.flatnonzero(is_typo.any(0)).tolist():
+            rows = np.flatnonzero(is_typo[:, output])
+            named = self._named(observations, output, rows[:_NAMED]) + ["and so on"] * (len(rows) > _NAMED)
+            where = observations.listed(observations.series[rows])
+            notify(
+                f"left out {counted(len(rows), 'value')} far from all others, in {where}: {', '.join(named)}; {KEEPING}"
+            )
+
+    def typos(self, observations: Observations) -> np.ndarray:
+        """As [rows, outputs]. Levels, limits and counts with an exposure have no scale to be far out on."""
+        schema = observations.schema
+        is_typo = np.zeros(observations.y.shape, bool)
+        if self.keep_outliers:
+            return is_typo
+        order, circumstances = self._circumstances(observations)
+        for at, output in enumerate(schema.outputs if len(order) else ()):
+            if not output.levels and not (output.kind == "count" and schema.has_exposure):
+                values = np.where(observations.is_censored[order, at], np.nan, observations.y[order, at])
+                trained = self.trained[at] if self.trained else ()
+                is_typo[order, at] = typos_in(values, circumstances, self.by_series, trained)
+        return is_typo | self._idle(blanked(observations, is_typo)).ended[:, None]
+
+    def _idle(self, observations: Observations) -> Idle:
+        """By row. With several outputs, all must be 0."""
+        found = Idle(*np.zeros((2, len(observations.y)), bool))
+        has_levels = any(output.levels for output in observations.schema.outputs)
+        if self.by_series and not self.keep_outliers and not has_levels and (observations.y == 0).any():
+            order, circumstances = self._circumstances(observations)
+            found.ended[order], found.going_on[order] = idle_zeros(observations.y[order].sum(1), circumstances)
+        return found
+
+    def without_codes_in_inputs(self, observations: Observations) -> Observations:
+        """An input may be as wild as it likes, but −999 is missing there too."""
+        schema = observations.schema
+        x = observations.x
+        for at, (name, kind) in enumerate(zip(schema.x[: len(schema.x) - schema.has_exposure], schema.inputs)):  # noqa: B905
+            if self.keep_outliers or self._says_where(schema, at) or kind.kind != "number":
+                continue
+            if (is_code := codes_in(x[:, at])).any():
+                found = f"{x[is_code, at][0]:g} in {counted(int(is_code.sum()), 'row')}"
+                notify(f"column {name!r} has {found}, which is taken as a code for a missing value; {KEEPING}")
+                x = x.copy()
+                x[is_code, at] = np.nan
+        return observations if x is observations.x else replace(observations, x=x)
+
+    def _says_where(self, schema: TableSchema, at: int) -> bool:
+        return at == schema.along
+
+    def _named(self, observations: Observations, output: int, rows: np.ndarray) -> list[str]:
+        first = observations.first_output(output, np.arange(len(observations.y)) == rows[0])
+        return [
+            first,
+            *(f"{observations.y[row, output]:g} in {row_name(observations.labels, row)}" for row in rows[1:]),
+        ]
+
+    def _circumstances(self, observations: Observations) -> tuple[np.ndarray, Circumstances]:
+        """The rows that can be judged, and what is known of each."""
+        return observations.order, _in_time(observations, observations.order)
+
+
+@dataclass(frozen=True)
+class CodesAlone(Screening):
+    """A campaign is a search for the result that stands out, so only a code such as −999 is left out of it."""
+
+    def typos(self, observations: Observations) -> np.ndarray:
+        is_code = np.column_stack([codes_in(values) for values in observations.y.T])
+        return is_code & (not self.keep_outliers) & ~observations.is_censored
+
+    def blanked(self, observations: Observations) -> Observations:
+        """With no note."""
+        return blanked(observations, self.typos(observations))
+
+
+def _where(observations: Observations, is_among: np.ndarray) -> str:
+    first = observations.order[is_among[observations.order]][0]
+    return f"in {observations.listed(observations.series[is_among])} from {row_name(observations.labels, first)}"
+
+
+def blanked(observations: Observations, cells: np.ndarray) -> Observations:
+    return replace(observations, y=np.where(cells, np.nan, observations.y)) if cells.any() else observations
+
+
+def _in_time(observations: Observations, rows: np.ndarray) -> Circumstances:
+    schema = observations.schema
+    series = observations.series[rows]
+    times = observations.axis[rows]
+    gaps = np.diff(times)[np.diff(series) == 0]
+    if schema.inputs[schema.along].kind == "date":
+        seasons: Sequence[float] = _SEASONS_OF_DATES
+    else:
+        seasons = (_SEASONS_IN_STEPS * np.median(gaps)).tolist() if len(gaps) else ()
+
+    def inputs(places: np.ndarray) -> np.ndarray:
+        return observations.further_inputs(rows[places])
+
+    return Circumstances(series, times[:, None], inputs if observations.has_further_inputs else None, seasons)

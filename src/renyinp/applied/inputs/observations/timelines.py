@@ -1,0 +1,32 @@
+"""The known rows of a series that has a regular step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from renyinp.applied.inputs.observations.lattice import Lattice
+from renyinp.applied.inputs.observations.observations import Observations
+
+LEAST_HISTORY = 6
+MAX_HISTORY = 20_000
+"""In steps. A longer series keeps its latest."""
+
+
+class Timeline(NamedTuple):
+    """The known rows of a series, on their step."""
+
+    rows: np.ndarray
+    lattice: Lattice
+
+
+def timeline_of(observations: Observations, rows: np.ndarray) -> Timeline | None:
+    """`rows` are a series' sorted known ones."""
+    rows = rows[-MAX_HISTORY:]
+    if (lattice := observations.lattice_of(rows)) is None:
+        return None
+    start = lattice.places.searchsorted(1 - MAX_HISTORY)
+    return Timeline(rows[start:], lattice._replace(places=lattice.places[start:]))
+
+
+def can_forecast(observations: Observations, timeline: Timeline | None) -> bool:
+    return timeline is not None and (~np.isnan(observations.y[timeline.rows])).sum(0).min() >= LEAST_HISTORY

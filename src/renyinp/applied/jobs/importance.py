@@ -1,0 +1,69 @@
+"""How much a model's held-out loss rises when one input is shuffled."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from renyinp.applied.inputs.observations.axes import varies_within_series
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.jobs.baselines import MODEL
+from renyinp.applied.jobs.panel import Panel
+from renyinp.applied.jobs.scores import Exam, summary, try_methods
+
+_SHUFFLES = 3
+
+
+def importances(
+    panel: Panel,
+    observations: Observations,
+    exam: Exam,
+    tried: pd.DataFrame,
+    inputs: Mapping[str, list[int]],
+    seed: int,
+) -> pd.DataFrame:
+    """Scores as `summary` gives them for each shuffled `input`, and the `increase` of the CRPS over that in `tried`.
+
+    Each of `inputs` names columns that are shuffled together. Standard errors are paired by series.
+    """
+    rng = np.random.default_rng(abs(seed))
+    usual = tried[tried.method == MODEL].groupby(["output", "series"]).crps.mean()
+    parts = []
+    for name, columns in inputs.items():
+        shuffles = [_shuffled(observations, columns, rng) for _ in range(_SHUFFLES)]
+        own = pd.concat(
+            [try_methods({f"shuffled {name}": panel}, each, _sorted(exam, each), seed) for each in shuffles]
+        )
+        increases = (own.groupby(["output", "series"]).crps.mean() - usual).groupby("output")
+        scores = summary(own.drop(columns="places", errors="ignore"), observations.schema).assign(input=name)
+        parts.append(
+            scores.assign(increase=scores.output.map(increases.mean()), increase_se=scores.output.map(increases.sem()))
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def _shuffled(observations: Observations, columns: list[int], rng: np.random.Generator) -> Observations:
+    """An input that is the same throughout a series stays so. The axis is shuffled within each series."""
+    rows = observations.known
+    series = observations.series[rows]
+    values = observations.x[rows[:, None], columns]
+    if not varies_within_series(values, series).any():
+        _, firsts, places = np.unique(series, return_index=True, return_inverse=True)
+        values = rng.permutation(values[firsts])[places]
+    elif observations.schema.along in columns:
+        values = values[np.lexsort([rng.random(len(rows)), series])]
+    else:
+        values = rng.permutation(values)
+    x = observations.x.copy()
+    x[rows[:, None], columns] = values
+    return replace(observations, x=x)
+
+
+def _sorted(exam: Exam, observations: Observations) -> Exam:
+    """Shuffling the axis leaves a context out of order."""
+    splits = [
+        split._replace(context=split.context[observations.axis[split.context].argsort(kind="stable")])
+        for split in exam.splits
+    ]
+    return exam._replace(splits=splits)

@@ -1,0 +1,193 @@
+"""A trained model."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from renyinp.applied.forecasts.filters.expert import Counting, Forecasting, Smoothing
+from renyinp.applied.forecasts.filters.network import Forecaster
+from renyinp.applied.forecasts.process.expert import Blending, Newcomers
+from renyinp.applied.forecasts.process.process import RelatedProcess
+from renyinp.applied.inputs.observations.links import links_of
+from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.screening import CodesAlone, Screening
+from renyinp.applied.inputs.spreadsheets.spelling import Habits
+from renyinp.applied.jobs.expected import Expecting
+from renyinp.applied.jobs.expert import Expert
+from renyinp.applied.jobs.newest import Hedging
+from renyinp.applied.jobs.panel import Panel
+from renyinp.applied.models.base import Model, as_records, note_kept_rows
+from renyinp.applied.models.details import FitDetails
+from renyinp.applied.tables.expert.expert import NeuralExpert
+from renyinp.applied.tables.expert.pooled_baseline import Baseline, baseline_units
+from renyinp.applied.tables.expert.reader import Reader
+from renyinp.applied.tables.expert.reference import ReferenceGP
+from renyinp.applied.tables.networks.ensemble import Ensemble
+from renyinp.applied.tables.networks.pooled_process import PooledProcess
+from renyinp.method.models import TABLE_MODEL
+from renyinp.training import storage
+from renyinp.training.data.links import Link
+from renyinp.training.data.schema import TableSchema
+from renyinp.training.data.table import TableData
+from renyinp.training.data.units import Bounds, Units
+from renyinp.training.trained_network import KIND, TrainedNetwork
+
+BASELINE_PREFIX = "baseline."
+FORECASTER_PREFIX = "forecaster."
+RELATED_PREFIX = "related."
+_FITTED_VERSION = 2
+_LATENT_GP_VERSION = 4
+_CALENDAR_VERSION = 5
+
+
+@dataclass(frozen=True)
+class TrainedModel(TrainedNetwork, Model):
+    """A network with the run that made it. The weights are those of `step`, the best on validation tasks.
+
+    After `fit`, the network is an ensemble: `run` is its first member's, and the two numbers are means over all.
+    `held_out` then has its scores on held-out series, as `renyinp.score` gives them.
+    """
+
+    baseline: Baseline | None = field(default=None, repr=False)
+    held_out: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    seen: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.int64), repr=False, compare=False)
+    """A hash of each series that it was fitted to."""
+    details: FitDetails = field(default_factory=FitDetails, repr=False, compare=False)
+    own_rows: Tensor | None = field(default=None, repr=False, compare=False)
+    """After a fit to a single function: the rows that it predicts from when it is given none."""
+    forecaster: Forecaster | None = field(default=None, repr=False, compare=False)
+    """If there is one, it answers the rows that lie ahead of a series with a regular step."""
+    backtest: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    """After a fit of the forecaster: the `scores` of its backtest on the table's last windows."""
+    related: RelatedProcess | None = field(default=None, repr=False, compare=False)
+    """After such a fit to enough rows: the neural process that learned from all the series."""
+    regrets: pd.DataFrame | None = field(default=None, repr=False, compare=False)
+    """Straight after a fit with a `goal`: how soon it finds the best run of held-out campaigns. It isn't saved."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, from which `renyinp.load` makes this model again."""
+        header = self._header()
+        tensors = self.network.state_dict()
+        if self.baseline is not None and self.held_out is not None:
+            header["members"] = len(self.network.members())
+            header["folds"] = len(self.baseline.gps)
+            header["held_out"] = as_records(self.held_out)
+            tensors |= self.baseline.state_dict(prefix=BASELINE_PREFIX) | {"seen": self.seen}
+            tensors |= {} if self.own_rows is None else {"own_rows": self.own_rows}
+        if self.backtest is not None:
+            header["backtest"] = as_records(self.backtest)
+        if self.forecaster is not None:
+            tensors |= self.forecaster.state_dict(prefix=FORECASTER_PREFIX)
+        if needs_details := self.columns is not None or self.forecaster is not None:
+            header["details"] = self.details.model_dump(mode="json", exclude=set() if self.details.space else {"space"})
+            header["details"]["habits"] = self.details.habits._asdict()
+        version = _FITTED_VERSION if needs_details else 1
+        if self.run.model.name == TABLE_MODEL or self.related is not None or self.details.space is not None:
+            version = _LATENT_GP_VERSION
+        if self.details.tuning is not None and self.details.tuning.calendar is not None:
+            version = _CALENDAR_VERSION
+        elif self.details.tuning is not None:
+            del header["details"]["tuning"]["calendar"]
+        if self.related is not None:
+            header["related"] = {"run": self.related.run.model_dump(mode="json"), "blend": dict(self.related.blend)}
+            tensors |= self.related.network.state_dict(prefix=RELATED_PREFIX)
+        storage.write(Path(path), KIND, header, tensors, version)
+        note_kept_rows(path, 0 if self.own_rows is None else len(self.own_rows))
+
+    @property
+    def columns(self) -> TableSchema | None:
+        """Those of the table that it was fitted to, if any."""
+        return self.run.data.table_schema if isinstance(self.run.data, TableData) else self.details.columns
+
+    def panel_for(self, observations: Observations, bounds: tuple[Bounds, ...] = ()) -> Panel:
+        """The filters come first. They and a portable network work in the user's units, and read only numbers."""
+        bounds = bounds or self.bounds
+        outputs = self.outputs_in_own_units(observations)
+        latents = Units.identity(len(outputs.y.shift))
+        simple: list[Expert] = []
+        if self.forecaster is not None:
+            tuning = self.details.tuning
+            start = -np.inf if tuning is None or tuning.start is None else tuning.start
+            may_be_negative = _may_be_negative(outputs, bounds)
+            forecasting = Forecasting(latents, may_be_negative, start, network=self.forecaster)
+            simple.append(Hedging(Counting(latents, may_be_negative, start, network=self.forecaster), latents))
+            if self.related is not None:
+                simple += [Hedging(Blending(latents, self.related, forecasting), latents)]
+                simple += [Newcomers(latents, self.related, start)]
+            simple.append(Hedging(forecasting, latents))
+            simple += [Smoothing(latents, may_be_negative)] if self.network.portable else []
+        network = NeuralExpert(self.reader, latents if self.network.portable else self.run.data.units, bool(simple))
+        simple += [Hedging(network, latents)] if self.network.portable else []
+        experts = [Expecting(expert, outputs) if outputs.links else expert for expert in simple]
+        return Panel((*experts, *([] if self.network.portable else [network])), bounds)
+
+    def outputs_in_own_units(self, observations: Observations) -> Units:
+        """Their links are those of training or, for a portable model, those that suit these observations."""
+        count = observations.y.shape[1]
+        links = self.run.data.links or links_of(observations)
+        return Units.identity(count, links or (() if observations.sides is None else (Link(),) * count))
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.network, self.run.data, self.own_rows, self._reference, self.varying_inputs)
+
+    @property
+    def bounds(self) -> tuple[Bounds, ...]:
+        if self.details.tuning is not None:
+            return self.details.tuning.bounds
+        return self.run.data.units.y.bounds[: self.run.data.units.outputs]
+
+    @property
+    def habits(self) -> Habits:
+        return self.details.habits
+
+    @property
+    def varying_inputs(self) -> tuple[int, ...]:
+        return self.details.varying_inputs
+
+    @property
+    def array_schema(self) -> TableSchema:
+        """A portable model takes numbers or dates, and any number of outputs."""
+        data = self.run.data
+        if self.columns is not None:
+            return self.columns
+        inputs, outputs = data.columns
+        if self.network.portable:
+            return TableSchema(task=(), x=inputs, y=(), along=data.axis)
+        return TableSchema(task=(), x=inputs, y=outputs, kinds=data.inputs, along=data.axis)
+
+    def screening(self, keep_outliers: bool = False) -> Screening:
+        """The forecaster takes each series' scale from that series, and a table model from its training."""
+        data = self.run.data
+        if self.details.space is not None:
+            return CodesAlone(keep_outliers)
+        if isinstance(data, TableData) and self.forecaster is None:
+            return Screening(keep_outliers, trained=data.y_range)
+        # A model of the paper's data is given its points as they are.
+        return Screening(keep_outliers or not (self.network.portable or self.forecaster), by_series=True)
+
+    @property
+    def _reference(self) -> ReferenceGP | None:
+        """The first network's own GP or, where it has none, the baseline's."""
+        units = self.run.data.units
+        network = self.network
+        first = network.networks[0] if isinstance(network, Ensemble) else network
+        if isinstance(first, PooledProcess) and isinstance(self.run.data, TableData):
+            return ReferenceGP(first.gp, units)
+        if self.baseline is None:
+            return None
+        return ReferenceGP(self.baseline.gps[0], baseline_units(units, self.baseline.y_scale))  # type: ignore[arg-type]
+
+
+def _may_be_negative(outputs: Units, bounds: tuple[Bounds, ...]) -> tuple[bool, ...]:
+    """For each latent value. Those of levels always may."""
+    found = [True] * len(outputs.y.shift)
+    for at in range(outputs.outputs):
+        floor = bounds[at][0] if bounds else None
+        found[at] = (floor is not None and floor < 0) or (bool(outputs.links) and outputs.links[at].has_levels)
+    return tuple(found)

@@ -1,0 +1,1 @@
+"""Filling in a new series from related ones."""

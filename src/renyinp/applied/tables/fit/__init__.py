@@ -1,0 +1,1 @@
+"""Fitting a calibrated ensemble to a table of related series."""

@@ -1,0 +1,92 @@
+"""What `fit` learns before it trains a network: each member's pooled GP, and the baseline."""
+
+import copy
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+from renyinp.applied.fitting.folds import Folds
+from renyinp.applied.fitting.links import latent_values
+from renyinp.applied.fitting.scales import standardising
+from renyinp.applied.models import TrainedModel
+from renyinp.applied.tables.expert.pooled_baseline import Baseline, baseline_units
+from renyinp.applied.tables.fit.gp import fit_gps, new_gps
+from renyinp.applied.tables.networks.lgp_table import TableProcess
+from renyinp.applied.tables.networks.pooled import PooledGP
+from renyinp.applied.tables.networks.pooled_process import PooledProcess
+from renyinp.method.distributions import NeuralProcess
+from renyinp.training.data.bank import RaggedBank
+from renyinp.training.data.table import TableData
+from renyinp.training.run import Run
+
+_MOST_STRICT = 30
+_ROWS_FOR_A_FREE_FIT = 10_000
+
+
+@dataclass(frozen=True)
+class PooledGPs:
+    """A GP for each fold's member, and the baseline's. Each is fitted when first needed, from the `earlier` model's."""
+
+    data: TableData
+    folds: Folds
+    steps: int
+    earlier: TrainedModel | None
+
+    def starting_network(self, run: Run) -> NeuralProcess:
+        """The network from which a member's training starts."""
+        assert isinstance(run.data, TableData)
+        network = run.build()
+        fold = run.data.fold
+        if self._earlier_networks:
+            network.load_state_dict(self._earlier_networks[fold % len(self._earlier_networks)].state_dict())
+        if isinstance(network, PooledProcess):
+            network.gp.load_state_dict(self._member_gps[fold].state_dict())
+        return network
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        observations = self.folds.observations
+        earlier = self.earlier.baseline if self.earlier else None
+        scale = earlier.y_scale if earlier else standardising(latent_values(observations, self.data.links))
+        bank = self.folds.bank(baseline_units(self.data.units, scale))
+        gps = self._fitted(bank, flexible=False, earlier=list(earlier.gps) if earlier else [])
+        return Baseline(gps, *torch.tensor([scale.shift, scale.scale], dtype=torch.float64))
+
+    @cached_property
+    def _member_gps(self) -> list[PooledGP]:
+        earlier = [network.gp for network in self._earlier_networks]
+        return self._fitted(self.folds.bank(self.data.units), flexible=True, earlier=earlier)
+
+    @property
+    def _earlier_networks(self) -> list:
+        return list(self.earlier.network.networks) if self.earlier else []  # type: ignore[arg-type]
+
+    def _fitted(self, bank: RaggedBank, flexible: bool, earlier: list) -> list[PooledGP]:
+        count = len(self.folds)
+        seed = self.folds.seed
+        if earlier:
+            gps = [copy.deepcopy(earlier[fold % len(earlier)]).cpu().train() for fold in range(count)]
+            for gp in gps:
+                gp.low.clamp_(max=bank.x.amin(0))
+                gp.high.clamp_(min=bank.x.amax(0))
+        else:
+            gps = new_gps(count, bank, flexible, seed)
+        fit_gps(gps, bank, self.folds.numbers, self.steps, seed, self._strictness)
+        return gps
+
+    def restrain(self, network: NeuralProcess) -> None:
+        """A small table of only counts or levels can't support all that a network finds in it."""
+        if isinstance(network, TableProcess) and self._strictness is not None and self._strictness.all():
+            network.shrink(min(1.0, math.sqrt(len(self.folds.observations.usable_rows) / _ROWS_FOR_A_FREE_FIT)))
+
+    @property
+    def _strictness(self) -> torch.Tensor | None:
+        """A count or a level says far less than a measurement, so on a small table it can't support a flexible GP."""
+        is_real = [link.kind == "real" for link in self.data.links]
+        if all(is_real):
+            return None
+        strictness = min(_MOST_STRICT, _ROWS_FOR_A_FREE_FIT / len(self.folds.observations.usable_rows))
+        found = torch.full((self.data.shape[1],), strictness, dtype=torch.float64)
+        return found.masked_fill(torch.tensor(is_real + [False] * (len(found) - len(is_real))), 0)

@@ -1,0 +1,1 @@
+"""The networks for related series, and the pooled Gaussian process inside them."""

@@ -1,0 +1,63 @@
+"""What the neural processes that are built around a pooled Gaussian process have in common."""
+
+import copy
+
+import torch
+from jaxtyping import Int
+from torch import Tensor
+
+from renyinp.applied.tables.networks.misfit import OwnScales
+from renyinp.applied.tables.networks.pooled import PooledGP
+from renyinp.method.distributions import NeuralProcess
+from renyinp.method.tasks import Points, Query
+
+TRAINED_CONTEXT = 48
+"""The most context points of a training task. A network reads no more than that, while the GP reads them all."""
+
+
+class PooledProcess(NeuralProcess):
+    """`fit` fits the GP first, and training leaves it alone.
+
+    Outside training, a series that is wilder than those of training first gets a scale and a noise scale of its own.
+    The network then sees residuals of the size that it knows, and its intervals widen with the GP's.
+    """
+
+    gp: PooledGP
+    max_context = 256
+    scales_noise = True
+    reads_intervals = True
+    # A Cholesky factorisation may synchronise with the host.
+    capturable = False
+    settled_scales: OwnScales | None = None
+
+    def settled_on(self, context: Points, noise: Tensor) -> "PooledProcess":
+        """If its own draws could raise a series' scales, each wild one would make the next wilder."""
+        settled = copy.copy(self)
+        ones = self.gp.spread.new_ones(len(context.x), self.gp.outputs)
+        settled.settled_scales = self.scales(context) or OwnScales(ones, ones)
+        return settled
+
+    def scales(self, context: Points) -> OwnScales | None:
+        return self.gp.scales(context)
+
+    def familiarity(self, context: Points, query: Query) -> Tensor:
+        """For each query and output: 1, falling to 0 for a noisier series than in training, or inputs beyond it."""
+        noise = self.settled_scales.noise if self.settled_scales else self.gp.noise_scale(context)
+        excess_noise = noise[:, None].to(query.x.dtype) - 1
+        return (1 - 2 * excess_noise - 10 * self._beyond(query.x)).clamp(min=0)
+
+    def std_of_extrapolation(self, x: Tensor) -> Tensor:
+        """Nothing is known of inputs beyond the range of training, so the interval must widen there."""
+        beyond = self._beyond(x)
+        return beyond * (0.05 + 0.1 * beyond.clamp(max=5))
+
+    def _beyond(self, x: Tensor) -> Tensor:
+        """How far each point lies outside the range of training, in stds of the inputs."""
+        return (x - x.clamp(self.gp.low, self.gp.high)).abs().sum(-1, keepdim=True).to(x.dtype)
+
+
+def spread_places(context: Points) -> Int[Tensor, "tasks kept"]:
+    """Those of `TRAINED_CONTEXT` points of a longer context, spread evenly along the first input."""
+    order = context.x[..., 0].where(context.present, torch.inf).argsort(stable=True)
+    count = context.present.sum(-1, keepdim=True).clamp(min=TRAINED_CONTEXT)
+    return order.gather(1, torch.arange(TRAINED_CONTEXT, device=order.device) * (count - 1) // (TRAINED_CONTEXT - 1))

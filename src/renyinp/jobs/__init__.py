@@ -1,1 +1,0 @@
-"""Everything that is asked of a model, each written once, on beliefs."""

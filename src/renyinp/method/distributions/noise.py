@@ -1,0 +1,24 @@
+"""The randomness that a model asks for. It is drawn outside the model and passed in."""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from renyinp.method import streams
+
+
+class Noise(NamedTuple):
+    """`width` values a particle, for each task or for each query point; standard normal or U(0, 1)."""
+
+    width: int
+    per_point: bool = False
+    uniform: bool = False
+
+    def draw(
+        self, particles: int, tasks: int, points: int, generator: torch.Generator
+    ) -> Float[Tensor, "particles tasks points width"]:
+        """The points axis has length 1 unless `per_point`. With no noise, one particle stands for all."""
+        shape = (particles if self.width else 1, tasks, points if self.per_point else 1, self.width)
+        return streams.uniform(shape, generator) if self.uniform else streams.normal(shape, generator)

@@ -1,0 +1,84 @@
+"""The interface of every model."""
+
+from itertools import islice
+
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from renyinp.method.distributions.noise import Noise
+from renyinp.method.distributions.particles import Factors, Particles
+from renyinp.method.tasks import Points, Query, Tasks
+
+ROWS_AT_ONCE = 4096
+PAIRS_AT_ONCE = 2**19
+_GPU_SCALE = 8
+"""A GPU has no small cache to stay in, and each call costs it more, so it takes this many times as much."""
+
+
+class NeuralProcess(nn.Module):
+    """A pure function from data and noise to weighted particles.
+
+    Override `forward`, or `factors` for a model with one latent level. Training calls either under
+    `vmap` and captures it in a CUDA graph, so it must draw no random numbers, read no tensor's value
+    in Python, and take its shapes from the shapes of its inputs alone.
+    """
+
+    noise: Noise = Noise(0)
+    has_posterior: bool = False
+    """Without a posterior, a model reads none of its guide's values."""
+    weighs_particles: bool = False
+    """Whether, given a guide, its log-ratio weighs draws from N(0, I) by the context's evidence."""
+    gaussian_factors: bool = False
+    """Whether `factors` gives a Gaussian prior and posterior, as doubly reparameterised gradients need."""
+    scores_context: bool = False
+    """Whether training scores the context as well as the targets."""
+    independent_queries: bool = True
+    """Whether one query's answer is free of the others, so that a long query may be cut in pieces."""
+    portable: bool = False
+    """Whether it takes any number of outputs, in any units, and in float64 too."""
+    capturable: bool = True
+    """Whether a CUDA graph may replay its training step."""
+    scales_noise: bool = False
+    """Whether it widens its intervals for a series that is noisier than any in training."""
+    reads_intervals: bool = False
+    """Whether its context and its guide may hold intervals, as two channels for each output."""
+    max_context: int | None = None
+    """Where the cost grows quickly with the context, how many points a prediction thins a longer one to."""
+    usual_particles: int | None = None
+    """Where a particle is dear, how many to draw in place of the paper's 50."""
+
+    def forward(
+        self,
+        context: Points,
+        query: Query,
+        noise: Float[Tensor, "particles #tasks #points width"],
+        guide: Points | None = None,
+    ) -> Particles:
+        """Draw from the posterior given the context and `guide` (the targets), or else from the prior."""
+        return self.factors(context, query, guide).particles(noise)
+
+    def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
+        raise NotImplementedError(f"{type(self).__name__} defines neither forward nor factors")
+
+    def settled_on(self, context: Points, noise: Tensor) -> "NeuralProcess":
+        """Itself, for longer contexts that begin with this one and go on with its own draws.
+
+        `noise` is that of one particle, for whatever must stay the same along such a path.
+        """
+        return self
+
+    def members(self) -> "list[NeuralProcess]":
+        """The networks that it averages over. A sample path keeps to one of them."""
+        return [self]
+
+    def rows_at_once(self, context: int) -> int:
+        """How many rows one call may predict from a context of that length, so that memory stays flat.
+
+        A network with a limit on its context also holds a tensor of all pairs of rows and context points.
+        """
+        rows = min(ROWS_AT_ONCE, PAIRS_AT_ONCE // max(1, min(context, self.max_context or 1)))
+        return rows * (_GPU_SCALE if any(weight.is_cuda for weight in islice(self.parameters(), 1)) else 1)
+
+    def scored(self, tasks: Tasks) -> Points:
+        """The points that training scores."""
+        return tasks.context.join(tasks.target) if self.scores_context else tasks.target

@@ -1,0 +1,1 @@
+"""The paper's tables, figures and verdicts, as pages and pictures."""

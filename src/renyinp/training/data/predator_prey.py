@@ -1,0 +1,93 @@
+"""Simulated Lotka-Volterra series, and the real Hare-Lynx series that they are meant to prepare for."""
+
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import Field
+
+from renyinp.errors import InputError
+from renyinp.method.streams import DataSplit, stream_seed
+from renyinp.training.atomic import replacing
+from renyinp.training.data.bank import BankSource, RaggedBank
+from renyinp.training.data.config import DataConfig, RunLength
+from renyinp.training.data.files import SHIPPED, cache_folder
+from renyinp.training.data.gillespie import simulate
+from renyinp.training.data.sizes import Sizes
+from renyinp.training.data.source import TaskSource
+from renyinp.training.data.standardised import Standardised
+
+_STATES = 20_000
+_KEPT_STATES = 500
+_HELD_OUT_SERIES = 1000
+
+
+class _PredatorPrey(DataConfig):
+    """x is time and y is (predators, prey), each standardised by the task's context."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 1, 2
+
+
+class LotkaVolterra(_PredatorPrey):
+    name: str = "lotka-volterra"
+    sizes: Sizes = Sizes(min_context=15, max_context=84, min_targets=15, max_points=99)
+    series: Annotated[int, Field(ge=1, le=200_000)] = 20_000
+    """How many to simulate for training. Validation and test have their own, at most 1,000 each."""
+
+    protocol: ClassVar = RunLength(10_000, 50, 50_000)
+
+    @property
+    def title(self) -> str:
+        return "Lotka-Volterra"
+
+    @property
+    def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return ("time, standardised",), ("predators", "prey")
+
+    def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:
+        series = self.series if split == "train" else min(self.series, _HELD_OUT_SERIES)
+        return Standardised(BankSource(_simulated(cache_folder() / self.name, split, series), self.sizes))
+
+
+class HareLynx(_PredatorPrey):
+    """The Hudson's Bay Company's pelts of 1845 to 1935. A task is one split into 30 and 61 years."""
+
+    name: str = "hare-lynx"
+    sizes: Sizes = Sizes(min_context=30, max_context=30, min_targets=61, max_points=91)
+
+    protocol: ClassVar = RunLength(test_tasks=300)
+
+    @property
+    def title(self) -> str:
+        return "Hare-Lynx"
+
+    @property
+    def columns(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return ("year, standardised",), ("lynx", "hare")
+
+    def open(self, split: DataSplit, data_dir: Path | None) -> TaskSource:
+        if split == "train":
+            raise InputError("hare-lynx is a single series, kept for testing; train on lotka-volterra")
+        table = torch.from_numpy(np.loadtxt(SHIPPED / "hare_lynx.csv", delimiter=",", skiprows=1))
+        return Standardised(BankSource(RaggedBank.of([(table[:, :1], table[:, 1:])]), self.sizes))
+
+
+@lru_cache(maxsize=3)
+def _simulated(folder: Path, split: DataSplit, series: int) -> RaggedBank:
+    path = folder / f"{split}-{series}x{_KEPT_STATES}of{_STATES}.safetensors"
+    with suppress(OSError, safetensors.SafetensorError, KeyError):
+        stored = safetensors.torch.load(path.read_bytes())
+        return RaggedBank(stored["x"], stored["y"], stored["lengths"])
+    time, populations, lengths = map(torch.from_numpy, simulate(series, _STATES, _KEPT_STATES, stream_seed(0, split)))
+    real = time.isfinite()
+    bank = RaggedBank(time[real][:, None], populations[real], lengths)
+    # The cache only saves time, so a folder that can't be written to is no reason to stop.
+    with suppress(OSError), replacing(path) as scratch:
+        safetensors.torch.save_file({"x": bank.x, "y": bank.y, "lengths": bank.lengths}, scratch)
+    return bank

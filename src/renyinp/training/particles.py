@@ -1,0 +1,70 @@
+"""Running a network on standardised points, from and to the CPU."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from renyinp.errors import check_range
+from renyinp.method.distributions import Likelihood, NeuralProcess
+from renyinp.method.distributions.mixture import joined, points_from
+from renyinp.method.distributions.particles import marginals
+from renyinp.method.streams import generator
+from renyinp.method.tasks import Points, Query
+from renyinp.training.devices import computing_in
+
+PARTICLES = 50
+"""The paper's number of latent draws at test time."""
+MAX_PARTICLES = 4096
+_PARTICLES_A_MEMBER = 3
+
+
+def default_particles(network: NeuralProcess) -> int:
+    """Most of an ensemble's spread is between its members, so it needs few draws of each."""
+    members = len(network.members())
+    return members * (network.usual_particles or (PARTICLES if members == 1 else _PARTICLES_A_MEMBER))
+
+
+def prior_particles(
+    network: NeuralProcess, context: Points, query: Query, particles: int | None, seed: int
+) -> Likelihood:
+    """The likelihood of each particle.
+
+    All tasks and points share one draw of the noise. That changes no marginal, and makes a point's
+    answer the same wherever it stands in a table.
+    """
+    particles = default_particles(network) if particles is None else particles
+    check_range("particles", particles, 1, MAX_PARTICLES)
+    noise = network.noise.draw(particles, 1, 1, generator(seed, "noise"))
+    parts = []
+    for chunk in query_chunks(network, query.slots, context.slots):
+        part = Query(query.x[:, chunk], query.mask[:, chunk])
+        shared = noise.expand(-1, len(part.x), part.slots if network.noise.per_point else 1, -1)
+        parts.append(run_network(network, context, part, shared))
+    return joined(parts, -2) if len(parts) > 1 else parts[0]
+
+
+def run_network(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood:
+    """A network whose queries depend on each other is also asked at the context, as it was in training."""
+    moved = partial(as_read_by, network)
+    skipped = 0 if network.independent_queries else context.slots
+    (x, mask) = query
+    if skipped:
+        x = torch.cat([context.x, x], 1)
+        mask = torch.cat([context.present, mask], 1)
+    device = next(network.parameters()).device
+    with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()), computing_in("float32", device):
+        likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
+    return points_from(marginals(likelihood), skipped).map(Tensor.cpu)
+
+
+def as_read_by(network: NeuralProcess, part: Tensor) -> Tensor:
+    """On the network's device, and in its precision."""
+    precision = torch.float32 if part.is_floating_point() and not network.portable else None
+    return part.to(next(network.parameters()).device, precision)
+
+
+def query_chunks(network: NeuralProcess, slots: int, context: int) -> list[slice]:
+    """Pieces of a long query that keep memory flat, where the model allows it to be cut."""
+    size = network.rows_at_once(context) if network.independent_queries else max(slots, 1)
+    return [slice(start, start + size) for start in range(0, max(slots, 1), size)]

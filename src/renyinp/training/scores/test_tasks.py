@@ -1,0 +1,104 @@
+"""Scoring a trained model on test tasks."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from renyinp.errors import InputError, check_range, notify
+from renyinp.method.distributions import Likelihood, Warp
+from renyinp.method.streams import generator
+from renyinp.method.tasks import Points, Tasks
+from renyinp.training.data import DataConfig, TaskSource
+from renyinp.training.data.table import TableData
+from renyinp.training.data.units import Units
+from renyinp.training.particles import MAX_PARTICLES, PARTICLES
+from renyinp.training.scores import Scores, TaskScores, score_tasks, summarise
+from renyinp.training.scores.autoregressive import autoregressive_lls
+from renyinp.training.scores.kinds import NO_LIMITS, scores_by_output
+from renyinp.training.scores.metrics import NOMINAL, AutoregressiveScores, over_tasks
+from renyinp.training.scores.task_particles import in_task_order, predict_batches
+from renyinp.training.trained_network import TrainedNetwork
+
+DEFAULT_TASKS = 3000
+MAX_TASKS = 200_000
+
+Data = str | Mapping[str, Any] | DataConfig
+
+
+def data_for(model: TrainedNetwork, data: Data | None, data_dir: str | PathLike[str] | None) -> DataConfig:
+    """The data to test a model on: its own, or any other with the same numbers of inputs and outputs."""
+    own = model.run.data
+    chosen = own if data is None or isinstance(own, TableData) else DataConfig.parse(data)
+    if chosen.shape[0] != own.shape[0] or (chosen.shape[1] != own.shape[1] and not model.network.portable):
+        raise InputError(
+            f"the model has {own.shape[0]} input(s) and {own.shape[1]} output(s), "
+            f"but {chosen.name} has {chosen.shape[0]} and {chosen.shape[1]}"
+        )
+    if chosen.links != own.links:
+        raise InputError(f"the outputs of {chosen.name} are of other kinds than those of {own.name}")
+    return chosen.located(None if data_dir is None else Path(data_dir))
+
+
+def notify_of_default_settings(own: DataConfig, data: Data | None) -> None:
+    """Naming the data that a model was trained on drops any settings that they had."""
+    if isinstance(data, str) and DataConfig.parse(data).name == own.name and changed_settings(own):
+        notify(f"{data} has its default settings here; name no data to keep those of training")
+
+
+def changed_settings(data: DataConfig) -> dict[str, Any]:
+    """Those that a user chose. Which files were found is none of them."""
+    return data.model_dump(exclude_defaults=True, exclude={"sample"})
+
+
+def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
+    """The test tasks. They are drawn on the CPU, so every model and device gets the same ones."""
+    check_range("tasks", count, 2, MAX_TASKS)
+    return source.sample(count, generator(seed, "test"))
+
+
+def default_task_count(data: DataConfig, data_dir: Path | None) -> int:
+    return max(2, min(DEFAULT_TASKS, data.test_tasks(data_dir)))
+
+
+def score(model: TrainedNetwork, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
+    """Score a model on tasks as its network sees them. The scores are in the user's units."""
+    return summarise([scores_by_task(model, tasks, particles, seed)])
+
+
+def scores_by_task(model: TrainedNetwork, tasks: Tasks, particles: int, seed: int) -> TaskScores:
+    """In the order of the tasks, on the CPU."""
+    check_range("particles", particles, 1, MAX_PARTICLES)
+    warp = _warp(model, next(model.network.parameters()).device)
+    units = model.run.data.units
+    errors = partial(_errors_by_kind, units) if units.links else None
+    all_places, parts = [], []
+    for places, likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test"):
+        all_places.append(places)
+        parts.append(score_tasks(likelihood, batch, warp, errors))
+    return TaskScores(*(in_task_order(all_places, list(values)) for values in zip(*parts, strict=True)))
+
+
+def with_autoregressive_ll(
+    scores: Scores, model: TrainedNetwork, tasks: Tasks, particles: int, seed: int
+) -> AutoregressiveScores:
+    lls = autoregressive_lls(model.network, tasks, particles, seed, _warp(model, "cpu"))
+    numbers: dict[str, Any] = asdict(scores) | over_tasks({"autoregressive_ll": lls})
+    return AutoregressiveScores(**numbers)
+
+
+def _warp(model: TrainedNetwork, device: torch.device | str) -> Warp | None:
+    data = model.run.data
+    return data.units.y.warp(device) if isinstance(data, TableData) or data.links else None
+
+
+def _errors_by_kind(units: Units, likelihood: Likelihood, target: Points) -> dict[str, tuple[Tensor, Tensor]]:
+    """A censored value has a coverage, and no CRPS or error."""
+    (x, y, mask), sides = units.restored(target)
+    scores = scores_by_output(units.predictive(likelihood, x), y, sides, mask, [NO_LIMITS] * units.outputs, [NOMINAL])
+    return {name: scores[name] for name in ("crps", "squared_error")} | {"coverage": scores[f"within_{NOMINAL}"]}
