@@ -8,7 +8,7 @@ from typing import Any
 from renyinp.applied import refusals
 from renyinp.applied.experiments.fit import aim_of_a_fit, held_out_regrets
 from renyinp.applied.experiments.jobs.aims import Goals
-from renyinp.applied.fit import Destination, Naming, fit_to_fields, fit_to_series
+from renyinp.applied.fit import Naming, fit_to_fields, fit_to_series
 from renyinp.applied.fitting.settings import Alpha, FitSettings, Settings
 from renyinp.applied.inputs.grids.covariates import Covariates
 from renyinp.applied.inputs.grids.netcdf import Gridded, is_gridded
@@ -21,7 +21,7 @@ from renyinp.applied.inputs.spreadsheets.spelling import Spelling
 from renyinp.applied.models import TrainedModel, as_model
 from renyinp.applied.models.fields import FieldModel
 from renyinp.applied.models.files import file_of
-from renyinp.applied.saved_fit import history_path, model_path
+from renyinp.applied.saved_fit import Destination, history_path, model_path
 from renyinp.errors import unknown
 from renyinp.method.streams import in_default_modes
 from renyinp.training.atomic import check_output_file

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from renyinp.applied.fields.fit.fields import fit_fields, plan_fields
+from renyinp.applied.fitting.checkpoints import Checkpoints
 from renyinp.applied.fitting.settings import FitSettings
 from renyinp.applied.forecasts.fit.horizons import has_long_series, plan_horizon, tune_pretrained
 from renyinp.applied.inputs.grids.opening import Opened, habits_of, never_valid
@@ -17,19 +17,12 @@ from renyinp.applied.inputs.spreadsheets.spelling import Spelling
 from renyinp.applied.models import TrainedModel
 from renyinp.applied.models.fields import FieldModel
 from renyinp.applied.models.tables import names_agree, read_table_for
-from renyinp.applied.saved_fit import fit_into, saved_fit
-from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
+from renyinp.applied.saved_fit import Destination, history_path
+from renyinp.applied.tables.fit.ensemble import Plan, comes_from, fit_ensemble, plan_fit, train_ensemble
 from renyinp.errors import InputError, notify
+from renyinp.training.atomic import write_text
 from renyinp.training.data.schema import UNNAMED_SERIES
 from renyinp.training.devices import choose_device
-from renyinp.training.loop import OnProgress
-
-
-class Destination(NamedTuple):
-    path: Path | None
-    overwrite: bool
-    device: str
-    on_progress: OnProgress | None
 
 
 class Naming(NamedTuple):
@@ -74,24 +67,39 @@ class Naming(NamedTuple):
 
 
 def fit_to_series(table: ParsedTable, settings: FitSettings, destination: Destination) -> TrainedModel:
-    path, overwrite, _, on_progress = destination
-    device = str(choose_device(destination.device))
+    destination = destination._replace(device=str(choose_device(destination.device)))
     if settings.tunes_only_the_forecaster():
         tuning = plan_horizon(table, settings)
-        return saved_fit(path, overwrite, device, partial(tune_pretrained, tuning, device, on_progress), tuning.made)
+        tune = partial(tune_pretrained, tuning, destination.device, destination.on_progress)
+        return destination.stored(tuning.made) or destination.saved(tune)
     plan = plan_fit(table, settings)
     is_the_default = settings.model is None and not table.observations.schema.output_kinds and not plan.details.space
     if settings.horizon is not None or (is_the_default and has_long_series(table)):
         plan = replace(plan, horizon=plan_horizon(table, settings, beside_a_table_model=True))
-    return (
-        fit_ensemble(plan, device, on_progress)
-        if path is None
-        else fit_into(path, plan, overwrite, device, on_progress)
-    )
+    return _table_model(plan, destination)
+
+
+def _table_model(plan: Plan, destination: Destination) -> TrainedModel:
+    path, _, device, on_progress = destination
+    if stored := destination.stored(plan.could_make):
+        plan = plan.with_data(stored.run.data)
+        # A model that won among other candidates may not win among these.
+        if len(plan.candidates) == 1 or stored.details.candidates == plan.details.candidates:
+            return stored
+
+    def train(checkpoints: Checkpoints) -> TrainedModel:
+        if path is None or (work := checkpoints.folder) is None:
+            return fit_ensemble(plan, device, on_progress)
+        model, history = train_ensemble(plan.resumed_in(work), work, device, on_progress)
+        # This refuses to replace the model of a candidate that has lost.
+        destination.stored(partial(comes_from, [model.run]))
+        write_text(history_path(path), history)
+        return model
+
+    return destination.saved(train)
 
 
 def fit_to_fields(opened: Opened, settings: FitSettings, destination: Destination, scored: bool = True) -> FieldModel:
-    path, overwrite, device, on_progress = destination
     columns = opened.survey.columns
     screened = FieldScreening(settings.keep_outliers, columns=columns).screened(opened.survey.observations)
     if not columns.space and columns.kinds[0].kind == "date":
@@ -99,5 +107,6 @@ def fit_to_fields(opened: Opened, settings: FitSettings, destination: Destinatio
     survey = replace(opened.survey, observations=screened)
     plan = plan_fields(survey, habits_of(opened), settings.bounds, settings.steps, settings.seed)
     plan = replace(plan, blanks=never_valid(opened))
-    device = "cpu" if device.lower() == "auto" else str(choose_device(device))
-    return saved_fit(path, overwrite, device, partial(fit_fields, plan, device, on_progress, scored=scored), plan.made)
+    device = "cpu" if destination.device.lower() == "auto" else str(choose_device(destination.device))
+    learn = partial(fit_fields, plan, device, destination.on_progress, scored=scored)
+    return destination.stored(plan.made) or destination.saved(learn)

@@ -12,7 +12,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from renyinp.applied.fields.fit.fields import LEAST_PLACES
-from renyinp.applied.fit import Destination, fit_to_fields
+from renyinp.applied.fit import fit_to_fields
 from renyinp.applied.fitting.settings import FitSettings, Settings
 from renyinp.applied.inputs.grids.columns import Columns
 from renyinp.applied.inputs.grids.covariates import Covariates
@@ -27,6 +27,7 @@ from renyinp.applied.jobs.expert import Draws
 from renyinp.applied.jobs.summaries import Summaries, summarise
 from renyinp.applied.models.base import Model
 from renyinp.applied.models.fields import FieldModel
+from renyinp.applied.saved_fit import Destination
 from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
 from renyinp.errors import InputError, notify
 from renyinp.method.streams import in_default_modes

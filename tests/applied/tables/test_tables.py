@@ -123,6 +123,14 @@ def test_fit_keeps_the_best_of_several_alphas(tmp_path):
         assert found.run == best.run
 
 
+def test_a_saved_model_is_not_replaced_by_a_candidate_that_beats_it(tmp_path):
+    alone = {alpha: fit(lines_table(), **COLUMNS, **TINY, alpha=alpha, out=tmp_path / str(alpha)) for alpha in (0, 2)}
+    worse, better = sorted(alone, key=lambda alpha: alone[alpha].validation_ll)
+    assert fit(lines_table(), **COLUMNS, **TINY, alpha=[0, 2], out=tmp_path / str(better)).run == alone[better].run
+    with pytest.raises(InputError, match="not the result of this fit"):
+        fit(lines_table(), **COLUMNS, **TINY, alpha=[0, 2], out=tmp_path / str(worse))
+
+
 def test_going_on_keeps_the_bounds_that_are_not_given_and_checks_them():
     table = lines_table().assign(cm=lambda rows: rows.kg / 7)
     earlier = fit(table, task="id", x="day", y=["kg", "cm"], bounds={"kg": (0, 1200), "cm": (0, None)}, **TINY)

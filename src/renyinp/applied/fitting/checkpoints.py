@@ -1,16 +1,12 @@
 """What a fit has done so far, kept beside its model's file until that is written."""
 
 import hashlib
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
 from torch import Tensor
 
-from renyinp.errors import InputError
 from renyinp.training import storage
 
 _KIND = "part of a fit"
@@ -32,19 +28,3 @@ class Checkpoints:
 
     def path(self, name: str) -> Path | None:
         return self.folder and self.folder / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.safetensors"
-
-
-@contextmanager
-def working_folder(model: Path) -> Iterator[Path]:
-    """It is locked meanwhile, and stays only if the fit is stopped."""
-    work = model.with_name(f".{model.name}.training")
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(work / ".lock", timeout=0):
-            yield work
-    except filelock.Timeout:
-        raise InputError(f"another process is fitting {model}") from None
-    except InputError:
-        shutil.rmtree(work, ignore_errors=True)
-        raise
-    shutil.rmtree(work, ignore_errors=True)

@@ -2,9 +2,11 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,7 @@ from renyinp.applied.jobs.baselines import MODEL
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.scores import Exam, summary, try_methods
 from renyinp.applied.models import TrainedModel, load
+from renyinp.applied.models.base import Model
 from renyinp.applied.models.details import FitDetails
 from renyinp.applied.tables.expert.baselines import pooled_baselines
 from renyinp.applied.tables.expert.expert import NeuralExpert
@@ -33,6 +36,7 @@ from renyinp.applied.tables.fit.description import constant_outputs, continued, 
 from renyinp.applied.tables.fit.members import PooledGPs
 from renyinp.applied.tables.fit.warps import with_output_warps
 from renyinp.errors import InputError, notify
+from renyinp.training.atomic import write_text
 from renyinp.training.data import DataConfig
 from renyinp.training.data.table import TableData
 from renyinp.training.folder import HISTORY_FILE, Folder
@@ -40,6 +44,13 @@ from renyinp.training.run import Run
 from renyinp.training.trainer import FinishedRun, OnProgress, train_on
 
 _CALIBRATED_SERIES = 200
+_DATA_FILE = "table.json"
+_COMPUTED: Any = {
+    "scaling": {"x": True, "y": {"shift", "scale", "bends"}, "links": {"__all__": {"cuts"}}},
+    "y_range": True,
+    "staggered_length": True,
+}
+"""The fields of a table's description whose last digits vary with the CPU, and so can't tell two fits apart."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,29 @@ class Plan:
         candidates = [run.replace(data=data) for run in self.candidates]
         details = self.details.replace(candidates=_digests(candidates))
         return Plan(candidates, replace(self.gps, data=data), details, self.horizon)
+
+    def could_make(self, stored: Model) -> bool:
+        """Whether a stored model comes from one of the candidates, with the same tuning of its forecaster."""
+        tuning = self.horizon.tuning if self.horizon else None
+        return comes_from(self.candidates, stored) and cast(TrainedModel, stored).details.tuning == tuning
+
+    def resumed_in(self, work: Path) -> "Plan":
+        """The plan in the units that a stopped fit began with in this folder, since its runs' names include them."""
+        with suppress(FileNotFoundError, ValueError):
+            begun = TableData.model_validate_json((work / _DATA_FILE).read_bytes())
+            if begun.model_dump(exclude=_COMPUTED) == self.gps.data.model_dump(exclude=_COMPUTED):
+                return self.with_data(begun)
+        write_text(work / _DATA_FILE, self.gps.data.model_dump_json())
+        return self
+
+
+def comes_from(runs: Sequence[Run], stored: Model) -> bool:
+    """Whether a stored model is the result of one of the runs, on any CPU."""
+
+    def as_asked(run: Run) -> tuple[dict, dict]:
+        return run.model_dump(exclude={"data"}), run.data.model_dump(exclude=_COMPUTED)
+
+    return isinstance(stored, TrainedModel) and as_asked(stored.run) in map(as_asked, runs)
 
 
 def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
