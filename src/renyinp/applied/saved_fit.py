@@ -61,9 +61,12 @@ class Destination(NamedTuple):
 
 @contextmanager
 def _working_folder(model: Path) -> Iterator[Path]:
-    """A locked folder beside the model, for its checkpoints. The folder stays only if the fit is stopped."""
+    """A private, locked folder beside the model, for its checkpoints. The folder stays only if the fit is stopped."""
     work = model.with_name(f".{model.name}.training")
     work.mkdir(parents=True, exist_ok=True)
+    # Checkpoints say as much of the data as the model does. Some file systems, such as FAT, refuse any mode.
+    with suppress(PermissionError):
+        work.chmod(0o700)
     try:
         with filelock.FileLock(work / ".lock", timeout=0):
             yield work

@@ -1,4 +1,5 @@
 import io
+import sys
 
 import numpy as np
 import pandas as pd
@@ -113,6 +114,25 @@ def test_fit_repeats_but_never_replaces_another_result_unasked(tmp_path):
     assert out.read_bytes() == first
     fit(lines_table(seed=1), **COLUMNS, **TINY, out=out, overwrite=True)
     assert out.read_bytes() != first
+
+
+@pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+@pytest.mark.parametrize(
+    "settings", [COLUMNS | TINY, {"x": "day", "y": "kg", "steps": 3}], ids=["series", "one function"]
+)
+def test_only_its_owner_can_enter_the_working_folder_of_a_fit(tmp_path, settings):
+    work = tmp_path / ".model.training"
+
+    def stop(progress):
+        raise KeyboardInterrupt
+
+    # The second fit finds a folder that others can read.
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            fit(lines_table(3, 12), **settings, out=tmp_path / "model", on_progress=stop)
+        assert work.stat().st_mode & 0o777 == 0o700
+        work.chmod(0o755)
 
 
 def test_fit_keeps_the_best_of_several_alphas(tmp_path):
