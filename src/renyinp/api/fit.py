@@ -8,14 +8,14 @@ from typing import Any
 from renyinp.applied import refusals
 from renyinp.applied.experiments.fit import aim_of_a_fit, held_out_regrets
 from renyinp.applied.experiments.jobs.aims import Goals
-from renyinp.applied.fit import Naming, fit_to_fields, fit_to_series
+from renyinp.applied.fit import Job, Naming, choose_job, fit_to_fields, fit_to_series
 from renyinp.applied.fitting.settings import Alpha, FitSettings, Settings
 from renyinp.applied.inputs.grids.covariates import Covariates
 from renyinp.applied.inputs.grids.netcdf import Gridded, is_gridded
 from renyinp.applied.inputs.grids.opening import named_parts, open_new
 from renyinp.applied.inputs.observations.declarations import Declared, Kinds
 from renyinp.applied.inputs.observations.frames import Table
-from renyinp.applied.inputs.observations.tables import Names, as_names
+from renyinp.applied.inputs.observations.tables import Names
 from renyinp.applied.inputs.observations.timetable import with_holidays
 from renyinp.applied.inputs.spreadsheets.spelling import Spelling
 from renyinp.applied.models import TrainedModel, as_model
@@ -129,21 +129,19 @@ def fit(
     path = None if out is None else model_path(out)
     for output in () if path is None else (path, history_path(path)):
         check_output_file(output, table, covariates, file_of(start))
-    is_alone = not as_names(task) and horizon is None and start is None
-    of_fields = is_alone or bool(as_names(space)) or time is not None or is_gridded(table)
-    options: dict[str, object] = {
-        "--exposure": exposure,
-        "--align": align,
-        "--horizon": horizon,
-        "--from": start,
-        "--model": model,
-    }
-    options |= {"--members": members, "--objective": objective, "--alpha": alpha, "--particles": particles}
-    options |= {"--config": training, "--covariates": covariates, "--category": categories, "--censored": censored}
-    subjects = [refusals.FIT_TO_FIELDS if of_fields else refusals.FIT_TO_SERIES]
-    subjects += [refusals.NO_FORECASTER] * (horizon is None and start is None)
-    options |= {"--holidays": holidays, "--sold-out": sold_out, "--goal": goal}
-    refusals.refuse([*subjects, refusals.GRID] if is_gridded(table) else subjects, options)
+
+    may_forecast = horizon is not None or start is not None
+    job = choose_job(table, task, space, time, may_forecast)
+    subjects = [refusals.FIT_TO_SERIES if job is Job.SERIES else refusals.FIT_TO_FIELDS]
+    if not may_forecast:
+        subjects.append(refusals.NO_FORECASTER)
+    if is_gridded(table):
+        subjects.append(refusals.GRID)
+    of_columns = {"--covariates": covariates, "--category": categories, "--censored": censored, "--exposure": exposure}
+    of_series = {"--align": align, "--horizon": horizon, "--holidays": holidays, "--sold-out": sold_out, "--goal": goal}
+    of_networks = {"--from": start, "--model": model, "--members": members}
+    of_training = {"--objective": objective, "--alpha": alpha, "--particles": particles, "--config": training}
+    refusals.refuse(subjects, of_columns | of_series | of_networks | of_training)
 
     settings = FitSettings(
         bounds=bounds,
@@ -163,7 +161,7 @@ def fit(
     declared = Declared({} if kinds is None else kinds, censored, exposure, sold_out)
     spelling = Spelling(encoding, decimal, dates)
     destination = Destination(path, overwrite, device, on_progress)
-    if of_fields:
+    if job in (Job.FIELDS, Job.ONE_FUNCTION):
         columns = named_parts(task, space, x, time, y)
         opened = open_new(table, columns, spelling, Covariates(covariates), declared, categories)
         return fit_to_fields(opened, settings, destination)

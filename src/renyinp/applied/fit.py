@@ -1,6 +1,7 @@
 """Which experts a fit trains, and how it reads its table for them."""
 
 from dataclasses import replace
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from renyinp.applied.fields.fit.fields import fit_fields, plan_fields
 from renyinp.applied.fitting.checkpoints import Checkpoints
 from renyinp.applied.fitting.settings import FitSettings
 from renyinp.applied.forecasts.fit.horizons import has_long_series, plan_horizon, tune_pretrained
+from renyinp.applied.inputs.grids.netcdf import Gridded, is_gridded
 from renyinp.applied.inputs.grids.opening import Opened, habits_of, never_valid
 from renyinp.applied.inputs.grids.screening import FieldScreening
 from renyinp.applied.inputs.observations.declarations import Declared
@@ -23,6 +25,22 @@ from renyinp.errors import InputError, notify
 from renyinp.training.atomic import write_text
 from renyinp.training.data.schema import UNNAMED_SERIES
 from renyinp.training.devices import choose_device
+
+
+class Job(Enum):
+    """What a fit learns from. A single function is fitted as one field, with no coordinates."""
+
+    FIELDS = auto()
+    SERIES = auto()
+    ONE_FUNCTION = auto()
+
+
+def choose_job(table: Table | Gridded, task: Names | None, space: Names, time: str | None, may_forecast: bool) -> Job:
+    if is_gridded(table) or as_names(space) or time is not None:
+        return Job.FIELDS
+    if as_names(task) or may_forecast:
+        return Job.SERIES
+    return Job.ONE_FUNCTION
 
 
 class Naming(NamedTuple):

@@ -1,5 +1,6 @@
 """A trained model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -105,26 +106,37 @@ class TrainedModel(TrainedNetwork, Model):
         return self.run.data.table_schema if isinstance(self.run.data, TableData) else self.details.columns
 
     def panel_for(self, observations: Observations, bounds: tuple[Bounds, ...] = ()) -> Panel:
-        """The filters come first. They and a portable network work in the user's units, and read only numbers."""
+        """The experts in the order in which they claim rows: any that forecast, and then the network."""
         bounds = bounds or self.bounds
         outputs = self.outputs_in_own_units(observations)
         latents = Units.identity(len(outputs.y.shift))
-        simple: list[Expert] = []
-        if self.forecaster is not None:
-            tuning = self.details.tuning
-            start = -np.inf if tuning is None or tuning.start is None else tuning.start
-            may_be_negative = _may_be_negative(outputs, bounds)
-            forecasting = Forecasting(latents, may_be_negative, start, network=self.forecaster)
-            simple.append(Hedging(Counting(latents, may_be_negative, start, network=self.forecaster), latents))
-            if self.related is not None:
-                simple += [Hedging(Blending(latents, self.related, forecasting), latents)]
-                simple += [Newcomers(latents, self.related, start)]
-            simple.append(Hedging(forecasting, latents))
-            simple += [Smoothing(latents, may_be_negative)] if self.network.portable else []
-        network = NeuralExpert(self.reader, latents if self.network.portable else self.run.data.units, bool(simple))
-        simple += [Hedging(network, latents)] if self.network.portable else []
-        experts = [Expecting(expert, outputs) if outputs.links else expert for expert in simple]
-        return Panel((*experts, *([] if self.network.portable else [network])), bounds)
+
+        def reading_intervals(expert: Expert) -> Expert:
+            """An expert in the user's units reads only numbers, so it is given the expected value in each interval."""
+            return Expecting(expert, outputs) if outputs.links else expert
+
+        forecasters = map(reading_intervals, self._forecasters(latents, _may_be_negative(outputs, bounds)))
+        has_filters = self.forecaster is not None
+        if self.network.portable:
+            network = reading_intervals(Hedging(NeuralExpert(self.reader, latents, has_filters), latents))
+        else:
+            network = NeuralExpert(self.reader, self.run.data.units, has_filters)
+        return Panel((*forecasters, network), bounds)
+
+    def _forecasters(self, latents: Units, may_be_negative: tuple[bool, ...]) -> Iterator[Expert]:
+        """The experts for series with a regular step, from the most specialised to the least."""
+        if self.forecaster is None:
+            return
+        tuning = self.details.tuning
+        start = -np.inf if tuning is None or tuning.start is None else tuning.start
+        filters = Forecasting(latents, may_be_negative, start, network=self.forecaster)
+        yield Hedging(Counting(latents, may_be_negative, start, network=self.forecaster), latents)
+        if self.related is not None:
+            yield Hedging(Blending(latents, self.related, filters), latents)
+            yield Newcomers(latents, self.related, start)
+        yield Hedging(filters, latents)
+        if self.network.portable:
+            yield Smoothing(latents, may_be_negative)
 
     def outputs_in_own_units(self, observations: Observations) -> Units:
         """Their links are those of training or, for a portable model, those that suit these observations."""
