@@ -1,4 +1,14 @@
-"""The Monte Carlo Rényi bound (Li and Turner 2016)."""
+"""The Monte Carlo Rényi bound: Eq 6 of Wang, Zhao and Bonilla (2025), after Li and Turner (2016).
+
+With context C, targets T and K particles z_k drawn from the posterior q(z | C, T):
+
+    w_k   = p(Y_T | X_T, z_k) q(z_k | C) / q(z_k | C, T)
+    bound = log(mean_k w_k^(1 − α)) / (1 − α)
+
+At α = 1 it is the ELBO (Eq 3), and at α = 0 the importance-weighted bound. Its gradient is the mean of the
+∇ log w_k, weighted by w_k^(1 − α) (Eq 7). `Objective.reduce` forms the weights, and `renyi_bound` is the second line.
+Written directly, that line loses its digits in float32 near α = 1; the rest of this file is there to keep them.
+"""
 
 import torch
 from jaxtyping import Bool, Real
@@ -13,7 +23,7 @@ def renyi_bound(
     alpha: float | int | Tensor,
     mask: Bool[Tensor, "particles ..."] | None = None,
 ) -> Tensor:
-    """log(mean_k exp((1 − α) log w_k)) / (1 − α) over axis 0, and mean_k log w_k at α = 1.
+    """The Rényi bound over axis 0: log(mean_k exp((1 − α) log w_k)) / (1 − α), and mean_k log w_k at α = 1.
 
     α is a number, or a tensor that broadcasts against the other axes. The value and its gradients
     are accurate in float32 for α from 0 to 2, through 1, however far apart the log-weights are.
@@ -36,25 +46,27 @@ def renyi_bound(
     missing_axes = (1,) * (power.dim() + 1 - log_weights.dim())
     log_weights, mask = (part.reshape(len(part), *missing_axes, *part.shape[1:]) for part in (log_weights, mask))
 
-    # Everything below is free of branches on values, so that it runs under vmap and in a CUDA graph.
+    # No branch below depends on a value, so that the bound runs under vmap and in a CUDA graph.
     zero = mask & log_weights.isneginf()
     live = mask & ~zero
     count = mask.sum(0).clamp(min=1)
     fixed = log_weights.detach()
     greatest = fixed.where(live, -torch.inf).amax(0)
     least = fixed.where(live, torch.inf).amin(0)
+    # As in log-sum-exp, the dominant log-weight is taken out, so that no exponent is above 0.
     pivot = greatest.where(power >= 0, least).where(live.any(0), 0)
     gaps = (log_weights - pivot).where(live, 0)
 
     near_one = (power.abs() * (greatest - least).clamp(min=0) < _SERIES_LIMIT) & ~zero.any(0)
     series = _cumulant_series(gaps.where(near_one, 0), live, count, power)
     direct = _log_mean_exp(power * gaps, live, zero, count) / power.where(~near_one & (power != 0), 1)
+    # One weight of 0 makes the bound −∞ from α = 1 up. Below that, all the weights must be 0.
     vanishes = zero.any(0) & ((power <= 0) | ~live.any(0))
     return (pivot + series.where(near_one, direct)).where(~vanishes, -torch.inf)
 
 
 def _log_mean_exp(exponents: Tensor, live: Tensor, zero: Tensor, count: Tensor) -> Tensor:
-    """For exponents at most 0. log1p keeps the digits of a mean near 1, and log those of a small one."""
+    """log(mean(exp)) of exponents that are at most 0. log1p is exact for a mean near 1, and log for a small one."""
     shortfall = (exponents.expm1().sum(0) - zero.sum(0)) / count
     small = (shortfall < -0.5) & live.any(0)
     mean = (exponents.exp() * live).sum(0) / count
@@ -62,7 +74,7 @@ def _log_mean_exp(exponents: Tensor, live: Tensor, zero: Tensor, count: Tensor) 
 
 
 def _cumulant_series(gaps: Tensor, live: Tensor, count: Tensor, power: Tensor) -> Tensor:
-    """The bound is Σ_j κ_j t^(j−1) / j! in t = 1 − α, with κ the cumulants of the log-weights."""
+    """The bound near α = 1, as Σ_j κ_j t^(j−1) / j! in t = 1 − α, with κ the cumulants of the log-weights."""
     mean = gaps.sum(0) / count
     centred = (gaps - mean) * live
     squared = centred.square()

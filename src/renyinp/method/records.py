@@ -46,7 +46,7 @@ class Named(Record):
     family: ClassVar[str]
     members: ClassVar[dict[str, Any]]
     homes: ClassVar[dict[str, str]] = {}
-    """For each member that joins only when it is asked for, the module that defines it."""
+    """The module of each member that is imported only when it is asked for by name."""
     listed: ClassVar[bool] = True
     """False for a member that the library makes, and that a user can't ask for by name alone."""
 

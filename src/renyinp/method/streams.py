@@ -1,4 +1,4 @@
-"""What keeps results independent of torch's global state: its generator, its default type and its modes.
+"""Seeded random streams, and guards that keep results independent of torch's global generator, type and modes.
 
 Random streams are addressed by number, so that resuming needs no generator state.
 """
@@ -34,12 +34,12 @@ def generator(seed: int, stream: Stream, index: int = 0, device: torch.device | 
 
 
 def uniform(shape: Sequence[int], generator: torch.Generator) -> Tensor:
-    """From 0 to 1. It is in float32 whatever torch's default type is, since another type would give other numbers."""
+    """U(0, 1) values, in float32 whatever torch's default type is, since another type would give other numbers."""
     return torch.rand(shape, generator=generator, device=generator.device, dtype=torch.float32)
 
 
 def normal(shape: Sequence[int], generator: torch.Generator) -> Tensor:
-    """Standard normal, and like `uniform` in float32."""
+    """Standard normal values, in float32 whatever torch's default type is."""
     return torch.randn(shape, generator=generator, device=generator.device, dtype=torch.float32)
 
 

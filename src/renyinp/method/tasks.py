@@ -9,7 +9,7 @@ from torch import Tensor
 
 
 class Query(NamedTuple):
-    """Where to predict. It has no y, so a prediction cannot see labels."""
+    """The inputs at which to predict. A query has no y, so a prediction cannot see labels."""
 
     x: Float[Tensor, "tasks points inputs"]
     mask: Bool[Tensor, "tasks points"]
@@ -28,12 +28,12 @@ class Points(NamedTuple):
 
     @property
     def slots(self) -> int:
-        """The padded length."""
+        """The number of points, padding included."""
         return self.x.shape[-2]
 
     @property
     def present(self) -> Bool[Tensor, "tasks points"]:
-        """The points with at least one output."""
+        """Which points have at least one output."""
         return self.mask.any(-1)
 
     @property

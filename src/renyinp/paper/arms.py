@@ -8,14 +8,16 @@ TITLES = {"np": "NP", "anp": "ANP", "banp": "BA-NP", "tnpd": "TNP-D", "vnp": "VN
 
 
 class Arm(NamedTuple):
+    """One way to train a model in a comparison: an objective, with any changes to its settings or the model's."""
+
     label: str
     objective: str
     printed: str | None = None
-    """The paper's row that stands beside it."""
+    """The key, in `printed`, of the paper's row that is shown beside this arm."""
     with_objective: dict[str, Any] | None = None
     with_model: dict[str, Any] | None = None
     model: str | None = None
-    """Another model than its block's."""
+    """The model to train, if it is not the one that the table's block names."""
 
     def on(self, model: str, data: str, with_data: dict[str, Any] | None = None) -> Setting:
         return Setting.of(
@@ -44,4 +46,4 @@ COMPARED = {
     "tnpd": (ML, NOISY_ML, RENYI_ML),
     "vnp": (ELBO, WEIGHTED, RENYI),
 }
-"""Table 1's rows. The first is each model's usual objective, and the last is the paper's."""
+"""The arms of each model in Table 1. The first is the model's usual objective, and the last is the paper's."""

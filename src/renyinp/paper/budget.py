@@ -14,7 +14,7 @@ from renyinp.training.run import MAX_SEEDS, Run
 
 @dataclass(frozen=True)
 class Budget:
-    """What a budget overrules. A setting's own changes, such as Figure 4's K, overrule it in turn."""
+    """The settings that a reproduction changes to save time. An experiment's own, such as Figure 4's K, come first."""
 
     name: str
     seeds: int
@@ -29,7 +29,7 @@ class Budget:
     _runs: dict[Setting, Run] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def run(self, setting: Setting) -> Run:
-        """The run of seed 0."""
+        """The run of a setting at this budget, with seed 0."""
         if setting not in self._runs:
             self._runs[setting] = self._make(setting)
         return self._runs[setting]

@@ -15,7 +15,7 @@ _UNCURED = "[if their latent is left to collapse](reproduce.md#the-baseline-with
 
 
 class PaperClaim(NamedTuple):
-    """That the first cell of each pair is the higher."""
+    """A claim of the paper's: that the first cell of each pair scores higher than the second."""
 
     text: str
     pairs: list[tuple[Cell, Cell]]
@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
 
 
 def target_pairs(table: Table) -> list[tuple[Cell, Cell]]:
-    """Each target LL of the paper's objective, beside that of each other row of its block."""
+    """Pairs of a target LL under the paper's objective, and that of each other row of its block."""
     return [
         (favoured, other)
         for block in table.blocks

@@ -36,7 +36,7 @@ class _Cost(NamedTuple):
 
 
 def estimate_time(runner: Runner, left: dict[Run, list[Trial]]) -> list[Pending]:
-    """Runs are timed alone, so on a GPU, where a stack shares its overhead, this is an upper bound."""
+    """The steps and seconds left for each run. Runs are timed alone, so for a GPU's stacks this is an upper bound."""
     device = choose_device(runner.device)
     folder = Folder(runner.out / "runs")
     checkpoints = folder.checkpoints()

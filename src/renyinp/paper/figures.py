@@ -10,7 +10,7 @@ _SWEPT = ("np", "anp", "tnpd")
 
 
 def _pairs(models: Sequence[str], data: str) -> tuple[GalleryPanel, ...]:
-    """Each model under its usual objective, and then under the paper's."""
+    """Two panels for each model: under its usual objective, and under the paper's."""
     arms = ((model, COMPARED[model][at]) for model in models for at in (0, -1))
     return tuple(GalleryPanel(f"{TITLES[model]}: {arm.label}", arm.on(model, data)) for model, arm in arms)
 

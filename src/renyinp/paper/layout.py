@@ -7,13 +7,15 @@ from renyinp.paper.setting import TEST, Need, Setting, Trial
 
 
 class Printed(NamedTuple):
-    """A figure as the paper gives it."""
+    """A number as the paper prints it."""
 
     mean: float
     std: float | None = None
 
 
 class Cell(NamedTuple):
+    """One number of a table or a chart: a score of a setting on some test tasks, beside the paper's."""
+
     setting: Setting
     score: str = "target_ll"
     """A field of `Scores`, or "seconds"."""
@@ -48,7 +50,7 @@ class Experiment:
 @dataclass(frozen=True)
 class Table(Experiment):
     headers: tuple[str, ...]
-    """Of the blocks' labels and the rows' label."""
+    """The headers above the blocks' labels and the rows' label."""
     blocks: tuple[Block, ...]
     column_notes: tuple[str, ...] = ()
     """What follows the data's name above each column."""

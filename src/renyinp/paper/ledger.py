@@ -21,7 +21,7 @@ from renyinp.training.scores.paired import Difference, paired
 
 @dataclass(frozen=True)
 class Estimate:
-    """A cell's records: runs that differ in their seed alone."""
+    """A cell's score over seeds, from the records of runs that differ in their seed alone."""
 
     records: tuple[RunRecord, ...]
     by_seed: dict[int, float]
@@ -54,7 +54,7 @@ class Estimate:
         return bool(self.by_seed and other.by_seed) and _protocol(self.run).training == _protocol(other.run).training
 
     def minus(self, other: "Estimate") -> Difference | None:
-        """Over the seeds that both have. Runs of different lengths aren't compared."""
+        """The paired difference over the seeds that both have, or None if the runs differ in length."""
         shared = [seed for seed in self.by_seed if seed in other.by_seed]
         if not shared or not self.comparable(other):
             return None
@@ -64,7 +64,7 @@ class Estimate:
 class Ledger:
     """Finds each cell's records under one budget.
 
-    With `any_steps`, runs of every length are looked at.
+    Runs of every length count if `any_steps` is set.
     `located` holds the data as they were found on disk, or None for those that weren't.
     """
 
@@ -95,7 +95,7 @@ class Ledger:
         return next(iter(self.estimates(cell)), None)
 
     def estimates(self, cell: Cell) -> list[Estimate]:
-        """One for each length. First comes the paper's, then those with several seeds, and of these the longest."""
+        """The cell's estimate at each length: the paper's first, then those with several seeds, longest first."""
         by_length: dict[tuple[bool, int], list[RunRecord]] = defaultdict(list)
         for record, is_full in self._records_of(cell.setting):
             if record.diverged_at is not None or record.value(cell.score, cell.trial.name) is not None:
@@ -113,7 +113,7 @@ class Ledger:
         return list({record.run: record for estimate in estimates for record in estimate.records}.values())
 
     def has_a_place_for(self, run: Run, experiments: Iterable[Experiment]) -> bool:
-        """Whether these experiments would show its record."""
+        """Whether these experiments would show the run's record."""
         settings = {need.setting for experiment in experiments for need in experiment.needs}
         kind = self._kind(run)
         return any(self._kind_of(setting) == kind for setting in settings if setting.model == run.model.name)
@@ -130,7 +130,7 @@ class Ledger:
         return first.minus(second)
 
     def ranks(self, block: Block) -> tuple[list[float], int]:
-        """Each row's average rank, with 1 the best, and the number of columns in which all rows could be ranked."""
+        """The average rank of each row, with 1 the best, and the number of columns in which all rows have a score."""
         columns = []
         for cells in zip(*(row.cells for row in block.rows), strict=True):
             estimates = [estimate for cell in cells if (estimate := self.estimate(cell))]
@@ -139,7 +139,7 @@ class Ledger:
         return [statistics.fmean(ranks) for ranks in zip(*columns, strict=True)], len(columns)
 
     def _records_of(self, setting: Setting) -> list[tuple[RunRecord, bool]]:
-        """Each with whether it follows the paper's protocol."""
+        """The records of a setting, each with whether it follows the paper's protocol."""
         if setting not in self._found:
             records = self._groups.get(self._kind_of(setting), [])
             self._found[setting] = [(each, _protocol(each.run) == PAPER.run(setting)) for each in records]
@@ -159,7 +159,7 @@ def _protocol(run: Run) -> Run:
 
 
 def _one_a_seed(records: Sequence[RunRecord]) -> list[RunRecord]:
-    """A seed that ran in several precisions counts once: with the most seeds of its kind, and then the most exact."""
+    """One record for each seed. Of several precisions, the one with the most seeds wins, and then the most exact."""
     seeds_in = Counter(record.run.training.precision for record in records)
 
     def preference(record: RunRecord) -> tuple[int, int]:

@@ -69,7 +69,7 @@ anp seconds rnp    1712 1693 1671 3605 5444
 """
 
 Figures = dict[tuple[str, ...], list[Printed]]
-"""By model, set and the paper's objective."""
+"""The paper's rows, keyed by model, set of points and objective."""
 
 
 def _parse(text: str) -> Figures:

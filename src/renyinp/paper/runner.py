@@ -25,7 +25,7 @@ Located = dict[DataConfig, DataConfig | None]
 
 
 def locate(needs: Iterable[Need], budget: Budget, data_dir: Path | None, *, quietly: bool = False) -> Located:
-    """Each data set as it is found on disk, or None, with a notice, where its files are missing."""
+    """The data sets as they are found on disk. One whose files are missing maps to None, with a notice."""
     located: Located = {}
     missing: set[str] = set()
     for data in dict.fromkeys(budget.run(setting).data for setting in dict.fromkeys(need.setting for need in needs)):
@@ -63,7 +63,7 @@ class Runner:
         return left
 
     def complete(self, left: dict[Run, list[Trial]], cluster: Cluster, on_progress: OnProgress | None) -> None:
-        """Each stack is scored as soon as it is trained, so an interruption loses no finished record."""
+        """Train and score what is left. A stack is scored once it is trained, so an interruption loses no record."""
         folder = Folder(self.out / "runs")
         trained = [[run] for run in left if folder.outcome(run)]
         here = replace(self, out=self.out.absolute(), data_dir=self.data_dir and self.data_dir.absolute())

@@ -38,13 +38,13 @@ class Setting:
 
     @property
     def changes(self) -> list[str]:
-        """Each as `key=value`."""
+        """The changes from the paper's defaults, each as `key=value`."""
         pairs = (*self.model_changes, *self.data_changes, *self.objective_changes)
         return [f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}".lower() for key, value in pairs]
 
     @property
     def words(self) -> set[str]:
-        """What `--only` can ask for."""
+        """The words by which `--only` can ask for this setting."""
         usual = Objective.named(self.objective).model_fields["alpha"].default
         alpha = [] if "alpha" in dict(self.objective_changes) else [f"alpha={usual:g}"]
         return {self.model, self.data, self.objective, *alpha, *(self.changes or ["default"])}
@@ -64,7 +64,7 @@ class Trial:
 
     @classmethod
     def with_context(cls, points: int) -> "Trial":
-        """Every size pads to the same length, so all of them are tested on the same functions."""
+        """Test tasks with this many context points. All sizes pad to one length, so they share the same functions."""
         sizes = Sizes(min_context=points, max_context=points, min_targets=25, max_points=120)
         return cls(f"context {points}", changes=(("sizes", sizes),), max_tasks=3000)
 
@@ -75,5 +75,7 @@ SEEN_CLASSES = Trial("seen classes", changes=(("test_classes", "seen"),))
 
 
 class Need(NamedTuple):
+    """A result that an experiment needs: a setting to train, and the test tasks to score it on."""
+
     setting: Setting
     trial: Trial = TEST

@@ -25,7 +25,7 @@ STUDIED = (
     PaperClaim("Beyond the paper: it raises the ConvNP's", target_pairs(CONVNP)),
 )
 ALL_OF_TABLE_1 = PaperClaim("It raises every target LL of Table 1", target_pairs(TABLE_1))
-"""The paper prints some ties and losses. Those comparisons are shown too, and decide none of its claims."""
+"""Every comparison of Table 1, with the paper's ties and losses. These are shown, and decide none of its claims."""
 
 
 LEAST_SKILL = 0.1
@@ -54,7 +54,7 @@ class Contrast(NamedTuple):
     is_full: bool
     """Whether its runs follow the paper's protocol."""
     run: Run
-    """One of the favoured setting's."""
+    """One run of the setting that should win."""
 
     @property
     def outcome(self) -> Outcome:
@@ -75,13 +75,13 @@ class Contrast(NamedTuple):
 
 
 def ledgers_of(records: Sequence[RunRecord]) -> list[Ledger]:
-    """The ledgers that bear on a claim, with the weightiest first."""
+    """The ledgers that bear on a claim: the paper's protocol first, and then the shorter budgets."""
     shorter = (Ledger(records, budget, any_steps=True) for budget in (FAST_32, FAST, STUDY))
     return [Ledger(records, PAPER), *shorter]
 
 
 def contrasts_of(claim: PaperClaim, ledgers: Sequence[Ledger]) -> list[Contrast]:
-    """The claim's comparisons for which both sides have runs, each from the weightiest runs that tell anything."""
+    """The claim's comparisons for which both sides have runs, each from the first ledger that is informative."""
     contrasts = []
     for favoured, other in claim.pairs:
         if found := [each for ledger in ledgers for each in _contrasts(favoured, other, ledger)]:
@@ -90,7 +90,7 @@ def contrasts_of(claim: PaperClaim, ledgers: Sequence[Ledger]) -> list[Contrast]
 
 
 def _weakness(contrast: Contrast) -> tuple[bool, bool]:
-    """A void comparison of shortened runs may only have been too short."""
+    """A sort key that puts last a comparison with no interval, or a void one whose runs may only be too short."""
     return math.isnan(contrast.difference.low), contrast.is_void and not contrast.is_full
 
 
@@ -105,7 +105,7 @@ def deciding(contrasts: list[Contrast]) -> Contrast:
 
 
 def _contrasts(favoured: Cell, other: Cell, ledger: Ledger) -> Iterator[Contrast]:
-    """One for each length that both sides have."""
+    """The comparison of two cells at each length of run that both have."""
     gain = round(favoured.printed.mean - other.printed.mean, 2) if favoured.printed and other.printed else None
     for ours, baseline in product(ledger.estimates(favoured), ledger.estimates(other)):
         if difference := ours.minus(baseline):
@@ -116,7 +116,7 @@ def _contrasts(favoured: Cell, other: Cell, ledger: Ledger) -> Iterator[Contrast
 
 
 class Lengths(NamedTuple):
-    """A setting that has both short and long runs, with its rank among its model's others that have. 1 is the best."""
+    """A setting's scores in short and in long runs, with its rank among its model's objectives in each. 1 is best."""
 
     subject: str
     arm: str

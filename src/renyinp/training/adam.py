@@ -6,7 +6,7 @@ from torch.optim.adam import adam
 
 
 class Adam:
-    """It only updates tensors in place, so a CUDA graph can replay it. `weights` has a row for each run."""
+    """Adam on `weights`, which has a row for each run. It updates tensors in place, so a CUDA graph can replay it."""
 
     def __init__(self, weights: Tensor, betas: tuple[float, float] = (0.9, 0.999)) -> None:
         self.weights = weights
@@ -17,7 +17,7 @@ class Adam:
 
     @property
     def state(self) -> dict[str, Tensor]:
-        """All but `adam_steps` have a row for each run."""
+        """The optimiser's tensors, by name. All but `adam_steps` have a row for each run."""
         return {"first_moment": self.first_moment, "second_moment": self.second_moment, "adam_steps": self.steps}
 
     def update(self, gradient: Tensor, learning_rate: Tensor) -> None:
@@ -40,4 +40,4 @@ class Adam:
         )
 
     def between_steps(self, done: int) -> None:
-        """The work that no graph can hold. Adam has none."""
+        """Do any work that a CUDA graph cannot capture. SOAP has some, and Adam none."""

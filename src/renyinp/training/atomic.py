@@ -1,4 +1,4 @@
-"""Writes that happen completely or not at all, and the checks that come before any work."""
+"""Atomic writes, and checks that an output can be written before any work is done."""
 
 import os
 import secrets
@@ -82,14 +82,14 @@ def check_output_folder(path: Path) -> None:
 
 
 def _is_same_file(target: Path, other: Path) -> bool:
-    """Two names that differ only in letter case would become one file on Windows and macOS."""
+    """Whether two paths are one file. Names that differ only in letter case are, on Windows and macOS."""
     if target.exists() and other.exists():
         return target.samefile(other)
     return str(target).lower() == os.path.realpath(other).lower()
 
 
 def _try_writing_in(folder: Path) -> None:
-    """This leaves nothing behind, so it tries the nearest folder that exists."""
+    """Raise an `OSError` if the folder, or its nearest parent that exists, can't be written in. Nothing is created."""
     nearest = next(each for each in (folder, *folder.parents) if each.exists())
     tempfile.TemporaryFile(dir=nearest).close()
 

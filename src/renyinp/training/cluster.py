@@ -29,7 +29,7 @@ from renyinp.training.loop import OnProgress, Progress
 from renyinp.training.run import Run
 
 Work = Callable[[list[Run], str, OnProgress | None], None]
-"""What to do with a stack, on a device."""
+"""A function that trains a stack of runs on the named device, and may report its progress."""
 
 MAX_WORKERS = 256
 _CONNECT_SECONDS = 10
@@ -41,7 +41,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Cluster:
-    """A local cluster of `workers` processes, the one at the address `scheduler`, or with neither, this process."""
+    """Where stacks train: on `workers` local processes, on the cluster at `scheduler`, or else in this process."""
 
     workers: int | None = None
     scheduler: str | None = None
@@ -81,7 +81,7 @@ class Cluster:
             _wait(jobs, reports, on_progress)
 
     def map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """`work` on each item, in order. Only a few are in flight at once, so memory stays flat."""
+        """Yield `work(item)` for each item, in order. Only a few are in flight at once, so memory stays flat."""
         if not self.is_used:
             yield from map(work, items)
             return
@@ -161,7 +161,7 @@ class _Job:
     threads: int
 
     def __call__(self) -> list[str]:
-        """The notices that the work raised."""
+        """Do the work on a Dask worker, and return the notices that it raised."""
         from distributed import get_worker
 
         worker = get_worker()

@@ -38,7 +38,7 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
 
 
 def _fault_of(device: torch.device) -> str | None:
-    """Why one small operation fails there. torch also lists a GPU that it lacks kernels or a driver for."""
+    """The error of a small operation on the device, or None. torch lists even a GPU that it has no driver for."""
     try:
         (torch.ones(2, 2, device=device) @ torch.ones(2, device=device)).sum().item()
     except (RuntimeError, AssertionError) as error:
@@ -47,7 +47,7 @@ def _fault_of(device: torch.device) -> str | None:
 
 
 def entered(device: torch.device) -> AbstractContextManager:
-    """Makes a GPU the current one, which streams, graphs and generators take unless they are told."""
+    """A block in which `device` is the current GPU, which streams, graphs and generators use by default."""
     return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
 
 

@@ -13,7 +13,7 @@ from renyinp.training.trainer import FinishedRun
 
 
 class Ended(Protocol):
-    """A run's result, or its record."""
+    """A run that has ended: a `FinishedRun`, or the `RunRecord` of one."""
 
     @property
     def run(self) -> Run: ...
@@ -26,7 +26,7 @@ AnyEnded = TypeVar("AnyEnded", bound=Ended)
 
 
 def finished_runs(folders: Iterable[Path]) -> list[FinishedRun]:
-    """Each run once. A folder may be one run's own, or hold any number."""
+    """The finished runs under some folders, each once. A folder may be one run's own, or hold any number."""
     found: list[FinishedRun] = []
     for folder in folders:
         if not folder.is_dir():
@@ -38,7 +38,7 @@ def finished_runs(folders: Iterable[Path]) -> list[FinishedRun]:
 
 
 def each_once(found: Iterable[tuple[Path, AnyEnded]]) -> list[AnyEnded]:
-    """The first of each run, from pairs of a folder and a run in it. Only a copy is left out in silence."""
+    """Drop repeated runs from pairs of a folder and a run, with a notice if a repeat has another result."""
     kept: dict[Run, tuple[Path, AnyEnded]] = {}
     rivals: Counter[tuple[Path, Path]] = Counter()
     for folder, ended in found:
@@ -54,7 +54,7 @@ def each_once(found: Iterable[tuple[Path, AnyEnded]]) -> list[AnyEnded]:
 
 
 def history_of(result: FinishedRun) -> list[dict]:
-    """An entry for each validation."""
+    """The run's learning curve, with an entry for each validation."""
     path = result.folder / HISTORY_FILE
     try:
         return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []

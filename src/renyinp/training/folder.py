@@ -49,7 +49,7 @@ class Folder:
         return outcome if diverged or (self.of(run) / MODEL_FILE).exists() else None
 
     def check_models(self, runs: Sequence[Run]) -> None:
-        """A run that has finished is skipped, so say if its model has been damaged since."""
+        """Raise an `InputError` if a finished run's model is damaged, since training would skip that run."""
         for path in filter(Path.exists, (self.of(run) / MODEL_FILE for run in runs)):
             try:
                 storage.read(path, MODEL_KIND)
@@ -70,7 +70,7 @@ class Folder:
             yield
 
     def checkpoint_of(self, runs: Sequence[Run]) -> Path:
-        """One file for the whole stack, so that no crash can leave its runs at different steps."""
+        """The path of a stack's checkpoint. It is one file, so that no crash can leave the runs at different steps."""
         digest = hashlib.sha256(" ".join(sorted(run.name for run in runs)).encode()).hexdigest()
         return self.path / ".checkpoints" / f"{digest[:16]}.safetensors"
 

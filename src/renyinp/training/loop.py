@@ -20,7 +20,14 @@ _REPORT_SECONDS = 0.2
 
 
 class Progress(NamedTuple):
-    """Where a stack stands. The scores are means over its active runs, and NaN until there is one."""
+    """How far a job has come. The function given as `on_progress` receives one several times a second.
+
+    - `runs`: The names of the runs that are training together or, for other work, one title such as "Predicting".
+      A job may have several stages, and `runs` changes with each.
+    - `step`, `steps`: How much of this stage is done, and how much there is.
+    - `loss`, `validation_ll`: The training loss and the validation log-likelihood, as means over the runs.
+      Each is NaN where there is none.
+    """
 
     runs: tuple[str, ...]
     step: int
@@ -32,9 +39,9 @@ class Progress(NamedTuple):
 OnProgress = Callable[[Progress], None]
 
 
-def counting(name: str, on_progress: OnProgress | None) -> Callable[[int, int], None] | None:
-    """For work that has a count, and no loss."""
-    return on_progress and (lambda done, total: on_progress(Progress((name,), done, total, math.nan, math.nan)))
+def counting(title: str, on_progress: OnProgress | None) -> Callable[[int, int], None] | None:
+    """A function of (done, total) that reports the progress of a stage with no loss, under a title for the user."""
+    return on_progress and (lambda done, total: on_progress(Progress((title,), done, total, math.nan, math.nan)))
 
 
 class Stepper:
@@ -135,7 +142,7 @@ def _validate(state: StackState, held_out: dict[DataConfig, Tasks]) -> None:
 
 
 def _mean_losses(state: StackState) -> list[float]:
-    """Each run's mean loss since its last validation or, just after one, in the stretch before it."""
+    """The mean loss of each run since its last validation or, just after one, in the stretch before it."""
     losses = []
     for track, total in zip(state.tracks, state.step.loss_sum.tolist(), strict=True):
         last = track.history[-1] if track.history else {"step": 0, "loss": math.nan}

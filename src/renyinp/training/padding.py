@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 _ALIGNMENT = 4
-"""A GPU's fastest products need rows of a multiple of 16 bytes."""
+"""Padded lengths are multiples of this, since a GPU's fastest products need rows of a multiple of 16 bytes."""
 
 
 class Shape(NamedTuple):

@@ -20,7 +20,7 @@ _PARTICLES_A_MEMBER = 3
 
 
 def default_particles(network: NeuralProcess) -> int:
-    """Most of an ensemble's spread is between its members, so it needs few draws of each."""
+    """How many particles a prediction draws. An ensemble's spread is mostly between members, so each needs few."""
     members = len(network.members())
     return members * (network.usual_particles or (PARTICLES if members == 1 else _PARTICLES_A_MEMBER))
 
@@ -28,7 +28,7 @@ def default_particles(network: NeuralProcess) -> int:
 def prior_particles(
     network: NeuralProcess, context: Points, query: Query, particles: int | None, seed: int
 ) -> Likelihood:
-    """The likelihood of each particle.
+    """The likelihood at the query for each of some draws from the prior.
 
     All tasks and points share one draw of the noise. That changes no marginal, and makes a point's
     answer the same wherever it stands in a table.
@@ -45,7 +45,7 @@ def prior_particles(
 
 
 def run_network(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood:
-    """A network whose queries depend on each other is also asked at the context, as it was in training."""
+    """The marginal likelihoods at the query, on the CPU. A VNP is also queried at the context, as in training."""
     moved = partial(as_read_by, network)
     skipped = 0 if network.independent_queries else context.slots
     (x, mask) = query
@@ -59,7 +59,7 @@ def run_network(network: NeuralProcess, context: Points, query: Query, noise: Te
 
 
 def as_read_by(network: NeuralProcess, part: Tensor) -> Tensor:
-    """On the network's device, and in its precision."""
+    """The tensor on the network's device, and in its precision."""
     precision = torch.float32 if part.is_floating_point() and not network.portable else None
     return part.to(next(network.parameters()).device, precision)
 

@@ -20,7 +20,7 @@ AsContext = Callable[[Points], Points]
 
 
 def blocks(points: int) -> Iterator[slice]:
-    """One point at a time at first, and then a sixteenth of those done so far, which by then lie between them.
+    """Slices of a path's points: the first 32 one by one, and then a sixteenth of those done so far at a time.
 
     >>> len(list(blocks(30))), len(list(blocks(1000)))
     (30, 93)
@@ -34,18 +34,18 @@ def blocks(points: int) -> Iterator[slice]:
 
 @dataclass(frozen=True)
 class PathSampler:
-    """The points that lie farthest from all others come first.
+    """Draws sample paths autoregressively, starting with the points that lie farthest from all others.
 
-    They are fed back until the context is as long as any in training, beyond which a model can't be trusted.
-    The rest are drawn given those.
+    Drawn points are fed back until the context is as long as any in training, beyond which a model can't be trusted.
+    The remaining points are then drawn independently, given that context.
     """
 
     generator: torch.Generator
     trained_context: int
     as_context: AsContext | None = None
-    """Where the context holds intervals, the paths are of latent values, and this gives their intervals."""
+    """For a context of intervals: the map from a path's latent values to the intervals that are fed back."""
     noise: bool = True
-    """Without it, a path is what the network expects at each point, once it has been told those that are fed back."""
+    """Whether paths have observation noise. If not, a path is the predictive mean given the points fed back."""
 
     def sample(self, network: NeuralProcess, context: Points, query: Query, count: int) -> Tensor:
         """`count` paths for each task, as [count, tasks, points, latents]."""
@@ -97,13 +97,13 @@ class PathSampler:
 
 
 def _draws_at_once(network: NeuralProcess, longest_context: int, remaining: int) -> int:
-    """The largest call pairs the final context with itself and with a chunk of the points that aren't fed back."""
+    """How many paths fit in memory at once. The largest call pairs the final context with itself and one chunk."""
     chunk = min(remaining, query_chunks(network, remaining, longest_context)[0].stop)
     return max(1, PAIRS_AT_ONCE // max(1, longest_context * (longest_context + chunk)))
 
 
 def _spread_out(context: Points, query: Query, count: int) -> Tensor:
-    """An order of each query whose first `count` points are each the farthest from the known ones and those before."""
+    """The query's indices in farthest-point order: each of the first `count` is farthest from the points before it."""
     x = query.x
     (tasks, slots) = query.mask.shape
     distance = torch.full((tasks, slots), torch.inf, dtype=x.dtype).where(query.mask, -1)

@@ -22,7 +22,7 @@ _NEGLIGIBLE = 1e-4
 
 @torch.no_grad()
 def check_plug_in(run: Run, tasks: Tasks) -> None:
-    """Each task's answer must be a function of that task's real points, the weights and the noise alone."""
+    """Raise an `InputError` unless a task's output depends only on its real points, the weights and the noise."""
     network = run.build().train()
     source = generator(0, "noise")
     for weight in network.parameters():
@@ -48,7 +48,7 @@ def check_plug_in(run: Run, tasks: Tasks) -> None:
 
 
 def _outputs(run: Run, network: NeuralProcess, tasks: Tasks, noise: Tensor) -> list[Tensor]:
-    """Each part of the likelihood at the real points, and then the log-ratio. Each has the tasks on its last axis."""
+    """The likelihood's fields at the real points, and then the log-ratio, all with the tasks on the last axis."""
     scored = network.scored(tasks)
     noise = noise.expand(-1, -1, scored.slots if network.noise.per_point else 1, -1)
     likelihood, log_ratio = network(tasks.context, scored.query, noise, tasks.target if run.objective.guided else None)

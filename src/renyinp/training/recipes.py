@@ -10,7 +10,7 @@ FAST = "fast"
 
 class Recipe(NamedTuple):
     model: dict[str, Any]
-    """A model takes those of these that it has."""
+    """Defaults for the model's settings. A model ignores any that it lacks."""
     objective: dict[str, Any]
     training: dict[str, Any]
 
@@ -44,11 +44,11 @@ _BY_MODEL = {
     "anp": Recipe({}, {"particles": 16}, {"steps": 9000, "learning_rate": 6e-3}),
     "tnpd": Recipe({"first_slope": 10.0}, {"particles": 8}, {"steps": 9000}),
 }
-"""These were chosen on the validation tasks of `rbf`."""
+"""The fast recipe's changes for each model, chosen on the validation tasks of `rbf`."""
 _ON_IMAGES = Recipe({"first_slope": 6.0, "first_reach": 1.0}, {}, {})
-"""A pixel's x has half the range of a curve's."""
+"""The fast recipe's changes for images, whose x has half the range of a curve's."""
 _BY_DATA = {"periodic": Recipe({"first_slope": 30.0, "max_frequency": 64.0}, {}, {"learning_rate": 3e-3})}
-"""These curves turn about ten times as often as the others."""
+"""The fast recipe's changes for each data set. Periodic curves turn about ten times as often as the others."""
 
 
 def recipe_for(name: object, model: str, data: str, domain: str) -> Recipe:

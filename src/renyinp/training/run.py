@@ -24,7 +24,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Training(Record):
-    """An optimiser with cosine decay to 0. The weights that score best on the validation tasks are kept."""
+    """The settings of training. The rate decays to 0 by a cosine, and the weights that validate best are kept."""
 
     steps: Annotated[int, Field(ge=1, le=10**9)] = 100_000
     batch_size: Annotated[int, Field(ge=1, le=65_536)] = 16
@@ -100,7 +100,7 @@ class Run(Record):
 
     @property
     def recipe(self) -> str:
-        """The recipe that it follows or departs from, as its optimiser tells."""
+        """The recipe that the run follows or departs from, judged by its optimiser."""
         return FAST if self.training.optimiser == "soap" else PAPER
 
     @property

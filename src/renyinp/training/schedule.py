@@ -1,4 +1,4 @@
-"""What happens at which step."""
+"""The schedule of training: the learning rate at each step, and when to validate."""
 
 import math
 

@@ -16,19 +16,19 @@ BETAS = (0.95, 0.99)
 BASIS_STEPS = 40
 """How many steps each basis is kept for."""
 _WIDEST = 1024
-"""A wider layer's covariances would cost more than they save."""
+"""The widest layer that SOAP rotates. A wider one's covariances would cost more than they save."""
 _NEGLIGIBLE = 1e-30
 
 
 class _Side:
-    """The rows of some layers of one shape, or their columns. Each tensor is [runs, layers, size, size]."""
+    """The gradient covariance and its basis, [runs, layers, size, size], for the rows or the columns of like layers."""
 
     def __init__(self, like: Tensor, size: int) -> None:
         self.covariance = like.new_zeros(*like.shape[:2], size, size)
         self.basis = torch.eye(size, dtype=like.dtype, device=like.device).expand_as(self.covariance).clone()
 
     def learn(self, gradient: Tensor) -> None:
-        """`gradient` has this side first."""
+        """Update the running covariance, from a `gradient` that has this side's axis first."""
         layers = gradient.flatten(0, 1)
         self.covariance.flatten(0, 1).baddbmm_(layers, layers.mT, beta=BETAS[1], alpha=1 - BETAS[1])
 
@@ -36,7 +36,7 @@ class _Side:
         self.basis.copy_(torch.linalg.eigh(self.covariance.double()).eigenvectors.flip(-1))
 
     def refine_basis(self) -> Tensor:
-        """One step of the power iteration, with the strongest directions first. It returns their earlier places."""
+        """Take a step of power iteration, with the strongest directions first, and return their earlier indices."""
         # A unit that has died would leave subnormal numbers, which a CPU is slow at.
         self.covariance.masked_fill_(self.covariance.abs() < _NEGLIGIBLE, 0)
         stretched = self.covariance @ self.basis
@@ -46,7 +46,7 @@ class _Side:
 
 
 class Soap:
-    """`update` only changes tensors in place, so a CUDA graph can replay it. `between_steps` renews the bases."""
+    """The SOAP optimiser. `update` works in place, so a CUDA graph can replay it; `between_steps` renews the bases."""
 
     def __init__(self, weights: Tensor, shapes: Mapping[str, torch.Size]) -> None:
         """`weights` has a row for each run, which holds parameters of these names and shapes, end to end."""
@@ -81,7 +81,7 @@ class Soap:
         self.weights += self._change.gather(1, self._back)
 
     def between_steps(self, done: int) -> None:
-        """The first step's gradient gives the first bases, and Adam starts again in those."""
+        """Renew the bases when they are due. The first gradient gives the first ones, and Adam restarts in them."""
         if done == 1:
             for rows, columns in self._sides:
                 rows.find_basis()

@@ -23,7 +23,7 @@ Start = Callable[[Run], NeuralProcess]
 
 CPU_POINTS = 2400
 CPU_VMAP_WORK = 2**29
-"""Up to this many particles × tasks × points × weights, a CPU takes a stack's runs in one call, and then in turn."""
+"""The most particles × tasks × points × weights at which a CPU takes a stack's runs in one call, and not in turn."""
 
 
 def stack_key(run: Run) -> Hashable:
@@ -51,6 +51,8 @@ class _Loss(nn.Module):
 
 
 class Stack:
+    """Runs that train together: `weights` has a row for each, and `vmap` computes their losses in one call."""
+
     def __init__(self, runs: Sequence[Run], device: torch.device, start: Start = Run.build) -> None:
         self.runs = list(runs)
         self.device = device
@@ -118,7 +120,7 @@ class Stack:
         return torch.stack(losses).sum()
 
     def _pieces(self, batch: TrainingBatch) -> Iterator[tuple[Tensor, TrainingBatch]]:
-        """A CPU takes a large batch a few tasks at a time, which stay in its cache. Each has its share of the loss."""
+        """The pieces of a batch, each with its share of the loss. A CPU takes a few tasks, which fit its cache."""
         (tasks, noise) = batch
         network = self.template
         size = max(1, CPU_POINTS // max(1, tasks.context.slots + tasks.target.slots))
@@ -136,7 +138,7 @@ class Stack:
             yield counted[rows].sum() / counted.sum().clamp(min=1), TrainingBatch(piece, drawn)
 
     def runs_a_call(self, batch: TrainingBatch, alphas: Tensor) -> int:
-        """vmap shares each operation's overhead among the runs. On a CPU that pays only while they are small."""
+        """How many runs go in one call of `vmap`. That shares overhead, which on a CPU pays only for small runs."""
         points = max(1, batch.tasks.context.slots + batch.tasks.target.slots)
         rows = batch.noise.shape[1:3].numel() * points
         if len(self.runs) == 1 or (self.device.type == "cpu" and rows * self.weights.shape[1] > CPU_VMAP_WORK):
@@ -146,7 +148,7 @@ class Stack:
         return max(1, int(activation_budget(self.device) / (self._bytes_a_point * points)))
 
     def takes_vmap(self, batch: TrainingBatch, alphas: Tensor) -> bool:
-        """A researcher's network may have a layer that `vmap` refuses, such as a GRU, or may read a tensor's value."""
+        """Whether `vmap` can run the network. A researcher's may have a GRU, say, or read a tensor's value."""
         if not self._bytes_a_point:
             points = max(1, batch.tasks.context.slots + batch.tasks.target.slots)
             try:
@@ -158,14 +160,14 @@ class Stack:
         return self._bytes_a_point < math.inf
 
     def _plain_attention(self) -> AbstractContextManager:
-        """Fused attention has no batching rule on a CPU, and would fall back to a loop over the runs.
+        """A block without fused attention, which has no batching rule on a CPU and would loop over the runs.
 
-        torch's switch for it reaches every thread. Our own layers avoid it by themselves, so only others' get it.
+        torch's switch reaches every thread, so it is used only for a researcher's model. Ours avoid that kernel anyway.
         """
         return sdpa_kernel(SDPBackend.MATH) if self.runs[0].model.is_plug_in else nullcontext()
 
     def _activation_bytes(self, batch: TrainingBatch, alphas: Tensor) -> int:
-        """What one run keeps for its backward pass."""
+        """The bytes that one run keeps for its backward pass."""
         kept: dict[int, Tensor] = {}
 
         def note(tensor: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""All that a stack must remember to go on exactly where it stopped."""
+"""The state of a stack's training: all that is needed to resume exactly where it stopped."""
 
 import math
 from collections.abc import Sequence

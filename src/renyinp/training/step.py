@@ -11,7 +11,7 @@ from renyinp.training.stack import Stack
 
 
 class TrainingStep:
-    """Loss, gradient and optimiser. It only updates tensors in place, so a CUDA graph can replay it.
+    """One step of loss, gradient and optimiser. It only updates tensors in place, so a CUDA graph can replay it.
 
     Set `alphas` and `learning_rate` before each call, and call the optimiser's `between_steps` after it.
     """

@@ -15,7 +15,7 @@ from renyinp.errors import InputError
 from renyinp.training.atomic import replacing
 
 FORMAT_VERSION = 5
-"""The newest that can be read. A file states the lowest version that describes it, so older releases open more."""
+"""The newest format that can be read. A file states the lowest version that fits it, so older releases open more."""
 _KEY = "renyinp"
 _LENGTH_BYTES = 8
 _LONGEST_HEADER = 100_000_000
@@ -63,7 +63,7 @@ def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def _header_of(file: BinaryIO, path: Path, kind: str) -> dict[str, Any]:
-    """Everything comes from the open file, since another process may put a newer one at `path` meanwhile.
+    """Parse and check the header of an open file. Only that is read, since another process may replace `path`.
 
     safetensors' own reader needs a UTF-8 path, and maps the file, which Windows then won't let be replaced.
     """

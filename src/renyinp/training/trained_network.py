@@ -18,13 +18,13 @@ from renyinp.training.run import Run
 KIND = "model"
 MODEL_FILE = "model.safetensors"
 SHIPPED = ("pretrained", "pretrained-1")
-"""These plain words always name the models that come with the package. "./pretrained" is a path."""
+"""The names of the models that come with the package. A file of such a name is given as "./pretrained"."""
 _KEYS_OF_A_FIT = {"members", "details"}
 
 
 @dataclass(frozen=True)
 class TrainedNetwork:
-    """The weights are those of `step`, which scored best on validation tasks."""
+    """A run's trained network. The weights are those of `step`, which scored best on validation tasks."""
 
     run: Run
     network: NeuralProcess = field(repr=False)
@@ -75,7 +75,7 @@ def stored_run(path: Path, header: dict[str, Any]) -> Iterator[Run]:
 
 
 def model_file(given: str | PathLike[str]) -> Path:
-    """The file itself, or the only model in a folder."""
+    """The path of a model's file: the given one, or that of the only model in a folder."""
     if not isinstance(given, str | PathLike):
         raise InputError(f"the model comes first, as a TrainedModel or a path, not as a {type(given).__name__}")
     if Path(given).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") and Path(given).is_file():

@@ -62,7 +62,7 @@ def train_on(
     start: Start = Run.build,
     cluster: Cluster | None = None,
 ) -> list[FinishedRun]:
-    """`train`, with the tasks of each run's data coming from `sources`."""
+    """Train the runs that `folder` lacks, on tasks from `sources`, and return how every run ended."""
     cluster = cluster or Cluster()
     cluster.check_device(device)
     check_output_folder(folder.path)

@@ -1,4 +1,8 @@
-"""What a model takes and returns: noise, weighted particles, and the mixture over them."""
+"""What a model takes and returns: noise, weighted particles, and the predictive distribution over them.
+
+Start with `process`, the interface of every model, and then `particles` and `predictive`. The other files hold
+likelihoods, and the distributions of outputs that are skewed, bounded, discrete or censored.
+"""
 
 from renyinp.method.distributions.gaussian import Gaussian
 from renyinp.method.distributions.low_rank import LowRankGaussian

@@ -9,7 +9,7 @@ from torch import Tensor
 
 
 class Conditional(NamedTuple):
-    """With K the covariance of the known values and r their residuals: L = chol(K), and L⁻¹ r.
+    """A GP conditioned on known values with covariance K and residuals r. It holds L = chol(K) and L⁻¹ r.
 
     A masked value stands apart, with a variance of 1 and a residual of 0, so it changes nothing.
 
@@ -26,7 +26,7 @@ class Conditional(NamedTuple):
 
     @classmethod
     def of(cls, covariance: Tensor, noise_variance: Tensor, residuals: Tensor, mask: Tensor) -> "Conditional":
-        """`covariance` is without the noise, and `residuals` are the values less their prior mean."""
+        """Condition on `residuals`, the values less their prior mean. `covariance` leaves out the noise."""
         among = covariance * (mask[..., None] & mask[..., None, :]) + noise_variance.where(mask, 1).diag_embed()
         factor = torch.linalg.cholesky_ex(among).L
         whitened = torch.linalg.solve_triangular(factor, residuals.where(mask, 0)[..., None], upper=False)
@@ -34,7 +34,7 @@ class Conditional(NamedTuple):
 
     @property
     def distance(self) -> Tensor:
-        """rᵀ K⁻¹ r, which is about the number of values where the process suits them."""
+        """The squared Mahalanobis distance rᵀ K⁻¹ r, which is about the number of values if the GP fits them."""
         return self.whitened.square().sum(-1)
 
     @property
@@ -49,7 +49,7 @@ class Conditional(NamedTuple):
     def reach(self, across: Float[Tensor, "*batch queries known"]) -> Float[Tensor, "*batch queries known"]:
         """L⁻¹ k for each query's covariance k with the known values.
 
-        The product of two queries' reaches is what the known values take from their prior covariance.
+        The dot product of two queries' results is how much the known values reduce their prior covariance.
         """
         return torch.linalg.solve_triangular(self.factor, (across * self.mask[..., None, :]).mT, upper=False).mT
 

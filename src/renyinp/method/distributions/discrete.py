@@ -1,4 +1,4 @@
-"""The distributions of counts and of levels, from those of their latent values."""
+"""The predictive distributions of counts and of levels, derived from those of their latent values."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from renyinp.method.distributions.predictive import Predictive
 from renyinp.method.distributions.warp import Warp, WarpedPredictive
 
 SUMMED_COUNTS = 16
-"""Sums over counts are exact below this one. Beyond it, rounding hardly matters, and they become integrals."""
+"""Moments are summed exactly over counts below this. Above it rounding hardly matters, so they are integrals."""
 
 
 def rounded_count(latent: Tensor) -> Tensor:
@@ -22,7 +22,7 @@ def rounded_count(latent: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class CountPredictive(Predictive):
-    """The whole number nearest to `warp.restore(z)`, or 0 for anything below that."""
+    """The distribution of a count: `warp.restore(z)`, rounded to a whole number and clipped at 0."""
 
     warp: Warp
 
@@ -42,7 +42,7 @@ class CountPredictive(Predictive):
 
     @cached_property
     def large_counts(self) -> WarpedPredictive:
-        """That of max(y, `SUMMED_COUNTS`), without rounding."""
+        """The distribution of max(y, `SUMMED_COUNTS`), without rounding."""
         return WarpedPredictive(self.particles, self.warp._replace(floor=self.warp.floor.clamp(min=SUMMED_COUNTS)))
 
     def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
@@ -72,7 +72,7 @@ class CountPredictive(Predictive):
 
     @cached_property
     def _moments(self) -> Gaussian:
-        """y is its part up to `SUMMED_COUNTS` plus the rest, and the rest is 0 unless that part is full."""
+        """The mean and std, from y = min(y, `SUMMED_COUNTS`) + rest, where rest is 0 unless y exceeds that limit."""
         exceeded = self.small_counts_exceeded
         rest = self.large_counts.mean - SUMMED_COUNTS
         small = exceeded.sum(0)
@@ -83,12 +83,12 @@ class CountPredictive(Predictive):
 
 @dataclass(frozen=True)
 class LevelPredictive(Predictive):
-    """One of a few levels, each of which stands as a number."""
+    """The distribution of a binary, ordinal or category output, whose levels are coded as numbers."""
 
     log_probabilities: Tensor
-    """With the levels on the last axis, where other distributions have an axis of length 1."""
+    """The log probability of each level, on the last axis, where other distributions have an axis of length 1."""
     levels: Tensor
-    """Their numbers, which rise."""
+    """The number that codes each level, in rising order."""
     is_ordered: bool
 
     @property

@@ -10,17 +10,17 @@ from renyinp.method.distributions.mixture import Likelihood
 from renyinp.method.tasks import Points
 
 _NARROW = 1e-2
-"""In stds. Below this, the difference of two cdfs is lost to rounding, and the density times the width is exact."""
+"""The width, in stds, below which an interval's probability is its density times its width: two cdfs would cancel."""
 _LOWEST = -1000.0
 _HIGHEST = 15.0
 _WIDEST = 30.0
-"""In stds. Infinite ends would make gradients NaN, and these are as good as infinite."""
+"""These three limit an interval's ends and width, in stds. Infinite ends would make gradients NaN."""
 
 
 class Intervals(NamedTuple):
-    """A value that is known exactly has equal ends, and a missing one has neither end.
+    """The interval in which each latent value lies. An exact value has equal ends, and a missing one has neither.
 
-    In `Points`, they travel as two channels for each latent value: all the low ends, and then all the high ones.
+    `Points` holds intervals as two channels for each latent value: all the low ends, and then all the high ones.
     An end that is absent is masked there, as a missing value is.
     """
 
@@ -35,7 +35,7 @@ class Intervals(NamedTuple):
 
     @classmethod
     def between(cls, low: Tensor, high: Tensor) -> "Intervals":
-        """An end that is infinite or NaN is absent."""
+        """The intervals from `low` to `high`. An end that is infinite or NaN is absent."""
         return cls(low.nan_to_num(0, 0, 0), high.nan_to_num(0, 0, 0), low.isfinite(), high.isfinite())
 
     @property
@@ -48,7 +48,7 @@ class Intervals(NamedTuple):
 
     @property
     def middle(self) -> Tensor:
-        """Or the one end that there is."""
+        """The midpoint of each interval, or its only end."""
         return (self.low.where(self.has_low, self.high) + self.high.where(self.has_high, self.low)) / 2
 
     def select(self, index: Any) -> "Intervals":
@@ -56,7 +56,7 @@ class Intervals(NamedTuple):
 
     @property
     def expected(self) -> Tensor:
-        """Of a standard normal value that lies in the interval."""
+        """The mean of a standard normal value that is known to lie in each interval."""
         zeros = torch.zeros_like(self.low)
         return self.low if self.is_exact.all() else self.truncated(Gaussian(zeros, zeros + 1)).mean
 
@@ -124,13 +124,13 @@ def holds_intervals(points: Points, latents: int) -> bool:
 
 
 def interval_points(x: Tensor, low: Tensor, high: Tensor) -> Points:
-    """An end that is infinite or NaN is absent."""
+    """Points whose y holds the intervals from `low` to `high`. An end that is infinite or NaN is absent."""
     ends = torch.cat([low, high], -1)
     return Points(x, ends, ends.isfinite()).cleaned()
 
 
 def as_values(points: Points, latents: int) -> Points:
-    """With one channel for each latent value, whether or not the points hold intervals."""
+    """The points with one channel for each latent value. Any interval is replaced by its midpoint."""
     if not holds_intervals(points, latents):
         return points
     intervals = Intervals.of(points)
@@ -138,7 +138,7 @@ def as_values(points: Points, latents: int) -> Points:
 
 
 def log_likelihoods(likelihood: Likelihood, points: Points) -> Tensor:
-    """Of each value or interval of the points, and 0 where there is none."""
+    """The log-likelihood of each value or interval of the points, and 0 where there is none."""
     if not holds_intervals(points, likelihood[0].shape[-1]):
         return likelihood.log_prob(points.y).where(points.mask, 0)
     intervals = Intervals.of(points)

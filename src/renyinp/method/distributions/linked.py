@@ -16,11 +16,11 @@ from renyinp.method.distributions.warp import Warp, WarpedPredictive
 
 @dataclass(frozen=True)
 class LinkedPredictive(Predictive):
-    """`particles` describe the latent values, and each output has a part that describes what is observed of them."""
+    """The predictive distribution of mixed outputs. `particles` has their latent values, and `parts` one for each."""
 
     parts: tuple[Predictive, ...]
     observed: Callable[[Tensor], Tensor]
-    """From latent values to the outputs."""
+    """The map from latent values to the outputs."""
 
     @property
     def mean(self) -> Tensor:
@@ -57,7 +57,7 @@ class LinkedPredictive(Predictive):
         raise InputError("counts, levels and censored values have no other units")
 
     def by_output(self, function: Callable[..., Tensor], *values: Tensor | ArrayLike) -> Tensor:
-        """A function of each part, and of its own column of any `values`."""
+        """Call `function` on each output's distribution and its column of any `values`, and join the results."""
         tensors = [self._values(each) for each in values]
         columns = [each.expand(*each.shape[:-1], len(self.parts)).split(1, -1) for each in tensors]
         return torch.cat([function(*arguments) for arguments in zip(self.parts, *columns, strict=True)], -1)

@@ -12,7 +12,7 @@ from renyinp.method.distributions.gaussian import Gaussian
 class LowRankGaussian(NamedTuple):
     """y = mean + Σ_r loadings_r z_r + noise ε. `loadings` has the rank on axis 0, and then the shape of the values.
 
-    Its `std` and `log_prob` are those of each value alone, as any likelihood's are.
+    `std` and `log_prob` are marginal, as for any likelihood. `dependence` adds the covariance.
     """
 
     mean: Tensor
@@ -31,13 +31,13 @@ class LowRankGaussian(NamedTuple):
         return self.marginals.log_prob(value)
 
     def dependence(self, value: Tensor, mask: Tensor) -> Tensor:
-        """Each task's joint log density, less the sum of its values' own. It is by Woodbury's identity.
+        """The joint log density of each task's values, less the sum of their marginal ones, by Woodbury's identity.
 
         >>> pair = LowRankGaussian(torch.zeros(2, 1), torch.ones(2, 1), torch.ones(1, 2, 1))
         >>> round(pair.dependence(torch.zeros(2, 1), torch.ones(2, 1) > 0).exp().item() ** 2, 4)  # 1 / (1 − ρ²)
         1.3333
         """
-        # The two large terms below nearly cancel where the noise is small, which float32 can't bear.
+        # The two large terms below nearly cancel where the noise is small, so they need float64.
         residuals = ((value - self.mean) / self.noise).where(mask, 0).flatten(-2).double()
         loadings = (self.loadings / self.noise).where(mask, 0).flatten(-2).movedim(0, -2).double()
         identity = torch.eye(loadings.shape[-2], dtype=loadings.dtype, device=loadings.device)

@@ -15,7 +15,7 @@ _BISECTIONS = 50
 
 
 class Mixture(NamedTuple):
-    """Each field has the components on axis 0, and then the shape of the values."""
+    """A mixture of Gaussians. Every field has the components on axis 0, and then the shape of the values."""
 
     means: Tensor
     stds: Tensor
@@ -39,7 +39,7 @@ class Mixture(NamedTuple):
         return self._replace(means=-self.means)
 
     def quantile(self, level: float) -> Tensor:
-        """By Newton's method on the probit of the cdf, which is nearly straight, with bisection to fall back on."""
+        """The quantile, by Newton's method on the probit of the cdf, which is nearly straight, or else by bisection."""
         if level > 0.5:
             return -self.mirrored().quantile(1 - level)
         score = NormalDist().inv_cdf(level)
@@ -86,7 +86,7 @@ Likelihood = Gaussian | Mixture
 
 
 def joined(parts: Sequence[Likelihood], axis: int) -> Likelihood:
-    """Likelihoods of one kind, end to end along an axis that is counted from the last."""
+    """Concatenate likelihoods of one kind along an axis that is counted from the last."""
     return type(parts[0])(*(torch.cat(field, axis) for field in zip(*parts, strict=True)))
 
 

@@ -10,7 +10,7 @@ from renyinp.method import streams
 
 
 class Noise(NamedTuple):
-    """`width` values a particle, for each task or for each query point; standard normal or U(0, 1)."""
+    """The noise that a model needs: `width` standard normal or U(0, 1) values a particle, a task or a query point."""
 
     width: int
     per_point: bool = False
@@ -19,6 +19,6 @@ class Noise(NamedTuple):
     def draw(
         self, particles: int, tasks: int, points: int, generator: torch.Generator
     ) -> Float[Tensor, "particles tasks points width"]:
-        """The points axis has length 1 unless `per_point`. With no noise, one particle stands for all."""
+        """Draw the noise. Its points axis has length 1 unless `per_point`, and a width of 0 gives one particle."""
         shape = (particles if self.width else 1, tasks, points if self.per_point else 1, self.width)
         return streams.uniform(shape, generator) if self.uniform else streams.normal(shape, generator)

@@ -1,4 +1,4 @@
-"""The contract between a model and an objective."""
+"""Weighted particles: what a model returns, and all that an objective reads."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -18,7 +18,7 @@ def marginals(likelihood: Likelihood | LowRankGaussian) -> Likelihood:
 
 
 def dependence(likelihood: Likelihood | LowRankGaussian, points: Points) -> Tensor | float:
-    """What each task's joint log-likelihood has over the sum of its points'. Intervals are scored one by one."""
+    """The joint log-likelihood of each task, less the sum of its points'. Intervals are scored one by one."""
     if not isinstance(likelihood, LowRankGaussian) or holds_intervals(points, likelihood.mean.shape[-1]):
         return 0.0
     return likelihood.dependence(points.y, points.mask)
@@ -28,7 +28,7 @@ class Particles(NamedTuple):
     """For each latent draw: the likelihood of the query's outputs, and log prior − log proposal."""
 
     likelihood: Likelihood | LowRankGaussian
-    """Of values shaped [particles, tasks, points, outputs]."""
+    """p(y | x, z_k), for values shaped [particles, tasks, points, outputs]."""
     log_ratio: Float[Tensor, "particles tasks"]
 
     @classmethod
@@ -54,12 +54,12 @@ class Latent(Protocol):
 
 
 class Factors(NamedTuple):
-    """A model with one latent level, taken apart for one batch of tasks."""
+    """The prior, posterior and decoder of a model with one latent level, for one batch of tasks."""
 
     prior: Latent
     posterior: Latent | None
     decode: Callable[[Tensor], Likelihood]
-    """From z, [particles, tasks, width], to the likelihood."""
+    """The map from z, shaped [particles, tasks, width], to the likelihood."""
 
     def particles(self, noise: Float[Tensor, "particles tasks 1 width"]) -> Particles:
         if self.posterior is None:

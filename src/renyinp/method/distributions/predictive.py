@@ -48,7 +48,7 @@ class Predictive:
 
     @property
     def std(self) -> Tensor:
-        """Its standard deviation, noise included."""
+        """The standard deviation of a new observation, noise included."""
         return self.components.std
 
     def log_prob(self, y: Tensor | ArrayLike) -> Tensor:
@@ -70,19 +70,19 @@ class Predictive:
         return self._quantile(float(levels))
 
     def log_below(self, y: Tensor) -> Tensor:
-        """The log probability of a value strictly below each element of `y`. It is exact far into the tail."""
+        """The log probability of a value strictly below each element of `y`, exact far into the tail."""
         return self.components.map(Tensor.double).log_cdf(self._values(y)).clamp(max=0)
 
     def log_above(self, y: Tensor) -> Tensor:
-        """The log probability of a value strictly above each element of `y`. It is exact far into the tail."""
+        """The log probability of a value strictly above each element of `y`, exact far into the tail."""
         return self.components.map(Tensor.double).mirrored().log_cdf(-self._values(y)).clamp(max=0)
 
     def has_mass_at(self, y: Tensor) -> Tensor:
-        """Whether `log_prob` is a probability there, as at a count or a bound, and not a density."""
+        """Whether `log_prob(y)` is a probability, as at a count or a bound, and not a density."""
         return torch.zeros_like(y, dtype=torch.bool)
 
     def level_probabilities(self, output: int = 0) -> Tensor:
-        """Of a binary, ordinal or category output, with its levels in their order on the last axis."""
+        """The probability of each level of a binary, ordinal or category output, in order on the last axis."""
         raise InputError("only a binary, ordinal or category output has levels")
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> Tensor:
@@ -97,7 +97,7 @@ class Predictive:
         return self.restore((means + stds * noise).gather(0, component)[0])
 
     def restore(self, values: Tensor) -> Tensor:
-        """From the units of `particles` to those of the results. They differ only for a warped output."""
+        """Map values from the units of `particles` to those of the results, which differ only for a warped output."""
         return values
 
     def affine(self, shift: Tensor | float, scale: Tensor | float) -> "Predictive":
@@ -108,7 +108,7 @@ class Predictive:
         return self.restore(self.components.quantile(level))
 
     def _values(self, y: Tensor | ArrayLike) -> Tensor:
-        """With one output, a flat y has a value for each point. Left to broadcasting, it would pair all with all."""
+        """`y` as a tensor. With one output a flat `y` becomes a column, or it would broadcast against every point."""
         like = self.components[0][0]
         values = y if isinstance(y, Tensor) else torch.tensor(np.array(y, np.float64)).to(self.restore(like))
         return values[:, None] if values.dim() == 1 and like.dim() == 2 and like.shape[1] == 1 else values

@@ -12,7 +12,7 @@ from renyinp.method.tasks import Points, Query, Tasks
 ROWS_AT_ONCE = 4096
 PAIRS_AT_ONCE = 2**19
 _GPU_SCALE = 8
-"""A GPU has no small cache to stay in, and each call costs it more, so it takes this many times as much."""
+"""How many times more rows a GPU predicts in one call: it has no small cache to stay in, and each call costs more."""
 
 
 class NeuralProcess(nn.Module):
@@ -25,27 +25,27 @@ class NeuralProcess(nn.Module):
 
     noise: Noise = Noise(0)
     has_posterior: bool = False
-    """Without a posterior, a model reads none of its guide's values."""
+    """Whether the model can draw z from a posterior q(z | C, T). If not, it reads none of its guide's values."""
     weighs_particles: bool = False
-    """Whether, given a guide, its log-ratio weighs draws from N(0, I) by the context's evidence."""
+    """Whether, given a guide, the log-ratio weights draws from N(0, I) by the likelihood of the context."""
     gaussian_factors: bool = False
     """Whether `factors` gives a Gaussian prior and posterior, as doubly reparameterised gradients need."""
     scores_context: bool = False
     """Whether training scores the context as well as the targets."""
     independent_queries: bool = True
-    """Whether one query's answer is free of the others, so that a long query may be cut in pieces."""
+    """Whether a prediction at one point is independent of the other queries, so that a long query may be split."""
     portable: bool = False
-    """Whether it takes any number of outputs, in any units, and in float64 too."""
+    """Whether the model takes any number of outputs, in any units, and in float64 too."""
     capturable: bool = True
-    """Whether a CUDA graph may replay its training step."""
+    """Whether a CUDA graph may replay the model's training step."""
     scales_noise: bool = False
-    """Whether it widens its intervals for a series that is noisier than any in training."""
+    """Whether the model widens its intervals for a series that is noisier than any in training."""
     reads_intervals: bool = False
-    """Whether its context and its guide may hold intervals, as two channels for each output."""
+    """Whether the context and the guide may hold intervals, as two channels for each output."""
     max_context: int | None = None
-    """Where the cost grows quickly with the context, how many points a prediction thins a longer one to."""
+    """The most context points that a prediction reads, if cost grows quickly with them. More are thinned out."""
     usual_particles: int | None = None
-    """Where a particle is dear, how many to draw in place of the paper's 50."""
+    """How many particles a prediction draws, if the paper's 50 would cost too much."""
 
     def forward(
         self,
@@ -58,17 +58,18 @@ class NeuralProcess(nn.Module):
         return self.factors(context, query, guide).particles(noise)
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
+        """The prior, the decoder and, given a guide, the posterior of a model with one latent level."""
         raise NotImplementedError(f"{type(self).__name__} defines neither forward nor factors")
 
     def settled_on(self, context: Points, noise: Tensor) -> "NeuralProcess":
-        """Itself, for longer contexts that begin with this one and go on with its own draws.
+        """The network to use along one sample path, whose contexts are this one plus the points drawn so far.
 
         `noise` is that of one particle, for whatever must stay the same along such a path.
         """
         return self
 
     def members(self) -> "list[NeuralProcess]":
-        """The networks that it averages over. A sample path keeps to one of them."""
+        """The networks of an ensemble, or else this one alone. A sample path keeps to one of them."""
         return [self]
 
     def rows_at_once(self, context: int) -> int:

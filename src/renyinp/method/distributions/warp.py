@@ -15,15 +15,15 @@ from renyinp.method.distributions.predictive import Predictive
 
 _SMOOTH_NODES = 9
 _CLIPPED_NODES = 32
-"""A bound is a kink, which needs more nodes to keep the moments within about 2%."""
+"""The quadrature nodes for a bounded output. A bound is a kink, which needs this many for moments within about 2%."""
 _OUT_OF_REACH = 5
-"""In stds. A bound that is so far away changes no moment."""
+"""The distance, in stds, beyond which a bound changes no moment."""
 
 
 class Warp(NamedTuple):
     """z = (asinh((y − centre) / width) − offset) / gain from `low` to `high`, and a straight line beyond them.
 
-    With its centre at one end it is a logarithm, and in the middle it tames both tails. The straight ends keep
+    With the centre at one end this is a logarithm, and in the middle it shortens both tails. The straight ends keep
     a wide interval from exploding. `restore` also clips y to `floor` and `ceiling`. Fields have a value a column.
     """
 
@@ -46,7 +46,7 @@ class Warp(NamedTuple):
         return 1 / (self.gain * self.width.hypot(y.clamp(self.low, self.high) - self.centre))
 
     def log_prob(self, likelihood: Likelihood, y: Tensor) -> Tensor:
-        """Of y, where `likelihood` describes z: a density between the bounds, a probability at one, and −∞ beyond."""
+        """log p(y), for a `likelihood` of z: a density between the bounds, a probability at one, and −∞ beyond."""
         z = self.standardise(y)
         density = likelihood.log_prob(z) + self.slope(y).log()
         if not (self.floor.isfinite().any() or self.ceiling.isfinite().any()):
@@ -57,7 +57,7 @@ class Warp(NamedTuple):
         return within.where(~((y < self.floor) | (y > self.ceiling)), -torch.inf)
 
     def observed(self, z: Tensor) -> Tensor:
-        """`restore` for an observation that was standardised in float32, which moves one at a bound slightly off it."""
+        """Restore an observation that was standardised in float32, so that one at a bound comes back exactly on it."""
         at_floor, at_ceiling = (z == self.standardise(end).to(z) for end in (self.floor, self.ceiling))
         return self.floor.where(at_floor, self.ceiling.where(at_ceiling, self.restore(z.double())))
 
@@ -70,7 +70,7 @@ class Warp(NamedTuple):
         return (self.centre + self.width * self.widths(z)).clamp(self.floor, self.ceiling)
 
     def widths(self, z: Tensor) -> Tensor:
-        """How many widths from the centre `z` is restored to, before clipping. It is accurate in float32."""
+        """(y − centre) / width for the y that `z` restores to, before clipping. This form is accurate in float32."""
         low, high = (((end - self.centre) / self.width).asinh().to(z) for end in (self.low, self.high))
         warped = torch.addcmul(self.offset.to(z), self.gain.to(z), z)
         inside = warped.clamp(low, high)
@@ -110,7 +110,7 @@ class WarpedPredictive(Predictive):
         return level.where(values >= self.warp.floor, 0).where(values < self.warp.ceiling, 1)
 
     def probability_below(self, y: Tensor) -> Tensor:
-        """Of a value strictly below y. At a bound, that is less than the cdf."""
+        """The probability of a value strictly below y, which at a bound is less than the cdf."""
         return self.inner.cdf(self.warp.standardise(y)).where(y > self.warp.floor, 0).where(y <= self.warp.ceiling, 1)
 
     def has_mass_at(self, y: Tensor) -> Tensor:

@@ -1,1 +1,1 @@
-"""The parts that models are built from."""
+"""The layers that models are built from: MLPs, set encoders, attention, convolutions and flows."""

@@ -1,4 +1,4 @@
-"""From a set of points to one vector."""
+"""Aggregating a set of points into one vector: by their mean, or by a Bayesian update."""
 
 from jaxtyping import Bool, Float
 from torch import Tensor

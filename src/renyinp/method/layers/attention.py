@@ -62,7 +62,7 @@ class Attention(nn.Module):
         value: Float[Tensor, "tasks points width"],
         keys: Keys,
     ) -> Float[Tensor, "tasks queries width"]:
-        """`projected` has been through `self.query` already, since some blocks also add it to the result."""
+        """Attend to the keys. `projected` is `self.query` of the queries, which some blocks also add to the result."""
         q = self._split(projected)
         k = self._split(self.key(key))
         v = self._split(self.value(value))

@@ -8,7 +8,7 @@ from renyinp.method.layers.mlp import mlp
 
 
 class AttentiveBlock(nn.Module):
-    """With q the projected query: h = LN(q + attention), then LN(h + ReLU(linear h))."""
+    """The ANP's attention block: h = LN(q + attention) for the projected query q, then LN(h + ReLU(linear h))."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()

@@ -15,14 +15,14 @@ _LAGS = 1536
 _MAX_LAG = 4.0
 _FREQUENCIES = 1024
 _MAX_FREQUENCY = 16.0
-"""In standardised x, which spans about 4, these reach some 60 cycles in steps of a sixteenth of one."""
+"""The highest frequency searched. Standardised x spans about 4, so this is some 60 cycles, in steps of a sixteenth."""
 _WIDTHS = (0.1, 0.3)
 """How near in phase two points must be to count as neighbours, as sin(π · the share of a cycle)."""
 _STATISTICS = 4 * len(_WIDTHS)
 
 
 class Cycles(NamedTuple):
-    """The likeliest frequencies of each task. What their probabilities leave of 1 is the chance of none of them."""
+    """The likeliest frequencies of each task. Their probabilities may sum to less than 1, since all may be wrong."""
 
     frequency: Float[Tensor, "tasks candidates"]
     probability: Float[Tensor, "tasks candidates"]
@@ -31,8 +31,8 @@ class Cycles(NamedTuple):
 class CycleSearch(nn.Module):
     """Scores each frequency by whether points that it folds together have like outputs.
 
-    This is phase dispersion (Stellingwerf 1978) with a learned score. Each pair of points adds its
-    likeness to a histogram of lags, and one product with a comb for each frequency reads that.
+    This is phase dispersion minimisation (Stellingwerf 1978) with a learned score. Each pair of points adds the
+    similarity of its outputs to a histogram of lags, which is then multiplied by a comb filter for each frequency.
     """
 
     def __init__(self, candidates: int) -> None:
@@ -55,7 +55,7 @@ class CycleSearch(nn.Module):
 
 
 def _fold(x: Tensor, y: Tensor, mask: Tensor) -> Float[Tensor, "tasks frequencies features"]:
-    """For each width: how many pairs are neighbours, and three z-scores of how unusually alike they are."""
+    """Features of each frequency: at each phase width, how many pairs are in phase, and how similar they are."""
     first, second = torch.triu_indices(x.shape[1], x.shape[1], 1, device=x.device)
     both = (mask[:, first] & mask[:, second]).to(y.dtype)
     lag = (x[:, first] - x[:, second]).abs() * ((_LAGS - 1) / _MAX_LAG)

@@ -14,12 +14,12 @@ from renyinp.method.tasks import Points, Query
 
 
 def _mean_through(last: nn.Module, hidden: Tensor, present: Tensor) -> Tensor:
-    """The mean of a linear layer's outputs. That is its output at the mean, so it runs once a task and not a point."""
+    """The mean of a linear layer's outputs, computed as its output at the mean: once a task, and not once a point."""
     return last(masked_mean(hidden, present)) * present.any(-1, keepdim=True)
 
 
 class MeanSummary(nn.Module):
-    """MLP, mean, MLP: one summary that all queries share."""
+    """The NP's deterministic path: MLP, mean, MLP. All queries share the one summary."""
 
     def __init__(self, feature_width: int, width: int, before: int, after: int) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class MeanSummary(nn.Module):
 
 
 class AttentiveSummary(nn.Module):
-    """Each query attends, by x, to self-attended values (Kim et al. 2019)."""
+    """The ANP's deterministic path: each query attends, by x, to self-attended values (Kim et al. 2019)."""
 
     def __init__(
         self, inputs: int, feature_width: int, width: int, depths: tuple[int, int], heads: int, landmarks: int
@@ -56,7 +56,7 @@ class AttentiveSummary(nn.Module):
 class LatentEncoder(nn.Module):
     """Embeds each point alone, then pools a set of embeddings into a distribution over z.
 
-    The two halves let a prior and a posterior share the embedding of the context.
+    `embed` and `pool` are apart so that a prior and a posterior can share the embedding of the context.
     """
 
     def __init__(self, embedding: nn.Sequential) -> None:
@@ -75,7 +75,7 @@ class LatentEncoder(nn.Module):
 
 
 class MeanLatent(LatentEncoder):
-    """MLP, mean, MLP."""
+    """The NP's latent encoder: MLP, mean, MLP."""
 
     def __init__(self, feature_width: int, width: int, latent: int, before: int, after: int) -> None:
         super().__init__(mlp(feature_width, width, width, before))
@@ -89,7 +89,7 @@ class MeanLatent(LatentEncoder):
 
 
 class AttentiveLatent(MeanLatent):
-    """MLP, ReLU, self-attention, mean, MLP."""
+    """The ANP's latent encoder: MLP, ReLU, self-attention, mean, MLP."""
 
     def __init__(
         self, feature_width: int, width: int, latent: int, depths: tuple[int, int], heads: int, landmarks: int
@@ -107,7 +107,7 @@ class AttentiveLatent(MeanLatent):
 
 
 class BayesianLatent(LatentEncoder):
-    """Each point is a noisy observation of z, and the set is their exact posterior."""
+    """The BA-NP's latent encoder: each point gives a noisy observation of z, and pooling is the exact posterior."""
 
     def __init__(self, feature_width: int, width: int, latent: int, depth: int) -> None:
         super().__init__(mlp(feature_width, width, 2 * latent, depth))

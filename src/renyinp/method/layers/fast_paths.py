@@ -1,4 +1,4 @@
-"""Fast kernels have one derivative, in reverse mode. For any other, they step aside for the plain formula."""
+"""Falling back from a fast kernel, which has only a first reverse-mode derivative, to the plain formula."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +14,7 @@ def is_transformed(*inputs: Tensor) -> bool:
 
 
 def with_higher_derivatives(result: Tensor, plain: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
-    """A fast kernel's `result`, which equals `plain(*inputs)`.
+    """Make a fast kernel's `result`, which equals `plain(*inputs)`, differentiable to any order.
 
     An ordinary backward pass goes through the kernel. One that is itself differentiated, or is batched,
     goes through `plain`.

@@ -12,7 +12,7 @@ def feature_width(inputs: int, outputs: int) -> int:
 
 
 def features(points: Points) -> Float[Tensor, "tasks points features"]:
-    """x and y. With several outputs, a flag for each that is missing tells a gap from a zero.
+    """A point's input to a network: x, y and, with several outputs, a flag for each one that is missing.
 
     The flags are all 0 on complete data, where the network is then exactly the paper's.
     """

@@ -1,4 +1,4 @@
-"""The decoder of a CPU, with its backward pass written out.
+"""A fused MLP decoder for the CPU, with its backward pass written out.
 
 Nearly all of a step's arithmetic is in the layers that see every particle at every point. Here they run over
 a few tasks at a time, in place, so that their activations stay in the processor's cache.
@@ -17,7 +17,7 @@ _LEAST_VALUES = 2**17
 
 
 def suits(at_point: Tensor, particles: Tensor, *weights: Tensor) -> bool:
-    """Whether `decode` can take these inputs, and they are large enough to repay it."""
+    """Whether `decode` can take these inputs, and they are large enough for it to be faster."""
     large = len(particles) * at_point.numel() >= _LEAST_VALUES
     ordinary = at_point.is_cpu and not torch.is_autocast_enabled("cpu")
     return large and ordinary and particles.shape[2] == 1 and not is_transformed(at_point, particles, *weights)
@@ -91,7 +91,7 @@ class _Decoder(torch.autograd.Function):
 
 
 def _blocks(at_point: Tensor, particles: int) -> Iterator[tuple[slice, slice]]:
-    """Several whole tasks, or equal parts of one."""
+    """The slices of tasks and points that fit the cache at once: several whole tasks, or equal parts of one."""
     tasks, points, width = at_point.shape
     fitting = max(1, _VALUES_A_THREAD * torch.get_num_threads() // (particles * width))
     together = max(1, round(fitting / points))

@@ -13,7 +13,7 @@ from renyinp.method.tasks import Points, Query
 MAX_CELLS = 2**16
 CHANNELS_AN_OUTPUT = 3
 _MARGIN = 2
-"""In cells. A point reaches this far to either side."""
+"""How many cells a point's B-spline reaches to either side."""
 
 
 class InnerGrid(NamedTuple):
@@ -25,14 +25,14 @@ class InnerGrid(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
-        """One input makes a single row, so that one and two inputs can share their layers."""
+        """The rows and columns. One input makes a single row, so that the same layers serve one and two inputs."""
         return (1, self.side) if self.centre.shape[-1] == 1 else (self.side, self.side)
 
     def coarsened(self, factor: int) -> "InnerGrid":
         return InnerGrid(self.centre, self.side // factor, self.density / factor)
 
     def spread(self, points: Points) -> Float[Tensor, "tasks channels rows columns"]:
-        """For each output: how much data lies at each cell, the sum of its values, and their local mean."""
+        """The points as channels on the grid: for each output, their density, a weighted sum and their local mean."""
         x, y, mask = points.cleaned()
         cells, weights = self._stencil(x)
         shares = (weights[..., None] * torch.cat([mask.to(y.dtype), y], -1)[:, :, None]).flatten(1, 2)
@@ -44,7 +44,7 @@ class InnerGrid(NamedTuple):
     def read(
         self, grids: Float[Tensor, "copies_of_tasks width rows columns"], query: Query
     ) -> Float[Tensor, "copies tasks points width"]:
-        """The grids' smooth values at the query. There may be several grids for each task, such as one a particle."""
+        """Interpolate the grids at the query. There may be several grids for each task, such as one a particle."""
         cells, weights = self._stencil(query.x.where(query.mask[..., None], 0))
         (tasks, points, _) = cells.shape
         count = math.prod(self.shape)
@@ -71,19 +71,19 @@ class InnerGrid(NamedTuple):
 
 
 class GridWindow(NamedTuple):
-    """The rule for laying a lattice. It lies around 0 while a task fits there, and otherwise follows the task."""
+    """The rule for placing a task's grid: around 0 while the task fits there, and otherwise around the task."""
 
     extent: float
     density: float
     stride: int
-    """The cells in one of the coarsest layer's. The lattice moves and grows by whole strides."""
+    """The cells that make one cell of the U-Net's coarsest level. The grid moves and grows by whole strides."""
 
     @property
     def side(self) -> int:
         return self._whole_strides(self.extent * self.density)
 
     def over(self, context: Points, query: Query, may_grow: bool) -> InnerGrid:
-        """Growing reads the inputs' values, which a training step may not do."""
+        """The grid that covers these inputs. Growing it reads their values, which a training step may not do."""
         x = torch.cat([context.x, query.x], 1).detach()
         is_real = torch.cat([context.present, query.mask], 1)[..., None]
         padded = torch.nn.functional.pad(torch.cat([x, -x], -1).where(is_real, -1e9), (0, 0, 0, 1), value=-1e9)

@@ -13,7 +13,7 @@ _ROWS_A_BLOCK = 2560
 
 
 class _OverRows(nn.Sequential):
-    """On plain rows, a layer's output is no view, which a ReLU in place would make autograd copy."""
+    """Layers that run on a flattened batch. Their outputs are then not views, which an in-place ReLU would copy."""
 
     def forward(self, input: Tensor) -> Tensor:
         if input.dim() <= 2:
@@ -30,7 +30,7 @@ def mlp(inputs: int, width: int, outputs: int, depth: int) -> nn.Sequential:
 
 
 def shrink_last_layer(network: nn.Sequential, factor: float) -> nn.Sequential:
-    """So that the network starts near 0."""
+    """Scale the last layer's weights by `factor` and zero its bias, so that the network starts near 0."""
     weight, bias = network[-1].parameters()
     weight.data *= factor
     bias.data.zero_()
@@ -38,7 +38,7 @@ def shrink_last_layer(network: nn.Sequential, factor: float) -> nn.Sequential:
 
 
 def particle_blocks(function: Callable[[Tensor], Tensor], particles: Tensor, rows: int) -> Tensor:
-    """`function(particles)`, where it treats particles apart and makes `rows` rows of each.
+    """`function(particles)`, for a function that treats each particle apart, and makes `rows` rows of it.
 
     A CPU takes a few particles at a time, so that their activations stay in its cache.
     """
@@ -67,7 +67,7 @@ class ParticleMLP(nn.Module):
         particles: Float[Tensor, "particles #tasks #points particle_width"],
         summary: Float[Tensor, "tasks #points summary_width"] | None = None,
     ) -> Float[Tensor, "particles tasks points outputs"]:
-        """A `summary` stands for the first features of `points`. Where a task has only one, it is not repeated."""
+        """Decode every particle at every point. A `summary` holds a point's first features, or a whole task's."""
         point_weight, particle_weight = self.first.weight.split(self.widths, -1)
         if summary is None:
             at_point = nn.functional.linear(points, point_weight, self.first.bias)
@@ -93,7 +93,7 @@ class ParticleMLP(nn.Module):
 def sharpen(layer: nn.Module, columns: slice, slope: float, reach: float) -> None:
     """Give a first layer slopes of up to `slope` in some inputs, with each unit's kink within `reach` of 0.
 
-    By default a wide layer's slopes are so small that it spends most of training on becoming able to bend at all.
+    torch starts a wide layer with such small slopes that most of training goes on growing them.
     """
     assert isinstance(layer, nn.Linear)
     slopes = layer.weight[:, columns].uniform_(-slope, slope)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 class ModulatedLinear(nn.Module):
-    """With s a linear map of the style: output o is Σ_i W_oi s_i x_i / √(Σ_i W_oi² s_i² + 1e-8)."""
+    """Weight modulation (Karras et al. 2020): y_o = Σ_i W_oi s_i x_i / √(Σ_i W_oi² s_i²), s = linear(style)."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -12,22 +12,22 @@ from renyinp.method.layers.mlp import mlp
 
 _PHASE_WIDTHS = (0.17, 0.55)
 _HIDDEN = -1e4
-"""The log-nearness of padding. It is finite, so that a head's sharpness can multiply it."""
+"""The log-nearness of padding: finite, so that a head's sharpness can multiply it."""
 
 
 class Geometry(NamedTuple):
-    """How each key lies from each token, as each head sees it. Key 0 is a blank that every token is next to."""
+    """The position of each key relative to each token, for each head. Key 0 is a blank that is near every token."""
 
     log_nearness: Float[Tensor, "tasks heads tokens keys"]
     side: Float[Tensor, "tasks heads tokens keys"]
-    """From −1 to 1: on which side the key lies, and how far."""
+    """The signed distance to the key, scaled to lie from −1 to 1."""
 
     def rows(self, start: int) -> "Geometry":
         return Geometry(self.log_nearness[:, :, start:], self.side[:, :, start:])
 
 
 class RelativeGeometry(nn.Module):
-    """Measures a `Geometry`, once for all layers. Each head has a length of its own."""
+    """Computes a `Geometry`, once for all layers. Each head has its own length scale."""
 
     def __init__(self, inputs: int, plain: int, folded: int) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class RelativeGeometry(nn.Module):
         return Geometry(torch.addcmul(unreal * ~real, log_nearness, real.to(x.dtype)), side)
 
     def _folded(self, apart: Tensor, cycles: Cycles) -> tuple[Tensor, Tensor]:
-        """Nearness in phase, averaged over the candidates. Only that average needs a gradient, which keeps it cheap."""
+        """Log-nearness and side in phase, averaged over the candidate frequencies. Only the weights need a gradient."""
         angle = (math.tau * cycles.frequency)[..., None] * apart.flatten(1)[:, None]
         across = (1 - angle.cos()) / 2
         sine = angle.sin()
@@ -84,7 +84,7 @@ def _over_inputs(values: Tensor) -> Tensor:
 class RelativeBlock(nn.Module):
     """A pre-norm transformer layer in which each token also chooses how sharply its heads prefer near keys.
 
-    A head returns the mean of its values and their first moment by side, from which a slope follows.
+    A head returns the mean of its values, and their mean weighted by signed distance, from which a slope follows.
     """
 
     def __init__(self, width: int, heads: int) -> None:
@@ -101,7 +101,7 @@ class RelativeBlock(nn.Module):
     def forward(
         self, tokens: Float[Tensor, "tasks tokens width"], known: int, geometry: Geometry, start: int = 0
     ) -> Float[Tensor, "tasks updated width"]:
-        """The first `known` tokens are the keys. Those from `start` on are updated and returned."""
+        """The tokens from `start` on, after they attend to the first `known` tokens."""
         normed = self.first_norm(tokens)
         (log_nearness, side) = geometry.rows(start)
         query, sharpness = self.query(normed[:, start:]).split([tokens.shape[-1], self.heads], -1)

@@ -10,7 +10,7 @@ from renyinp.method.tasks import Points
 
 
 class TrendLine(NamedTuple):
-    """Each output's least-squares line, and the std of what it leaves, as [tasks, 1, outputs]."""
+    """The least-squares line of each output, and the std of its residuals, as [tasks, 1, outputs]."""
 
     centre: Tensor
     level: Tensor
@@ -26,7 +26,7 @@ def fit_line(
     y: Float[Tensor, "tasks points outputs"],
     mask: Bool[Tensor, "tasks points outputs"],
 ) -> TrendLine:
-    """x and y are standardised, so small constants keep the slope and the spread of any context in range."""
+    """Fit each output's line to standardised x and y. Small constants keep the slope and the spread finite."""
     weight = mask.to(y.dtype) / mask.sum(1, keepdim=True).clamp(min=1)
 
     def mean(values: Tensor) -> Tensor:
@@ -41,9 +41,9 @@ def fit_line(
 
 
 class Trend(nn.Module):
-    """Shows each token the line and its own departure from it, and lets a query follow the line as far as it likes.
+    """Gives each token the context's trend line and its residual, and lets a query follow a learned share of it.
 
-    Attention averages, so alone it continues a steep trend poorly, and with it the season on top.
+    Attention only averages, so by itself it extrapolates a steep trend poorly.
     """
 
     def __init__(self, outputs: int, width: int) -> None:
@@ -52,7 +52,7 @@ class Trend(nn.Module):
         self.share = nn.Linear(width, outputs)
 
     def forward(self, known: Points, x: Float[Tensor, "tasks tokens"]) -> tuple[Tensor, Tensor]:
-        """An embedding of each token, of which the first are the context, and the line at the others."""
+        """An embedding of every token, with the context's first, and the line's height at the queries."""
         line = fit_line(known.x[..., 0], known.y, known.mask)
         height = line.at(x)
         queries = x.shape[1] - known.slots

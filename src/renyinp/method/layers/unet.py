@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 
 class _Convolution(nn.Module):
-    """Its weights are kept with their channels last, as the grids are, so that no call has to reorder them."""
+    """A convolution whose weights have their channels last, as the grids do, so that no call has to reorder them."""
 
     def __init__(self, inputs: int, channels: int, width: int, kernel: int, stride: int = 1, gain: float = 1.0) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class _Rising(_Convolution):
 
 
 class UNet(nn.Module):
-    """Each level below the first halves the grid. A grid of one input has a single row.
+    """A U-Net in which each level below the first halves the grid. A grid of one input has a single row.
 
     A weight costs least where the grid is coarse, so the finest level has half the width, the two finest have no
     layer of their own, and the coarsest has two.

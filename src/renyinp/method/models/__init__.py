@@ -1,4 +1,8 @@
-"""The models. Importing this package registers their names."""
+"""The neural processes. Importing this package registers their names.
+
+The paper's are in `np` (NP, ANP and CNP), `banp`, `tnpd` and `vnp`. `conv` has the convolutional ones, and `rtnp`
+the default. Each file has a model's settings, which subclass `ModelConfig`, and the network that they build.
+"""
 
 from renyinp.method.models import banp, conv, np, rtnp, tnpd, vnp
 from renyinp.method.models.config import ModelConfig

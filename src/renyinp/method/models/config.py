@@ -29,7 +29,7 @@ class ModelConfig(Named):
     family: ClassVar[str] = "model"
     default_objective: ClassVar[str] = "renyi"
     default_training: ClassVar[dict[str, Any]] = {}
-    """The training settings that differ from the paper's for this model."""
+    """The training settings in which this model differs from the paper's protocol."""
     by_domain: ClassVar[dict[str, dict[str, Any]]] = {}
     """The defaults that differ on a "table", or on "digits" or "colour" images."""
 
@@ -53,12 +53,12 @@ class ModelConfig(Named):
 
 
 class Sharpened(ModelConfig):
-    """A model whose first layers can start sharp in x."""
+    """The settings of a model whose first layers can start with steep slopes in x, which speeds up training."""
 
     first_slope: Annotated[float, Field(ge=0, le=1000)] = 0.0
     """The steepest slope with which each layer that reads x starts; 0 leaves those layers as torch makes them."""
     first_reach: Annotated[float, Field(gt=0)] = 2.0
-    """Their kinks then lie within this distance of 0, which should be about the range of x."""
+    """How far from 0 the ReLU kinks of the layers that read x start. It should be about the range of x."""
 
     def sharpen(self, layers: Iterable[nn.Module], inputs: int, first_column: int = 0) -> None:
         for layer in layers if self.first_slope else ():

@@ -23,15 +23,15 @@ _FOR_IMAGES = {"extent": 2.4, "density": 13.0, "levels": 4}
 _DENSITIES = {1: 32.0, 2: 6.0}
 _CELLS_AT_ONCE = 2**16
 _COARSE_LEVEL = 2
-"""The ConvNP's latent grid has a cell for every 2² along each input, which makes each particle cheap."""
+"""The U-Net level of the ConvNP's latent grid. Its cells are 2² times as wide, which makes each particle cheap."""
 
 
 class ConvConfig(ModelConfig):
-    """The settings that the three share. Each takes one or two inputs."""
+    """The settings that the ConvCNP, the ConvGNP and the ConvNP share. These models take one or two inputs."""
 
     width: Width = 64
     levels: Annotated[int, Field(ge=1, le=12)] = 5
-    """Of the U-Net. Each halves the grid, and so doubles how far a point is seen."""
+    """The levels of the U-Net. Each halves the grid, and so doubles the receptive field."""
     extent: Annotated[float, Field(gt=0)] = 5.0
     """The grid's length along each input. A task's inputs should span a little less."""
     density: Annotated[float, Field(ge=0)] = 0.0
@@ -69,7 +69,7 @@ class ConvGNP(ConvConfig):
 
     name: str = "convgnp"
     waves: Width = 16
-    """Half the rank."""
+    """The number of sinusoids in the covariance, which is half its rank."""
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         return ConvGaussian(self, inputs, outputs)
@@ -80,7 +80,7 @@ class ConvNP(ConvConfig):
 
     name: str = "convnp"
     latent: Width = 8
-    """The channels of that function."""
+    """The channels of the latent function."""
 
     default_objective: ClassVar = "renyi"
 
@@ -112,7 +112,7 @@ class _Convolutional(NeuralProcess):
         return self.head(lattice.read(self.unet(lattice.spread(context))[0], query))
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
-        """Every task has a whole grid, however few its points. So outside training they go a few at a time."""
+        """Every task needs a whole grid, however few its points, so outside training a few tasks run at a time."""
         size = max(1, _CELLS_AT_ONCE // (self.window.side ** query.x.shape[-1] * math.ceil(len(noise) / 4)))
         if self.training or len(query.x) <= size:
             return self.particles(context, query, noise, guide)
@@ -130,21 +130,23 @@ class _Convolutional(NeuralProcess):
 
 
 class ConvConditional(_Convolutional):
+    """The ConvCNP's network: an independent Gaussian at each query."""
+
     def particles(self, context: Points, query: Query, noise: Tensor, guide: Points | None) -> Particles:
         return Particles.from_prior(softplus_gaussian(self.raw_answer(context, query), self.min_std))
 
 
 class ConvGaussian(_Convolutional):
-    """The covariance is Re Σ_r c_r(x) conj(c_r(x′)) exp(i ω_r·(x − x′)), and the network gives each amplitude c_r.
+    """The ConvGNP's network. It gives the c_r of the covariance Re Σ_r c_r(x) conj(c_r(x′)) exp(i ω_r·(x − x′)).
 
     Far from any data a convolution is constant, so it could not give the prior's covariance by itself. The waves do,
-    and they keep the model indifferent to a shift.
+    and they keep the model translation equivariant.
     """
 
     def __init__(self, config: ConvGNP, inputs: int, outputs: int) -> None:
         super().__init__(config, inputs, outputs, 2 + 2 * config.waves)
         self.outputs = outputs
-        # They fill a line or a half disc, about as closely as the grid's length can tell them apart.
+        # The frequencies fill a line or a half disc, about as densely as the grid's length can resolve them.
         place = torch.arange(config.waves) + 0.5
         turn = math.pi * place * (5**0.5 - 1) / 2
         directions = torch.stack([turn.cos(), turn.sin()]) if inputs == 2 else torch.ones(1, config.waves)
@@ -162,7 +164,7 @@ class ConvGaussian(_Convolutional):
 
 
 class ConvLatent(_Convolutional):
-    """One U-Net gives the prior and the posterior. A second turns each draw into features that join the first's."""
+    """The ConvNP's network. One U-Net gives the prior and the posterior, and a second decodes each draw of z."""
 
     has_posterior = gaussian_factors = True
 

@@ -20,9 +20,9 @@ _SHARED = (
 
 
 class IntervalReader(NeuralProcess):
-    """The inner network has two outputs for each latent value, of which the first half is what it predicts.
+    """Wraps a network that has two outputs for each latent value, and predicts with the first half of them.
 
-    It reads each interval as the mean and the std that a standard normal value has within it.
+    That network reads an interval as the mean and the std of a standard normal value that lies within it.
     """
 
     reads_intervals = True

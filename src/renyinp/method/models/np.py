@@ -93,7 +93,7 @@ class ANP(LatentConfig):
 
 
 class CNP(Sharpened):
-    """The conditional neural process of Eq 33d: the NP without its latent path."""
+    """The conditional neural process (Garnelo et al. 2018; Eq 33d): the NP without its latent path."""
 
     name: str = "cnp"
     width: Width = 128
@@ -110,6 +110,8 @@ class CNP(Sharpened):
 
 
 class ConditionalProcess(NeuralProcess):
+    """The CNP's network: each query is decoded from its x and the mean embedding of the context."""
+
     scores_context = True
 
     def __init__(self, config: CNP, inputs: int, outputs: int) -> None:

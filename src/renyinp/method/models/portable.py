@@ -10,7 +10,7 @@ from renyinp.method.tasks import Points, Query, moments
 
 
 class Portable(NeuralProcess):
-    """Each output is a task of its own, with x and y standardised by its context.
+    """Predicts each output as a task of its own, with x and y standardised by the context.
 
     A context whose values are all equal has no std to divide by. The unit of y is then its size divided by the number
     of points. Distances in x can't be judged at all, so a query is only placed before, at or after the context.

@@ -23,7 +23,11 @@ _PRIOR_VARIANCE = 0.25
 
 
 class RTNP(ModelConfig):
-    """The relative transformer neural process."""
+    """The relative transformer neural process: this library's default model, which the paper does not have.
+
+    Attention sees x through differences, both plain and folded by the cycles that it finds in the context. One global
+    Gaussian z then enters a decoder whose likelihood is a mixture of Gaussians.
+    """
 
     name: str = "rtnp"
     width: Annotated[Width, Field(multiple_of=_HEADS)] = 64
@@ -52,7 +56,7 @@ class RTNP(ModelConfig):
 
 
 class Reading(NamedTuple):
-    """What the transformer makes of a task, and the units and least std in which each query is then predicted."""
+    """The transformer's output for a task, with the shift, scale and least std of each query's prediction."""
 
     summary: Tensor
     tokens: Tensor
@@ -62,6 +66,8 @@ class Reading(NamedTuple):
 
 
 class RelativeProcess(NeuralProcess):
+    """The network of `RTNP`."""
+
     has_posterior = True
     gaussian_factors = True
     max_context = 512
@@ -87,7 +93,7 @@ class RelativeProcess(NeuralProcess):
         self.trend = Trend(outputs, width) if config.trend else None
 
     def factors(self, context: Points, query: Query, guide: Points | None) -> Factors:
-        """The guide labels the query, so the posterior reads each label beside the token that predicts it."""
+        """The guide holds the query's labels, so the posterior reads each one beside the token that predicts it."""
         context = context.cleaned()
         query = query._replace(x=query.x.where(query.mask[..., None], 0))
         summary, tokens, shift, scale, floor = self._read(context, query)
@@ -103,7 +109,7 @@ class RelativeProcess(NeuralProcess):
         return Factors(sigmoid_gaussian(prior), posterior, partial(self._decode, tokens, shift, scale, floor))
 
     def _labelled(self, guide: Points, expected: Gaussian) -> Points:
-        """The guide, as the posterior reads it."""
+        """The guide's values, as the posterior reads them. A subclass may fill in intervals from `expected`."""
         return guide.cleaned()
 
     def _read(self, context: Points, query: Query) -> Reading:
@@ -118,7 +124,7 @@ class RelativeProcess(NeuralProcess):
         return Reading(summary, tokens, shift, scale, self.config.min_std)
 
     def _units(self, context: Points) -> Gaussian:
-        """The context's mean and std, each shrunk towards the population's by one imagined point."""
+        """The context's mean and std, each shrunk towards the prior's by one pseudo-observation."""
         count = 1 + context.mask.sum(1, keepdim=True)
         shift = context.y.sum(1, keepdim=True) / count
         variance = (_PRIOR_VARIANCE + ((context.y - shift) * context.mask).square().sum(1, keepdim=True)) / count

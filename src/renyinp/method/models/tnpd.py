@@ -52,6 +52,8 @@ class TNPD(Sharpened):
 
 
 class TransformerProcess(NeuralProcess):
+    """The TNP-D's network: every token attends to the context alone, and the noise enters at the decoder."""
+
     def __init__(self, config: TNPD, inputs: int, outputs: int) -> None:
         super().__init__()
         self.noise = Noise(config.noise, per_point=True, uniform=True)

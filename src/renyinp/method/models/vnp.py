@@ -27,7 +27,7 @@ class VNP(ModelConfig):
     latent: Width = 16
     levels: Depth = 4
     layers: Depth = 2
-    """Of self-attention, and again of cross-attention."""
+    """The number of self-attention layers, and also of cross-attention layers."""
     heads: Width = 4
     frequencies: Width = 16
     max_frequency: Annotated[float, Field(ge=1)] = 64.0
@@ -52,7 +52,7 @@ class VNP(ModelConfig):
 
 
 class _PooledGaussian(nn.Module):
-    """MLP2(mean_n MLP2(·)). The mean commutes with the last inner layer, which so runs once, not for each point."""
+    """A Gaussian from MLP(mean_n MLP(·)). The inner MLP's last layer is linear, so it runs once, after the mean."""
 
     def __init__(self, inputs: int, width: int, latent: int) -> None:
         super().__init__()
@@ -101,6 +101,8 @@ class _Level(nn.Module):
 
 
 class HierarchicalProcess(NeuralProcess):
+    """The VNP's network: attention gives each query a hidden state, and each level's z modulates that in turn."""
+
     has_posterior = True
     scores_context = True
     independent_queries = False
@@ -123,7 +125,7 @@ class HierarchicalProcess(NeuralProcess):
         self.output = mlp(width, width, 2 * outputs, 2)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
-        """The guide labels the query, which is either the targets or the context and then the targets."""
+        """The guide holds the labels of the query, which is either the targets or the context and then the targets."""
         keys = Keys.of(context, self.landmarks)
         tokens = self.token(features(context)) + self._embed(context.cleaned().x)
         for block in self.self_attention:

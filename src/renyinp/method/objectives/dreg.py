@@ -39,5 +39,5 @@ def doubly_reparameterised(
 
 
 def path_share(weights: Tensor, alpha: Tensor) -> Tensor:
-    """h / v."""
+    """h / v = α + (1 − α)v: the factor on each particle's gradient through z, for normalised weights v."""
     return alpha + (1 - alpha) * weights

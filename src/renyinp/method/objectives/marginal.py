@@ -1,4 +1,4 @@
-"""The objective that `fit` uses."""
+"""The Rényi bound for each target by itself. `fit` trains with it, and the paper does not have it."""
 
 from typing import Literal
 
@@ -12,10 +12,10 @@ from renyinp.method.tasks import Points
 
 
 class RenyiMarginal(FreeAlpha):
-    """Eq 6 for each target by itself, and then the mean over the targets.
+    """The Rényi bound (Eq 6) of each target by itself, averaged over the targets.
 
-    Under the joint bound, z must carry all that ties the targets together. A GP given z ties them already, and what a
-    user is told is each target's own distribution. At α = 0 this is the log density of just that.
+    The joint bound makes z explain how the targets depend on each other. In the models of `fit` a GP does that already,
+    and users read each target's marginal distribution. At α = 0 this objective is that distribution's log density.
     """
 
     name: str = "renyi-marginal"

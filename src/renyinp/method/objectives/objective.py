@@ -1,4 +1,4 @@
-"""The interface of every objective."""
+"""The base class of every objective: draw particles, weight them, and take minus their Rényi bound."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal
@@ -16,7 +16,7 @@ from renyinp.method.tasks import Points, Tasks
 MAX_ALPHA = 2.0
 PAPER_PARTICLES = 32
 ALPHA_GRID = tuple(tenths / 10 for tenths in range(21))
-"""The sweep of Fig 3."""
+"""The values of α that the paper's Figure 3 compares."""
 
 
 class Objective(Named):
@@ -59,10 +59,11 @@ class Objective(Named):
         return losses.where(counted, 0).sum() / counted.sum().clamp(min=1)
 
     def draw(self, model: NeuralProcess, tasks: Tasks, scored: Points, noise: Tensor, alpha: Tensor) -> Particles:
+        """The model's particles at the scored points: from its posterior if `guided`, and otherwise from its prior."""
         return model(tasks.context, scored.query, noise, tasks.target if self.guided else None)
 
     def reduce(self, particles: Particles, scored: Points, alpha: Tensor) -> Float[Tensor, " tasks"]:
-        """Each task's loss: minus the bound, for each scored point."""
+        """Each task's loss: minus the Rényi bound (Eq 6), divided by the number of scored points."""
         log_weights = particles.joint_log_likelihood(scored) + particles.log_ratio
         return -renyi_bound(log_weights, alpha) / scored.present.sum(-1).clamp(min=1)
 
@@ -70,7 +71,7 @@ class Objective(Named):
         """Raise an `InputError` if this objective can't train that model."""
 
     def ignores_alpha(self, model: NeuralProcess) -> str | None:
-        """Why α can have no effect with this model, if so."""
+        """The reason that α has no effect with this model, or None if it has one."""
         return None
 
     def notices(self, model: NeuralProcess, model_name: str) -> list[str]:
@@ -84,7 +85,7 @@ class Objective(Named):
 
 
 def note_few_particles(objectives: Iterable[Objective]) -> None:
-    """For a comparison of these objectives. α only weighs the particles, so with few it has little to work on."""
+    """Warn of a comparison with fewer particles than the paper's. α only weights them, so few can hide its effect."""
     fewest = min((objective.particles for objective in objectives), default=PAPER_PARTICLES)
     if fewest < PAPER_PARTICLES:
         notify(
@@ -94,7 +95,7 @@ def note_few_particles(objectives: Iterable[Objective]) -> None:
 
 
 class FreeAlpha(Objective):
-    """An objective whose α weighs the particles."""
+    """An objective whose α may be chosen, and sets how the particles are weighted."""
 
     def ignores_alpha(self, model: NeuralProcess) -> str | None:
         if model.noise.width == 0:

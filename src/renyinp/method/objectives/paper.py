@@ -1,4 +1,7 @@
-"""The five objectives of the paper."""
+"""The five objectives of the paper. Each maximises the Rényi bound; they differ in α and in how z is drawn.
+
+C is a task's context and T its targets. The prior is q(z | C), and the posterior q(z | C, T).
+"""
 
 import math
 from typing import ClassVar, Literal
@@ -15,10 +18,12 @@ from renyinp.method.objectives.objective import FreeAlpha, Objective
 from renyinp.method.tasks import Points, Tasks
 
 GENERAL_FORMS = {"elbo": "renyi", "ml": "renyi-ml"}
-"""The objectives that fix α, each with the objective of which it is that special case."""
+"""For each objective that fixes α, the objective that gives the same loss at that α."""
 
 
 class _Variational(Objective):
+    """An objective that draws z from the posterior, and so has a choice of gradient estimator."""
+
     gradient: Literal["plain", "dreg"] = "plain"
     """"dreg" is the doubly reparameterised estimator of §6. It changes the gradient's noise, not the loss."""
 
@@ -36,6 +41,8 @@ class _Variational(Objective):
 
 
 class _FixedAlpha(Objective):
+    """An objective that is defined at one α, and refuses any other."""
+
     fixes_alpha: ClassVar[bool] = True
 
     @model_validator(mode="after")
@@ -48,20 +55,23 @@ class _FixedAlpha(Objective):
 
 
 class Renyi(_Variational, FreeAlpha):
-    """Eq 6, with z from the posterior. At α = 0 it is the importance-weighted bound."""
+    """The paper's objective, L_RNP (Eq 6): log(mean_k w_k^(1 − α)) / (1 − α), with z_k from the posterior.
+
+    The weight is w_k = p(Y_T | X_T, z_k) q(z_k | C) / q(z_k | C, T). At α = 0 this is the importance-weighted bound.
+    """
 
     name: str = "renyi"
 
 
 class ELBO(_Variational, _FixedAlpha):
-    """Eq 3, with z from the posterior."""
+    """The evidence lower bound, L_VI (Eq 3): mean_k log w_k, with z_k from the posterior. It is `renyi` at α = 1."""
 
     name: str = "elbo"
     alpha: float | Literal["anneal"] = 1.0
 
 
 class MaximumLikelihood(_FixedAlpha):
-    """Eq 33c: log mean_k p(Y | z_k), with z from the prior."""
+    """Maximum likelihood, L_ML (Eq 33c): log mean_k p(Y_T | X_T, z_k), with z_k from the prior."""
 
     name: str = "ml"
     alpha: float | Literal["anneal"] = 0.0
@@ -70,7 +80,10 @@ class MaximumLikelihood(_FixedAlpha):
 
 
 class RenyiML(FreeAlpha):
-    """The bound with z from the prior: the tables' L_RNP for TNP-D and BA-NP. At α = 1 it is Eq 2."""
+    """The Rényi bound with z_k from the prior, so that the weight w_k is the likelihood p(Y_T | X_T, z_k).
+
+    The paper's tables call it L_RNP for TNP-D and BA-NP. At α = 0 it is `ml`, and at α = 1 it is Eq 2.
+    """
 
     name: str = "renyi-ml"
     alpha: float | Literal["anneal"] = 0.3
@@ -79,7 +92,10 @@ class RenyiML(FreeAlpha):
 
 
 class Pointwise(Objective):
-    """The bound over points of log mean_k p(y_n | z_k): Eq 12 at α = 1, and Eq 30 below it."""
+    """The Rényi bound over a task's points, not over its particles: Eq 12 at α = 1, and Eq 30 below that.
+
+    Point n has the weight mean_k p(y_n | x_n, z_k), with z_k from the prior.
+    """
 
     name: str = "pointwise"
     alpha: float | Literal["anneal"] = 1.0

@@ -1,4 +1,4 @@
-"""The page of all the evidence: what the records say of the paper."""
+"""The results page, docs/results.md: what the records say of the paper."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ _RUN_HEADERS = ["Model", "Test data", "Objective", "Budget", "Runs", *_SCORES.va
 
 
 def evidence(records: Sequence[RunRecord], picture: str | None = None, list_of_runs: str | None = None) -> str:
-    """`picture` and `list_of_runs` are the addresses of those files. Without its file, the list is on the page."""
+    """The results page, as Markdown. It links to `picture`, and to `list_of_runs` or else lists the runs itself."""
     ledgers = _ledgers(records)
     used = {record.run for ledger in ledgers for record in ledger.used(catalogue(ledger.budget).values())}
     others = [record for record in records if record.run not in used]
@@ -99,7 +99,7 @@ def _ledgers(records: Sequence[RunRecord]) -> list[Ledger]:
 
 
 def _left_out(records: Sequence[RunRecord]) -> list[str]:
-    """The runs that are no evidence on the paper still get their scores."""
+    """A section with the scores of the runs that are no evidence on the paper."""
     if not records:
         return []
     reason = "runs of other settings and runs on sample data are no evidence on the paper"
@@ -119,7 +119,7 @@ def _by_settings(records: Sequence[RunRecord]) -> str:
 
 
 def _listed(ledgers: Sequence[Ledger]) -> list[tuple[Need, Estimate, str]]:
-    """Each run once, with its budget's name, and with the trials that the tables show or else with its usual one."""
+    """The runs to list, each once with its budget's name, on the test tasks that the tables show or its usual ones."""
     listed: dict[tuple[Run, Trial], tuple[Need, Estimate, str]] = {}
     for ledger in ledgers:
         of_tables = (need for table in _TABLES for need in table.needs)

@@ -27,7 +27,7 @@ def draw_charts(figure: Charts, ledger: Ledger, path: Path) -> None:
 
 
 def draw_gallery(figure: Gallery, ledger: Ledger, runs: Path, path: Path) -> None:
-    """`runs` is the folder of the trained models."""
+    """Draw each panel's prediction of one test task. `runs` is the folder of the trained models."""
     data = figure.trial.data(ledger.data(figure.panels[0].setting))
     task = _one_task(data, figure.context)
     rows = len(figure.panels) // 2 + figure.latents

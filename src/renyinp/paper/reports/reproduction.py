@@ -14,7 +14,7 @@ REPORT_FILE = "report.md"
 
 
 def write_report(experiments: Sequence[Experiment], ledger: Ledger, budget: Budget, out: Path) -> Path:
-    """`report.md`, and beside it CSV and LaTeX for each table, and a PNG for each figure."""
+    """Write `report.md`, and beside it CSV and LaTeX for each table, and a PNG for each figure."""
     used = {record.hardware for record in ledger.used(experiments)}
     sections = [
         f"# Rényi Neural Processes: a reproduction\n\nBudget: **{budget.name}** ({budget.summary}). {tables.LEGEND}"

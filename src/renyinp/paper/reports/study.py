@@ -60,7 +60,7 @@ _TICKS = (0.03, 0.1, 0.3, 1, 3, 10)
 
 
 def study_sections(ledgers: Sequence[Ledger], picture: str | None) -> list[str]:
-    """`picture` is the address of the chart, if it was drawn."""
+    """The results page's sections on the paper's claims. `picture` is the address of the chart, if it was drawn."""
     if not (every := _all_contrasts(ledgers)):
         return []
     verdicts = []
@@ -80,7 +80,7 @@ def study_sections(ledgers: Sequence[Ledger], picture: str | None) -> list[str]:
 
 
 def draw_study(path: Path, ledgers: Sequence[Ledger]) -> None:
-    """A panel for each thing that the Rényi objective is compared with."""
+    """Draw the Rényi objective's gains, with a panel for each baseline."""
     by_other: dict[str, list[Contrast]] = defaultdict(list)
     for contrast in _all_contrasts(ledgers):
         by_other[contrast.other].append(contrast)
@@ -107,7 +107,7 @@ def draw_study(path: Path, ledgers: Sequence[Ledger]) -> None:
 
 
 def _stretch_near_zero(axes: Axes) -> None:
-    """Gains run from thousandths on the GPs to whole nats on Hare-Lynx."""
+    """Use an asinh scale, since gains run from thousandths on the GPs to whole nats on Hare-Lynx."""
     axes.set_xscale("asinh", linear_width=_TICKS[0])
     axes.xaxis.set_major_locator(FixedLocator([0, *(sign * tick for tick in _TICKS for sign in (1, -1))]))
     axes.xaxis.set_major_formatter("{x:g}")

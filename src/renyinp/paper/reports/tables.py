@@ -47,7 +47,7 @@ def latex(table: Table, ledger: Ledger) -> str:
 
 
 def table_frame(table: Table, ledger: Ledger) -> pd.DataFrame:
-    """A row for each cell."""
+    """The table as a data frame, with a row for each cell."""
     entries = []
     for block in table.blocks:
         ranks, _ = ledger.ranks(block) if table.ranked else ([], 0)
@@ -63,7 +63,7 @@ def table_frame(table: Table, ledger: Ledger) -> pd.DataFrame:
 
 
 def charts_frame(figure: Charts, ledger: Ledger) -> pd.DataFrame:
-    """A row for each point."""
+    """The charts as a data frame, with a row for each point."""
     points = ((chart, at, cell) for chart in figure.charts for line in chart.lines for at, cell in line.points)
     entries = [
         {"model": cell.setting.model, "varied": chart.x, "value": at, "score": cell.score} | _entry(cell, ledger)

@@ -1,1 +1,1 @@
-"""Timing training beside a textbook implementation and another library."""
+"""Timing training and prediction beside a textbook implementation of the same models."""

@@ -34,7 +34,7 @@ class Contender(Protocol):
 
 class Ours:
     def __init__(self, runs: list[Run], source: TaskSource, device: torch.device, model: Any) -> None:
-        """`model` is what users predict with, here around an untrained network of these runs."""
+        """`model` is the public object whose `predict` is timed, around an untrained network of these runs."""
         self.source = source
         self.state = StackState(runs, device)
         self.stepper = Stepper(self.state, lambda data, split: source)

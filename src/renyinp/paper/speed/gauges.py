@@ -19,7 +19,7 @@ Work = Callable[[], object]
 
 
 def seconds(work: Work, times: int, device: torch.device) -> float:
-    """For each call."""
+    """The mean seconds that one call of `work` takes."""
     wait = torch.cuda.synchronize if device.type == "cuda" else torch.cpu.synchronize
     wait(device)
     began = time.perf_counter()
@@ -55,7 +55,7 @@ class _Tally(TorchDispatchMode):
 
 
 def peak_bytes(work: Work, times: int) -> int:
-    """The most that the tensors made by these calls take at once."""
+    """The most bytes that the tensors made by these calls take at once."""
     with _Tally() as tally:
         for _ in range(times):
             work()

@@ -20,7 +20,7 @@ _CURVE_POINTS = 1000
 
 
 class _FixedKernel(GPData):
-    """0 to 30 context points, 50 targets, and a noise variance of 0.05."""
+    """GP tasks with fixed hyperparameters: 0 to 30 context points, 50 targets, and a noise variance of 0.05."""
 
     sizes: Sizes = Sizes(min_context=0, max_context=30, min_targets=50, max_points=80)
     length: Range = (0.25, 0.25)
@@ -49,7 +49,7 @@ class Matern52(_FixedKernel, Matern):
 
 
 class WeaklyPeriodic(_FixedKernel, Periodic):
-    """EQ with the given length, times a periodic kernel whose own length is 1."""
+    """An EQ kernel of the given length, times a periodic kernel whose own length is 1."""
 
     name: str = "weakly-periodic"
     length: Range = (0.5, 0.5)
@@ -65,7 +65,7 @@ class WeaklyPeriodic(_FixedKernel, Periodic):
 
 
 class Sawtooth(DataConfig):
-    """(f (±x − offset)) mod 1, with no noise. Every task has `min_targets` targets."""
+    """Sawtooth waves, (f (±x − offset)) mod 1, with no noise. Every task has `min_targets` targets."""
 
     name: str = "sawtooth"
     sizes: Sizes = Sizes(min_context=0, max_context=30, min_targets=100, max_points=130)

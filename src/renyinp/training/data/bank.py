@@ -1,4 +1,4 @@
-"""A bank of functions, and the rule that splits one into a task."""
+"""Tasks from a bank, which is a stored set of functions such as images or series, and the rule that splits one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,12 +38,12 @@ class RaggedBank:
 
     @classmethod
     def of(cls, functions: Sequence[tuple[Tensor, Tensor]]) -> "RaggedBank":
-        """From an (x, y) pair for each function."""
+        """A bank made from an (x, y) pair for each function."""
         x, y = (torch.cat(parts).float() for parts in zip(*functions, strict=True))
         return cls(x, y, torch.tensor([len(inputs) for inputs, _ in functions]))
 
     def with_values(self) -> "RaggedBank":
-        """With the value that a standard normal one is expected to have in place of each interval."""
+        """The bank with each interval replaced by the mean of a standard normal value that lies in it."""
         if not self.holds_intervals:
             return self
         intervals = Intervals.of(Points(self.x, self.y, ~self.y.isnan()))

@@ -19,7 +19,7 @@ from renyinp.training.data.source import TaskSource
 from renyinp.training.data.units import Scale, Units, WarpShape
 
 _COUNT_WARP = WarpShape(low=0, high=1e9, offset=1, gain=1)
-"""A count's latent value is about its logarithm."""
+"""The warp of a count, which makes its latent value about its logarithm."""
 
 
 class RunLength(NamedTuple):
@@ -56,7 +56,7 @@ class DataConfig(Named):
 
     @property
     def links(self) -> tuple[Link, ...]:
-        """One for each output, unless all are real numbers that are known exactly."""
+        """The link of each output, or none if all are real numbers that are known exactly."""
         return ()
 
     @property
@@ -66,7 +66,7 @@ class DataConfig(Named):
 
     @property
     def label(self) -> str:
-        """The name in a run's folder."""
+        """The data's part of the name of a run's folder."""
         return self.name
 
     @property
@@ -80,7 +80,7 @@ class DataConfig(Named):
 
     @property
     def axis(self) -> int:
-        """Which input a function runs along, and the network gets first."""
+        """The index of the input that a function runs along, which the network gets first."""
         return 0
 
     @property
@@ -98,7 +98,7 @@ class DataConfig(Named):
         return (Column(),) * len(self.columns[0])
 
     def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
-        """For each reason to distrust a prediction, the rows of x or y, in the user's units, that give it."""
+        """Warnings about a prediction: for each one's text, a mask of the rows of x or y, in the user's units."""
         return {}
 
     def test_tasks(self, data_dir: Path | None) -> int:

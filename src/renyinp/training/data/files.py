@@ -19,9 +19,9 @@ class OfficialFile(NamedTuple):
     name: str
     url: str
     md5: str | None = None
-    """None where the licence leaves the download to the user."""
+    """The file's checksum, or None where the licence leaves the download to the user."""
     member: str | None = None
-    """Its path inside the zip archive at `url`, if it comes in one."""
+    """The file's path inside the zip archive at `url`, if it comes in one."""
 
     @property
     def origin(self) -> str:
@@ -34,7 +34,7 @@ def cache_folder() -> Path:
 
 
 def find(file: OfficialFile, folder: str, data_dir: Path | None) -> Path:
-    """The file under `data_dir`. Only when no folder is given is a missing file downloaded."""
+    """The path of the file, under `data_dir` or in the cache. Only with no `data_dir` is a missing file downloaded."""
     home = (data_dir or cache_folder()) / folder
     places = [home / file.name, home / file.name.removesuffix(".gz"), home / (file.member or file.name)]
     for path in places:

@@ -4,7 +4,9 @@ import numpy as np
 
 
 def simulate(series: int, states: int, kept: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Times [series, kept], populations [series, kept, 2] as (predators, prey), and each series' length.
+    """Simulate Lotka-Volterra series exactly, by Gillespie's algorithm.
+
+    The results are times [series, kept], populations [series, kept, 2] as (predators, prey), and each series' length.
 
     With P predators and Q prey: P + 1 at rate 0.01 PQ, P − 1 at 0.5 P, Q + 1 at Q, and Q − 1 at 0.01 PQ.
     A series stops after `states` states or at an extinction. Of a longer series, a uniform sample of

@@ -26,7 +26,7 @@ _COVARIANCE_ENTRIES = 2**19
 
 
 class Hyperparameters(NamedTuple):
-    """Each is [tasks, 1, 1]. Only the periodic kernel reads the period."""
+    """A kernel's hyperparameters, each [tasks, 1, 1]. Only the periodic kernel reads the period."""
 
     length: Tensor
     scale: Tensor
@@ -37,7 +37,7 @@ class Hyperparameters(NamedTuple):
 
 
 class GPData(DataConfig):
-    """x ~ U(−2, 2), with a length and a scale drawn for each task from uniform ranges."""
+    """Functions drawn from a GP at x ~ U(−2, 2). Each task draws its length and scale from uniform ranges."""
 
     length: Range = (0.1, 0.6)
     scale: Range = (0.1, 1.0)
@@ -69,7 +69,7 @@ class GPData(DataConfig):
 
 
 class RBF(GPData):
-    """s² exp(−d² / 2ℓ²)."""
+    """GP functions with the RBF kernel, s² exp(−d² / 2ℓ²)."""
 
     name: str = "rbf"
 
@@ -82,7 +82,7 @@ class RBF(GPData):
 
 
 class Matern(GPData):
-    """Matérn 5/2: s² (1 + r + r²/3) exp(−r), with r = √5 d / ℓ."""
+    """GP functions with the Matérn 5/2 kernel, s² (1 + r + r²/3) exp(−r), where r = √5 d / ℓ."""
 
     name: str = "matern"
 
@@ -96,7 +96,7 @@ class Matern(GPData):
 
 
 class Periodic(GPData):
-    """s² exp(−2 sin²(πd / p) / ℓ²)."""
+    """GP functions with the periodic kernel, s² exp(−2 sin²(πd / p) / ℓ²)."""
 
     name: str = "periodic"
     period: Range = (0.1, 0.5)

@@ -1,4 +1,4 @@
-"""MNIST, EMNIST, SVHN and CelebA. The protocols are 200 epochs in batches of 100."""
+"""MNIST, EMNIST, SVHN and CelebA. The paper trains on each for 200 epochs, in batches of 100."""
 
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -20,7 +20,7 @@ _TRAINING_CLASSES = 11
 
 
 class MNIST(ImageData):
-    """Resized to 32 × 32."""
+    """MNIST's digits, resized to 32 × 32."""
 
     name: str = "mnist"
 
@@ -46,7 +46,7 @@ class MNIST(ImageData):
 
 
 class EMNIST(ImageData):
-    """The balanced set at 28 × 28. Training and validation see classes 0 to 10."""
+    """EMNIST's balanced set, at 28 × 28. Training and validation see classes 0 to 10."""
 
     name: str = "emnist"
     test_classes: Literal["unseen", "seen"] = "unseen"
@@ -111,7 +111,7 @@ class SVHN(ImageData):
 
 
 class CelebA(ImageData):
-    """Resized to 32 × 32 with no crop, in the official splits. Its licence leaves the download to the user."""
+    """CelebA's faces in the official splits, resized to 32 × 32 with no crop. The user must download them."""
 
     name: str = "celeba"
 

@@ -24,7 +24,7 @@ _VALIDATION_IMAGES = 2000
 
 @dataclass(frozen=True)
 class ImageBank:
-    """x is (row, column) in [−1, 1], and y is intensity / 255 − 0.5."""
+    """Images as a bank of functions: x is (row, column) in [−1, 1], and y is intensity / 255 − 0.5."""
 
     images: UInt8[Tensor, "images side side channels"]
 
@@ -48,7 +48,7 @@ class Collection(NamedTuple):
 class ImageData(DataConfig):
     sizes: Sizes = Sizes(min_context=3, max_context=196, min_targets=3, max_points=199)
     sample: str | None = None
-    """Set from the files: their fingerprint, if they don't hold the official number of images."""
+    """A hash of the images if the files hold only a sample of the official set. `located` fills it in."""
 
     official_title: ClassVar[str]
     official_counts: ClassVar[tuple[int, ...]]
@@ -93,7 +93,7 @@ class ImageData(DataConfig):
 
 @lru_cache(maxsize=4)
 def _read_once(kind: type[ImageData], paths: tuple[Path, ...], stamps: object) -> tuple[Collection, str | None]:
-    """`stamps` only keys the cache, so that a changed file is read again."""
+    """The images and, for a sample, their hash. `stamps` only keys the cache, so that a changed file is read again."""
     collection = kind.read(paths)
     if collection.counts == kind.official_counts:
         return collection, None

@@ -12,7 +12,7 @@ from renyinp.training.data.units import Units
 
 @dataclass(frozen=True)
 class LinkedSource(TaskSource):
-    """Each observed value becomes the interval that it stands for. A source that gives intervals is left alone."""
+    """Turns each count, level or censored value of a source into the interval in which its latent value lies."""
 
     source: TaskSource
     units: Units

@@ -1,4 +1,4 @@
-"""How each kind of output is read off latent values."""
+"""Link functions: how a count, a level or a real value is observed from latent values."""
 
 from typing import Literal, Self
 
@@ -20,7 +20,7 @@ ABOVE = 1
 
 
 class Link(Record):
-    """What is observed of a latent value z.
+    """How an output is observed from its latent value z, for each kind of output.
 
     - "real": z itself.
     - "count": the whole number nearest to z times the exposure, or 0 for anything below that.
@@ -61,7 +61,7 @@ class Link(Record):
         return torch.tensor(self.values or range(len(self.cuts) + 1), dtype=torch.float64)
 
     def ends(self, y: Tensor, sides: Tensor, exposure: Tensor) -> tuple[Tensor, Tensor]:
-        """Of the interval in which each latent value lies. The arguments have a last axis of length 1."""
+        """The ends of the interval in which each latent value lies. The arguments have a last axis of length 1."""
         if self.kind == "real":
             return y.where(sides != BELOW, -torch.inf), y.where(sides != ABOVE, torch.inf)
         if self.kind == "count":
@@ -90,7 +90,7 @@ class Link(Record):
         return self.levels.to(latent.device)[passed.sum(-1, keepdim=True)]
 
     def predictive(self, likelihood: Likelihood, warp: Warp, exposure: Tensor) -> Predictive:
-        """The likelihood and the warp are those of this output's latent values alone."""
+        """This output's distribution, from the likelihood and the warp of its own latent values."""
         if self.kind == "real":
             return WarpedPredictive(likelihood, warp)
         likelihood = likelihood.map(Tensor.double)

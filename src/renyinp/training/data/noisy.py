@@ -11,7 +11,7 @@ from renyinp.training.data.source import TaskSource
 
 @dataclass(frozen=True)
 class NoisyContext(TaskSource):
-    """The context's y becomes (1 − β) y + β ε with ε standard normal. Inputs and targets stay clean."""
+    """Table 4's noisy context: y becomes (1 − β) y + β ε, with ε standard normal. Inputs and targets stay clean."""
 
     source: TaskSource
     beta: float

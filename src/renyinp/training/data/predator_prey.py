@@ -27,7 +27,7 @@ _HELD_OUT_SERIES = 1000
 
 
 class _PredatorPrey(DataConfig):
-    """x is time and y is (predators, prey), each standardised by the task's context."""
+    """Two populations over time: x is time and y is (predators, prey), each standardised by the task's context."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -38,7 +38,7 @@ class LotkaVolterra(_PredatorPrey):
     name: str = "lotka-volterra"
     sizes: Sizes = Sizes(min_context=15, max_context=84, min_targets=15, max_points=99)
     series: Annotated[int, Field(ge=1, le=200_000)] = 20_000
-    """How many to simulate for training. Validation and test have their own, at most 1,000 each."""
+    """How many series to simulate for training. Validation and test have their own, at most 1,000 each."""
 
     protocol: ClassVar = RunLength(10_000, 50, 50_000)
 

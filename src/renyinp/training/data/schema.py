@@ -6,13 +6,13 @@ from renyinp.method.records import Record
 from renyinp.training.data.links import Kind
 
 UNSEEN = -1
-"""The number of a level that training didn't have."""
+"""The code of a level that training didn't have."""
 UNNAMED_SERIES = "(group)"
 """The series column of a model that was fitted to arrays, which gave it no name."""
 
 
 class Column(Record):
-    """As a number, a date is its Unix time, a duration its seconds, and a category the place of its level."""
+    """What an input holds. As a number, a date is its Unix time, a duration its seconds, and a level its index."""
 
     kind: Literal["number", "date", "duration", "category"] = "number"
     levels: tuple[str, ...] = ()
@@ -23,15 +23,15 @@ class Output(Record):
 
     kind: Kind = "real"
     levels: tuple[str, ...] = ()
-    """In their order, and as the table spelt them."""
+    """The names of the levels, in order, and as the table spelt them."""
     values: tuple[float, ...] = ()
-    """The levels as numbers, if that is what they are."""
+    """The levels as numbers, if the table gave them as numbers."""
     is_censored: bool = False
     """Whether the table had values that are only known to lie past a limit."""
     flags: str = ""
-    """The column that marks such values, if there is one."""
+    """The name of the column that marks censored values, if there is one."""
     flags_sell_outs: bool = False
-    """Whether that column says yes where stock cut a sale short, so that demand was at least the value."""
+    """Whether the `flags` column marks sales that ran out of stock, so that demand was at least the value."""
 
     @property
     def is_plain(self) -> bool:
@@ -39,12 +39,12 @@ class Output(Record):
 
     @property
     def is_numeric(self) -> bool:
-        """Whether its results are given as numbers, and not by the names of its levels."""
+        """Whether this output's results are given as numbers, and not by the names of its levels."""
         return self.kind not in ("ordinal", "category") or (self.kind == "ordinal" and self.numbers == self.values)
 
     @property
     def numbers(self) -> tuple[float, ...]:
-        """An ordinal's own numbers if they rise, or else its ranks from 1. Any other levels count from 0."""
+        """The number of each level: an ordinal's own if they rise, or else its rank from 1. Others count from 0."""
         if self.kind == "ordinal" and self.values and list(self.values) == sorted(self.values):
             return self.values
         return tuple(float(place + (self.kind == "ordinal")) for place in range(len(self.levels)))
@@ -58,9 +58,9 @@ class TableSchema(Record):
     kinds: tuple[Column, ...] = ()
     """What each input holds, unless all are numbers."""
     along: int = 0
-    """The axis: the input that a series runs along."""
+    """The index of the axis, which is the input that a series runs along."""
     align: Literal["none", "start"] = "none"
-    """With "start", the axis is measured from each series' first row."""
+    """Where the axis is measured from: "start" means each series' first row."""
     output_kinds: tuple[Output, ...] = ()
     """What each output holds, unless all are real numbers that are known exactly."""
     has_exposure: bool = False

@@ -1,4 +1,4 @@
-"""The parts that a made-up series is a random sum of. Time runs from 0 to 1, and each part has a size near 1."""
+"""Synthetic series, as random sums of components. Time runs from 0 to 1, and each component has a size near 1."""
 
 import math
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class RandomDraws:
 
 
 def random_series(draw: RandomDraws, time: Tensor, real: Tensor) -> Tensor:
-    """Values at sorted times, of which the first `real` ones count."""
+    """A random series for each task, at its sorted times. `real` marks those that are not padding."""
     length = real.sum(1, keepdim=True).to(time.dtype)
     parts = [
         (0.5, _smooth(draw, time, draw.log_uniform(0.015, 0.6))),
@@ -82,7 +82,7 @@ def _smooth(draw: RandomDraws, time: Tensor, length: Tensor) -> Tensor:
 
 
 def _period(draw: RandomDraws, length: Tensor) -> Tensor:
-    """In points: from 3 up to half the series."""
+    """A random period, from 3 points up to half the series."""
     return 3 * (length / 6).clamp(min=1.5) ** draw.uniform(0, 1)
 
 

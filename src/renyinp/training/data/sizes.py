@@ -14,7 +14,10 @@ Count = Annotated[int, Field(ge=0, le=100_000)]
 
 
 class Sizes(Record):
-    """M is uniform from `min_context` to `max_context`, and N from `min_targets` to `max_points` − M."""
+    """The ranges from which a task's M context points and N targets are drawn.
+
+    M is uniform from `min_context` to `max_context`, and N from `min_targets` to `max_points` − M.
+    """
 
     min_context: Count = 3
     max_context: Count = 46
@@ -32,7 +35,7 @@ class Sizes(Record):
         return self.max_points - self.min_context
 
     def draw(self, available: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """M and N for functions with that many points each. A short function keeps at least one target."""
+        """The numbers of context and target points for functions of `available` points, with at least one target."""
         points = available.clamp(max=self.max_points)
         most = (points - self.min_targets).clamp(min=self.min_context).clamp(max=self.max_context)
         most = most.minimum(points - 1)

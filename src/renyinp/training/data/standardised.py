@@ -10,7 +10,7 @@ from renyinp.training.data.source import TaskSource
 
 @dataclass(frozen=True)
 class Standardised(TaskSource):
-    """Each input and output gets mean 0 and sample std 1 over the context. A constant one is only centred."""
+    """Gives each input and output mean 0 and sample std 1 over a task's context. A constant one is only centred."""
 
     source: TaskSource
 

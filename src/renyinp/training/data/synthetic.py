@@ -1,4 +1,4 @@
-"""Made-up series of many kinds, on which the pretrained model is trained."""
+"""Synthetic series of many kinds, on which the pretrained model is trained."""
 
 import math
 from dataclasses import dataclass

@@ -18,18 +18,18 @@ from renyinp.training.data.units import Encoding, Units
 Ranges = tuple[tuple[float, float], ...]
 
 _MARGIN = 0.1
-"""How far past the training range of an input, as a share of that range, a row may lie without a doubt."""
+"""How far past the training range of an input, as a share of that range, a row may lie without a warning."""
 _FAR = 6.0
 
 
 class TableSummary(Record):
-    """What the rows of training were like."""
+    """The scaling and the ranges of the training rows."""
 
     scaling: Units
     x_range: Ranges
     """The least and greatest value of each input in training."""
     y_range: Ranges = ()
-    """Where each output may lie without a doubt; if not given, within `_FAR` scales of its shift."""
+    """The range in which each output gives no warning. By default it is within `_FAR` scales of the output's shift."""
     staggered_length: float = 0.0
     """If the series start at different places on the axis, the length of the longest."""
     fingerprint: str
@@ -42,15 +42,15 @@ class Membership(Record):
     networks: int = 1
     """How many networks make the model."""
     fold: int = 0
-    """Which part of the series this one is validated on, and never trained on."""
+    """The fold of the series that this network is validated on, and never trained on."""
     start: str = ""
-    """The digest of the earlier fit that it went on from."""
+    """The digest of the earlier fit from which training went on, if any."""
     forecasts: Annotated[float, Field(ge=0, le=1)] = 0.5
     """The share of training tasks whose context all comes before their targets."""
 
 
 class TableData(TableSchema, TableSummary, Membership, DataConfig):
-    """Stored files have the fields of the three parts side by side, so this joins them by inheritance."""
+    """The data of a run on a user's table. Its parts are joined by inheritance, as stored files have flat fields."""
 
     name: str = "table"
 

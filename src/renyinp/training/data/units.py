@@ -1,4 +1,4 @@
-"""Between a user's units and the standardised ones that a network sees."""
+"""Converting between a user's units and the standardised ones that a network sees."""
 
 import math
 from functools import partial
@@ -20,7 +20,7 @@ _INSIDE = 1e-4
 
 
 class WarpShape(Record):
-    """With a column's shift as centre and its scale as width, the rest of a `Warp`."""
+    """The fields of a `Warp` beside its centre and width, which are a column's shift and scale."""
 
     low: float
     high: float
@@ -29,12 +29,12 @@ class WarpShape(Record):
 
 
 class Scale(Record):
-    """value = shift + scale · standardised, for each column that has no warp."""
+    """The scaling of some columns: value = shift + scale · standardised, for each column that has no warp."""
 
     shift: tuple[float, ...]
     scale: tuple[float, ...]
     bends: tuple[WarpShape | None, ...] = ()
-    """Each column's warp, if any has one."""
+    """The warp of each column, or nothing if no column has one."""
     bounds: tuple[Bounds, ...] = ()
 
     @classmethod
@@ -42,7 +42,7 @@ class Scale(Record):
         return cls(shift=(0.0,) * columns, scale=(1.0,) * columns)
 
     def warp(self, device: torch.device | str = "cpu") -> Warp:
-        """It is in float64, where a large offset such as a timestamp's loses no digits."""
+        """The scaling as a `Warp`. It is in float64, where a large offset such as a timestamp's loses no digits."""
         columns = []
         for at, (shift, scale) in enumerate(zip(self.shift, self.scale, strict=True)):
             bend = self.bends[at] if self.bends else None
@@ -77,7 +77,7 @@ class Encoding(Scale):
     levels: tuple[int, ...]
     """For each input, how many levels it has, or 0 for a number."""
     exposure_range: tuple[float, float] | None = None
-    """A network reads the last input as if it lay in this range, so that beyond it a count is just proportional."""
+    """The range to which the exposure is clipped for a network, so that beyond it a count is just proportional."""
 
     def standardise(self, values: Tensor) -> Tensor:
         if self.exposure_range is not None:
@@ -94,7 +94,10 @@ class Encoding(Scale):
 
 
 class Units(Record):
-    """With `links`, `y` has a column for each latent value: one for each output, and then the categories' others."""
+    """The scaling of x and y, and the link of each output.
+
+    `y` has a column for each latent value: one for each output, and then the further ones of any categories.
+    """
 
     x: Scale
     y: Scale
@@ -104,7 +107,7 @@ class Units(Record):
 
     @classmethod
     def identity(cls, outputs: int, links: tuple[Link, ...] = ()) -> "Units":
-        """Those of an expert that works in the user's own."""
+        """Units that change nothing, for a predictor that works in the user's own."""
         latents = sum(link.latents for link in links) or outputs
         return cls(x=Scale.identity(1), y=Scale.identity(latents), links=links)
 
@@ -118,20 +121,20 @@ class Units(Record):
         return [[at, *islice(others, link.latents - 1)] for at, link in enumerate(self._links)]
 
     def standardised(self, points: Points, sides: Tensor | None = None) -> Points:
-        """From the user's units. With links or the `sides` of censored values, the result holds intervals."""
+        """The points in standardised units. They hold intervals if there are links, or `sides` of censored values."""
         x = self.x.standardise(points.x)
         if not self.links and sides is None:
             return Points(x, self.y.standardise(points.y), points.mask).cleaned()
         return interval_points(x, *self.ends(points.x, points.y.double().where(points.mask, torch.nan), sides))
 
     def restored(self, points: Points) -> tuple[Points, Tensor]:
-        """`standardised` undone for y and the exposure: the points, and the sides of their values."""
+        """The points with y and the exposure back in the user's units, and the side of each censored value."""
         x = self.with_exposure_restored(points.x)
         if not self.links:
             return Points(x, self.y.restore(points.y), points.mask), torch.zeros_like(points.y)
         _, _, has_low, has_high = intervals = Intervals.of(points)
         is_real = torch.tensor([link.kind == "real" for link in self.links], device=x.device)
-        # An end belongs to neither of the two counts or levels that it parts, so a value just inside stands for one.
+        # An end lies between two counts or levels, so a value just inside the interval stands for it.
         sides = (has_low.double() - has_high.double()).where(intervals.mask, 0)
         y = self.observed(intervals.middle + _INSIDE * sides, x)
         exact = self.y.restore(intervals.middle)[..., : self.outputs]
@@ -145,7 +148,7 @@ class Units(Record):
         return interval_points(standardised.x, *self.ends(x, y))
 
     def ends(self, x: Tensor, y: Tensor, sides: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Of the standardised interval of each latent value. An end that is absent is infinite or NaN."""
+        """The low and high ends of each latent value's standardised interval. An absent end is infinite or NaN."""
         low, high = y.new_empty(2, *y.shape[:-1], len(self.y.shift))
         sides = torch.zeros_like(y) if sides is None else sides
         for at, (link, own) in enumerate(zip(self._links, self.latents_of_outputs, strict=True)):
@@ -157,7 +160,7 @@ class Units(Record):
         return warp.standardise(low), warp.standardise(high)
 
     def observed(self, standardised: Tensor, x: Tensor, warp: Warp | None = None) -> Tensor:
-        """The outputs that some latent values make, at the inputs `x`. Those two are in the user's units."""
+        """The outputs that standardised latent values give at the inputs `x`, both in the user's units."""
         latent = (warp or self.y.warp(standardised.device)).restore(standardised.double())
         if not self.links:
             return latent
@@ -176,7 +179,7 @@ class Units(Record):
         return LinkedPredictive(likelihood, tuple(parts), partial(self.observed, x=x, warp=warp))
 
     def with_exposure_restored(self, standardised: Tensor) -> Tensor:
-        """Inputs that will do as `x` for the methods above, which read only the exposure."""
+        """The exposure in the user's units, which is all of `x` that `observed`, `ends` and `predictive` read."""
         return self.x.restore(standardised[..., -1:]) if self.has_exposure else standardised
 
     @property

@@ -32,7 +32,7 @@ class PendingPicture(NamedTuple):
 
 
 Sheet = Path | PendingPicture | Figure
-"""Where a picture goes."""
+"""Where a picture goes: to a file, or onto a user's own figure."""
 Plot = str | PathLike[str] | Figure | None
 
 

@@ -23,7 +23,7 @@ _DRAWS = 8
 def draw_curve(
     axes: Axes, model: TrainedNetwork, data: DataConfig, task: Tasks, output: int = 0, seed: int = 0
 ) -> None:
-    """One output of a batch of one task, against the first input."""
+    """Draw one output's prediction against the first input, for a batch of one task."""
     context, truth = task
     # A source's targets may come in any order.
     order = truth.x[0, :, 0].argsort(stable=True)
@@ -45,7 +45,7 @@ def draw_curve(
 
 
 def draw_image(row: Sequence[Axes], model: TrainedNetwork, task: Tasks, seed: int = 0) -> None:
-    """`IMAGE_PANELS` for a batch of one task whose targets are the whole image."""
+    """Draw the `IMAGE_PANELS` of a batch of one task whose targets are the whole image."""
     context, truth = task
     side = math.isqrt(truth.slots)
     predictive = _predictive(model, context, truth.x[0], seed)

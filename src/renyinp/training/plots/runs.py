@@ -16,7 +16,7 @@ _ONE_SEED = "* With one seed in common, the interval is over tasks, and leaves o
 
 
 def comparison_lines(groups: pd.DataFrame) -> list[str]:
-    """A table for each set of test tasks."""
+    """The lines of the table that `compare` prints for each set of test tasks."""
     lines = []
     for data, rows in groups.groupby("data", sort=False):
         headers = ["setting", "seeds", "target LL", "CRPS", "90% covers", "LL difference (95%)", "against"]
@@ -45,7 +45,7 @@ def _cells(row: dict[Hashable, Any]) -> list[str]:
 
 
 def draw_runs(sheet: Sheet, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
-    """For each set of test tasks: the learning curves, and beside them the paired differences."""
+    """Draw the learning curves, and beside them the paired differences, for each set of test tasks."""
     sets = list(groups.groupby("data", sort=False))
     heights = [max(3.2, 0.3 * len(rows)) for _, rows in sets]
     styles = dict(zip(groups.setting.unique(), cycle(product(_LINES, PALETTE)), strict=False))
@@ -76,7 +76,7 @@ def draw_runs(sheet: Sheet, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
 
 
 def draw_differences(axes: Axes, names: list[str], rows: pd.DataFrame, colours: str | list[str] = BLUE) -> None:
-    """A row for each name, from the columns `difference`, `low` and `high`."""
+    """Draw a point and an interval for each name, from the columns `difference`, `low` and `high`."""
     places = range(len(names))
     axes.axvline(0, color=GREY, linewidth=1)
     axes.hlines(places, rows.low, rows.high, color=colours)

@@ -1,4 +1,4 @@
-"""Scores of predictions, for each task and over tasks."""
+"""Scores of predictions. `metrics` defines them, `test_tasks` scores a model, and `paired` compares two."""
 
 from renyinp.training.scores.crps import crps
 from renyinp.training.scores.metrics import Scores, TaskScores, score_tasks, summarise

@@ -7,13 +7,13 @@ from renyinp.errors import InputError, unknown
 from renyinp.training.run import Run
 
 Settings = dict[str, str]
-"""By name, such as `model`, `alpha` or `model.width`. A setting that is at its default is left out."""
+"""A run's settings by name, such as `model`, `alpha` or `model.width`. Those at their default are left out."""
 
 _SHORT_NAMES = {"objective.particles": "particles", "training.steps": "steps"}
 
 
 def settings_of(run: Run) -> Settings:
-    """All but the seed.
+    """A run's settings as text, without its seed.
 
     >>> settings_of(Run(model={"name": "np", "width": 8}, data="rbf", objective="elbo"))
     {'model': 'np', 'data': 'rbf', 'objective': 'elbo', 'alpha': '1', 'model.width': '8'}
@@ -27,7 +27,7 @@ def settings_of(run: Run) -> Settings:
 
 
 def labels_of(groups: Sequence[Settings]) -> list[str]:
-    """Each has only the settings that not all share. A lone group is named by its model and objective."""
+    """A label for each group, from the settings in which groups differ. A lone group shows its model and objective."""
     differing = [
         key
         for key in dict.fromkeys(key for each in groups for key in each)
@@ -60,7 +60,7 @@ def references_of(groups: Sequence[Settings], against: str | None) -> list[int |
 
 
 def _matching(groups: Sequence[Settings], against: str) -> list[int]:
-    """A word is `name=value`, or the bare name of a model, data set or objective."""
+    """The groups that match every word of `against`: `name=value`, or a model's, data set's or objective's name."""
     words = [
         {f"{key}={value}" for key, value in each.items()} | {each["model"], each["data"], each["objective"]}
         for each in groups
@@ -83,7 +83,7 @@ def _normal_word(word: str) -> str:
 
 
 def _distance(one: Settings, other: Settings) -> int:
-    """Another model or data set counts for more than any number of other settings."""
+    """How many settings differ. Another model or data set counts for more than any number of other settings."""
     return sum((one.get(key) != other.get(key)) * (1000 if key in ("model", "data") else 1) for key in one | other)
 
 

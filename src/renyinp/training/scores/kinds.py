@@ -1,4 +1,4 @@
-"""Scores of values that are counts, levels or censored. Each takes one output's distribution."""
+"""Scores of counts, levels and censored values, for one output's distribution at a time."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ def loss_of(predictive: Predictive, y: Tensor, limits: Limits = NO_LIMITS) -> Te
     """The CRPS, which for counts and grades is the ranked probability score, and for yes or no the Brier score.
 
     A category has no order, and gets the Brier score that is summed over its levels.
-    With `limits`, it is the CRPS of the values as they are clipped to those, which a censored value has too.
+    Given `limits`, the values are first clipped to them, so that a censored value has a CRPS too.
     """
     if isinstance(predictive, LevelPredictive):
         errors = predictive.probabilities - (predictive.levels == y).double()
@@ -34,7 +34,7 @@ def loss_of(predictive: Predictive, y: Tensor, limits: Limits = NO_LIMITS) -> Te
 
 
 def log_likelihood_of(predictive: Predictive, y: Tensor, sides: Tensor) -> Tensor:
-    """That of a censored value is the log probability of its side of the limit."""
+    """The log-likelihood of each value. A censored value gets the log probability of its side of the limit."""
     exact = predictive.log_prob(y)
     if not sides.any():
         return exact
@@ -58,8 +58,8 @@ def log_tails(predictive: Predictive, y: Tensor, sides: Tensor) -> tuple[Tensor,
 def share_covered(below: Tensor, above: Tensor, width: float) -> Tensor:
     """How much of an observation lies in the central interval, given the probabilities beyond it on each side.
 
-    A count or a censored value holds a stretch of probability, which an interval may hold only part of. Counted so,
-    an interval of a right distribution covers just its width (Czado, Gneiting and Held 2009).
+    A count or a censored value spans a range of the cdf, and an interval may hold only part of that. Counted so,
+    a calibrated interval covers exactly its nominal share (Czado, Gneiting and Held 2009).
 
     >>> share_covered(torch.tensor([0.0, 0.5]), torch.tensor([0.5, 0.5]), width=0.9)
     tensor([0.9000, 1.0000])
@@ -73,7 +73,7 @@ def share_covered(below: Tensor, above: Tensor, width: float) -> Tensor:
 def scores_by_output(
     predictive: Predictive, y: Tensor, sides: Tensor, mask: Tensor, limits: Sequence[Limits], widths: Sequence[float]
 ) -> dict[str, tuple[Tensor, Tensor]]:
-    """Each score of each value, with a mask of the values that have one."""
+    """The scores of every value by name, each with a mask of the values that have one."""
     columns = zip(parts_of(predictive), y.split(1, -1), sides.split(1, -1), limits, strict=True)
     found = [_scores(*column, widths) for column in columns]
     return {

@@ -19,7 +19,7 @@ NOMINAL = 0.9
 """The share of values that `INTERVAL` should cover."""
 
 Errors = Callable[[Likelihood, Points], dict[str, tuple[Tensor, Tensor]]]
-"""It gives each value's "crps", "squared_error" and "coverage", each with a mask of the values that have one."""
+"""A function that gives the values' "crps", "squared_error" and "coverage", each with a mask of those that have one."""
 
 
 class TaskScores(NamedTuple):
@@ -63,12 +63,13 @@ class AutoregressiveScores(Scores):
 
 
 def marginal_ll(likelihood: Likelihood, points: Points, warp: Warp | None = None) -> Tensor:
-    """Each task's mean over points of log mean_k p(y_n | z_k), in the units that `warp` restores."""
+    """The marginal LL of each task: the mean over points of log mean_k p(y_n | z_k), in the units of `warp.restore`."""
     log_likelihood = _log_likelihood(likelihood, points, warp)
     return masked_mean(log_likelihood.logsumexp(0) - math.log(len(log_likelihood)), points.present, -math.inf)
 
 
 def joint_ll(likelihood: Likelihood | LowRankGaussian, points: Points, warp: Warp | None = None) -> Tensor:
+    """The joint LL of each task (Eq 13): log mean_k p(Y | z_k), divided by the number of points."""
     log_likelihood = _log_likelihood(marginals(likelihood), points, warp).sum(-1) + dependence(likelihood, points)
     count = points.present.sum(-1)
     return ((log_likelihood.logsumexp(0) - math.log(len(log_likelihood))) / count).where(count > 0, torch.nan)
@@ -82,7 +83,7 @@ def covered(predictive: Predictive, y: Tensor, widths: Sequence[float] = (NOMINA
 
 
 def errors_of(predictive: Predictive, y: Tensor) -> dict[str, Tensor]:
-    """For each value."""
+    """The CRPS and the squared error of each value."""
     return {"crps": crps(predictive, y), "squared_error": (predictive.mean - y).square()}
 
 
@@ -119,15 +120,15 @@ def _errors_of_real_values(
 
 
 def masked_mean(values: Tensor, mask: Tensor, worst: float) -> Tensor:
-    """Over the last axis, and NaN where there is nothing to score.
+    """The mean of the unmasked values over the last axis, and NaN where there is nothing to score.
 
-    A model that predicts NaN must not pass for that, since such tasks are left out. It scores the `worst`.
+    A NaN value scores the `worst`. Otherwise its task would pass for an empty one, and be left out.
     """
     return values.where(~values.isnan(), worst).where(mask, 0).sum(-1) / mask.sum(-1)
 
 
 def over_tasks(by_task: Mapping[str, Tensor]) -> dict[str, float]:
-    """Each score's mean over tasks, and its standard error as `{name}_se`.
+    """The mean of each score over tasks, and its standard error as `{name}_se`.
 
     The squared error becomes `rmse`, with an error by the delta method.
 
@@ -152,7 +153,7 @@ def summarise(parts: Sequence[TaskScores]) -> Scores:
 
 
 def _log_likelihood(likelihood: Likelihood, points: Points, warp: Warp | None) -> Tensor:
-    """As [particles, tasks, points]: summed over the observed outputs, and 0 at padding."""
+    """log p(y_n | z_k) as [particles, tasks, points]: summed over the observed outputs, and 0 at padding."""
     if warp is None:
         return log_likelihoods(likelihood, points).sum(-1)
     if not holds_intervals(points, len(warp.centre)):

@@ -19,11 +19,11 @@ class Difference(NamedTuple):
     low: float
     high: float
     p: float
-    """Of the two-sided test."""
+    """The p-value of the two-sided t-test."""
     pairs: int
 
     def text(self, digits: int = 3) -> str:
-        """An end that rounds to 0 keeps its sign, which says whether the interval holds 0.
+        """The mean and its interval. An end that rounds to 0 keeps its sign, which says whether the interval holds 0.
 
         >>> Difference(0.0006, -0.0004, 0.0016, 0.17, 5).text()
         '+0.001 (-0.000 to +0.002)'
@@ -33,7 +33,8 @@ class Difference(NamedTuple):
 
 
 def paired(differences: Sequence[float]) -> Difference:
-    """
+    """A paired t-test on these differences.
+
     >>> paired([0.1, 0.2, 0.3]).text()
     '+0.200 (-0.048 to +0.448)'
     """

@@ -18,7 +18,7 @@ _LEAST_STD = 1e-3
 
 
 def exact_gp(data: DataConfig, count: int, seed: int = 0) -> Scores:
-    """The posterior of a GP that is told each test task's hyperparameters. No model can beat its target LL."""
+    """The scores of a GP that is told each test task's hyperparameters. No model can beat its target LL."""
     if not isinstance(data, GPData) or data.context_noise:
         raise InputError(
             "the exact GP needs clean GP tasks; choose from rbf, matern, periodic, eq, matern52, weakly-periodic"
@@ -36,7 +36,7 @@ def exact_gp(data: DataConfig, count: int, seed: int = 0) -> Scores:
 
 
 def constant_ll(tasks: Tasks) -> float:
-    """The target LL of one Gaussian for each output, fitted to these very targets: what no model at all can reach."""
+    """The target LL of one Gaussian for each output, fitted to these very targets: a baseline that needs no model."""
     target = tasks.target
     weights = target.mask / target.present.sum(-1).clamp(min=1)[:, None, None].double()
     weights = weights / weights.sum((0, 1))
@@ -46,7 +46,7 @@ def constant_ll(tasks: Tasks) -> float:
 
 
 def flat_line_ll(tasks: Tasks) -> float:
-    """The target LL of each context's mean and spread, whatever x is. The usual spread counts as one more point."""
+    """The target LL of each context's mean and std, whatever x is. The pooled variance counts as one more point."""
     context = tasks.context.cleaned()
     target = tasks.target
     counts = context.mask.sum(1, keepdim=True).clamp(min=1)
@@ -58,7 +58,7 @@ def flat_line_ll(tasks: Tasks) -> float:
 
 
 def _joint_ll(mean: torch.Tensor, covariance: torch.Tensor, target: Points) -> torch.Tensor:
-    """A padded point becomes an independent Gaussian whose density at its value is 1."""
+    """The joint LL a point. A padded point becomes an independent Gaussian whose density at its value is 1."""
     real = target.present
     covariance = covariance * real[:, :, None] * real[:, None] + torch.diag_embed((~real).double() / (2 * torch.pi))
     residual = (target.y[..., 0] - mean) * real

@@ -21,20 +21,20 @@ CPU_POINTS = 1024
 _BYTES_A_ROW = 2**13
 """Ample for what a network holds at once for one particle at one point."""
 _POOL = 16_381
-"""How many vectors of noise all the tasks share. It is a prime, so that no stride through them repeats early."""
+"""How many vectors of noise all the tasks share: a prime, so that no stride through them repeats early."""
 _POINT_STRIDE = 127
-"""This keeps the noise of one task's points apart from that of the next hundred tasks."""
+"""The step through the pool between a task's points, which keeps their noise apart from the next hundred tasks'."""
 
 
 def points_a_batch(device: torch.device, particles: int) -> int:
-    """A GPU takes as many as its memory allows, since launching a kernel costs more than a small batch's work."""
+    """How many points to score at once. A GPU takes all that fit, since a kernel's launch outweighs a small batch."""
     if device.type != "cuda":
         return CPU_POINTS
     return max(CPU_POINTS, activation_budget(device) // (max(particles, PARTICLES) * _BYTES_A_ROW))
 
 
 def task_batches(tasks: Tasks, points: int = CPU_POINTS) -> Iterator[tuple[Tensor, Tasks]]:
-    """Trimmed batches of tasks of like size, each with its tasks' places. Each has at most about `points` points."""
+    """Batches of tasks of like size, with at most about `points` points. Each comes after the indices of its tasks."""
     contexts, targets = (side.extent.cpu().numpy() for side in tasks)
     size = max(1, points // max(1, int((contexts + targets).max())))
     order = np.lexsort([targets, contexts])
@@ -54,7 +54,7 @@ def predict_batches(
     *,
     with_context: bool = True,
 ) -> Iterator[tuple[Tensor, Likelihood | LowRankGaussian, Tasks]]:
-    """Each batch's places, the prior particles at its context and targets (or at its targets alone), and its tasks."""
+    """For each batch: its indices, the prior particles at its targets (after its context, if asked), and its tasks."""
     device = next(network.parameters()).device
     for places, batch in task_batches(tasks.to(device), points_a_batch(device, particles)):
         asked = batch.context.join(batch.target) if with_context else batch.target
@@ -73,7 +73,7 @@ def in_task_order(places: list[Tensor], values: list[Tensor]) -> Tensor:
 
 
 def validation_lls(network: NeuralProcess, tasks: Tasks) -> Tensor:
-    """Each task's marginal target LL. The noise is the same at every call."""
+    """The marginal target LL of each task. The noise is the same at every call."""
     with_context = not network.independent_queries
     particles = network.usual_particles or PARTICLES
     all_places, scores = [], []
@@ -93,7 +93,7 @@ def _noise_pool(noise: Noise, seed: int, split: DataSplit, device: torch.device)
 
 
 def _noise_at(pool: Tensor, noise: Noise, particles: int, places: Tensor, points: Tensor) -> Tensor:
-    """Each vector is chosen by its task's place, its particle and its point alone, so no batching changes a score."""
+    """Noise from the pool, chosen by task index, particle and point alone, so that batching changes no score."""
     particle = torch.arange(particles if noise.width else 1, device=pool.device)[:, None, None]
     point = points if noise.per_point else points.new_zeros(1)
     return torch.nn.functional.embedding(

@@ -46,18 +46,18 @@ def data_for(model: TrainedNetwork, data: Data | None, data_dir: str | PathLike[
 
 
 def notify_of_default_settings(own: DataConfig, data: Data | None) -> None:
-    """Naming the data that a model was trained on drops any settings that they had."""
+    """Warn that naming a model's own data set gives its default settings, if training had others."""
     if isinstance(data, str) and DataConfig.parse(data).name == own.name and changed_settings(own):
         notify(f"{data} has its default settings here; name no data to keep those of training")
 
 
 def changed_settings(data: DataConfig) -> dict[str, Any]:
-    """Those that a user chose. Which files were found is none of them."""
+    """The data's settings that a user changed. The hash of the files that were found is not one."""
     return data.model_dump(exclude_defaults=True, exclude={"sample"})
 
 
 def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
-    """The test tasks. They are drawn on the CPU, so every model and device gets the same ones."""
+    """Draw the test tasks. They are drawn on the CPU, so every model and device gets the same ones."""
     check_range("tasks", count, 2, MAX_TASKS)
     return source.sample(count, generator(seed, "test"))
 
@@ -72,7 +72,7 @@ def score(model: TrainedNetwork, tasks: Tasks, particles: int = PARTICLES, seed:
 
 
 def scores_by_task(model: TrainedNetwork, tasks: Tasks, particles: int, seed: int) -> TaskScores:
-    """In the order of the tasks, on the CPU."""
+    """The scores of each task, in the order of the tasks, on the CPU."""
     check_range("particles", particles, 1, MAX_PARTICLES)
     warp = _warp(model, next(model.network.parameters()).device)
     units = model.run.data.units
@@ -98,7 +98,7 @@ def _warp(model: TrainedNetwork, device: torch.device | str) -> Warp | None:
 
 
 def _errors_by_kind(units: Units, likelihood: Likelihood, target: Points) -> dict[str, tuple[Tensor, Tensor]]:
-    """A censored value has a coverage, and no CRPS or error."""
+    """The CRPS, squared error and coverage of counts, levels and censored values. The last have only a coverage."""
     (x, y, mask), sides = units.restored(target)
     scores = scores_by_output(units.predictive(likelihood, x), y, sides, mask, [NO_LIMITS] * units.outputs, [NOMINAL])
     return {name: scores[name] for name in ("crps", "squared_error")} | {"coverage": scores[f"within_{NOMINAL}"]}
