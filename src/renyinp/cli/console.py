@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from renyinp.errors import printable
+from renyinp.errors import Notice, printable
 
 if TYPE_CHECKING:
     from renyinp.training.loop import Progress
@@ -28,9 +28,10 @@ def show_path(path: object) -> None:
 
 def show_warning(said: set[str]) -> Callable[..., None]:
     def show(message: object, *where: object) -> None:
-        if str(message) not in said:
-            said.add(str(message))
-            say(f"note: {message}")
+        text = message.args[0] if isinstance(message, Notice) else str(message)
+        if text not in said:
+            said.add(text)
+            say(f"note: {text}")
 
     return show
 

@@ -114,7 +114,7 @@ def test_a_grid_keeps_a_step_of_microseconds(model):
 def test_an_origin_is_shared_by_series_that_end_apart_and_hides_what_follows(model):
     table = shops(2, 40)
     table.loc[77:, "y"] = np.nan
-    with pytest.warns(Notice, match="'s1' end before the table's.*--origin"):
+    with pytest.warns(Notice, match="'s1' end before the table's.*origin="):
         apart = predict(model, table, task="shop", **COLUMNS, horizon=6).query("shop == 's1'")
     shared = predict(model, table, task="shop", **COLUMNS, horizon=3, origin="30 April 2003")
     assert shared.date.astype(str).tolist() == ["2003-05-01", "2003-06-01", "2003-07-01"] * 2

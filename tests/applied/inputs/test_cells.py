@@ -139,7 +139,7 @@ def test_dates_in_their_usual_spellings(cells, expected):
     [["12.2020", "01.2021"], [12.202, 1.2021], ["202012", "202101"], [202012, 202101], ["2020.12", "2021.01"]],
 )
 def test_months_that_look_like_numbers_are_months_unless_the_user_says_not(cells):
-    with pytest.warns(Notice, match="read as months.*--dates none"):
+    with pytest.warns(Notice, match='read as months.*dates="none"'):
         assert moments(cells) == ["2020-12-01", "2021-01-01"]
     assert inputs(cells, dates="none").axis.tolist() == [float(cell) for cell in cells]
 

@@ -127,7 +127,7 @@ def enrolled(seed):
 
 
 def test_series_that_start_apart_get_advice_and_no_rows_before_their_start():
-    with pytest.warns(Notice, match="give --align start"):
+    with pytest.warns(Notice, match='give align="start"'):
         fitted = fit(enrolled(0), **COLUMNS, **TINY)
     last = enrolled(1).tail(8)
     assert predict(fitted, last.head(3), grid=8).day.tolist() == last.day.tolist()

@@ -68,7 +68,7 @@ def test_levels_and_their_order(cells, kind, levels, numbers):
 
 
 def test_small_whole_numbers_stay_real_with_a_suggestion():
-    with pytest.warns(Notice, match="--kind y=count"):
+    with pytest.warns(Notice, match="kinds={'y': 'count'}"):
         assert read([0, 3, 1, 7]).schema.output_kinds == ()
     assert values(read(["None", "None", "None", "2.5", "30"])) == [-9, -9, -9, 2.5, 30]
     assert read([0, 1, 1], "real").schema.output_kinds == ()

@@ -65,7 +65,7 @@ def test_data_that_are_wild_by_nature_lose_nothing():
 @pytest.mark.parametrize("rows", [[96, 97], [10, 50, 90], [98, 99]], ids=str)
 def test_codes_are_named_and_change_neither_a_forecast_nor_its_dates(model, rows):
     table = dated(with_values(steady(), rows, -999), "D")
-    with pytest.warns(Notice, match=f"left out {len(rows)} values.* in row {rows[0]}, -999 in .*{rows[-1]}; --keep"):
+    with pytest.warns(Notice, match=f"left out {len(rows)} values.* in row {rows[0]}, -999 in .*{rows[-1]}; keep_"):
         found = renyinp.predict(model, table, **COLUMNS, horizon=7)
     assert found.date[0] == pd.Timestamp("2000-04-10")
     assert found.y_mean.between(19.5, 20.5).all() and found.y_std.between(0.8, 1.4).all()

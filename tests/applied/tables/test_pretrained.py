@@ -117,7 +117,7 @@ def test_too_little_or_too_much_context_is_said(model):
     assert filled["y_q0.05"][1] < 5 < filled["y_q0.95"][1]
     with pytest.warns(Notice, match="one distinct value"):
         assert model.predict(X[:30], np.full(30, 5), [31]).mean.item() == pytest.approx(5, abs=0.1)
-    with pytest.warns(Notice, match="give --task"):
+    with pytest.warns(Notice, match="give task="):
         predict(model, pd.DataFrame({"t": X % 30, "y": SEASONAL}), x="t", y="y", particles=2)
 
     x = np.linspace(0, 9, 700)

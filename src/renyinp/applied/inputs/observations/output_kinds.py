@@ -1,5 +1,6 @@
 """Telling what an output column holds: real numbers, counts, yes or no, grades, or a category."""
 
+import shlex
 from collections.abc import Sequence
 from typing import get_args
 
@@ -16,6 +17,7 @@ from renyinp.training.data.links import WITH_LEVELS, Kind
 from renyinp.training.data.schema import Output
 
 MAX_LEVELS = {"binary": 2, "ordinal": 50, "category": 20}
+_GRADES = "ordinal:LOW,MIDDLE,HIGH"
 _SMALL_COUNT = 10
 _SAMPLE = 2000
 _LEAST_ANSWERS = 0.97
@@ -37,7 +39,7 @@ def output_of(column: pd.Series, declared: str | Sequence[object] | None) -> Out
         column, kind or ("binary" if len(levels) == 2 else "ordinal" if order else "category"), levels
     )
     if output.kind == "ordinal" and not order and not output.values:
-        advice = f"list them from the lowest, as in --kind {column.name}=ordinal:LOW,MIDDLE,HIGH"
+        advice = f"list them from the lowest, as in {_kind_flag(column.name, _GRADES)}"
         raise InputError(f"the grades of {column.name!r} ({', '.join(levels[:10])}) need an order; {advice}")
     _note(column, output, was_declared=kind is not None)
     return output
@@ -51,11 +53,15 @@ def suggest_counts(name: str, values: np.ndarray) -> None:
     if np.median(values[values > 0]) > _SMALL_COUNT:
         return
     if (distinct := len(np.unique(values))) > 1:
-        other = f"{name}=binary for yes or no" if distinct == 2 else f"{name}=ordinal for grades"
+        other, meaning = ("binary", "yes or no") if distinct == 2 else ("ordinal", "grades")
         notify(
             f"column {name!r} has small whole numbers, which are taken as real numbers; "
-            f"give --kind {name}=count if they are counts, or --kind {other}"
+            f"give {_kind_flag(name, 'count')} if they are counts, or {_kind_flag(name, other)} for {meaning}"
         )
+
+
+def _kind_flag(name: object, kind: str) -> str:
+    return f"--kind {shlex.quote(f'{name}={kind}')}"
 
 
 def _parsed(declared: str | Sequence[object] | None) -> tuple[Kind | None, list[object]]:
@@ -133,13 +139,15 @@ def _note(column: pd.Series, output: Output, was_declared: bool) -> None:
     name = column.name
     levels = [repr(level[:40]) for level in output.levels]
     if output.kind == "binary":
-        other = f"; --kind {name}=binary:{','.join(output.levels[::-1])} turns that round"
-        other = "" if was_declared else f"; for real numbers, give --kind {name}=real" if output.values else other
+        other = f"; {_kind_flag(name, 'binary:' + ','.join(output.levels[::-1]))} turns that round"
+        other = (
+            "" if was_declared else f"; for real numbers, give {_kind_flag(name, 'real')}" if output.values else other
+        )
         notify(f"column {name!r} is binary, so {name}_mean is the probability of {levels[1]}, not {levels[0]}{other}")
     elif output.kind == "ordinal":
         notify(f"column {name!r} is ordinal, with the grades {' < '.join(levels)}")
     elif not was_declared:
-        advice = f"if they have an order, list them from the lowest, as in --kind {name}=ordinal:LOW,MIDDLE,HIGH"
+        advice = f"if they have an order, list them from the lowest, as in {_kind_flag(name, _GRADES)}"
         notify(f"column {name!r} is a category, with the levels {', '.join(levels)}; {advice}")
 
 
