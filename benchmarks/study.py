@@ -1,4 +1,4 @@
-"""Run the study of the Rényi objective, in its fixed order. docs/reproduce.md gives the design.
+"""Run the shorter comparisons of the objectives, in their fixed order. docs/reproduce.md gives the design.
 
     python benchmarks/study.py runs/study [--part 0 --parts 2]
 
