@@ -2,7 +2,7 @@
 
     python benchmarks/campaigns.py FOLDER [--only NAME ...] [--baybe --earlier 8 --campaigns 16] [--misleading 4]
 
-FOLDER holds aryl_halides.csv, arylation_scope.csv and deepar_tuning.csv. The campaigns are dealt into four folds by
+FOLDER holds aryl_halides.csv, arylation_scope.csv and deepar_tuning.csv. The campaigns are split into four folds by
 their sorted names. Each is played from nothing, among its own rows, by a model that was fitted to the other folds.
 """
 
@@ -26,7 +26,7 @@ SETTINGS = ["num_layers", "num_cells", "dropout_rate_log", "learning_rate_log"]
 SETTINGS += ["num_batches_per_epoch_log", "context_length_ratio_log"]
 
 
-class ModelWithData(NamedTuple):
+class Dataset(NamedTuple):
     task: str
     x: list[str]
     y: str
@@ -34,18 +34,20 @@ class ModelWithData(NamedTuple):
     by_rank: bool = False
 
 
-CASES = {
-    "aryl_halides": ModelWithData("aryl_halide", ["base", "ligand", "additive"], "yield"),
-    "arylation_scope": ModelWithData("pair", ["ligand_name"], "yield"),
-    "deepar_tuning": ModelWithData("task", [f"hp_{name}" for name in SETTINGS], "metric_CRPS", "min", by_rank=True),
-    "made_up": ModelWithData("substrate", ["base", "ligand", "additive"], "yield"),
+DATASETS = {
+    "aryl_halides": Dataset("aryl_halide", ["base", "ligand", "additive"], "yield"),
+    "arylation_scope": Dataset("pair", ["ligand_name"], "yield"),
+    "deepar_tuning": Dataset("task", [f"hp_{name}" for name in SETTINGS], "metric_CRPS", "min", by_rank=True),
+    "made_up": Dataset("substrate", ["base", "ligand", "additive"], "yield"),
 }
 
 
 def made_up():
     """Twenty substrates of two families, which favour different ligands."""
     rng = np.random.default_rng(0)
-    grid = pd.MultiIndex.from_product([range(3), range(5), range(12)], names=CASES["made_up"].x).to_frame(index=False)
+    grid = pd.MultiIndex.from_product([range(3), range(5), range(12)], names=DATASETS["made_up"].x).to_frame(
+        index=False
+    )
 
     def effects(size):
         return size * sum(rng.normal(size=column.max() + 1)[column] for _, column in grid.items())
@@ -59,63 +61,63 @@ def made_up():
 
 
 def read(name, folder):
-    """With a `score` of which more is better, and one row for each setting."""
-    case = CASES[name]
+    """A data set's table, with one row for each setting, and a `score` of which more is better."""
+    dataset = DATASETS[name]
     table = made_up() if name == "made_up" else pd.read_csv(folder / f"{name}.csv")
-    table = table.groupby([case.task, *case.x], as_index=False)[case.y].mean().dropna()
-    score = table[case.y] * (1 if case.goal == "max" else -1)
-    return table.assign(score=score.groupby(table[case.task]).rank() if case.by_rank else score)
+    table = table.groupby([dataset.task, *dataset.x], as_index=False)[dataset.y].mean().dropna()
+    score = table[dataset.y] * (1 if dataset.goal == "max" else -1)
+    return table.assign(score=score.groupby(table[dataset.task]).rank() if dataset.by_rank else score)
 
 
-def our_runs(model, case, rows, runs, count=1):
-    """The places of the rows that `suggest` chooses, `count` at a time."""
+def our_runs(model, dataset, rows, runs, count=1):
+    """The indices of the rows that `suggest` chooses, `count` at a time."""
     places = []
-    named = {"x": case.x, "y": case.y} if model == "pretrained" else {}
+    named = {"x": dataset.x, "y": dataset.y} if model == "pretrained" else {}
     while len(places) < runs:
-        made = rows.iloc[places][[*case.x, case.y]]
-        chosen = renyinp.suggest(model, made, goal=case.goal, count=count, candidates=rows[case.x], **named)
-        places += chosen[case.x].merge(rows[case.x].reset_index(), how="left")["index"].tolist()
+        made = rows.iloc[places][[*dataset.x, dataset.y]]
+        chosen = renyinp.suggest(model, made, goal=dataset.goal, count=count, candidates=rows[dataset.x], **named)
+        places += chosen[dataset.x].merge(rows[dataset.x].reset_index(), how="left")["index"].tolist()
     return places
 
 
-def shuffled(table, case):
-    """The levels of each factor are swapped about, in the same way in every campaign."""
+def shuffled(table, dataset):
+    """The table with each factor's levels permuted, in the same way in every campaign."""
     rng = np.random.default_rng(0)
-    levels = {name: table[name].unique() for name in case.x}
+    levels = {name: table[name].unique() for name in dataset.x}
     return table.replace({name: dict(zip(own, rng.permutation(own), strict=True)) for name, own in levels.items()})
 
 
 def fitted(name, earlier, given, label):
-    case = CASES[name]
+    dataset = DATASETS[name]
     out = given.keep and given.keep / f"{name}-{label}.safetensors"
     began = time.process_time()
-    model = renyinp.fit(earlier, task=case.task, x=case.x, y=case.y, out=out, **given.settings)
+    model = renyinp.fit(earlier, task=dataset.task, x=dataset.x, y=dataset.y, out=out, **given.settings)
     return model, time.process_time() - began
 
 
 def regrets_in(name, given):
-    case = CASES[name]
+    dataset = DATASETS[name]
     table = read(name, given.folder)
-    names = sorted(table[case.task].unique())
+    names = sorted(table[dataset.task].unique())
     found = []
     for fold in range(given.folds):
-        earlier = table[~table[case.task].isin(names[fold::FOLDS])]
+        earlier = table[~table[dataset.task].isin(names[fold::FOLDS])]
         if given.earlier:
-            kept = np.random.default_rng(fold).permutation(earlier[case.task].unique())[: given.earlier]
-            earlier = earlier[earlier[case.task].isin(kept)]
+            kept = np.random.default_rng(fold).permutation(earlier[dataset.task].unique())[: given.earlier]
+            earlier = earlier[earlier[dataset.task].isin(kept)]
         model, seconds = fitted(name, earlier, given, f"{fold}-of-{given.earlier}" if given.earlier else fold)
         print(f"{name}, fold {fold}: a fit takes {seconds:.0f} CPU seconds", flush=True)
         for campaign in names[: given.campaigns][fold::FOLDS]:
-            rows = table[table[case.task] == campaign].reset_index(drop=True)
+            rows = table[table[dataset.task] == campaign].reset_index(drop=True)
             methods = {
-                "ours": (our_runs, model, case, rows, RUNS),
-                "past best": (lambda *parts: np.argsort(-past_means(*parts))[:RUNS], earlier, case, rows),
-                "transfer GP": (transfer_gp_runs, earlier, case, rows, RUNS),
+                "ours": (our_runs, model, dataset, rows, RUNS),
+                "past best": (lambda *parts: np.argsort(-past_means(*parts))[:RUNS], earlier, dataset, rows),
+                "transfer GP": (transfer_gp_runs, earlier, dataset, rows, RUNS),
             }
             if not given.quick:
-                methods["ours, as one batch"] = (our_runs, model, case, rows, RUNS, RUNS)
+                methods["ours, as one batch"] = (our_runs, model, dataset, rows, RUNS, RUNS)
             if given.baybe:
-                methods["BayBE"] = (baybe_runs, earlier, case, rows, RUNS)
+                methods["BayBE"] = (baybe_runs, earlier, dataset, rows, RUNS)
             for method, (choose, *arguments) in methods.items():
                 began = time.process_time()
                 regrets = regrets_of(rows.score.to_numpy(), choose(*arguments))
@@ -124,16 +126,16 @@ def regrets_in(name, given):
 
 
 def misled_regrets(name, given):
-    """In the first fold's campaigns: with earlier campaigns that mislead, and with none."""
-    case = CASES[name]
+    """The regrets in the first fold's campaigns: with earlier campaigns that mislead, and with none."""
+    dataset = DATASETS[name]
     table = read(name, given.folder)
-    held_out = sorted(table[case.task].unique())[::FOLDS]
-    model, _ = fitted(name, shuffled(table[~table[case.task].isin(held_out)], case), given, "shuffled")
+    held_out = sorted(table[dataset.task].unique())[::FOLDS]
+    model, _ = fitted(name, shuffled(table[~table[dataset.task].isin(held_out)], dataset), given, "shuffled")
     found = []
     for campaign in held_out[: given.misleading]:
-        rows = table[table[case.task] == campaign].reset_index(drop=True)
+        rows = table[table[dataset.task] == campaign].reset_index(drop=True)
         for method, used in {"misled": model, "alone": "pretrained"}.items():
-            regrets = regrets_of(rows.score.to_numpy(), our_runs(used, case, rows, MISLED_RUNS))
+            regrets = regrets_of(rows.score.to_numpy(), our_runs(used, dataset, rows, MISLED_RUNS))
             found.append((campaign, method, regrets.mean(), regrets[-1]))
     return pd.DataFrame(found, columns=["campaign", "method", "mean", "last"])
 
@@ -149,7 +151,7 @@ def show(found):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES)[:3])
+    parser.add_argument("--only", nargs="+", choices=DATASETS, default=list(DATASETS)[:3])
     parser.add_argument("--folds", type=int, default=FOLDS, help="run only this many of the folds")
     parser.add_argument("--settings", type=json.loads, default={}, help="arguments of fit, as JSON")
     parser.add_argument("--quick", action="store_true", help="without the batches")

@@ -35,8 +35,8 @@ def run_of(name, data, seed, steps=1000):
     return renyinp.Run(model=name, data=data, objective=objective, training=training, seed=seed)
 
 
-class Rival:
-    """The package's tasks have no masks, so each batch is cut to its shortest context. They are dealt by size."""
+class Peer:
+    """A model of `neuralprocesses`. That has no masks, so tasks are batched by size and cut to the shortest context."""
 
     def __init__(self, run):
         self.run, self.done, settings = run, 0, run.model
@@ -86,12 +86,12 @@ def seconds_of(work, times=1):
 
 
 def step_seconds(run):
-    """Medians over rounds, with a share of the cost of drawing the tasks."""
-    rival, source = Rival(run), run.data.source("train")
-    steps = Ours([run], source, torch.device("cpu")).step, rival.step
+    """The median seconds of our step and of theirs, drawing the tasks included, and the sizes of the two networks."""
+    peer, source = Peer(run), run.data.source("train")
+    steps = Ours([run], source, torch.device("cpu"), model=None).step, peer.step
     rounds = [[seconds_of(step, STEPS_A_ROUND) for step in steps] for _ in range(ROUNDS)]
     drawing = seconds_of(lambda: source.sample(1024, torch.Generator())) * run.training.batch_size / 1024
-    sizes = (sum(weight.numel() for weight in each.parameters()) for each in (run.build(), rival.network))
+    sizes = (sum(weight.numel() for weight in each.parameters()) for each in (run.build(), peer.network))
     return np.median(rounds, 0) + drawing, tuple(sizes)
 
 
@@ -102,7 +102,7 @@ def compare(name, given):
     if not given.seconds:
         return
     run = run_of(name, given.data, given.seed, int(given.seconds / ours))
-    tasks, results, rival = held_out_tasks(run.data.source("test"), TEST_TASKS), [], Rival(run)
+    tasks, results, peer = held_out_tasks(run.data.source("test"), TEST_TASKS), [], Peer(run)
     shifted = Tasks(*(points._replace(x=points.x + SHIFT) for points in tasks))
     with tempfile.TemporaryDirectory() as out:
         seconds = seconds_of(lambda: results.extend(renyinp.train(run, out, device="cpu")))
@@ -113,9 +113,9 @@ def compare(name, given):
     print(f"  ours: {run.training.steps:,} steps in {seconds:.0f} s: {found}", flush=True)
     began = time.process_time()
     while (spent := time.process_time() - began) < seconds:
-        rival.step(spent / seconds)
-    found = f"joint LL {rival.joint_ll(tasks):.4f}, shifted {rival.joint_ll(shifted):.4f}"
-    print(f"  theirs: {rival.done:,} steps in {seconds:.0f} s: {found}", flush=True)
+        peer.step(spent / seconds)
+    found = f"joint LL {peer.joint_ll(tasks):.4f}, shifted {peer.joint_ll(shifted):.4f}"
+    print(f"  theirs: {peer.done:,} steps in {seconds:.0f} s: {found}", flush=True)
 
 
 def main():

@@ -28,7 +28,7 @@ def first_series(table, most_rows):
 
 
 def anomaly_scores(model, table, outputs, options, rng):
-    """One row in a hundred has one value multiplied or divided by ten. The clean table shows the probabilities."""
+    """Scores of `anomalies` when one row in a hundred is multiplied or divided by ten, and on the clean table."""
     table = first_series(table, MOST_ROWS).astype(dict.fromkeys(outputs, float))
     clean = renyinp.anomalies(model, table, **options).rows.tail_probability.dropna()
     rows, columns = np.nonzero(table[outputs].fillna(0).to_numpy() != 0)
@@ -41,7 +41,7 @@ def anomaly_scores(model, table, outputs, options, rng):
 
 
 def suggestion_scores(model, table, inputs, output, rng):
-    """From nothing, with a series' own rows as the candidates. The error is the MAE at those that aren't measured."""
+    """The MAE at a series' unmeasured rows, when `suggest` chooses among its rows from an empty start."""
     table = table.dropna(subset=output).drop_duplicates(["series", *inputs])
     table = table[table.groupby("series").series.transform("size") >= 2 * RANDOM]
     table = table[table.series.isin(table.series.unique()[:SUGGESTED_SERIES])][["series", *inputs, output]]

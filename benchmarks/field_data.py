@@ -10,17 +10,17 @@ import pandas as pd
 import xarray as xr
 
 
-class ModelWithData(NamedTuple):
+class Dataset(NamedTuple):
     least: int
     most: int
     is_for_choosing: bool = False
 
 
-CASES = {
-    "ozone2": ModelWithData(10, 100, True),
-    "hgt": ModelWithData(10, 100, True),
-    "sst": ModelWithData(10, 100),
-    "ostia": ModelWithData(50, 500),
+DATASETS = {
+    "ozone2": Dataset(10, 100, True),
+    "hgt": Dataset(10, 100, True),
+    "sst": Dataset(10, 100),
+    "ostia": Dataset(50, 500),
 }
 _FILES = {
     "hgt": ("eofs", "examples/example_data/hgt_djf.nc", "z"),
@@ -32,11 +32,11 @@ _FILES = {
 class Data(NamedTuple):
     training: pd.DataFrame
     test: pd.DataFrame
-    """It has `is_unseen` for the stations that training lacks."""
+    """The test rows, with `is_unseen` marking the stations that training lacks."""
 
 
 def read(name, ozone: Path):
-    """The first four fifths of the times are for training."""
+    """A data set, split so that the first four fifths of its times are for training."""
     table = _ozone(ozone) if name == "ozone2" else _grid(*_FILES[name])
     table = table.dropna().assign(station=lambda rows: rows.groupby(["lon", "lat"]).ngroup())
     stations = np.random.default_rng(0).permutation(table.station.max() + 1)

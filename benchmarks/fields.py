@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from field_data import CASES, read
+from field_data import DATASETS, read
 
 import renyinp
 from renyinp.applied.fields.expert.kriging import Kriging, drift_directions
@@ -31,7 +31,7 @@ def splits_of(name, test, rng):
     for _, rows in test.groupby("time"):
         for _ in range(DRAWS):
             rows = rows.sample(frac=1, random_state=rng)
-            given = rows[~rows.is_unseen][: rng.integers(CASES[name].least, CASES[name].most + 1)]
+            given = rows[~rows.is_unseen][: rng.integers(DATASETS[name].least, DATASETS[name].most + 1)]
             yield given, (rows[rows.is_unseen] if rows.is_unseen.any() else rows.drop(given.index))[:MOST_TARGETS]
 
 
@@ -46,7 +46,7 @@ def scores_of(predictive, rows):
 
 
 def of_a_field_model(model, test=None):
-    """With the `test` rows, it is also given the same stations' values of the two times before."""
+    """A field model as a method to score. Given `test`, it also sees the same stations at the two times before."""
     inputs = list(model.description.columns.inputs)
 
     def predict(given, hidden):
@@ -113,7 +113,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("ozone", type=Path)
     parser.add_argument("--choose", action="store_true", help="only the sets on which designs are chosen")
-    parser.add_argument("--only", nargs="+", default=list(CASES), choices=list(CASES))
+    parser.add_argument("--only", nargs="+", default=list(DATASETS), choices=list(DATASETS))
     parser.add_argument("--also", nargs="+", default=[], help="models of series, given the coordinates as --x")
     parser.add_argument("--time", action="store_true", help="also with the times as --time")
     parser.add_argument("--sensors", action="store_true", help="also try suggest")
@@ -121,7 +121,7 @@ def main():
     given = parser.parse_args()
     warnings.simplefilter("ignore", renyinp.Notice)
     shares = {}
-    for name in (name for name in given.only if CASES[name].is_for_choosing or not given.choose):
+    for name in (name for name in given.only if DATASETS[name].is_for_choosing or not given.choose):
         print(name)
         (training, test), rng = read(name, given.ozone), np.random.default_rng(given.seed)
         (model, methods), splits = methods_for(training, test, given), list(splits_of(name, test, rng))

@@ -16,7 +16,7 @@ QUERIES = 100
 
 
 def measure(points, landmarks):
-    """Runs in a process of its own, since a process's peak memory never falls. The weights don't matter."""
+    """Measure one prediction of an untrained ANP. Call it in a new process, since peak memory never falls."""
     run = renyinp.Run(model={"name": "anp", "landmarks": landmarks}, data="rbf")
     model, x = renyinp.TrainedModel(run, run.build(), 0, 0.0), np.random.default_rng(0).uniform(-2, 2, points)
     model.predict(x[:QUERIES], x[:QUERIES], x[:QUERIES])

@@ -1,4 +1,4 @@
-"""What `outcomes.py` compares with. Each gives a row for each split, with its mean `crps` and `ll`."""
+"""The baselines of `outcomes.py`. Each gives a row for each split, with its mean `crps` and `ll`."""
 
 import gpboost
 import numpy as np
@@ -9,7 +9,7 @@ _NODES, _LARGEST_SUMMED = 40, 200
 
 
 def gpboost_scores(training, observations, splits, output, with_gp):
-    """Its settings are fitted to the training series. Each split is then a new series, given its context alone."""
+    """The scores of GPBoost, fitted to the training series. Each split is a new series, given its context alone."""
     is_count = observations.schema.outputs[output].kind == "count"
     likelihood = "negative_binomial" if is_count else "bernoulli_probit"
 

@@ -28,13 +28,13 @@ from renyinp.applied.inputs.spreadsheets.spelling import Spelling
 
 def problem(name, folder):
     """The rows to learn from, the horizon, and a function from a model to its loss and its coverage."""
-    if name in demand.CASES:
-        case = demand.CASES[name]
-        table = demand.read(folder / f"{name}.csv.gz", case)
-        past, columns, horizon = demand.first_past(table, case), case.columns, case.horizon
+    if name in demand.DATASETS:
+        dataset = demand.DATASETS[name]
+        table = demand.read(folder / f"{name}.csv.gz", dataset)
+        past, columns, horizon = demand.first_past(table, dataset), dataset.columns, dataset.horizon
 
         def scores_of(model):
-            loss, found = demand.scores_of(partial(demand.ours, model), table, case)
+            loss, found = demand.scores_of(partial(demand.ours, model), table, dataset)
             return loss, found.inside.mean()
     else:
         data = forecast_data.load(name, 10 if name == "Birthdays" else 1)

@@ -20,7 +20,7 @@ from botorch.test_functions import Branin, Hartmann
 import renyinp
 
 FUNCTIONS = {"Branin": (Branin(), 8, 20), "Hartmann-6": (Hartmann(6), 12, 36)}
-"""Each with the number of first runs, and of all."""
+"""The test functions, each with its number of initial runs, and of all runs."""
 
 
 def values_at(function, x):

@@ -34,7 +34,7 @@ def ours(model, known, asked, output, **columns):
 
 
 def matern_gp(known, asked, x, y, one_scale=False):
-    """scikit-learn's, with a length for each standardised input, or one for them all."""
+    """A Matérn GP from scikit-learn, with a length for each standardised input, or one for them all."""
     here, there = (
         (each[x] - known[x].mean()) / (known[x].std().mean() if one_scale else known[x].std())
         for each in (known, asked)
@@ -119,7 +119,7 @@ def landscape(lon, lat):
 
 
 def large():
-    """A seam would show as a greater error, or as bends in the map that the truth lacks."""
+    """Map a million cells. A seam between tiles would show as a greater error, or as bends that the truth lacks."""
     rng = np.random.default_rng(1)
     lon, lat = rng.uniform([0, 35], [19.98, 54.98], (50_000, 2)).T
     with tempfile.TemporaryDirectory() as scratch:

@@ -16,11 +16,11 @@ class Frequency(NamedTuple):
     share: float
     periods: tuple[float, ...]
     year: float
-    """In steps. Growth and wandering are drawn for a year, so that they are plausible at every step."""
+    """The steps in a year. Growth and drift are drawn for a year, so that they are plausible at every step."""
     lengths: tuple[int, int]
     horizon: int
     noise: float
-    """Its typical size, as a share of the level."""
+    """The typical size of the noise, as a share of the level."""
 
 
 FREQUENCIES = (
@@ -62,7 +62,7 @@ def _shocks(length: int, rng: Generator) -> np.ndarray:
 
 
 def _autoregression(length: int, kept: float, rng: Generator) -> np.ndarray:
-    """With a variance of 1 from its first step on."""
+    """An AR(1) series with the coefficient `kept`, and a variance of 1 from its first step on."""
     shocks = rng.normal(size=length) * np.sqrt(1 - kept**2)
     shocks[0] = rng.normal()
     return lfilter([1], [1, -kept], shocks)
@@ -142,7 +142,7 @@ def _observed(smooth: np.ndarray, rough: np.ndarray, frequency: Frequency, rng: 
 
 
 def synthetic_examples(batches: int, rng: Generator) -> Iterator[Examples]:
-    """A batch has one frequency, and about one length."""
+    """Batches of training examples. Each has series of one frequency, and of about one length."""
     shares = np.array([frequency.share for frequency in FREQUENCIES])
     for kind in rng.choice(len(FREQUENCIES), batches, p=shares / shares.sum()):
         frequency = FREQUENCIES[kind]

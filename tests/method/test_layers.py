@@ -9,12 +9,11 @@ from torch.utils.flop_counter import FlopCounterMode
 from renyinp import Run
 from renyinp.extend import Gaussian
 from renyinp.method.layers.aggregation import bayesian_aggregate
-from renyinp.method.layers.attention import Attention, Keys
+from renyinp.method.layers.attention import Attention, Keys, landmark_means, pseudo_inverse
 from renyinp.method.layers.blocks import AttentiveBlock, PostNormBlock
 from renyinp.method.layers.flow import ConditionalFlow
 from renyinp.method.layers.mlp import ParticleMLP
-from renyinp.method.layers.modulation import ModulatedLinear
-from renyinp.method.layers.nystrom import landmark_means, pseudo_inverse
+from renyinp.method.models.vnp import ModulatedLinear
 
 
 @pytest.fixture(autouse=True)

@@ -40,7 +40,7 @@ def copies(count):
 
 
 def bound(model, name, particles=200_000, **settings):
-    """With evenly spaced normal quantiles for noise, so that the Monte Carlo error is tiny."""
+    """The bound, with evenly spaced normal quantiles for noise, so that the Monte Carlo error is tiny."""
     objective = Objective.parse({"name": name, **settings})
     noise = torch.special.ndtri((torch.arange(particles).double() + 0.5) / particles).view(-1, 1, 1, 1)
     return -3 * objective.loss(model, copies(1), noise, torch.tensor(objective.alpha).double()).item()

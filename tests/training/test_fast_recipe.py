@@ -21,7 +21,7 @@ SHAPES = {
     "b.weight": (4, 4),
     "c.weight": (3, 3),
 }
-"""With its bias, each layer is square, so that its first gradient settles every eigenvector."""
+"""Layers that are square with their bias, so that the first gradient settles every eigenvector."""
 
 
 def as_layers(row):

@@ -15,7 +15,7 @@ RUNS = small_run(objective={"alpha": "anneal"}, steps=100, validations=2).sweep(
 
 
 def train_until_signalled(out, number, writes):
-    """With a checkpoint after every step. It signals itself once so many files have been renamed into place."""
+    """Train with a checkpoint after every step, and send itself the signal once so many files are in place."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     trainer.CHECKPOINT_SECONDS = loop._REPORT_SECONDS = 0
     replace = Path.replace

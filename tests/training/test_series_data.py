@@ -77,7 +77,7 @@ def counting_bank(lengths):
     return RaggedBank.of([(torch.arange(n)[:, None], torch.full((n, 1), index)) for index, n in enumerate(lengths)])
 
 
-def test_a_bank_deals_each_function_once_and_never_repeats_a_point():
+def test_a_bank_draws_each_function_once_and_never_repeats_a_point():
     context, target = BankSource(counting_bank([2, 5, 60, 200]), Sizes()).sample(8, generator(0, "test"))
     assert target.y[:, 0, 0].view(2, 4).sort().values.tolist() == [[0, 1, 2, 3]] * 2
     for x, y, mask in zip(*context.join(target), strict=True):

@@ -11,7 +11,7 @@ from renyinp.paper.setting import HARE_LYNX, TEST
 from renyinp.paper.tables import TABLE_1, TABLE_2, TABLE_4, TABLE_5, TABLE_6
 
 TOLERANCE = 0.04
-_UNCURED = "[if their latent is left to collapse](reproduce.md#the-baseline-with-separate-encoders)"
+_COLLAPSE_CAVEAT = "[if their latent is left to collapse](reproduce.md#the-baseline-with-separate-encoders)"
 
 
 class PaperClaim(NamedTuple):
@@ -76,7 +76,7 @@ CLAIMS = (
     PaperClaim("It helps on data unlike the training data (Table 2)", _wins(TABLE_2, _is_shifted)),
     PaperClaim("It helps with a noisy context (Table 4)", _wins(TABLE_4)),
     PaperClaim("Annealing α beats the usual objective (Table 5)", _wins(TABLE_5)),
-    PaperClaim(f"It beats separate prior and posterior encoders (Table 6), {_UNCURED}", _wins(TABLE_6)),
+    PaperClaim(f"It beats separate prior and posterior encoders (Table 6), {_COLLAPSE_CAVEAT}", _wins(TABLE_6)),
     PaperClaim("Training with 32 particles beats one (Figure 4)", _against_one_particle(32)),
 )
 

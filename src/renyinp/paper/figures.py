@@ -19,7 +19,7 @@ def _varied(model: str, data: str, key: str, value: float) -> Setting:
     return COMPARED[model][-1]._replace(with_objective={key: value}).on(model, data)
 
 
-def _flat(arm: Arm) -> GalleryPanel:
+def _with_2d_latent(arm: Arm) -> GalleryPanel:
     return GalleryPanel(f"NP: {arm.label}", arm._replace(with_model={"latent": 2}).on("np", "periodic"))
 
 
@@ -28,7 +28,7 @@ FIGURE_1 = Gallery(
     "Figure 1",
     "Above: q(z | C) of two NPs with a two-dimensional latent, each in a latent space of its own, and A.8's "
     "analytic example, where a smaller α gives a wider posterior. Below: the two NPs' predictions of that task.",
-    (_flat(ELBO), _flat(RENYI)),
+    (_with_2d_latent(ELBO), _with_2d_latent(RENYI)),
     context=30,
     latents=True,
 )

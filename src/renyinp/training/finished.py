@@ -40,12 +40,12 @@ def finished_runs(folders: Iterable[Path]) -> list[FinishedRun]:
 def each_once(found: Iterable[tuple[Path, AnyEnded]]) -> list[AnyEnded]:
     """Drop repeated runs from pairs of a folder and a run, with a notice if a repeat has another result."""
     kept: dict[Run, tuple[Path, AnyEnded]] = {}
-    rivals: Counter[tuple[Path, Path]] = Counter()
+    conflicts: Counter[tuple[Path, Path]] = Counter()
     for folder, ended in found:
         first_folder, first = kept.setdefault(ended.run, (folder, ended))
         if ended is not first and ended.validation_ll != first.validation_ll:
-            rivals[folder, first_folder] += 1
-    for (folder, first_folder), count in rivals.items():
+            conflicts[folder, first_folder] += 1
+    for (folder, first_folder), count in conflicts.items():
         notify(
             f"left out {counted(count, 'run')} in {folder}, since {first_folder} has the same settings and seeds with "
             "other results; to compare two versions of your code, make their difference a setting"

@@ -19,10 +19,10 @@ def with_higher_derivatives(result: Tensor, plain: Callable[..., Tensor], *input
     An ordinary backward pass goes through the kernel. One that is itself differentiated, or is batched,
     goes through `plain`.
     """
-    return _Detour.apply(plain, result, *inputs) if result.requires_grad else result
+    return _PlainFallback.apply(plain, result, *inputs) if result.requires_grad else result
 
 
-class _Detour(torch.autograd.Function):
+class _PlainFallback(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, plain: Callable[..., Tensor], result: Tensor, *inputs: Tensor) -> Tensor:
         ctx.plain = plain

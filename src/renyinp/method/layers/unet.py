@@ -23,7 +23,7 @@ class _Convolution(nn.Module):
         return nn.functional.conv2d(grid, self.weight.permute(0, 3, 1, 2), self.bias, self.stride, self.padding)
 
 
-class _Rising(_Convolution):
+class _TransposedConvolution(_Convolution):
     """The transpose of a convolution from `channels` to `width`, with a bias of its own."""
 
     def __init__(self, inputs: int, channels: int, width: int, kernel: int, stride: int) -> None:
@@ -52,7 +52,7 @@ class UNet(nn.Module):
         self.first = _Convolution(inputs, channels, widths[0], 5, gain=2**0.5)
         self.down = nn.ModuleList(_Convolution(inputs, *pair, halving, 2, gain=2**0.5) for pair in pairs)
         self.across = nn.ModuleList(_Convolution(inputs, width, width, kernel, gain=0.5) for _ in pairs)
-        self.up = nn.ModuleList(_Rising(inputs, *pair, halving, 2) for pair in reversed(pairs))
+        self.up = nn.ModuleList(_TransposedConvolution(inputs, *pair, halving, 2) for pair in reversed(pairs))
 
     def forward(self, grid: Float[Tensor, "tasks channels rows columns"]) -> list[Tensor]:
         """The features at every level on the way up, with the finest first."""

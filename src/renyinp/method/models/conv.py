@@ -191,10 +191,10 @@ class ConvLatent(_Convolutional):
         mean, spread = (part.flatten(1) for part in self.to_latent(levels[self.level]).permute(0, 2, 3, 1).chunk(2, -1))
         latent = Gaussian(mean, 0.01 + spread.sigmoid())
         posterior = None if guide is None else latent.map(lambda part: part[tasks:])
-        certain = lattice.read(levels[0][:tasks], query)
-        decode = partial(self._decode, lattice.coarsened(2**self.level), query, certain)
+        deterministic = lattice.read(levels[0][:tasks], query)
+        decode = partial(self._decode, lattice.coarsened(2**self.level), query, deterministic)
         return Factors(latent.map(lambda part: part[:tasks]), posterior, decode)
 
-    def _decode(self, lattice: InnerGrid, query: Query, certain: Tensor, z: Tensor) -> Gaussian:
+    def _decode(self, lattice: InnerGrid, query: Query, deterministic: Tensor, z: Tensor) -> Gaussian:
         grids = z.reshape(-1, *lattice.shape, self.channels).permute(0, 3, 1, 2)
-        return softplus_gaussian(self.head(certain + lattice.read(self.decoder(grids)[0], query)), self.min_std)
+        return softplus_gaussian(self.head(deterministic + lattice.read(self.decoder(grids)[0], query)), self.min_std)

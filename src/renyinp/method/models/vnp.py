@@ -4,6 +4,7 @@ import math
 from typing import Annotated, ClassVar
 
 import torch
+from jaxtyping import Float
 from pydantic import Field, model_validator
 from torch import Tensor, nn
 
@@ -14,7 +15,6 @@ from renyinp.method.layers.blocks import PreNormBlock
 from renyinp.method.layers.features import feature_width, features
 from renyinp.method.layers.heads import sigmoid_gaussian, softplus_gaussian
 from renyinp.method.layers.mlp import ParticleMLP, mlp
-from renyinp.method.layers.modulation import ModulatedLinear
 from renyinp.method.models.config import TABLE_FLOOR, Depth, Floor, ModelConfig, SizeOrZero, Width, check_heads
 from renyinp.method.tasks import Points, Query
 
@@ -49,6 +49,25 @@ class VNP(ModelConfig):
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         return HierarchicalProcess(self, inputs, outputs)
+
+
+class ModulatedLinear(nn.Module):
+    """Weight modulation (Karras et al. 2020): y_o = Σ_i W_oi s_i x_i / √(Σ_i W_oi² s_i²), s = linear(style)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.style = nn.Linear(width, width)
+        self.shared = nn.Linear(width, width, bias=False)
+        nn.init.ones_(self.style.bias)
+
+    def forward(
+        self,
+        hidden: Float[Tensor, "#particles tasks points width"],
+        style: Float[Tensor, "particles tasks width"],
+    ) -> Float[Tensor, "particles tasks points width"]:
+        scale = self.style(style)[:, :, None]
+        norm = (scale.square() @ self.shared.weight.square().mT + 1e-8).rsqrt()
+        return self.shared(hidden * scale) * norm
 
 
 class _PooledGaussian(nn.Module):

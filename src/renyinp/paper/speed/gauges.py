@@ -29,7 +29,7 @@ def seconds(work: Work, times: int, device: torch.device) -> float:
     return (time.perf_counter() - began) / times
 
 
-class _Tally(TorchDispatchMode):
+class _MemoryCounter(TorchDispatchMode):
     """Counts the bytes of the tensors that operations return, until they are freed."""
 
     def __init__(self) -> None:
@@ -56,10 +56,10 @@ class _Tally(TorchDispatchMode):
 
 def peak_bytes(work: Work, times: int) -> int:
     """The most bytes that the tensors made by these calls take at once."""
-    with _Tally() as tally:
+    with _MemoryCounter() as memory:
         for _ in range(times):
             work()
-    return tally.peak
+    return memory.peak
 
 
 def matmul_rate(device: torch.device) -> float:

@@ -10,13 +10,12 @@ from pydantic import Field, model_validator
 from renyinp.errors import InputError
 from renyinp.method.records import Named
 from renyinp.method.streams import DataSplit
-from renyinp.training.data.linked import LinkedSource
 from renyinp.training.data.links import Link
-from renyinp.training.data.noisy import NoisyContext
 from renyinp.training.data.schema import Column
 from renyinp.training.data.sizes import Sizes
 from renyinp.training.data.source import TaskSource
 from renyinp.training.data.units import Scale, Units, WarpShape
+from renyinp.training.data.wrappers import LinkedSource, NoisyContext
 
 _COUNT_WARP = WarpShape(low=0, high=1e9, offset=1, gain=1)
 """The warp of a count, which makes its latent value about its logarithm."""

@@ -11,18 +11,18 @@ import torch
 from torch import Tensor
 
 from renyinp.errors import InputError, check_range, notify
-from renyinp.method.distributions import Likelihood, Warp
+from renyinp.method.distributions import Likelihood, NeuralProcess, Warp
 from renyinp.method.streams import generator
 from renyinp.method.tasks import Points, Tasks
 from renyinp.training.data import DataConfig, TaskSource
 from renyinp.training.data.table import TableData
 from renyinp.training.data.units import Units
-from renyinp.training.particles import MAX_PARTICLES, PARTICLES
+from renyinp.training.particles import MAX_PARTICLES, PARTICLES, run_network
+from renyinp.training.paths import blocks
 from renyinp.training.scores import Scores, TaskScores, score_tasks, summarise
-from renyinp.training.scores.autoregressive import autoregressive_lls
 from renyinp.training.scores.kinds import NO_LIMITS, scores_by_output
-from renyinp.training.scores.metrics import NOMINAL, AutoregressiveScores, over_tasks
-from renyinp.training.scores.task_particles import in_task_order, predict_batches
+from renyinp.training.scores.metrics import NOMINAL, AutoregressiveScores, marginal_ll, over_tasks
+from renyinp.training.scores.task_particles import in_task_order, predict_batches, task_batches
 from renyinp.training.trained_network import TrainedNetwork
 
 DEFAULT_TASKS = 3000
@@ -82,6 +82,24 @@ def scores_by_task(model: TrainedNetwork, tasks: Tasks, particles: int, seed: in
         all_places.append(places)
         parts.append(score_tasks(likelihood, batch, warp, errors))
     return TaskScores(*(in_task_order(all_places, list(values)) for values in zip(*parts, strict=True)))
+
+
+def autoregressive_lls(
+    network: NeuralProcess, tasks: Tasks, particles: int, seed: int, warp: Warp | None = None
+) -> Tensor:
+    """For each task, the mean over targets of log p(y_n | the context and the targets before n)."""
+    noise_generator = generator(seed, "test", 2)
+    scores = []
+    for _, (context, target) in task_batches(tasks):
+        total = target.y.new_zeros(len(target.y))
+        for block in blocks(target.slots):
+            asked = Points(*(part[:, block] for part in target))
+            noise = network.noise.draw(particles, len(total), asked.slots, noise_generator)
+            likelihood = run_network(network, context.join(target.resized(block.start)), asked.query, noise)
+            count = asked.present.sum(-1)
+            total = total + (marginal_ll(likelihood, asked, warp) * count).where(count > 0, 0)
+        scores.append(total / target.present.sum(-1))
+    return torch.cat(scores)
 
 
 def with_autoregressive_ll(
