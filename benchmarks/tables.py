@@ -23,6 +23,7 @@ from renyinp.applied.jobs import baselines
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.scores import Exam, against, summary, try_methods
 from renyinp.applied.models.tables import read_table_for
+from renyinp.applied.tables.expert.baselines import pooled_baselines
 from renyinp.applied.tables.expert.expert import NeuralExpert
 from renyinp.method.distributions import Gaussian
 
@@ -88,7 +89,7 @@ def members_gps(model):
 
 def methods_for(model, observations):
     own = {baselines.MODEL: model.panel_for(observations)}
-    return own | baselines.pooled_baselines(model.reader, model.baseline) | {BASE: members_gps(model)}
+    return own | pooled_baselines(model.reader, model.baseline) | {BASE: members_gps(model)}
 
 
 def fitted_folds(name, table, x, y, given):

@@ -8,7 +8,7 @@ import torch
 from renyinp import InputError
 from renyinp.extend import BankSource, DataConfig, RaggedBank, Sizes
 from renyinp.method.streams import generator
-from renyinp.training.data import gillespie, predator_prey
+from renyinp.training.data import predator_prey
 from renyinp.training.data.bank import distinct_positions
 from renyinp.training.data.gp import Hyperparameters, exact_posterior
 
@@ -102,7 +102,7 @@ def plain_gillespie(rng, states):
 
 
 def test_the_vectorised_simulation_matches_a_plain_one():
-    time, populations, lengths = gillespie.simulate(2000, 200, 200, seed=0)
+    time, populations, lengths = predator_prey.simulate(2000, 200, 200, seed=0)
     assert (lengths == 200).all() and (abs(np.diff(populations, axis=1)).sum(2) == 1).all()
     rng = np.random.default_rng(1)
     plain = np.array([plain_gillespie(rng, 200) for _ in range(300)]).T
@@ -111,12 +111,12 @@ def test_the_vectorised_simulation_matches_a_plain_one():
 
 
 def test_kept_states_are_uniform_over_events():
-    kept = np.concatenate([gillespie.simulate(1, 100, 10, seed)[0][0] for seed in range(100)])
-    assert scipy.stats.ks_2samp(kept, gillespie.simulate(200, 100, 100, seed=0)[0].ravel()).pvalue > 0.001
+    kept = np.concatenate([predator_prey.simulate(1, 100, 10, seed)[0][0] for seed in range(100)])
+    assert scipy.stats.ks_2samp(kept, predator_prey.simulate(200, 100, 100, seed=0)[0].ravel()).pvalue > 0.001
 
 
 def test_a_series_ends_at_its_extinction():
-    _, populations, lengths = gillespie.simulate(20, 20_000, 20_000, seed=0)
+    _, populations, lengths = predator_prey.simulate(20, 20_000, 20_000, seed=0)
     assert (lengths < 20_000).any()
     for series, length in zip(populations, lengths, strict=True):
         assert series[: length - 1].all() and (length == 20_000 or not series[length - 1].all())

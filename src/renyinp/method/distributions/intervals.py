@@ -14,7 +14,7 @@ _NARROW = 1e-2
 _LOWEST = -1000.0
 _HIGHEST = 15.0
 _WIDEST = 30.0
-"""These three limit an interval's ends and width, in stds. Infinite ends would make gradients NaN."""
+"""The limits on an interval's ends and width, in stds. Infinite ends would make gradients NaN."""
 
 
 class Intervals(NamedTuple):

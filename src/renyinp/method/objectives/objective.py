@@ -63,7 +63,7 @@ class Objective(Named):
         return model(tasks.context, scored.query, noise, tasks.target if self.guided else None)
 
     def reduce(self, particles: Particles, scored: Points, alpha: Tensor) -> Float[Tensor, " tasks"]:
-        """Each task's loss: minus the Rényi bound (Eq 6), divided by the number of scored points."""
+        """The loss of each task: minus the Rényi bound (Eq 6), divided by the number of scored points."""
         log_weights = particles.joint_log_likelihood(scored) + particles.log_ratio
         return -renyi_bound(log_weights, alpha) / scored.present.sum(-1).clamp(min=1)
 
