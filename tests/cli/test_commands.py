@@ -1,4 +1,5 @@
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,10 @@ from helpers import ROOT, lines_table, small_run, write_images
 from PIL import Image
 
 import renyinp
+from renyinp import cli
+from renyinp.cli.console import progress_bar
 from renyinp.extend import ModelConfig
+from renyinp.training.loop import Progress
 
 SMALL = "[model]\nwidth = 16\n\n[objective]\nparticles = 2\n\n[training]\nbatch_size = 4\nvalidation_tasks = 8\n"
 TRAIN = ("train", "--model", "np", "--data", "rbf", "--steps", 2, "--out", "runs")
@@ -193,7 +197,7 @@ def test_tune_chooses_on_validation_tasks_alone(command, tmp_path, monkeypatch):
     assert curve.alpha.tolist() == [tenths / 10 for tenths in range(21)] and (curve.se > 0).all()
     best = curve.alpha[curve.validation_ll.idxmax()]
     assert f"best alpha: {best:g}\n" in done.out and renyinp.load(done.out.split()[-1]).run.objective.alpha == best
-    assert " +20: " in done.err and splits == {"train", "validation"} and (tmp_path / "runs/alpha.png").exists()
+    assert "21 networks: " in done.err and splits == {"train", "validation"} and (tmp_path / "runs/alpha.png").exists()
 
 
 def test_the_demo_beats_the_climatology(command, tmp_path):
@@ -266,3 +270,27 @@ def test_a_constant_column_gets_a_note_and_no_boast(command, column):
     fitted, scored = command(*FIT, "--members", 1, "--out", "model"), command("score", "model", "lines.csv")
     for notes, scores in ((fitted.err, fitted.err), (scored.err, scored.out)):
         assert f"'{column}'" in notes and "say nothing of the model" in scores and "times that of" not in scores
+
+
+def test_help_lists_the_papers_commands_first_with_whole_summaries(command):
+    shown = " ".join(command("--help").out.split())
+    paper, own = shown.partition("The paper's method:")[2].split("Your own data:")
+    for each in cli.app.registered_commands:
+        summary = each.callback.__doc__.splitlines()[0]
+        assert f"{each.name} {summary}" in (paper if each.rich_help_panel == "The paper's method" else own)
+    assert paper.split()[0] == "train" and " fit " in own
+
+
+def test_progress_has_no_hash_and_says_why_a_count_starts_again(capsys):
+    first, second = ([small_run(seed=seed).name for seed in seeds] for seeds in ((0, 1), (2, 3)))
+    with progress_bar() as show:
+        for runs, steps in ((first, (0, 4)), (second, (2, 4)), (["Tuning"], (0, 4, 0, 4))):
+            for step in steps:
+                show(Progress(tuple(runs), step, 4, 1.5, math.nan))
+    assert capsys.readouterr().err.splitlines() == [
+        "Training 2 networks: step 4 of 4, loss 1.500",
+        "Training 2 networks (group 2): resuming from step 2",
+        "Training 2 networks (group 2): step 4 of 4, loss 1.500",
+        "Tuning: step 4 of 4, loss 1.500",
+        "Tuning (pass 2): step 4 of 4, loss 1.500",
+    ]

@@ -99,7 +99,7 @@ def anomalies(
 
     panel = case.panel_to_judge
     panel.warn(observations, panel.routes(observations, filling_in(observations)), of_values=False)
-    judge = Judge(panel, observations, seed, counting("anomalies", on_progress))
+    judge = Judge(panel, observations, seed, counting("Checking each value", on_progress))
     tails = judge.rows(case.screening.typos(observations))
     of_series = judge.series(tails)
     if len(unjudged := observations.known[np.isnan(tails.of_rows[observations.known])]):

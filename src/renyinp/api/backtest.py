@@ -85,7 +85,10 @@ def backtest(
     """
     files = Destinations(out, plot, table, covariates, file_of(model))
     request = Request(
-        {}, Draws(seed=seed), map=Cluster(workers, scheduler).map, on_progress=counting("backtest", on_progress)
+        {},
+        Draws(seed=seed),
+        map=Cluster(workers, scheduler).map,
+        on_progress=counting("Forecasting the test windows", on_progress),
     )
     columns = named_parts(task, space, x, time, y)
     given = Given(

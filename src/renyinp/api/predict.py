@@ -169,7 +169,7 @@ def predict(
     case = open_case(model, device, given, options)
 
     lines = thresholds_of(case.unscreened.schema, above, below, case.spelling)
-    request = Request({}, Draws(samples, seed, noise), particles, cluster.map, counting("predict", on_progress))
+    request = Request({}, Draws(samples, seed, noise), particles, cluster.map, counting("Predicting", on_progress))
     wanted = Wanted(np.atleast_1d(np.asarray(quantiles, float)).tolist(), lines, crossed, request, explain)
     if isinstance(case, ModelWithFields) and is_a_map:
         over_time = sums is not None and (sums.is_by_calendar or sums.by == ())

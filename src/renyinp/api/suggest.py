@@ -148,7 +148,7 @@ def suggest(
     offer = case.offer(Search(candidates, horizon, step))
     offered = np.array([split.series for split in offer.splits])
     shown = case.shown(series, offered) if plot and case.runs_along_an_axis else offered
-    request = Request({}, Draws(seed=seed), on_progress=counting("suggest", on_progress))
+    request = Request({}, Draws(seed=seed), on_progress=counting("Scoring the candidates", on_progress))
     chosen = suggestions(case.panel, offer, Goal(goal, outputs, count), request)
     result = case.in_its_dialect(chosen.reset_index(drop=True))
     files.write(result, lambda sheet: case.draw_suggestions(sheet, shown, offer, chosen.index.to_numpy()))

@@ -3,37 +3,28 @@
 import os
 import sys
 import warnings
+from importlib import import_module
 
 import typer
 
 from renyinp import __version__
-from renyinp.cli import (
-    anomalies,
-    backtest,
-    bench,
-    compare,
-    demo,
-    evaluate,
-    fit,
-    plot,
-    predict,
-    reproduce,
-    results,
-    score,
-    suggest,
-    train,
-    tune,
-    verify,
-)
 from renyinp.cli.console import say, show_warning
-from renyinp.cli.repeats import CommandWithNoLostOption
+from renyinp.cli.parser import CommandsUnderHeadings, CommandWithNoLostOption, one_alpha_each, with_option_groups
 from renyinp.errors import InputError, Notice
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_FOR_TABLES = demo, fit, predict, backtest, verify, score, anomalies, suggest
-_FOR_RESEARCH = train, evaluate, plot, compare, tune, reproduce, results, bench
-for command in (*_FOR_TABLES, *_FOR_RESEARCH):
-    app.command(command.__name__.rpartition(".")[2], cls=CommandWithNoLostOption)(command.command)
+_COMMANDS = {
+    "The paper's method": ("train", "evaluate", "plot", "compare", "tune", "reproduce", "results", "bench"),
+    "Your own data": ("demo", "fit", "predict", "backtest", "verify", "score", "anomalies", "suggest"),
+}
+"""The commands under each heading of `--help`. A command is the function `command` in the module of its name."""
+
+app = typer.Typer(
+    cls=CommandsUnderHeadings, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for heading, names in _COMMANDS.items():
+    for name in names:
+        command = with_option_groups(import_module(f"renyinp.cli.{name}").command)
+        app.command(name, cls=CommandWithNoLostOption, rich_help_panel=heading)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -46,7 +37,10 @@ def _show_version(asked: bool) -> None:
 def _root(
     version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
 ) -> None:
-    """Rényi Neural Processes: learn from many related series, and predict a new one with its uncertainty."""
+    """Rényi Neural Processes: learn from many related functions, and predict a new one with its uncertainty.
+
+    For a command's options, run: renyinp COMMAND --help
+    """
 
 
 def run(arguments: list[str]) -> int:
@@ -55,7 +49,7 @@ def run(arguments: list[str]) -> int:
         warnings.simplefilter("always", Notice)
         warnings.showwarning = show_warning(set())
         try:
-            return app(_one_value_each(arguments or ["--help"]), "renyinp", standalone_mode=False) or 0
+            return app(one_alpha_each(arguments or ["--help"]), "renyinp", standalone_mode=False) or 0
         except InputError as error:
             say(f"error: {error}")
         except typer.TyperException as error:
@@ -75,18 +69,3 @@ def main() -> None:
     if status == 130:
         say("stopped; the same command again resumes, with at most 15 seconds of training lost")
     sys.exit(status)
-
-
-def _one_value_each(arguments: list[str]) -> list[str]:
-    """Read `--alpha 0.3 0.7` as `--alpha 0.3 --alpha 0.7`.
-
-    >>> _one_value_each(["--alpha", "0", "0.7", "anneal", "table.csv"])
-    ['--alpha', '0', '--alpha', '0.7', '--alpha', 'anneal', 'table.csv']
-    """
-    spelled: list[str] = []
-    for argument in arguments:
-        is_alpha = argument == "anneal" or argument.removeprefix("-").replace(".", "", 1).isdigit()
-        if is_alpha and spelled[-2:-1] == ["--alpha"]:
-            spelled.append("--alpha")
-        spelled.append(argument)
-    return spelled

@@ -10,20 +10,20 @@ from renyinp.cli.console import say
 
 def command(
     model: Annotated[
-        list[str] | None, Option(metavar="NAME", help="May be repeated. Default: np, anp, tnpd, rtnp.")
+        list[str] | None, Option(metavar="NAME", help="A model to time. May be repeated. Default: np, anp, tnpd, rtnp.")
     ] = None,
-    data: Annotated[str, Option(metavar="NAME", help="A GP kernel or a set of images.")] = "rbf",
+    data: Annotated[str, Option(metavar="NAME", help="A data set, as for train.")] = "rbf",
     stack: Annotated[int, Option(metavar="N", help="Train this many seeds at once, and give the time for each.")] = 1,
     steps: Annotated[int, Option(metavar="N", help="Training steps in a round.")] = 64,
-    rounds: Annotated[int, Option(metavar="N", help="How many turns each implementation takes.")] = 4,
-    as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each row.")] = False,
+    rounds: Annotated[int, Option(metavar="N", help="How many times each implementation is timed.")] = 4,
+    as_json: options.AsJson = False,
     precision: options.Precision = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
 ) -> None:
-    """Time renyinp on this machine.
+    """Time training and prediction on this machine.
 
-    Times training, evaluation and prediction beside a textbook implementation.
+    Prints the milliseconds and the memory that each takes, beside those of a textbook implementation.
     """
     import pandas as pd
 

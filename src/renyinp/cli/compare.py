@@ -7,26 +7,26 @@ import renyinp
 from renyinp.cli import options
 from renyinp.errors import printable
 
-_AGAINST = "What the others are compared with, such as elbo, alpha=1 or np,elbo. Default: the first."
+_AGAINST = "The setting that the others are compared with, such as elbo, alpha=1 or np,elbo. Default: the first."
 
 
 def command(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Outputs of train, tune or reproduce.")],
-    data: Annotated[str | None, Option(metavar="NAME", help="Test all on this, and not each on its own data.")] = None,
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Output folders of train, tune or reproduce.")],
+    data: Annotated[str | None, Option(metavar="NAME", help="One data set for all. Default: each one's own.")] = None,
     against: Annotated[str | None, Option(metavar="SETTING", help=_AGAINST)] = None,
-    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000 at most.")] = None,
+    tasks: options.TestTasks = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of learning curves and differences.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="A table with each run's scores on each task.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each group.")] = False,
+    as_json: options.AsJson = False,
     particles: options.TestParticles = 50,
     seed: options.Seed = 0,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Score runs on the same test tasks.
+    """Compare trained models on the same test tasks.
 
-    Groups them by the settings that differ, and prints means over seeds and paired differences with 95% intervals.
+    Groups the runs by the settings that differ, and prints means over seeds and paired differences with 95% intervals.
     """
     from renyinp.training.plots.runs import comparison_lines
 

@@ -12,7 +12,7 @@ def command(
     overwrite: options.Overwrite = False,
     device: options.Device = "auto",
 ) -> None:
-    """Forecast El Niño temperatures.
+    """Fit and forecast an example: El Niño sea temperatures.
 
     Fits on 1950 to 1995, and predicts the rest of each later year from its first four months.
     """

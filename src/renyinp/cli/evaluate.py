@@ -14,16 +14,18 @@ def command(
         str, Argument(metavar="MODEL", help="A model file, a folder that holds one, pretrained or exact-gp.")
     ],
     data: options.OtherData = None,
-    tasks: Annotated[int | None, Option(metavar="N", help="Test tasks. Default: 3,000 at most.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    autoregressive: Annotated[bool, Option("--autoregressive", help="Add the joint LL by the chain rule.")] = False,
+    tasks: options.TestTasks = None,
+    as_json: options.AsJson = False,
+    autoregressive: Annotated[
+        bool, Option("--autoregressive", help="Add the joint log-likelihood, one target at a time.")
+    ] = False,
     particles: options.TestParticles = 50,
     seed: options.Seed = 0,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Score a model on test tasks.
+    """Score a trained model on test tasks.
 
     Prints marginal and joint log-likelihoods, CRPS, RMSE and 90% coverage, with standard errors.
     """

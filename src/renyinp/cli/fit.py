@@ -1,70 +1,67 @@
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 import renyinp
-from renyinp.cli import options
-from renyinp.cli.bounds import bounds_by_output
+from renyinp.cli import options, table_options
 from renyinp.cli.console import progress_bar, say, show_path
-from renyinp.cli.kinds import by_name, goals_in
-from renyinp.cli.settings import overruled, read_settings, run_flags
+from renyinp.cli.settings import overruled, read_settings
 from renyinp.errors import counted
 from renyinp.training.atomic import check_output_file
 
 
-def command(
-    table: options.TablePath,
-    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+@dataclass(frozen=True)
+class FitColumns(table_options.Columns):
+    """The same options as for the other commands, with the help that suits a new model."""
+
     task: Annotated[
         list[str] | None, Option(metavar="COL", help="The column that tells the series apart. May be repeated.")
-    ] = None,
-    x: Annotated[list[str] | None, Option("--x", metavar="COL", help="An input column. May be repeated.")] = None,
-    y: Annotated[list[str] | None, Option("--y", metavar="COL", help="An output column. May be repeated.")] = None,
-    space: options.Space = None,
-    time: options.Time = None,
-    covariates: options.Covariates = None,
+    ] = None
+    x: Annotated[list[str] | None, Option(metavar="COL", help="An input column. May be repeated.")] = None
+    y: Annotated[list[str] | None, Option(metavar="COL", help="An output column. May be repeated.")] = None
+
+
+def command(
+    *,
+    table: table_options.TablePath,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    columns: FitColumns,
     category: Annotated[
         list[str] | None, Option(metavar="COL", help="An input whose numbers are only labels. May be repeated.")
     ] = None,
-    kind: options.Kinds = None,
     censored: Annotated[
         list[str] | None,
-        Option(metavar="[OUTPUT=]COL", help="Flags a value as a limit: 1 if the truth is below, 2 if above."),
+        Option(metavar="[OUTPUT=]COL", help="A column that has 1 where the true value is lower, and 2 where higher."),
     ] = None,
     exposure: Annotated[
-        str | None, Option(metavar="COL", help="What multiplies the counts, such as days at risk.")
+        str | None, Option(metavar="COL", help="A column that multiplies the counts, such as days at risk.")
     ] = None,
-    bounds: options.OutputBounds = None,
+    bounds: table_options.Bounds = None,
     align: Annotated[str | None, Option(metavar="start", help="Measure time from each series' first row.")] = None,
     horizon: Annotated[
         int | None, Option(metavar="H", help="Learn to forecast H steps, and end with a backtest.")
     ] = None,
     goal: Annotated[
-        str | None, Option(metavar="[COL=]max|min", help="For campaigns: end with how soon the best run is found.")
+        str | None, Option(metavar="[COL=]max|min", help="For experiments: report how soon it finds the best run.")
     ] = None,
-    holidays: options.HolidaysOf = None,
-    sold_out: options.SoldOut = None,
+    holidays: table_options.Holidays = None,
+    sold_out: table_options.SoldOut = None,
     start: Annotated[
-        str | None, Option("--from", metavar="MODEL", help="An earlier fit to go on from, or pretrained.")
+        str | None, Option("--from", metavar="MODEL", help="A model to start from: an earlier fit, or pretrained.")
     ] = None,
     model: options.ModelName = None,
     members: Annotated[int | None, Option(metavar="N", help="Networks to average, from 1 to 5.")] = None,
-    objective: options.ObjectiveNames = None,
+    objective: options.Objectives = None,
     alpha: options.Alphas = None,
-    particles: options.TrainingParticles = None,
-    steps: options.Steps = None,
-    seed: options.FirstSeed = None,
-    config: options.Config = None,
+    training: options.Training,
     overwrite: options.Overwrite = False,
-    keep_outliers: options.KeepOutliers = False,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
+    reading: table_options.Reading,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Learn from related series, from fields over space, or from one experiment.
+    """Learn a model from related series, from maps, or from one experiment.
 
     Ends with the model's scores on held-out series, beside those of three baselines, or with a backtest.
     """
@@ -73,28 +70,22 @@ def command(
     from renyinp.applied.reports.comparison import score_lines
     from renyinp.applied.saved_fit import model_path
 
-    check_output_file(model_path(out), config, *(plugin or []))
-    settings = read_settings(config, ("model", "objective", "training", "seed"))
-    settings = overruled(settings, run_flags(model, None, particles, steps, seed))
-    training = dict(settings.get("training", {}))
+    check_output_file(model_path(out), training.config, *(plugin or []))
+    settings = read_settings(training.config, ("model", "objective", "training", "seed"))
+    settings = overruled(training.over(settings), {"model.name": model})
+    section = dict(settings.get("training", {}))
     with progress_bar() as show:
         fitted = renyinp.fit(
             table,
-            task=task,
-            x=x or (),
-            y=y or (),
-            space=space or (),
-            time=time,
-            covariates=covariates,
             out=out,
             categories=category or (),
-            kinds=by_name("--kind", kind or [], y or []),
-            censored=by_name("--censored", censored or [], y or []) or None,
+            **columns.arguments(),
+            censored=table_options.by_output("--censored", censored, columns.y) or None,
             exposure=exposure,
-            bounds=bounds_by_output(bounds or [], y or []),
+            bounds=table_options.read_bounds(bounds, columns.y),
             align=align,
             horizon=horizon,
-            goal=goals_in([goal]) if goal else None,
+            goal=table_options.read_goals([goal]) if goal else None,
             holidays=holidays,
             sold_out=sold_out,
             start=start,
@@ -103,15 +94,12 @@ def command(
             objective=[settings.get("objective", {}) | {"name": name} for name in objective or []]
             or settings.get("objective"),
             alpha=alpha,
-            steps=training.pop("steps", None),
-            training=training,
+            steps=section.pop("steps", None),
+            training=section,
             seed=settings.get("seed", 0),
             device=device,
             overwrite=overwrite,
-            keep_outliers=keep_outliers,
-            encoding=encoding,
-            decimal=decimal,
-            dates=dates,
+            **vars(reading),
             on_progress=show,
         )
     show_path(model_path(out))

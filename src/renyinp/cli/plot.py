@@ -18,9 +18,9 @@ def command(
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Draw a model's predictions.
+    """Draw a trained model's predictions on test tasks.
 
-    Shows the context, truth, mean, 90% interval and latent draws of test tasks, or completes images.
+    Shows the context points, the truth, the mean, the 90% interval and latent draws. For images, it completes them.
     """
     renyinp.plot(model, out, data, tasks=tasks, seed=seed, device=device, data_dir=data_dir)
     show_path(out)

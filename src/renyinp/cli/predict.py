@@ -5,30 +5,23 @@ from typing import Annotated, Any
 from typer import Option
 
 import renyinp
-from renyinp.cli import options
-from renyinp.cli.bounds import bounds_by_output
+from renyinp.cli import options, table_options
 from renyinp.cli.console import progress_bar
-from renyinp.cli.kinds import by_name
 from renyinp.errors import InputError
 
 
 def command(
+    *,
     model: options.ModelPath,
-    table: options.TablePath,
-    task: options.OwnTask = None,
-    x: options.OwnInput = None,
-    y: options.OwnOutputs = None,
-    kind: options.Kinds = None,
-    holidays: options.HolidaysOf = None,
-    sold_out: options.SoldOut = None,
-    space: options.Space = None,
-    time: options.Time = None,
-    covariates: options.Covariates = None,
+    table: table_options.TablePath,
+    columns: table_options.Columns,
+    holidays: table_options.Holidays = None,
+    sold_out: table_options.SoldOut = None,
     like: Annotated[
         Path | None, Option(metavar="GRID", help="Make a map on this NetCDF grid, or at this table's places.")
     ] = None,
-    resolution: options.Resolution = None,
-    quantiles: Annotated[list[str], Option(metavar="Q,Q", help="Levels between 0 and 1, with commas.")] = ["0.05,0.95"],  # noqa: B006
+    resolution: table_options.Resolution = None,
+    quantiles: Annotated[list[str], Option(metavar="Q,Q", help="The quantiles to add, with commas.")] = ["0.05,0.95"],  # noqa: B006
     samples: Annotated[int, Option(metavar="N", help="Add this many sample paths, a column each.")] = 0,
     grid: Annotated[
         int | None, Option(metavar="N", help="Predict N evenly spaced rows for each series, not the table's.")
@@ -36,7 +29,7 @@ def command(
     horizon: Annotated[
         int | None, Option(metavar="H", help="Predict the next H steps of each series, not the table's rows.")
     ] = None,
-    step: options.Step = None,
+    step: table_options.Step = None,
     origin: Annotated[
         str | None, Option(metavar="TIME", help="Forecast every series from this time. Default: its last value.")
     ] = None,
@@ -51,39 +44,32 @@ def command(
     by: Annotated[
         list[str] | None, Option(metavar="COL", help="Add the series up within this column's groups.")
     ] = None,
-    noise: Annotated[bool, Option(help="Totals and samples are of measurements, and not of what is measured.")] = True,
+    noise: Annotated[bool, Option(help="Whether totals and samples include measurement noise.")] = True,
     explain: Annotated[
         bool, Option("--explain", help="Split a forecast into level, season, holidays and inputs.")
     ] = False,
     above: Annotated[
-        list[str] | None, Option(metavar="[COL=]V", help="Add the probability of being above V, and of having been.")
-    ] = None,
-    below: Annotated[list[str] | None, Option(metavar="[COL=]V", help="The same for being below V.")] = None,
-    crossed: Annotated[
-        bool, Option(help="With a line, add the probability of having crossed it, which is slow.")
-    ] = True,
-    bounds: Annotated[
         list[str] | None,
-        Option(metavar="[COL=]LOW:HIGH", help="An output's range. With : alone, it may turn negative."),
+        Option(metavar="[COL=]V", help="Add the probability of a value above V."),
     ] = None,
-    out: options.OutTable = None,
-    plot: options.Panels = None,
-    series: options.Series = None,
-    escape: Annotated[bool, Option(help="Put an apostrophe before text that a spreadsheet would run.")] = True,
-    particles: Annotated[int | None, Option(metavar="K", help="Latent draws for each series.")] = None,
+    below: Annotated[list[str] | None, Option(metavar="[COL=]V", help="As --above, for a value below V.")] = None,
+    crossed: Annotated[
+        bool, Option(help="Whether to add the probability of having crossed V by each row, which is slow.")
+    ] = True,
+    bounds: table_options.Bounds = None,
+    out: table_options.OutTable = None,
+    plot: table_options.Panels = None,
+    series: table_options.Series = None,
+    escape: Annotated[bool, Option(help="Whether to disarm text that a spreadsheet would run as a formula.")] = True,
+    particles: Annotated[int | None, Option(metavar="K", help="Draws of the latent variable for each series.")] = None,
     seed: options.Seed = 0,
-    workers: options.ForecastWorkers = None,
-    scheduler: options.ForecastScheduler = None,
-    keep_outliers: options.KeepOutliers = False,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
-    device: options.Device = "auto",
+    reading: table_options.Reading,
+    hardware: options.Hardware,
     plugin: options.Plugins = None,
 ) -> None:
     """Fill in the blanks of a table, forecast its next steps, or make a map.
 
-    In each series, the rows with a y are given to the model. Writes every row with its mean, std and quantiles.
+    The model sees the rows of a series that have an output. Writes every row with its mean, std and quantiles.
     """
     from renyinp.applied.inputs.grids.netcdf import is_gridded
     from renyinp.applied.inputs.spreadsheets.writer import write_csv
@@ -97,15 +83,9 @@ def command(
         filled: Any = renyinp.predict(
             model,
             table,
-            task=task,
-            x=x or (),
-            y=y or (),
-            kinds=by_name("--kind", kind or [], y or []),
+            **columns.arguments(),
             holidays=holidays,
             sold_out=sold_out,
-            space=space or (),
-            time=time,
-            covariates=covariates,
             like=like,
             resolution=resolution,
             quantiles=levels,
@@ -118,23 +98,18 @@ def command(
             by=by or (),
             noise=noise,
             explain=explain,
-            above=_lines("--above", above),
-            below=_lines("--below", below),
+            above=_thresholds("--above", above),
+            below=_thresholds("--below", below),
             crossed=crossed,
-            bounds=bounds_by_output(bounds or [], y or []) or None,
+            bounds=table_options.read_bounds(bounds, columns.y) or None,
             out=out,
             series=series or (),
             plot=plot,
             escape=escape,
             particles=particles,
             seed=seed,
-            device=device,
-            keep_outliers=keep_outliers,
-            encoding=encoding,
-            decimal=decimal,
-            dates=dates,
-            workers=workers,
-            scheduler=scheduler,
+            **vars(hardware),
+            **vars(reading),
             on_progress=show,
         )
     if out is None:
@@ -143,9 +118,10 @@ def command(
         write_csv(filled, sys.stdout, escape=escape)
 
 
-def _lines(option: str, given: list[str] | None) -> dict[str, list[str]] | list[str] | None:
-    """
-    >>> _lines("--above", ["kg=80", "kg=90"]), _lines("--above", ["80"])
+def _thresholds(option: str, given: list[str] | None) -> dict[str, list[str]] | list[str] | None:
+    """The values of `--above` or `--below`, by output if they name one.
+
+    >>> _thresholds("--above", ["kg=80", "kg=90"]), _thresholds("--above", ["80"])
     ({'kg': ['80', '90']}, ['80'])
     """
     by_output: dict[str, list[str]] = {}

@@ -12,9 +12,13 @@ _FILTER = "Words that a run must all match, such as np,rbf or alpha=0. May be re
 
 
 def command(
+    *,
     experiments: Annotated[list[str], Argument(metavar="EXPERIMENT...", help=_NAMES)],
     budget: Annotated[
-        str, Option(metavar="NAME", help="smoke (minutes), quick, study (both shortened), fast, fast32 or paper.")
+        str,
+        Option(
+            metavar="NAME", help="How much to train: smoke (minutes), quick, study, fast, fast32 or paper (in full)."
+        ),
     ],
     out: options.OutFolder,
     only: Annotated[list[str] | None, Option(metavar="FILTER", help=_FILTER)] = None,
@@ -22,14 +26,12 @@ def command(
     steps: options.Steps = None,
     seeds: Annotated[int | None, Option(metavar="N", help="How many seeds. Default: the budget's.")] = None,
     data_dir: options.DataDir = None,
-    device: options.Device = "auto",
+    hardware: options.Hardware,
     precision: options.Precision = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
 ) -> None:
     """Rerun the paper's tables and figures.
 
-    Writes report.md, with CSV, LaTeX and pictures beside it. The same command again resumes.
+    Writes report.md, with CSV, LaTeX and pictures beside it. If it is stopped, the same command resumes.
     """
     with progress_bar() as show:
         done = renyinp.reproduce(
@@ -40,11 +42,9 @@ def command(
             steps=steps,
             seeds=seeds,
             dry_run=dry_run,
-            device=device,
+            **vars(hardware),
             precision=precision,
             data_dir=data_dir,
-            workers=workers,
-            scheduler=scheduler,
             on_progress=show,
         )
     if done.report:

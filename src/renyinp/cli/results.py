@@ -13,17 +13,19 @@ def command(
         list[Path], Argument(metavar="DIR...", help="Folders of records, or outputs of reproduce or train.")
     ],
     out: Annotated[Path | None, Option(metavar="FILE", help="The Markdown file to write. Default: stdout.")] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of the differences.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="A picture of the differences between objectives.")
+    ] = None,
     runs: Annotated[
-        Path | None, Option(metavar="FILE", help="A CSV file to take the list of runs off the page.")
+        Path | None, Option(metavar="FILE", help="A CSV file for the list of runs. Default: on the page.")
     ] = None,
     data_dir: options.DataDir = None,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Say which of the paper's claims held.
+    """Report which of the paper's claims held in your runs.
 
-    Adds up the records of finished runs, from any number of machines.
+    Writes one Markdown page from the records of finished runs, which may come from several machines.
     """
     from renyinp.api.results import results_page
 

@@ -4,60 +4,42 @@ from typing import Annotated
 from typer import Option
 
 import renyinp
-from renyinp.cli import options
-from renyinp.cli.kinds import by_name
+from renyinp.cli import options, table_options
 from renyinp.errors import printable
 
 
 def command(
+    *,
     model: options.ModelPath,
-    table: options.TablePath,
-    task: options.OwnTask = None,
-    x: options.OwnInput = None,
-    y: options.OwnOutputs = None,
-    kind: options.Kinds = None,
-    space: options.Space = None,
-    time: options.Time = None,
-    covariates: options.Covariates = None,
-    context: Annotated[int, Option(metavar="N", help="The most points of a series that are left known.")] = 10,
+    table: table_options.TablePath,
+    columns: table_options.Columns,
+    context: Annotated[int, Option(metavar="N", help="The most points of a series that the model sees.")] = 10,
     importance: Annotated[
         bool, Option("--importance", help="Also show how much each input matters, by shuffling it.")
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print a JSON list, with an object for each row.")] = False,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of calibration, and error by context.")] = None,
+    as_json: options.AsJson = False,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of calibration and errors.")] = None,
     seed: options.Seed = 0,
-    keep_outliers: options.KeepOutliers = False,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
+    reading: table_options.Reading,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Test a model on series that it hasn't seen.
+    """Test a model on series that it hasn't seen, beside baselines.
 
-    Hides points at random and as forecasts, and prints the scores of each output beside three baselines.
+    Hides some points of each series, at random or at its end, and prints how well each output is predicted there.
     """
     from renyinp.applied.reports.comparison import CONSTANT, score_lines
 
     scores = renyinp.score(
         model,
         table,
-        task=task,
-        x=x or (),
-        y=y or (),
-        kinds=by_name("--kind", kind or [], y or []),
-        space=space or (),
-        time=time,
-        covariates=covariates,
+        **columns.arguments(),
         context=context,
         importance=importance,
         plot=plot,
         seed=seed,
         device=device,
-        keep_outliers=keep_outliers,
-        encoding=encoding,
-        decimal=decimal,
-        dates=dates,
+        **vars(reading),
     )
     if as_json:
         print(scores.to_json(orient="records", indent=2, double_precision=15))

@@ -1,5 +1,6 @@
 """A TOML file's settings, overruled by flags."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,8 @@ def read_settings(
     return settings
 
 
-def overruled(settings: dict[str, Any], flags: dict[str, object]) -> dict[str, Any]:
-    """Apply the flags that were given.
+def overruled(settings: dict[str, Any], flags: Mapping[str, object]) -> dict[str, Any]:
+    """The settings, with the value of each flag that was given in place of their own.
 
     >>> overruled({"model": {"name": "np", "width": 8}}, {"model.name": "anp", "seed": 1, "data.name": None})
     {'model': {'name': 'anp', 'width': 8}, 'seed': 1}
@@ -37,10 +38,3 @@ def overruled(settings: dict[str, Any], flags: dict[str, object]) -> dict[str, A
         if value is not None:
             merged[section] = {**merged.get(section, {}), key: value} if key else value
     return merged
-
-
-def run_flags(
-    model: str | None, objective: str | None, particles: int | None, steps: int | None, seed: int | None
-) -> dict[str, object]:
-    names = ("model.name", "objective.name", "objective.particles", "training.steps", "seed")
-    return dict(zip(names, (model, objective, particles, steps, seed), strict=True))

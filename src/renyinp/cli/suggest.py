@@ -5,65 +5,59 @@ from typing import Annotated
 from typer import Argument, Option
 
 import renyinp
-from renyinp.cli import options
-from renyinp.cli.bounds import bounds_by_output
+from renyinp.cli import options, table_options
 from renyinp.cli.console import progress_bar
-from renyinp.cli.kinds import by_name, goals_in
 
 
 def command(
+    *,
     model: options.ModelPath,
     table: Annotated[
-        Path | None, Argument(metavar="[TABLE]", help="What has been measured so far. A campaign needs none to start.")
+        Path | None,
+        Argument(metavar="[TABLE]", help="The measurements so far. Experiments need none to start."),
     ] = None,
     count: Annotated[int, Option(metavar="N", help="How many measurements to choose for each series.")] = 1,
     goal: Annotated[
         list[str],
-        Option(metavar="learn|[COL=]max|min", help="Learn the whole course, or find the best. Two are traded off."),
+        Option(
+            metavar="learn|[COL=]max|min",
+            help="Reduce the error everywhere, or find the best value. Two goals are traded off.",
+        ),
     ] = ["learn"],  # noqa: B006
     output: Annotated[
         str | None, Option(metavar="COL", help="Of several outputs, the one that the goal is about.")
     ] = None,
     require: Annotated[
-        list[str] | None, Option(metavar="'COL>N'", help="What another output must keep to. May be repeated.")
+        list[str] | None, Option(metavar="'COL>N'", help="A limit on another output. May be repeated.")
     ] = None,
     factors: Annotated[
-        Path | None, Option(metavar="FILE", help="A TOML file of the factors' settings, and the limits among them.")
+        Path | None, Option(metavar="FILE", help="For experiments: a TOML file of the inputs' allowed settings.")
     ] = None,
-    bounds: options.OutputBounds = None,
+    bounds: table_options.Bounds = None,
     candidates: Annotated[
         Path | None, Option(metavar="FILE", help="The inputs to choose among. Default: the blank rows, or a grid.")
     ] = None,
-    horizon: Annotated[int | None, Option(metavar="H", help="Or choose among the next H steps of each series.")] = None,
-    step: options.Step = None,
-    task: options.OwnTask = None,
-    x: options.OwnInput = None,
-    y: options.OwnOutputs = None,
-    kind: options.Kinds = None,
-    space: options.Space = None,
-    time: options.Time = None,
-    covariates: options.Covariates = None,
+    horizon: Annotated[int | None, Option(metavar="H", help="Choose among the next H steps of each series.")] = None,
+    step: table_options.Step = None,
+    columns: table_options.Columns,
     mask: Annotated[
         Path | None, Option(metavar="GRID", help="The region for new sensors: a NetCDF grid, or a table of places.")
     ] = None,
-    resolution: options.Resolution = None,
-    out: options.OutTable = None,
+    resolution: table_options.Resolution = None,
+    out: table_options.OutTable = None,
     front: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the runs so far that no other beats in every goal.")
     ] = None,
-    plot: options.Panels = None,
-    series: options.Series = None,
+    plot: table_options.Panels = None,
+    series: table_options.Series = None,
     seed: options.Seed = 0,
-    keep_outliers: options.KeepOutliers = False,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
+    reading: table_options.Reading,
     device: options.Device = "auto",
     plugin: options.Plugins = None,
 ) -> None:
-    """Choose what to measure next.
+    """Choose what to measure next, or which experiments to run.
 
-    For each series, writes a batch of places whose members don't repeat one another; for a campaign, its next runs.
+    Writes a batch of inputs for each series, chosen so that each adds most to those before it.
     """
     from renyinp.applied.inputs.spreadsheets.writer import write_csv
 
@@ -72,22 +66,16 @@ def command(
             model,
             table,
             count=count,
-            goal=goals_in(goal),
+            goal=table_options.read_goals(goal),
             require=require or (),
             factors=factors,
             front=front,
-            bounds=bounds_by_output(bounds or [], y or []) or None,
+            bounds=table_options.read_bounds(bounds, columns.y) or None,
             output=output,
             candidates=candidates,
             horizon=horizon,
             step=step,
-            task=task,
-            x=x or (),
-            y=y or (),
-            kinds=by_name("--kind", kind or [], y or []),
-            space=space or (),
-            time=time,
-            covariates=covariates,
+            **columns.arguments(),
             mask=mask,
             resolution=resolution,
             out=out,
@@ -95,10 +83,7 @@ def command(
             series=series or (),
             seed=seed,
             device=device,
-            keep_outliers=keep_outliers,
-            encoding=encoding,
-            decimal=decimal,
-            dates=dates,
+            **vars(reading),
             on_progress=show,
         )
     if out is None:

@@ -6,36 +6,30 @@ from typer import Exit, Option
 import renyinp
 from renyinp.cli import options
 from renyinp.cli.console import progress_bar, show_path
-from renyinp.cli.settings import overruled, read_settings, run_flags
+from renyinp.cli.settings import overruled
 
 
 def command(
+    *,
     out: options.OutFolder,
     model: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.MODELS}. May be repeated.")] = None,
     data: Annotated[list[str] | None, Option(metavar="NAME", help=f"{options.DATA}. May be repeated.")] = None,
-    recipe: options.Recipe = None,
-    objective: options.ObjectiveNames = None,
+    objective: options.Objectives = None,
     alpha: options.Alphas = None,
-    particles: options.TrainingParticles = None,
-    steps: options.Steps = None,
+    training: options.RecipeTraining,
     seeds: options.Seeds = 1,
-    seed: options.FirstSeed = None,
-    config: options.Config = None,
     data_dir: options.DataDir = None,
-    device: options.Device = "auto",
-    precision: options.Precision = None,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
+    hardware: options.Hardware,
     plugin: options.Plugins = None,
 ) -> None:
-    """Train on the paper's data sets (for a table, use fit).
+    """Train a neural process on the paper's data sets.
 
-    Prints each model's path. What isn't given is as in the recipe. The same command again resumes.
+    Prints each model's path. Settings that you don't give come from the recipe. If it is stopped, the same command
+    resumes. For a table of your own, use fit.
     """
     from renyinp.training.run import objective_sweep
 
-    flags = run_flags(None, None, particles, steps, seed) | {"recipe": recipe, "training.precision": precision}
-    settings = overruled(read_settings(config), flags)
+    settings = training.settings()
     choices: list[list] = [each or [None] for each in (model, data, objective)]
     bases = [
         renyinp.Run(**overruled(settings, dict(zip(("model.name", "data.name", "objective.name"), names, strict=True))))
@@ -43,15 +37,7 @@ def command(
     ]
     runs = objective_sweep(bases, alpha, seeds)
     with progress_bar() as show:
-        results = renyinp.train(
-            runs,
-            out,
-            device=device,
-            data_dir=data_dir,
-            workers=workers,
-            scheduler=scheduler,
-            on_progress=show,
-        )
+        results = renyinp.train(runs, out, **vars(hardware), data_dir=data_dir, on_progress=show)
     for result in results:
         if result.diverged_at is None:
             show_path(result.path)

@@ -4,37 +4,34 @@ from typing import Annotated
 from typer import Argument, Option
 
 import renyinp
-from renyinp.cli import options
-from renyinp.cli.backtest import AsJson, show
-from renyinp.cli.kinds import by_name
+from renyinp.cli import options, table_options
+from renyinp.cli.backtest import show
 
 
 def command(
+    *,
     forecasts: Annotated[Path, Argument(help="A file that predict wrote.")],
-    table: Annotated[Path, Argument(help="The series' past, and what then happened.")],
-    x: Annotated[list[str], Option("--x", metavar="COL", help="The time, and any further inputs for a baseline.")],
-    y: Annotated[str, Option("--y", metavar="COL", help="The output.")],
-    task: Annotated[list[str] | None, Option(metavar="COL", help="Tells several series apart.")] = None,
-    kind: options.Kinds = None,
-    by: options.RowGroups = None,
-    as_json: AsJson = False,
-    keep_outliers: options.KeepOutliers = False,
-    encoding: options.Encoding = "utf-8",
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
+    table: Annotated[Path, Argument(help="A table of the series' past, and of what then happened.")],
+    x: Annotated[list[str], Option("--x", metavar="COL", help="The column of time, then any inputs for a baseline.")],
+    y: Annotated[str, Option("--y", metavar="COL", help="The output column.")],
+    task: Annotated[list[str] | None, Option(metavar="COL", help="The column that tells the series apart.")] = None,
+    kind: table_options.Kinds = None,
+    by: table_options.RowGroups = None,
+    as_json: options.AsJson = False,
+    reading: table_options.Reading,
 ) -> None:
-    """Score saved forecasts against what then happened."""
+    """Score saved forecasts against what then happened.
+
+    Prints the same scores as backtest, beside those of forecasts that need no model.
+    """
     found = renyinp.verify(
         forecasts,
         table,
         x=x,
         y=y,
         task=task,
-        kinds=by_name("--kind", kind or [], [y]),
+        kinds=table_options.by_output("--kind", kind, [y]),
         by=by or (),
-        keep_outliers=keep_outliers,
-        encoding=encoding,
-        decimal=decimal,
-        dates=dates,
+        **vars(reading),
     )
     show(found, as_json)
