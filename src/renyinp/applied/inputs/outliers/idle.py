@@ -66,11 +66,14 @@ def _idle_runs(values: np.ndarray, circumstances: Circumstances, rows: np.ndarra
 def _shortest_idle_run(values: np.ndarray) -> float:
     """The fewest zeros in a row that chance can't explain. It is infinite for amounts that often come near 0."""
     sales = values[values > 0]
-    if len(sales) < _LEAST_WHOLE_SALES or values.min() < 0:
+    # A few sales can't show how often a series comes near 0, unless it has sold at every step since the first.
+    is_just_launched = _LEAST_RUN <= len(sales) < _LEAST_SALES and values[-len(sales) :].all()
+    if (len(sales) < _LEAST_WHOLE_SALES and not is_just_launched) or values.min() < 0:
         return np.inf
     low, median = np.quantile(sales, [0.1, 0.5])
     if (sales % 1).any():
-        return _LEAST_RUN if len(sales) >= _LEAST_SALES and low >= _LEAST_SHARE * median else np.inf
+        is_steady = len(sales) >= _LEAST_SALES and low >= _LEAST_SHARE * median
+        return _LEAST_RUN if is_steady or is_just_launched else np.inf
     return float(_LEAST_MISSED / low)
 
 
