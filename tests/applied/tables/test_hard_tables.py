@@ -6,7 +6,7 @@ import pytest
 
 from renyinp import InputError, Notice, fit, predict, score
 
-pytestmark = pytest.mark.usefixtures("untrained_baseline")
+ignores_the_baseline = pytest.mark.usefixtures("untrained_baseline")
 
 QUICK = {"task": "id", "x": "x", "y": "y", "members": 1, "steps": 36, "training": {"validation_tasks": 32}}
 X = np.arange(16.0)
@@ -31,12 +31,15 @@ def hidden(model, table, known):
 
 @pytest.fixture(scope="module")
 def model():
+    """A whole fit, with its baseline trained."""
     return fit(arcs(60, 0), **QUICK)
 
 
 def test_the_model_is_calibrated_and_far_ahead_of_the_weak_baselines(model):
     scores = score(model, arcs(40, 1)).set_index("method")
     assert 0.85 < scores.coverage["model"] < 0.95 and 0.85 < scores.coverage["pooled GP"] < 0.95
+    # Untrained, the pooled GP has a CRPS of 0.38, and its mean curve covers 76%.
+    assert scores.crps["pooled GP"] < 0.07 and scores.coverage["mean curve"] > 0.85
     assert scores.crps["model"] < 1.1 * scores.crps["pooled GP"] < 0.6 * scores.crps["GP per task"]
     assert scores.crps["GP per task"] < scores.crps["mean curve"]
 
@@ -46,6 +49,7 @@ def test_scoring_the_series_of_training_says_so(model):
         score(model, pd.concat([arcs(60, 0).head(32), arcs(9, 1).query("id > 1")]))
 
 
+@ignores_the_baseline
 def test_precise_data_gets_narrow_intervals():
     rows = hidden(fit(arcs(60, 0, 0.001), **QUICK), table := arcs(20, 1, 0.001), table.x % 2 == 0)
     assert rows.y_std.median() < 0.01 and rows.inside.mean() > 0.8
@@ -78,6 +82,7 @@ def test_a_repeated_row_counts_once(model):
     assert model.predict([3] * 20, [6] * 20, [9]).std == model.predict([3], [6], [9]).std
 
 
+@ignores_the_baseline
 def test_rainfall_is_covered_and_stays_within_its_bounds():
     def rain(seed):
         rng = np.random.default_rng(seed)
@@ -92,6 +97,7 @@ def test_rainfall_is_covered_and_stays_within_its_bounds():
 
 
 @pytest.mark.filterwarnings("ignore::renyinp.Notice")
+@ignores_the_baseline
 def test_glitches_do_the_other_series_no_harm():
     table = arcs(60, 0)
     table.loc[[40, 300], "y"] *= 5
@@ -101,6 +107,7 @@ def test_glitches_do_the_other_series_no_harm():
     assert spoiled < 1.15 * clean
 
 
+@ignores_the_baseline
 def test_sines_of_random_phase_are_followed():
     def sines(seed):
         rng, x = np.random.default_rng(seed), np.arange(40.0)
@@ -110,6 +117,7 @@ def test_sines_of_random_phase_are_followed():
     assert (rows.y_mean - rows.y).std() < 0.12
 
 
+@ignores_the_baseline
 def test_inputs_over_decades_are_told_apart_at_the_small_end():
     def curves(seed):
         return arcs(40, seed).assign(x=lambda rows: 16 * 2**rows.x)
@@ -127,6 +135,7 @@ def test_sample_paths_are_as_smooth_as_the_series_and_as_wide_as_predicted(model
         np.testing.assert_allclose(paths.std(1), rows.y_std, rtol=0.3)
 
 
+@ignores_the_baseline
 def test_going_on_from_a_fit_keeps_what_it_learned(model):
     few = QUICK | {"steps": 2}
     went_on, afresh = (score(fit(arcs(5, 2), **few, start=start), arcs(30, 1)).crps[0] for start in (model, None))
@@ -138,7 +147,8 @@ def test_going_on_from_a_fit_keeps_what_it_learned(model):
         fit(arcs(5, 2), **few, start="pretrained-1")
 
 
-def test_a_pile_of_equal_values_is_a_limit_and_spoils_nothing_above_it():
+@ignores_the_baseline
+def test_a_point_mass_is_a_limit_and_spoils_nothing_above_it():
     def floored(table):
         return table.assign(y=table.y.clip(lower=5.5))
 
