@@ -1,4 +1,4 @@
-"""`fit`: from a table of related series to a model."""
+"""`fit`: from a table or a grid to a model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -72,15 +72,15 @@ def fit(
 ) -> TrainedModel | FieldModel:
     """Learn from many related series, and return the model. Its `held_out` has its scores beside three baselines.
 
-    The series are dealt into five folds, and each network holds one out. The held-out series choose when to stop,
+    The series are split into five folds, and each network holds one out. The held-out series choose when to stop,
     how wide the intervals are and, of several objectives or values of α, the best.
 
     With a `horizon`, from "pretrained", or on long series with a regular step, it learns to forecast:
     a neural process learns from all the series, and is blended with the filters.
     The model's `backtest` then has that part's scores on the table's last windows.
 
-    With `space`, a grid, or no `task`, it learns fields or a single experiment, and returns a `FieldModel`. That takes
-    none of the settings from `exposure` to `training` but `bounds` and `steps`, which is 400.
+    With `space`, a grid, or no `task`, it learns fields or a single experiment, and returns a `FieldModel`. Such a fit
+    takes none of the settings from `exposure` to `training` but `bounds` and `steps`, which is 400.
 
     - `table`: A pandas, polars or Arrow frame, or a CSV, Excel or Parquet file. It has a row for each observation.
       Or a DataArray, a Dataset or a NetCDF file, whose longitude, latitude and only variable need not be named.
@@ -89,7 +89,7 @@ def fit(
     - `y`: The outputs. A blank is a missing value, and a cell such as `<50` or `>750000` is censored.
     - `space`: The two coordinates of a field. A longitude and a latitude are known by their names.
     - `time`: In place of a `task`, a column of dates or numbers by which neighbouring fields inform each other.
-    - `covariates`: A grid that has those of `x` that the table lacks, such as height.
+    - `covariates`: A grid with the inputs of `x` that the table lacks, such as height.
     - `out`: Where to save the model. With it, a fit that was stopped resumes, and one that finished changes nothing.
     - `categories`: The inputs whose numbers are only labels. A column of text is a category without this.
     - `kinds`: For each named output: "real", "count", "binary", "ordinal" or "category", or a list of its grades
@@ -118,10 +118,10 @@ def fit(
     - `seed`: The same seed gives the same model.
     - `device`: "auto", "cpu", "cuda" or "cuda:N". Fields have small matrices, so for them "auto" is the CPU.
     - `overwrite`: Whether to replace a model at `out` that came from other data or settings.
-    - `encoding`: That of a text file, such as "cp1252".
+    - `encoding`: The encoding of a text file, such as "cp1252".
     - `decimal`: "." or ",", for numbers such as 1.020 that could be either.
     - `dates`: "dmy", "mdy" or "ymd", for dates such as 03/04/24; or "none", so that 202012 stays a number.
-    - `on_progress`: A function that is told each step's progress.
+    - `on_progress`: A function that is called with each stage's progress, as for `train`.
     """
     choose_device(device)
     if align not in (None, *_ALIGNMENTS):

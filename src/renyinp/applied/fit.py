@@ -1,4 +1,4 @@
-"""Which experts a fit trains, and how it reads its table for them."""
+"""Choosing a fit's job, reading its table, and choosing which experts it trains."""
 
 from dataclasses import replace
 from enum import Enum, auto
@@ -44,7 +44,7 @@ def choose_job(table: Table | Gridded, task: Names | None, space: Names, time: s
 
 
 class Naming(NamedTuple):
-    """What a user said of a table of series."""
+    """The columns that a user named in a table of series, and what they declared of them."""
 
     task: Names | None
     x: Names

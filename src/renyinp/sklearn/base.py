@@ -48,7 +48,7 @@ class SeriesEstimator(BaseEstimator):
 
     @in_default_modes
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` tells the series apart. Without it, the model keeps the rows that it will predict from."""
+        """Learn from the series that `groups` tells apart. With no `groups`, keep the rows and predict from them."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         inputs = self._inputs(X, reset=True)
@@ -139,7 +139,7 @@ class SeriesEstimator(BaseEstimator):
         return pd.DataFrame(validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"))
 
     def _outputs(self, y: Any, reset: bool = False) -> np.ndarray:
-        """As [rows, outputs]."""
+        """The checked targets, as [rows, outputs]."""
         raise NotImplementedError
 
     def _declared(self, outputs: list[str]) -> Declared:
@@ -161,7 +161,7 @@ def _output_names(y: Any, count: int, inputs: Sequence[str]) -> list[str]:
 
 
 def _unlike(name: str, taken: Sequence[str]) -> str:
-    """A feature may be called `y` too, and a table's columns need names of their own."""
+    """`name`, with underscores added until it is not `taken`. A feature may be called `y` too."""
     return _unlike(f"{name}_", taken) if _is_among(name, taken) else name
 
 

@@ -50,7 +50,7 @@ class NeuralProcessClassifier(ClassifierMixin, SeriesEstimator):
         self.random_state = random_state
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """As [rows, classes]."""
+        """The probability of each class, as [rows, classes]."""
         found = self._summaries(X, level_statistics(self._schema))
         return level_probabilities(found, 0, self._schema.outputs[0])
 

@@ -63,7 +63,7 @@ class NeuralProcessRegressor(RegressorMixin, SeriesEstimator):
         return (found["mean"], found["std"]) if return_std else found["mean"]
 
     def predict_quantiles(self, X: ArrayLike, quantiles: float | Sequence[float] = (0.05, 0.95)) -> np.ndarray:
-        """As [rows, quantiles], or [rows, outputs, quantiles] where y had columns."""
+        """Quantiles of a new observation, as [rows, quantiles], or [rows, outputs, quantiles] where y had columns."""
         found = self._summaries(X, statistics_for(quantiles))
         return np.stack([found[quantile_name(float(level))] for level in np.atleast_1d(quantiles)], -1)
 

@@ -8,12 +8,10 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from renyinp import Run
-from renyinp.applied.fitting.folds import Folds
-from renyinp.applied.fitting.series import SeriesSource
+from renyinp.applied.fitting.folds import Folds, SeriesSource
 from renyinp.applied.tables.expert.baselines import own_gp
 from renyinp.applied.tables.fit.description import describe
-from renyinp.applied.tables.fit.gp import fit_gps, new_gps
-from renyinp.applied.tables.fit.season import shared_frequency
+from renyinp.applied.tables.fit.gp import fit_gps, new_gps, shared_frequency
 from renyinp.applied.tables.fit.warps import with_output_warps
 from renyinp.applied.tables.networks.pooled import PooledGP
 from renyinp.applied.tables.networks.pooled_process import TRAINED_CONTEXT

@@ -1,1 +1,1 @@
-"""The steps that several fits share: settings, folds, units, bounds and checkpoints."""
+"""The steps that several fits share: settings, held-out folds, units, bounds and checkpoints."""

@@ -16,7 +16,7 @@ from renyinp.training.data.units import Bounds
 _PERCENTAGE = re.compile("%|percent|pct|yield|purity|conversion|selectivity")
 _LEAST_TOP = 50
 _MOST_TOP = 120
-"""A measured yield may pass 100% a little."""
+"""A percentage's greatest value lies between these two. A measured yield may pass 100% a little."""
 
 
 def checked_bounds(
@@ -25,7 +25,7 @@ def checked_bounds(
     inherited: Sequence[Bounds] = (),
     are_runs: bool = False,
 ) -> list[Bounds]:
-    """A pair for each output, or nothing if none has any. An output that isn't named keeps its `inherited` ones."""
+    """The bounds of each output, or [] if none has any. An output that isn't named keeps its `inherited` bounds."""
     names = observations.schema.y
     if given is not None and not isinstance(given, Mapping):
         given = dict.fromkeys(names, given)
@@ -67,7 +67,7 @@ def checked_bounds(
 def overruled_bounds(
     observations: Observations, given: Mapping[str, Bounds] | Bounds | None, own: Sequence[Bounds]
 ) -> tuple[Bounds, ...]:
-    """A model's `own` bounds under a user's. Giving neither end lifts any floor that it assumes at 0."""
+    """A model's `own` bounds, with any `given` in their place. Giving neither end lifts an assumed floor at 0."""
     if given is None:
         return ()
     names = observations.schema.y
@@ -93,7 +93,7 @@ def _amounts(observations: Observations) -> list[str]:
 
 
 def _bounds_of_results(observations: Observations, given: Collection[str]) -> dict[str, Bounds]:
-    """A search goes to the edge of what a model allows, so that must not be a negative time, or a yield of 150%."""
+    """Likely bounds for the results of experiments, so that no search chases a negative time, or a yield of 150%."""
     found: dict[str, Bounds] = {}
     for name, output, values in zip(observations.schema.y, observations.schema.outputs, observations.y.T, strict=True):
         values = values[~np.isnan(values)]

@@ -14,7 +14,7 @@ _KIND = "part of a fit"
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """With no folder, nothing is kept. A `name` must say all that decides what is kept under it."""
+    """Named tensors in a folder, or nowhere if there is none. A `name` must hold every setting that they depend on."""
 
     folder: Path | None = None
 

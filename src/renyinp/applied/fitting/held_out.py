@@ -12,7 +12,7 @@ from renyinp.training.data.table import TableData
 
 
 def tasks_of_table(model: TrainedModel, own: TableData, data: Table) -> TaskSource:
-    """Random gaps and forecasts in the table's series. `own` is the data of the model's run."""
+    """Random gaps and forecasts in the table's series. `own` describes the table that the model was fitted to."""
     observations = read_table_for(model, data).observations
     if not len(observations.usable_series):
         raise InputError("the table has no series with two or more known rows")

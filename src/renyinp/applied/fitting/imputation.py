@@ -50,7 +50,7 @@ def _encoded(values: np.ndarray, levels: int) -> np.ndarray:
 
 
 def _matched(values: np.ndarray, encoded: np.ndarray, features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each missing value is that of one of the known ones whose ridge regression on `features` comes out nearest."""
+    """`values`, with each gap filled from one of the rows whose ridge regression on `features` is nearest its own."""
     known = ~np.isnan(values)
     design = np.column_stack([np.ones(len(values)), np.nan_to_num(features)])
     gram = design[known].T @ design[known] + np.eye(design.shape[1])

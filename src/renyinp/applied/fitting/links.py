@@ -31,8 +31,8 @@ def latent_values(observations: Observations, links: tuple[Link, ...]) -> np.nda
 def with_standard_latents(units: Units, ends: Tensor) -> Scale:
     """The scale of y under which the intervals of each warped latent are likeliest for a standard normal value.
 
-    Their limits alone would give a wrong mean and std where many are censored or 0. It is found by EM.
-    `ends` are those of the intervals in these `units`, as `Points` hold them, and NaN or infinite where absent.
+    The scale is found by EM, since the limits alone give a wrong mean and std where many values are censored or 0.
+    `ends` are the intervals' ends in these `units`, as `Points` hold them. An absent end is NaN or infinite.
     """
     ends = ends[:: max(1, len(ends) // _MOST_ROWS)].double()
     intervals = Intervals.between(*ends.chunk(2, -1))

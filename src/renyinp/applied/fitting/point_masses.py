@@ -1,4 +1,4 @@
-"""Many equal values at one end of an output's range: dry days, a full score, or half a detection limit."""
+"""Point masses, or many equal values, at one end of an output's range: dry days, a full score, or a detection limit."""
 
 from collections.abc import Sequence
 
@@ -13,16 +13,17 @@ _TIMES_THE_NEXT = 4
 _LEAST_DISTINCT = 8
 
 
-def piles_in(observations: Observations) -> list[Bounds]:
-    """For each output, the value of any pile at its low end and at its high end.
+def point_masses_in(observations: Observations) -> list[Bounds]:
+    """For each output, the value of any point mass at its low end and at its high end.
 
     As exact values, they would teach the model that this output often has no noise. So each is read as a bound.
     """
     rows = observations.usable_rows
+    axis = observations.axis[rows]
     found: list[Bounds] = []
     schema = observations.schema
     for name, output, values in zip(schema.y, schema.outputs, observations.y[rows].T, strict=True):
-        low, high = (_pile(values, observations.axis[rows], end) if output.is_plain else None for end in (0, -1))
+        low, high = (_point_mass(values, axis, end) if output.is_plain else None for end in (0, -1))
         for value, side in ((low, "below"), (high, "above")):
             if value is not None:
                 share = (values == value).sum() / np.isfinite(values).sum()
@@ -32,15 +33,15 @@ def piles_in(observations: Observations) -> list[Bounds]:
     return found
 
 
-def at_piles(bounds: Sequence[Bounds], piles: Sequence[Bounds]) -> list[Bounds]:
-    """A pile lies within any bounds that a user gave, and takes their place."""
+def at_point_masses(bounds: Sequence[Bounds], masses: Sequence[Bounds]) -> list[Bounds]:
+    """The bounds, with a point mass in place of each end that has one."""
     return [
         (given[0] if low is None else low, given[1] if high is None else high)
-        for given, (low, high) in zip(bounds or [(None, None)] * len(piles), piles, strict=True)
+        for given, (low, high) in zip(bounds or [(None, None)] * len(masses), masses, strict=True)
     ]
 
 
-def _pile(values: np.ndarray, axis: np.ndarray, end: int) -> float | None:
+def _point_mass(values: np.ndarray, axis: np.ndarray, end: int) -> float | None:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(distinct) < _LEAST_DISTINCT:
         return None

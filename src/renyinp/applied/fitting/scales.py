@@ -17,7 +17,7 @@ class Asinh(NamedTuple):
 
 
 def standardising(values: np.ndarray) -> Scale:
-    """To a mean of 0 and a std of 1. A constant column is only centred."""
+    """The scale that gives each column a mean of 0 and a std of 1. A constant column is only centred."""
     spread = np.where(np.nanmin(values, 0) < np.nanmax(values, 0), np.nanstd(values, 0), 1)
     return Scale(shift=np.nanmean(values, 0).tolist(), scale=spread.tolist())
 
@@ -30,7 +30,7 @@ def input_scale(x: np.ndarray, schema: TableSchema) -> Scale:
 
 
 def with_warps(scale: Scale, values: np.ndarray, warps: Sequence[Asinh | None]) -> Scale:
-    """`scale`, with a warp on some columns. Each still gets a mean of 0 and a std of 1."""
+    """`scale`, with a warp on some columns. Every column still gets a mean of 0 and a std of 1."""
     shifts = list(scale.shift)
     scales = list(scale.scale)
     shapes: list[WarpShape | None] = [None] * len(warps)
@@ -45,7 +45,7 @@ def with_warps(scale: Scale, values: np.ndarray, warps: Sequence[Asinh | None]) 
 
 
 def _logarithm_for(values: np.ndarray) -> Asinh | None:
-    """For an input that has half of its values in the first tenth of its range, such as a doubling dose."""
+    """A logarithmic warp if half of an input's values lie in the first tenth of its range, as doubling doses do."""
     distinct = np.unique(values[~np.isnan(values)])
     low, near, middle, high = np.quantile(distinct, [0, 0.1, 0.5, 0.95], method="higher")
     return Asinh(low, near - low) if len(distinct) >= 5 and middle - low < 0.1 * (high - low) else None

@@ -37,7 +37,7 @@ Alpha = float | str
 
 @dataclass(frozen=True)
 class FitSettings:
-    """`renyinp.fit` describes each."""
+    """The arguments of `renyinp.fit` that decide what is trained. `earlier` is its `start`."""
 
     bounds: Mapping[str, Bounds] | Bounds | None = None
     earlier: TrainedModel | None = None
@@ -54,7 +54,7 @@ class FitSettings:
     has_a_goal: bool = False
 
     def tunes_only_the_forecaster(self) -> bool:
-        """Rather than train a table model, with or without a forecaster beside it."""
+        """Whether the fit tunes the pretrained forecaster, and trains no table model."""
         given = self.model, self.members, self.objective, self.alpha, self.particles, self.training
         sets_a_network = any(map(is_given, given))
         if self.earlier is None or self.earlier.baseline is not None:

@@ -1,1 +1,1 @@
-"""What every Gaussian process here shares: correlations, conditioning, intervals, and one loop that fits them."""
+"""What the applications' Gaussian processes share: correlations, conditioning on intervals, and a fitting loop."""

@@ -1,4 +1,4 @@
-"""The loop that fits a Gaussian process's settings."""
+"""The loop that fits a Gaussian process's hyperparameters."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ class Descent:
         self._adam = torch.optim.Adam(self.weights, betas=(momentum, 0.95), fused=True)
 
     def run(self, loss: Callable[[int], Tensor]) -> Iterator[int]:
-        """`loss` is given the step's number, from 0. After each step, this yields how many are done."""
+        """Take the remaining steps, and yield the number done after each. `loss` is given the step's number, from 0."""
         for step in range(self.done, self.steps):
             self._adam.param_groups[0]["lr"] = self.rate * (1 + math.cos(math.pi * step / self.steps)) / 2
             self._adam.zero_grad()
@@ -35,7 +35,7 @@ class Descent:
             yield self.done
 
     def state(self) -> dict[str, Tensor]:
-        """All that `resume` needs."""
+        """The weights, Adam's moments and the step count, for `resume`."""
         state = {"done": torch.tensor(self.done)}
         for at, weight in enumerate(self.weights):
             state[f"{at}.weight"] = weight

@@ -1,4 +1,4 @@
-"""Matérn correlations, and random waves that have the same."""
+"""Matérn correlations, and random Fourier features that approximate them."""
 
 import math
 
@@ -11,13 +11,13 @@ WAVES = 512
 
 
 def distances(left: Tensor, right: Tensor) -> Tensor:
-    """A Matérn correlation is flat at 0, so the rounding of this quick form does it no harm."""
+    """Euclidean distances by one matrix product. They round badly near 0, where a Matérn correlation is flat."""
     squares = left.square().sum(-1)[..., None] + right.square().sum(-1)[..., None, :]
     return (squares - 2 * left @ right.mT).clamp(min=1e-30).sqrt()
 
 
 def matern(distance: Tensor, smoothness: float) -> Tensor:
-    """For a smoothness of 3/2 or 5/2, and distances in lengths.
+    """The Matérn correlation of smoothness 3/2 or 5/2, at distances in lengthscales.
 
     >>> round(matern(torch.tensor(1.0), 1.5).item(), 3)
     0.483
@@ -29,8 +29,8 @@ def matern(distance: Tensor, smoothness: float) -> Tensor:
 def random_waves(axes: int, smoothness: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:
     """Frequencies ω and amplitudes a, for which Σ a² cos(ω·d) is about the correlation at a separation d.
 
-    A Matérn is a mixture of Gaussian correlations under a gamma distribution. Its rare short waves are all that is left
-    among close stations, so they are drawn far more often than their share, and weighed down to match.
+    A Matérn is a mixture of Gaussian correlations under a gamma distribution. Close stations differ only by its rare
+    short waves, so those are oversampled, and given small amplitudes to match.
     """
     even = (torch.arange(WAVES) + uniform((WAVES,), generator)).double() / WAVES
     gamma = 16 * (-16 * even**1.5).exp()

@@ -16,17 +16,17 @@ from renyinp.method.distributions.intervals import Intervals
 
 _LEAST_INFORMATION = 1e-6
 _DAMPING = 0.7
-"""All sites move at once, so many that say the same would overshoot together. A round goes only this far."""
+"""The share of its update that a site takes in a round. All move at once, so full updates would overshoot."""
 TRAINING_ROUNDS = 2
 ROUNDS = 6
-"""They leave a probability within about 0.003 and 0.001 of where more rounds would."""
+"""Two rounds leave a probability within about 0.003 of its limit, and six within 0.001."""
 
 
 class Sites(NamedTuple):
     values: Tensor
     variances: Tensor
     cavity: Gaussian
-    """Each latent value, given the other sites."""
+    """The distribution of each latent value, given the other sites."""
 
     @classmethod
     def matching(cls, intervals: Intervals, cavity: Gaussian) -> "Sites":
@@ -46,7 +46,7 @@ class Sites(NamedTuple):
 
 @torch.no_grad()
 def sites_of(intervals: Intervals, mean: Tensor, covariance: Tensor, noise_variance: Tensor, rounds: int) -> Sites:
-    """The points are on the last axis. `covariance` is without the noise, and the intervals are of noisy values."""
+    """The sites for intervals of noisy values. The points are on the last axis, and `covariance` has no noise."""
     sites = Sites.matching(intervals, Gaussian(mean, (covariance.diagonal(dim1=-2, dim2=-1) + noise_variance).sqrt()))
     for _ in range(rounds):
         given = Conditional.of(covariance, noise_variance + sites.variances, sites.values - mean, intervals.mask)
@@ -57,7 +57,7 @@ def sites_of(intervals: Intervals, mean: Tensor, covariance: Tensor, noise_varia
 
 
 def _part_way(old: Sites, new: Sites) -> Sites:
-    """In precision. A value that is known exactly has a variance of 0 in both."""
+    """A damped update of the sites' precisions. A value that is known exactly has a variance of 0 in both."""
     old_weight = (1 - _DAMPING) * new.variances
     new_weight = _DAMPING * old.variances
     total = (old_weight + new_weight).clamp(min=1e-300)
@@ -71,7 +71,7 @@ class Conditioned(NamedTuple):
     conditional: Conditional
     values: Tensor
     noise_variance: Tensor
-    """That of the values. It includes the sites' own."""
+    """The noise variance of `values`, including the sites' own."""
     intervals: Intervals | None = None
     sites: Sites | None = None
 
@@ -90,7 +90,7 @@ class Conditioned(NamedTuple):
         return on_sites._replace(intervals=intervals, sites=sites)
 
     def log_evidence(self, freedom: Tensor | None = None) -> Tensor:
-        """With `freedom`, exact values are those of a Student-t process. Sites only suit a Gaussian one."""
+        """The log marginal likelihood: Student-t for exact values if `freedom` is given, and otherwise Gaussian."""
         if self.sites is not None and self.intervals is not None:
             return self.conditional.log_evidence + self.sites.log_correction(self.intervals)
         return self.conditional.log_evidence if freedom is None else student.log_evidence(self.conditional, freedom)

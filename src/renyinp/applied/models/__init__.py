@@ -1,4 +1,4 @@
-"""Trained models, in memory and on disk."""
+"""The models that `fit` and `load` return, and their files."""
 
 from renyinp.applied.models.files import as_model, load
 from renyinp.applied.models.model import TrainedModel

@@ -60,9 +60,9 @@ class Model(ABC):
         seed: int = 0,
         keep_outliers: bool = False,
     ) -> Tensor:
-        """`count` whole functions at `x`, noise included, as [count, points, outputs]. The rest is as in `predict`.
+        """`count` sample paths at `x`, noise included, as [count, points, outputs]. The arguments are `predict`'s.
 
-        Each value is drawn given those before it, so a path is as smooth as the model finds real ones.
+        Each value is drawn given those before it, so a path is as smooth as the model expects a real series to be.
         """
         check_range("count", count, 1, MAX_SAMPLES)
         observations, split = self.split_of_arrays(context_x, context_y, x, keep_outliers)
@@ -86,7 +86,7 @@ class Model(ABC):
 
     @abstractmethod
     def panel_for(self, observations: Observations, bounds: tuple[Bounds, ...] = ()) -> Panel:
-        """Its experts, as they will be asked about these observations. Any `bounds` overrule its own."""
+        """The model's experts, ready for these observations. Any `bounds` overrule the model's own."""
 
     @abstractmethod
     def screening(self, keep_outliers: bool = False) -> Screening: ...
@@ -99,7 +99,7 @@ class Model(ABC):
     @property
     @abstractmethod
     def bounds(self) -> tuple[Bounds, ...]:
-        """Those that its fit was given."""
+        """The least and greatest value of each output, as the fit was given them."""
 
     @property
     @abstractmethod

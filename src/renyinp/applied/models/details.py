@@ -13,26 +13,26 @@ class ForecasterTuning(Record):
 
     horizon: int
     windows: int
-    """Those of its backtest."""
+    """The number of windows in the fit's backtest."""
     steps: int
     seed: int
     end: float
-    """The latest place on the axis that it has seen."""
+    """The latest time in the table that the forecaster was fitted to."""
     start: float | None = None
-    """Beside a table model: a series that ends before this place is left to that."""
+    """If there is a table model too, it answers any series that ends before this time."""
     bounds: tuple[Bounds, ...] = ()
     holidays: str | None = None
     calendar: HolidayCalendar | None = None
-    """The days of those holidays. Files before format 5 have none."""
+    """The dates of the `holidays`. Files before format 5 have none."""
     fingerprint: str
-    """That of its table."""
+    """The hash of the table that the forecaster was fitted to."""
     after: str = ""
-    """Those of the fits that it went on from, if it didn't start from the shipped weights."""
+    """The fingerprints of the fits that this one went on from, or empty if it started from the shipped weights."""
 
 
 class FitDetails(Record):
     habits: Habits = Habits()
-    """How its table wrote numbers and dates, for later cells that could mean two things."""
+    """How the fit's table wrote numbers and dates, for later cells that could mean two things."""
     varying_inputs: tuple[int, ...] = ()
     """The inputs that changed within a series. A blank in one is missing, and not the same as the row above."""
     constant_outputs: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class FitDetails(Record):
     candidates: tuple[str, ...] = ()
     """The digests of the runs among which this one was chosen."""
     columns: TableSchema | None = None
-    """Of a fit that tuned only the forecaster of the shipped model, whose run names no columns."""
+    """The table's columns, if the fit tuned only the shipped model's forecaster. That model's run names none."""
     tuning: ForecasterTuning | None = None
     space: Space | None = None
-    """If its series were campaigns of experiments: the settings that they had."""
+    """The factors and their ranges, if the series were campaigns of experiments."""

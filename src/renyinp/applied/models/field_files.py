@@ -46,7 +46,7 @@ def read_field_model(path: Path) -> FieldModel:
 
 
 def _from_format_2(path: Path, header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-    """Format 2 had the patterns' strengths in each field of training, and no extent."""
+    """Upgrade format 2 in place. It stored the patterns' strengths in each field of training, and no extent."""
     holds_fields = False
     for at, output in enumerate(header["outputs"]):
         strengths = tensors.pop(f"{at}.climate.strengths")
@@ -65,7 +65,7 @@ def _from_format_2(path: Path, header: dict[str, Any], tensors: dict[str, Tensor
 
 
 def _from_format_3(header: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-    """Every output was an exact real number, with a shift and a scale and no warp, and no kernel had a grain."""
+    """Upgrade format 3 in place. Its outputs were exact real numbers with no warp, and no kernel had anisotropy."""
     outputs = header["outputs"]
     bounds = header["description"]["bounds"]
     scale = Scale(

@@ -33,7 +33,7 @@ _OF_A_CLIMATE = [each.name for each in fields(Climate) if each.init and each.nam
 
 
 class Description(Record):
-    """All that decides a fit."""
+    """The data and the settings that determine a fit to fields."""
 
     columns: Columns
     scales: PlaceScales
@@ -42,7 +42,7 @@ class Description(Record):
     habits: Habits = Habits()
     constant_outputs: tuple[str, ...] = ()
     digests: tuple[str, ...] = ()
-    """A hash of each field of training, by which it is known again."""
+    """A hash of each field of training, by which the model recognises that field."""
     seed: int
     steps: int
 
@@ -52,11 +52,11 @@ class Extent(Record):
 
     low: float
     high: float
-    """A little more than its range, by which typos are told."""
+    """`low` and `high` lie a little outside the output's range. A value far beyond them is taken for a typo."""
     size: float
-    """Its root mean square."""
+    """The output's root mean square."""
     is_an_amount: bool = False
-    """Whether it was never negative, and came near enough to 0 for that to matter."""
+    """Whether the output was never negative, and came near enough to 0 for that to matter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class FieldModel(Model):
     blanks: np.ndarray = field(repr=False)
     """The coordinates of a training grid's cells that never had a value, such as land."""
     own_rows: np.ndarray = field(repr=False)
-    """After a fit to a single field, its inputs and outputs."""
+    """The inputs and outputs of training, if that was a single field."""
     own_sides: np.ndarray = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -132,9 +132,9 @@ class FieldModel(Model):
         return tuple(range(len(self.description.columns.inputs)))
 
     def _own_beside(self, observations: Observations) -> Observations | None:
-        """A model of a single field keeps its rows, unless it is given other fields, or new values at its stations.
+        """The rows of a single field that join the observations. Other fields, or new values there, get none.
 
-        A row that the observations have too is theirs, so that hiding it there hides it.
+        A row that the observations also have is left out, so that hiding it from them hides it from the model.
         """
         own = self.own_rows
         columns = self.description.columns

@@ -51,7 +51,7 @@ def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
 
 
 def any_model(model: Model | str | PathLike[str], device: str) -> Model:
-    """A model of fields always predicts on the CPU."""
+    """A model of series on `device`, or a model of fields, which always predicts on the CPU."""
     if isinstance(model, TrainedModel):
         return as_model(model, device)
     choose_device(device)
@@ -79,7 +79,7 @@ def as_model(model: Model | str | PathLike[str], device: str) -> TrainedModel:
 
 
 def _is_on(model: TrainedModel, wanted: torch.device) -> bool:
-    """A device with no number, such as "cuda", is any of its type."""
+    """Whether the network is on this device. One with no number, such as "cuda", matches any of its type."""
     own = next(model.network.parameters()).device
     return own.type == wanted.type and wanted.index in (None, own.index)
 
@@ -95,7 +95,7 @@ def file_of(model: object) -> Path | None:
 
 
 def _forecaster(tensors: dict[str, Tensor]) -> Forecaster | None:
-    """Its weights are taken out of `tensors`. It is so small that it always runs on the CPU."""
+    """The stored forecaster, whose weights are removed from `tensors`. It is so small that it runs on the CPU."""
     names = [name for name in tensors if name.startswith(FORECASTER_PREFIX)]
     if not names:
         return None
@@ -106,7 +106,7 @@ def _forecaster(tensors: dict[str, Tensor]) -> Forecaster | None:
 
 
 def _related(header: dict[str, Any], tensors: dict[str, Tensor]) -> RelatedProcess:
-    """Likewise."""
+    """The stored neural process for forecasts, whose weights are removed from `tensors`."""
     run = Run(**header["run"])
     network = run.build().requires_grad_(False)
     network.load_state_dict({name: tensors.pop(RELATED_PREFIX + name) for name in network.state_dict()})

@@ -1,4 +1,4 @@
-"""A trained model."""
+"""`TrainedModel`: a network, with any forecaster and baseline that its fit added."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -50,25 +50,25 @@ _CALENDAR_VERSION = 5
 class TrainedModel(TrainedNetwork, Model):
     """A network with the run that made it. The weights are those of `step`, the best on validation tasks.
 
-    After `fit`, the network is an ensemble: `run` is its first member's, and the two numbers are means over all.
+    After `fit`, the network is an ensemble: `run` is its first member's, and `step` and `validation_ll` are means.
     `held_out` then has its scores on held-out series, as `renyinp.score` gives them.
     """
 
     baseline: Baseline | None = field(default=None, repr=False)
     held_out: pd.DataFrame | None = field(default=None, repr=False, compare=False)
     seen: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.int64), repr=False, compare=False)
-    """A hash of each series that it was fitted to."""
+    """A hash of each series that the model was fitted to."""
     details: FitDetails = field(default_factory=FitDetails, repr=False, compare=False)
     own_rows: Tensor | None = field(default=None, repr=False, compare=False)
-    """After a fit to a single function: the rows that it predicts from when it is given none."""
+    """The rows that a model of a single function predicts from when it is given none."""
     forecaster: Forecaster | None = field(default=None, repr=False, compare=False)
-    """If there is one, it answers the rows that lie ahead of a series with a regular step."""
+    """The network that weighs the filters, which answer the rows ahead of a series with a regular step."""
     backtest: pd.DataFrame | None = field(default=None, repr=False, compare=False)
-    """After a fit of the forecaster: the `scores` of its backtest on the table's last windows."""
+    """The `scores` of a tuned forecaster's backtest on the table's last windows."""
     related: RelatedProcess | None = field(default=None, repr=False, compare=False)
-    """After such a fit to enough rows: the neural process that learned from all the series."""
+    """The neural process that learned to forecast from all the series, if the table had enough rows."""
     regrets: pd.DataFrame | None = field(default=None, repr=False, compare=False)
-    """Straight after a fit with a `goal`: how soon it finds the best run of held-out campaigns. It isn't saved."""
+    """How soon a model fitted with a `goal` finds the best run of held-out campaigns. The file doesn't keep this."""
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, from which `renyinp.load` makes this model again."""
@@ -102,7 +102,7 @@ class TrainedModel(TrainedNetwork, Model):
 
     @property
     def columns(self) -> TableSchema | None:
-        """Those of the table that it was fitted to, if any."""
+        """The columns of the table that the model was fitted to, if any."""
         return self.run.data.table_schema if isinstance(self.run.data, TableData) else self.details.columns
 
     def panel_for(self, observations: Observations, bounds: tuple[Bounds, ...] = ()) -> Panel:
@@ -139,7 +139,7 @@ class TrainedModel(TrainedNetwork, Model):
             yield Smoothing(latents, may_be_negative)
 
     def outputs_in_own_units(self, observations: Observations) -> Units:
-        """Their links are those of training or, for a portable model, those that suit these observations."""
+        """Unscaled units, with the links of training or, for a portable model, links that suit these observations."""
         count = observations.y.shape[1]
         links = self.run.data.links or links_of(observations)
         return Units.identity(count, links or (() if observations.sides is None else (Link(),) * count))
@@ -164,7 +164,7 @@ class TrainedModel(TrainedNetwork, Model):
 
     @property
     def array_schema(self) -> TableSchema:
-        """A portable model takes numbers or dates, and any number of outputs."""
+        """The columns that arrays must have. A portable model takes numbers or dates, and any number of outputs."""
         data = self.run.data
         if self.columns is not None:
             return self.columns
@@ -174,7 +174,7 @@ class TrainedModel(TrainedNetwork, Model):
         return TableSchema(task=(), x=inputs, y=outputs, kinds=data.inputs, along=data.axis)
 
     def screening(self, keep_outliers: bool = False) -> Screening:
-        """The forecaster takes each series' scale from that series, and a table model from its training."""
+        """The check for outliers. A forecaster judges each series by itself, and a table model by its training."""
         data = self.run.data
         if self.details.space is not None:
             return CodesAlone(keep_outliers)
@@ -197,7 +197,7 @@ class TrainedModel(TrainedNetwork, Model):
 
 
 def _may_be_negative(outputs: Units, bounds: tuple[Bounds, ...]) -> tuple[bool, ...]:
-    """For each latent value. Those of levels always may."""
+    """Whether each latent value may be negative. The latent values of levels always may."""
     found = [True] * len(outputs.y.shift)
     for at in range(outputs.outputs):
         floor = bounds[at][0] if bounds else None

@@ -33,7 +33,7 @@ def read_table_for(
     declared: Declared | None = None,
     holidays: str | None = None,
 ) -> ParsedTable:
-    """A fitted model knows its columns. A portable one is told them."""
+    """The table as the model reads it. A fitted model knows its columns, and a portable one needs them named."""
     spelling = replace(spelling or Spelling(), remembered=model.details.habits)
     if (schema := model.columns) is not None:
         if schema.task == UNNAMED_SERIES and as_names(task):
@@ -59,7 +59,7 @@ def read_table_for(
 
 
 def names_agree(schema: TableSchema, task: Names | None, x: Names, y: Names) -> bool:
-    """Whether those columns that a user has named are the schema's."""
+    """Whether the columns that a user has named are the schema's."""
     pairs = (task, schema.series_columns), (x, schema.x), (y, schema.y)
     return all(
         not as_names(given) or [*map(column_key, as_names(given))] == [*map(column_key, own)] for given, own in pairs

@@ -1,1 +1,1 @@
-"""Filling in a new series from related ones."""
+"""Filling in a new series from related ones: the networks, their expert and their fit."""

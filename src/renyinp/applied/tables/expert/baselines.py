@@ -1,4 +1,4 @@
-"""The baselines of a model of series. Each gets the model's rows, bounds and kinds of output."""
+"""The baselines of a model of series. A baseline gets the model's rows, bounds and kinds of output."""
 
 from collections.abc import Callable
 from functools import partial
@@ -50,7 +50,7 @@ def pooled_baselines(reader: Reader, baseline: Baseline) -> dict[str, Panel]:
 
 
 def unpooled_baselines(reader: Reader, x: Scale, y: Scale, outputs: Units) -> dict[str, Panel]:
-    """For a model that has no pooled GP. The GP of each series takes its units from the scored table's `x` and `y`."""
+    """The baseline of a model with no pooled GP: a GP for each series, in the scored table's units `x` and `y`."""
     population = Gaussian(*torch.tensor([y.shift, y.scale], dtype=torch.float64))
     units = Units.identity(len(y.shift)).replace(x=x)
     expert = _standing_in(reader, units, partial(own_gp, population))
@@ -58,7 +58,7 @@ def unpooled_baselines(reader: Reader, x: Scale, y: Scale, outputs: Units) -> di
 
 
 def _standing_in(reader: Reader, units: Units, predict: Callable[[Points, Tensor], Likelihood]) -> Expert:
-    """`predict` takes a context and the queries' inputs, in those `units`."""
+    """An expert that answers by `predict`, which takes a context and the queries' inputs in these `units`."""
 
     def stand_in(batch: Batch) -> Likelihood:
         x = units.x.standardise(batch.query.x).where(batch.query.mask[..., None], 0)

@@ -1,4 +1,4 @@
-"""The one batcher: it groups tasks of like size, and pads them."""
+"""Grouping tasks of similar size into padded batches."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -19,13 +19,13 @@ class Batch(NamedTuple):
     """Some splits, in the user's units and in float64. A missing input is NaN."""
 
     places: np.ndarray
-    """Where these splits stand among all."""
+    """The index of each of these splits in the list of all splits."""
     rows: np.ndarray
     """The observations' row of each query, as [splits, queries]."""
     context: Points
     query: Query
     sides: Tensor | None = None
-    """Those of the context's values, if the observations have any that are censored."""
+    """The side on which each context value is censored, if the observations have any censored value."""
 
     def queries(self, part: slice) -> "Batch":
         return self._replace(rows=self.rows[:, part], query=Query(self.query.x[:, part], self.query.mask[:, part]))
@@ -36,7 +36,7 @@ class Batch(NamedTuple):
 
 
 def like_sized(contexts: np.ndarray, queries: np.ndarray, capacity: Capacity) -> Iterator[np.ndarray]:
-    """The places of each batch's tasks, given their sizes. Neighbours in order of size need little padding.
+    """The indices of each batch's tasks, given their sizes. Neighbours in order of size need little padding.
 
     >>> sizes = np.array([9, 1, 2, 9, 1])
     >>> [batch.tolist() for batch in like_sized(sizes, sizes, lambda context, queries: 10 // queries)]

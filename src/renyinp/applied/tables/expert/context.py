@@ -1,4 +1,4 @@
-"""The one rule by which a model chooses the context rows that it reads."""
+"""Choosing which context rows a network reads, when a series has too many."""
 
 import bisect
 
@@ -7,12 +7,12 @@ import numpy as np
 from renyinp.applied.inputs.observations.replicates import starts_a_run
 
 MAX_CONTEXT = 20_000
-"""For a model with no limit of its own."""
+"""The most context rows for a model with no limit of its own."""
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 def chosen_rows(x: np.ndarray, y: np.ndarray, limit: int | None) -> np.ndarray:
-    """Of a series' known rows, sorted along the axis, the places of those to read: no more than `limit`.
+    """The indices of at most `limit` rows to read, among a series' known rows sorted along the axis.
 
     Each output gets rows of its own, evenly spread over those that have it, so a rare output is not thinned away.
 
@@ -42,7 +42,7 @@ def _evenly(count: int, quota: int) -> np.ndarray:
 
 
 def _with_replicates_rotated(x: np.ndarray) -> np.ndarray:
-    """The rows' places, with each group of replicates starting at another member.
+    """The rows' indices, with each group of replicates starting at another member.
 
     Replicates are sorted by their values. Taking every tenth row of groups of ten would take each group's largest.
     """

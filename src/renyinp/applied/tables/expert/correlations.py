@@ -32,9 +32,9 @@ def differentiable(reader: Reader, observations: Observations, seed: int) -> Dif
         return points.join(Points(x, values, torch.ones_like(values, dtype=torch.bool)))
 
     def correlation_root(x: Tensor) -> Tensor:
-        """For a Gaussian, column i is how far the means move when candidate i turns out one std high.
+        """A Cholesky factor of the candidates' correlations, found by asking the network as if it were Gaussian.
 
-        Those before it stand at their means. The network is asked the same.
+        Column i is how far the means move when candidate i turns out one std high, with earlier ones at their means.
         """
         batch, count = x.shape[:2]
         points = context.map(lambda part: part.expand(batch, -1, -1))

@@ -11,7 +11,7 @@ from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import LEFT_OUT, Split
 from renyinp.applied.inputs.observations.timelines import timeline_of
 from renyinp.applied.jobs.expert import Belief, Claim, Differentiable, Draws, Expert, Marginals
-from renyinp.applied.tables.expert import warnings as doubts
+from renyinp.applied.tables.expert import warnings
 from renyinp.applied.tables.expert.batches import Batch
 from renyinp.applied.tables.expert.correlations import differentiable
 from renyinp.applied.tables.expert.reader import Reader
@@ -30,7 +30,7 @@ class NeuralExpert(Expert):
     reader: Reader
     units: Units
     has_filters_beside: bool = False
-    """If so, it leaves the far future to them, and reads a long, regular series in windows."""
+    """Whether filters answer the far future. The network then reads a long, regular series in windows."""
     stand_in: StandIn | None = None
     """A baseline that answers in the network's place, from just the rows that the network would read."""
     affordable_paths = 100
@@ -41,7 +41,7 @@ class NeuralExpert(Expert):
         return self.reader.network.portable and self.stand_in is None
 
     def takes_for_an_amount(self, output: int) -> bool:
-        """A table's warp starts at the least value of training."""
+        """Whether to keep an output from going below 0. A fitted model goes by the least value of training."""
         bends = self.reader.data.units.y.bends
         return self.needs_values or bool(bends and (bend := bends[output]) and bend.low >= 0)
 
@@ -53,16 +53,16 @@ class NeuralExpert(Expert):
             yield _BatchBelief(self, batch, batch.real_rows, places[batch.places].repeat(counts))
 
     def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:
-        doubts.warn_of_inputs(self.reader, observations, [claim.split for claim in claims])
+        warnings.warn_of_inputs(self.reader, observations, [claim.split for claim in claims])
 
     def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:
-        doubts.warn_of_values(self.reader, observations, [claim.split for claim in claims])
+        warnings.warn_of_values(self.reader, observations, [claim.split for claim in claims])
 
     def differentiable(self, observations: Observations, seed: int) -> Differentiable:
         return differentiable(self.reader, observations, seed)
 
     def _in_windows(self, observations: Observations, split: Split) -> list[Split]:
-        """Thinning would hide a cycle, or a row's neighbours. So each row is answered from a window around it."""
+        """The split, cut into windows around its queries wherever thinning would hide a cycle or a row's neighbours."""
         network = self.reader.network
         window = network.max_context
         if split.kind == LEFT_OUT and not network.portable:
@@ -75,7 +75,7 @@ class NeuralExpert(Expert):
 
 
 def _windows(observations: Observations, split: Split, window: int) -> list[Split]:
-    """Each query lies in the middle half of its window of the context."""
+    """Splits of `window` context rows, such that each query lies in the middle half of its own."""
     nearest = observations.axis[split.context].searchsorted(observations.axis[split.query])
     starts = (nearest // (window // 2) * (window // 2) - window // 4).clip(0, len(split.context) - window)
     order = starts.argsort(kind="stable")

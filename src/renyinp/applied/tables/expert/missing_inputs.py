@@ -15,7 +15,7 @@ from renyinp.applied.tables.expert.reference import ReferenceGP
 from renyinp.training.data.table import TableData
 
 GUESSES = 12
-"""It shares out evenly among two, three, four or six levels."""
+"""How many values are tried for a missing input. Twelve shares out evenly among two, three, four or six levels."""
 _CANDIDATES = 4 * GUESSES
 
 
@@ -41,9 +41,9 @@ def completions(batch: Batch, data: TableData, varying: Collection[int], referen
 
 
 def _plausible(data: TableData, count: int) -> Tensor:
-    """As [count, inputs]: numbers with the mean and spread of training, and the levels in equal shares."""
+    """Plausible inputs, as [count, inputs]: numbers with training's mean and spread, and levels in equal shares."""
     shares = (np.arange(count) + 0.5) / count
-    # Each input runs through them in its own order, so that two missing ones aren't always high together.
+    # Each input runs through the shares in its own order, so that two missing ones aren't always high together.
     shares = np.column_stack([np.random.default_rng(at).permutation(shares) for at in range(len(data.x))])
     scores = torch.special.ndtri(torch.from_numpy(shares))
     numbers = data.scaling.x.restore(scores / scores.std(0, correction=0)).numpy().clip(*np.array(data.x_range).T)
@@ -52,7 +52,7 @@ def _plausible(data: TableData, count: int) -> Tensor:
 
 
 def _likely(batch: Batch, data: TableData, reference: ReferenceGP) -> Tensor:
-    """As [guesses, splits, inputs]: candidates, drawn systematically by how well each explains the context."""
+    """Plausible inputs, as [guesses, splits, inputs], resampled by how well each explains the context."""
     candidates = _plausible(data, _CANDIDATES)
     context = batch.context
     evidence = [

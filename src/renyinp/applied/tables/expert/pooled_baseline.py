@@ -37,7 +37,7 @@ class Baseline(nn.Module):
         return Baseline([self.gps[fold]], self.shift, self.scale)  # type: ignore[list-item]
 
     def forward(self, context: Points, x: Tensor) -> Gaussian:
-        """A particle for each fold. All is standardised, by `baseline_units`."""
+        """The prediction at `x`, with a particle for each fold. Arguments and result are in `baseline_units`."""
         each = [gp.posterior(context, x).given for gp in self.gps]  # type: ignore[operator]
         return Gaussian.stack(each).map(lambda part: part[:, :, context.slots :])
 

@@ -29,7 +29,7 @@ class Reader:
     network: NeuralProcess
     data: DataConfig
     own_rows: Tensor | None = None
-    """Of a model that was fitted to a single function: inputs and then outputs, for a series that brings none."""
+    """The inputs and then the outputs that a model of a single function reads for a series with no known rows."""
     reference: ReferenceGP | None = None
     varying_inputs: tuple[int, ...] = ()
 
@@ -57,11 +57,11 @@ class Reader:
         return batches_of(observations, [as_read(split) for split in splits], capacity)
 
     def particles(self, batch: Batch, particles: int | None = None, seed: int = 0) -> Likelihood:
-        """In the network's units."""
+        """The network's predictions for the batch, in its own units."""
         return self.mixed(lambda each: prior_particles(self.network, *self.standardised(each), particles, seed), batch)
 
     def paths(self, batch: Batch, draws: Draws, generator: torch.Generator) -> Tensor:
-        """In the network's units, as [paths, splits, queries, latents]. Each keeps to one guess at a missing input."""
+        """Sample paths in the network's units, as [paths, splits, queries, latents]."""
         units = self.data.units
         latents = len(units.y.shift) if units.links else batch.context.y.shape[-1]
         sampler = PathSampler(
@@ -71,6 +71,7 @@ class Reader:
             noise=draws.noise,
         )
         paths = batch.query.x.new_empty(draws.paths, *batch.rows.shape, latents)
+        # A path keeps to one guess at a missing input.
         guesses = self.completions(batch)
         for first, guess in enumerate(guesses[: draws.paths]):
             own = paths[first :: len(guesses)]
@@ -117,7 +118,7 @@ class Reader:
         return observations.with_rows(np.zeros(len(x), int), x, y), with_own
 
     def _without_incomplete_rows(self, observations: Observations, splits: Sequence[Split]) -> Sequence[Split]:
-        """A wrong guess at a known row's input makes an outlier of it, so while such rows are few they go."""
+        """Drop the context rows that lack an input, if they are under half: a wrong guess would make outliers."""
         incomplete = np.any(np.isnan(observations.x), axis=1)
         if not incomplete.any():
             return splits

@@ -9,11 +9,11 @@ from renyinp.method.tasks import Points
 from renyinp.training.data.units import Units
 
 REFERENCE_ROWS = 256
-"""The most rows of a context that it reads, since its cost is cubic in them."""
+"""The most rows of a context that the reference GP reads, since its cost is cubic in them."""
 
 
 class ReferenceGP(NamedTuple):
-    """Contexts are in the user's units, and results are [splits, outputs]."""
+    """A pooled GP that takes contexts in the user's units, and gives results as [splits, outputs]."""
 
     gp: PooledGP
     units: Units

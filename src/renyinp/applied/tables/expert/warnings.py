@@ -1,4 +1,4 @@
-"""Saying where a network's answers can't be trusted. Only the rows that it reads or answers are held against it."""
+"""Warnings of where a network's answers can't be trusted. Only the rows that it reads or answers are checked."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from renyinp.applied.tables.expert.reference import REFERENCE_ROWS
 from renyinp.errors import notify
 
 _NOTED_NOISE_SCALE = 3
-"""A series is named from this many times the noise of training."""
+"""A warning names any series that has this many times the noise of training."""
 
 
 def warn_of_inputs(reader: Reader, observations: Observations, splits: Sequence[Split]) -> None:
@@ -22,7 +22,7 @@ def warn_of_inputs(reader: Reader, observations: Observations, splits: Sequence[
     if reader.network.portable and observations.x.shape[1] > reader.data.shape[0] and is_read.any():
         where = observations.listed(observations.series[is_read])
         notify(f"further inputs need six known values and a regular step, so some rows of {where} ignore them")
-    _note_doubts(reader, observations, observations.x, np.full_like(observations.y, np.nan), is_read)
+    _note_novel(reader, observations, observations.x, np.full_like(observations.y, np.nan), is_read)
     note_missing_inputs(observations)
     note_copies(observations)
 
@@ -33,7 +33,7 @@ def warn_of_values(reader: Reader, observations: Observations, splits: Sequence[
         observations = replace(observations, y=np.where(is_read[:, None], observations.y, np.nan))
     if reader.network.portable:
         note_flat_series(observations, splits)
-    _note_doubts(reader, observations, np.full_like(observations.x, np.nan), observations.y, is_read)
+    _note_novel(reader, observations, np.full_like(observations.x, np.nan), observations.y, is_read)
     _note_misfits(reader, observations)
 
 
@@ -44,10 +44,10 @@ def _are_read(observations: Observations, splits: Sequence[Split]) -> np.ndarray
     return is_read
 
 
-def _note_doubts(reader: Reader, observations: Observations, x: np.ndarray, y: np.ndarray, is_read: np.ndarray) -> None:
+def _note_novel(reader: Reader, observations: Observations, x: np.ndarray, y: np.ndarray, is_read: np.ndarray) -> None:
     for reason, rows in reader.data.doubts(x, y).items() if is_read.any() else ():
-        if (doubted := rows & is_read).any():
-            notify(f"don't trust the predictions for {observations.listed(observations.series[doubted])}: {reason}")
+        if (suspect := rows & is_read).any():
+            notify(f"don't trust the predictions for {observations.listed(observations.series[suspect])}: {reason}")
 
 
 def _note_misfits(reader: Reader, observations: Observations) -> None:

@@ -31,9 +31,9 @@ DRAWS = 4
 _LEAST = math.log(0.05)
 _MOST = math.log(3)
 _LEAST_SHARED = math.log(0.9)
-"""A narrower stretch is kept apart from the shared one, so that the ensemble can deny it to an unfamiliar series."""
+"""The least log of the shared stretch. Any further narrowing is kept apart, and denied to an unfamiliar series."""
 _TRUST_IN_COUNTS = 0.5
-"""A small count says little of the stretch that it needs, and the whole of that made a small table over-cover."""
+"""The share of its log stretch that a count gets. Small counts say little of it, and all of it over-covers."""
 _BISECTIONS = 9
 _LONG_CONTEXT = 64
 _RESAMPLES = 40
@@ -66,8 +66,8 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
     return ensemble.to(next(ensemble.parameters()).device)
 
 
-def _needs(member: HeldOut, team: Sequence[HeldOut], observations: Observations, seed: int) -> list[pd.DataFrame]:
-    """A row for each hidden value, with the log of the stretch that it needs. Each split has the same weight."""
+def _needs(member: HeldOut, members: Sequence[HeldOut], observations: Observations, seed: int) -> list[pd.DataFrame]:
+    """A row for each hidden value, with the log of the stretch that it needs. All splits have the same weight."""
     reader = member.reader
     splits = _wider_splits(member.splits, observations, seed)
     frames = []
@@ -75,7 +75,7 @@ def _needs(member: HeldOut, team: Sequence[HeldOut], observations: Observations,
     for batch in reader.batches(observations, splits):
         target = points_at(observations, batch.rows, batch.query.mask.numpy())
         likelihood = reader.particles(batch, DRAWS, seed)
-        means = torch.stack([each.reader.particles(batch, DRAWS, seed).mean.mean(0) for each in team])
+        means = torch.stack([each.reader.particles(batch, DRAWS, seed).mean.mean(0) for each in members])
         context, query = reader.standardised(batch)
         context = as_values(context, means.shape[-1])
         if reader.data.links:
@@ -107,7 +107,7 @@ def _wider_splits(splits: list[Split], observations: Observations, seed: int) ->
 
 
 def _least_log_stretch(is_covered: Callable[[Likelihood], Tensor], likelihood: Likelihood, offsets: Tensor) -> Tensor:
-    """By bisection, for each value apart.
+    """The log of the least stretch that covers each value, by bisection.
 
     The ensemble will be wider than one member, by as much as the members disagree. So the member's prediction
     is repeated at each of the `offsets` of their means.
@@ -127,7 +127,7 @@ def _covers_values(scale: Scale, y: Tensor, likelihood: Likelihood) -> Tensor:
 
 
 def _covers_intervals(intervals: Intervals, draws: Tensor, likelihood: Likelihood) -> Tensor:
-    """An interval stands at a random place within the probability that it holds, or a 0 would always be covered."""
+    """Whether each interval is covered, by its randomised PIT. Without the `draws`, a 0 would always be covered."""
     latent = Predictive(likelihood)
     low = latent.cdf(intervals.low).where(intervals.has_low, 0)
     high = latent.cdf(intervals.high).where(intervals.has_high, 1)
@@ -135,8 +135,8 @@ def _covers_intervals(intervals: Intervals, draws: Tensor, likelihood: Likelihoo
 
 
 def _log_stretches(values: pd.DataFrame, rng: np.random.Generator) -> tuple[float, np.ndarray]:
-    """For one output: the shared stretch, and the further one as [gaps and forecasts, size classes]."""
-    # The same series chose when to stop, which flatters them. More than this made small tables over-cover.
+    """One output's shared log stretch, and its further one as [gaps and forecasts, size classes]."""
+    # The same series chose when to stop, which flatters them. A wider margin over-covers on small tables.
     wanted = NOMINAL + min(0.005, 0.25 / values.series.nunique())
     is_short = values.size_class < len(SIZE_CLASSES)
     short = values[is_short] if is_short.any() else values
@@ -152,7 +152,7 @@ def _log_stretches(values: pd.DataFrame, rng: np.random.Generator) -> tuple[floa
 
 
 def _own_stretch(group: pd.DataFrame, usual: float, wanted: float, rng: np.random.Generator) -> float:
-    """A group's stretch stays the usual one within 1.5 standard errors, and nears its own beyond (James and Stein)."""
+    """A group's log stretch, shrunk towards the usual one, and wholly so within 1.5 standard errors (James–Stein)."""
     names, series = np.unique(group.series, return_inverse=True)
     if len(names) < _LEAST_SERIES:
         return usual

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from renyinp.applied.fitting.links import latent_values
-from renyinp.applied.fitting.point_masses import at_piles, piles_in
+from renyinp.applied.fitting.point_masses import at_point_masses, point_masses_in
 from renyinp.applied.fitting.scales import input_scale, standardising
 from renyinp.applied.inputs.observations.axes import varies_within_series
 from renyinp.applied.inputs.observations.links import links_of
@@ -23,12 +23,12 @@ MIN_SERIES = 3
 MAX_ENCODED = 256
 MAX_LATENTS = 64
 _TARGETS = 16
-"""The most that a training task has."""
+"""The most target points of a training task."""
 _FORECAST_SHARE = 0.4
 
 
 def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> TableData:
-    """The outputs are standardised, and not yet warped."""
+    """The table's description, with its outputs standardised but not yet warped."""
     _check_there_is_enough(observations)
     note_missing_inputs(observations)
     note_copies(observations)
@@ -38,9 +38,9 @@ def describe(observations: Observations, bounds: Sequence[Bounds] = ()) -> Table
     y = observations.y[rows]
     longest = int(observations.known_counts.max())
     links = links_of(observations)
-    piles = piles_in(observations)
-    if any(pile != (None, None) for pile in piles):
-        bounds = at_piles(bounds, piles)
+    point_masses = point_masses_in(observations)
+    if any(ends != (None, None) for ends in point_masses):
+        bounds = at_point_masses(bounds, point_masses)
         links = links or (Link(),) * len(schema.y)
     y_scale = standardising(latent_values(observations, links))
     all_bounds = [*bounds, *[(None, None)] * (len(y_scale.shift) - len(bounds))] if bounds else ()

@@ -1,4 +1,4 @@
-"""The steps of a fit: describe the table, train a network for each fold, keep the best team, and calibrate it."""
+"""The steps of a fit: describe the table, train a network for each fold, keep the best candidate, and calibrate it."""
 
 import tempfile
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ _COMPUTED: Any = {
 
 @dataclass(frozen=True)
 class Plan:
-    """All that is settled before any network trains."""
+    """What a fit settles before any network trains: the candidate runs, the pooled GPs and the details to save."""
 
     candidates: list[Run]
     gps: PooledGPs
@@ -136,13 +136,13 @@ def _digests(runs: Sequence[Run]) -> tuple[str, ...]:
 
 
 def fit_ensemble(plan: Plan, device: str, on_progress: OnProgress | None = None) -> TrainedModel:
-    """Without leaving any file."""
+    """Train the plan's model in a temporary folder, which leaves no file behind."""
     with tempfile.TemporaryDirectory() as scratch:
         return train_ensemble(plan, Path(scratch), device, on_progress)[0]
 
 
 def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress | None) -> tuple[TrainedModel, str]:
-    """The model, and its first member's history. The runs in the folder `work` resume."""
+    """The trained model, and its first member's history. Any stopped runs in the folder `work` resume."""
     data = plan.gps.data
     folds = plan.gps.folds
     runs = [
@@ -151,25 +151,25 @@ def train_ensemble(plan: Plan, work: Path, device: str, on_progress: OnProgress 
         for fold in range(data.networks)
     ]
     results = train_on(runs, folds.source, Folder(work), device, on_progress, plan.gps.starting_network)  # type: ignore[arg-type]
-    team = _best_team([results[first : first + data.networks] for first in range(0, len(results), data.networks)])
-    members = [load(result.path, device=device) for result in team]
+    best = _best_of([results[first : first + data.networks] for first in range(0, len(results), data.networks)])
+    members = [load(result.path, device=device) for result in best]
     for member in members:
         plan.gps.restrain(member.network)
     model = _assembled(members, plan)
     if plan.horizon is not None:
         model = plan.horizon.fitted(model, Checkpoints(work), on_progress)
-    return model, (team[0].folder / HISTORY_FILE).read_text()
+    return model, (best[0].folder / HISTORY_FILE).read_text()
 
 
-def _best_team(teams: list[list[FinishedRun]]) -> list[FinishedRun]:
-    sound = [team for team in teams if all(result.diverged_at is None for result in team)]
+def _best_of(candidates: list[list[FinishedRun]]) -> list[FinishedRun]:
+    sound = [runs for runs in candidates if all(result.diverged_at is None for result in runs)]
     if not sound:
         raise InputError("training diverged, so there is no model")
-    return max(sound, key=lambda team: fmean(result.validation_ll or 0 for result in team))
+    return max(sound, key=lambda runs: fmean(result.validation_ll or 0 for result in runs))
 
 
 def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
-    """Member k held out fold k, so it is calibrated and scored there."""
+    """The members as one calibrated and scored model. Member k held out fold k, so it is judged on that fold."""
     data = plan.gps.data
     folds = plan.gps.folds
     baseline = plan.gps.baseline

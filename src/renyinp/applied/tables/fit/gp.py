@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.func import functional_call
 
 from renyinp.applied.gp.descent import Descent
-from renyinp.applied.tables.fit.season import shared_frequency
 from renyinp.applied.tables.networks.pooled import KNOTS, LEARNED, PooledGP
 from renyinp.applied.tables.networks.pooled_kernel import RANK, PooledKernel
 from renyinp.method.streams import generator, seeded_weights, uniform
@@ -25,11 +24,17 @@ _CHECKS = 10
 _LEAST_STEPS_A_CHECK = 10
 _RATE = 0.05
 _NOISE_OF_INTERVALS = 0.5
-"""Where a fit starts. Counts and levels are noisy, and say little of it in each step."""
+"""The starting noise for counts and levels. They are noisy, and each step says little of how much."""
+_SEASON_SERIES = 32
+_SEASON_POINTS = 192
+_FREQUENCIES = 2048
+_LEAST_CYCLES = 2.5
+"""The fewest cycles of a season in a series. A random walk, less its parabola, has a peak at about two."""
+_LEAST_SHARE = 0.15
 
 
 def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[PooledGP]:
-    """With what a GP takes from the data as it stands: where the inputs lie, and the season if there is one."""
+    """Unfitted GPs, which know only where the bank's inputs lie, and the frequency of any season."""
     holds_intervals = bank.holds_intervals
     bank = bank.with_values()
     with seeded_weights(seed, 1):
@@ -50,6 +55,40 @@ def new_gps(count: int, bank: RaggedBank, flexible: bool, seed: int) -> list[Poo
         if holds_intervals:
             gp.log_sizes.copy_(PooledKernel.starting_values(1, gp.outputs, noise=_NOISE_OF_INTERVALS)["log_sizes"])
     return gps
+
+
+def shared_frequency(bank: RaggedBank) -> Tensor:
+    """The peak of the series' mean periodogram, in cycles a unit of the first input, or 0 if none stands out.
+
+    A fitted parabola is first taken from each series. A peak must explain `_LEAST_SHARE` more of the rest than noise.
+    """
+    tasks = bank.lengths.argsort(descending=True, stable=True)[:_SEASON_SERIES]
+    tasks = tasks[bank.lengths[tasks] >= 12]
+    if not len(tasks):
+        return torch.zeros(())
+    lengths = bank.lengths[tasks].clamp(max=_SEASON_POINTS)
+    positions = distinct_positions(bank.lengths[tasks], _SEASON_POINTS, generator(0, "order"))
+    x, y, mask = first_points(bank, tasks, positions, lengths)
+    mask = mask.mT
+    time = x[..., 0].double() - x[:, :1, 0]
+    span = (time.amax(1) - time.amin(1)).median()
+    gaps = bank.x[:, 0].diff()
+    if span == 0 or (highest := 0.5 / gaps[gaps > 0].median()) * span < 2 * _LEAST_CYCLES:
+        return torch.zeros(())
+
+    design = (time / span)[:, None, :, None] ** torch.arange(3) * mask[..., None]
+    values = y.mT.double().where(mask, 0)[..., None]
+    rest = (values - design @ (torch.linalg.pinv(design) @ values))[..., 0]
+    rest = rest / (rest.square().sum(-1, keepdim=True) * mask.sum(-1, keepdim=True) / 2 + 1e-12).sqrt()
+    grid = (1 + torch.arange(_FREQUENCIES).float() / 6) / span
+    grid = grid[grid <= highest]
+    shares = torch.zeros_like(grid)
+    for along, residuals in zip(time.float(), rest.float(), strict=True):
+        angles = math.tau * along[:, None] * grid.float()
+        shares += ((residuals @ angles.cos()).square() + (residuals @ angles.sin()).square()).mean(0) / len(tasks)
+    peak = shares.argmax()
+    chance = (2 / lengths.float()).mean() * (1 + math.log(len(grid)) / math.sqrt(len(tasks)))
+    return grid[peak] * (grid[peak] * span >= _LEAST_CYCLES) * (shares[peak] - chance >= _LEAST_SHARE)
 
 
 def fit_gps(
@@ -105,7 +144,7 @@ def _strict_penalty(values: dict[str, Tensor], strictness: Tensor) -> Tensor:
 def descend(
     weights: list[Tensor], loss: Callable[[Tensor, Points], Tensor], bank: RaggedBank, steps: int, seed: int
 ) -> Iterator[int]:
-    """It yields the number of each step taken. `loss` is given some series, and some of their points."""
+    """Minimise `loss`, and yield each step's number. `loss` is given a batch of series, and some of their points."""
     size = max(8, _VALUES_A_STEP * (1 + bank.holds_intervals) // bank.y.shape[1])
     tasks, points = _draw(bank, steps * size, generator(seed, "train"))
 

@@ -27,7 +27,7 @@ _ROWS_FOR_A_FREE_FIT = 10_000
 
 @dataclass(frozen=True)
 class PooledGPs:
-    """A GP for each fold's member, and the baseline's. Each is fitted when first needed, from the `earlier` model's."""
+    """The members' GPs and the baseline's, fitted when first needed. They start from any `earlier` model's."""
 
     data: TableData
     folds: Folds
@@ -77,13 +77,13 @@ class PooledGPs:
         return gps
 
     def restrain(self, network: NeuralProcess) -> None:
-        """A small table of only counts or levels can't support all that a network finds in it."""
+        """Shrink a network towards its pooled GP on a small table of only counts or levels, which it would overfit."""
         if isinstance(network, TableProcess) and self._strictness is not None and self._strictness.all():
             network.shrink(min(1.0, math.sqrt(len(self.folds.observations.usable_rows) / _ROWS_FOR_A_FREE_FIT)))
 
     @property
     def _strictness(self) -> torch.Tensor | None:
-        """A count or a level says far less than a measurement, so on a small table it can't support a flexible GP."""
+        """How much stronger each latent's prior is. A few counts or levels say too little to fit a flexible GP."""
         is_real = [link.kind == "real" for link in self.data.links]
         if all(is_real):
             return None

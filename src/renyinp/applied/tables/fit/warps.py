@@ -20,9 +20,9 @@ from renyinp.training.data.bank import RaggedBank
 from renyinp.training.data.table import TableData
 
 _LEAST_WIDTH = 0.02
-"""In stds of y. Many equal values, such as dry days, would otherwise draw the warp's width to 0."""
+"""The least width of a warp, in stds of y. Many equal values, such as dry days, would otherwise draw it to 0."""
 _CROWDED = 0.25
-"""In stds. Where half of the values lie this near the least, a search that moves by stds would step over them."""
+"""An output has a long tail if half of its values lie within this many stds of the least."""
 
 
 class _Search(NamedTuple):
@@ -34,11 +34,14 @@ class _Search(NamedTuple):
     in_widths: Tensor
     """Whether the centre moves by widths, and not by stds. Counts and amounts may span many powers of ten."""
     is_warped: Tensor
-    """The latent values of levels are not."""
+    """Whether each latent gets a warp. The latent values of levels never do."""
 
 
 def with_output_warps(data: TableData, folds: Folds, steps: int, only_long_tails: bool = False) -> TableData:
-    """A campaign is after its best results. A warp would spend the model on the poor ones, and inflate its hopes."""
+    """The table's description, with a fitted warp for each output.
+
+    Campaigns take `only_long_tails`: any other warp would favour their poor results, and inflate the best.
+    """
     bank = folds.bank(data.units)
     scale = data.scaling.y
     values = latent_values(folds.observations, data.links)

@@ -26,11 +26,11 @@ _SHARED = (
     "reads_intervals",
 )
 _RAMP = 0.05
-"""How far past the last known point, in stds of the axis, a query is wholly a forecast. A step would show in a plot."""
+"""How far past the last known point, in stds of the axis, a query is wholly a forecast. A jump would show in a plot."""
 
 
 class Ensemble(NeuralProcess):
-    """The particles are shared out among the members, and each is stretched about its mean.
+    """A mixture of networks, which share out the particles. Every particle is stretched about its mean.
 
     For each output, the factor is `stretch` times a further one that depends on the size of the context:
     from `gap_stretch` up to the last known point, and from `forecast_stretch` after it.
@@ -56,7 +56,7 @@ class Ensemble(NeuralProcess):
         return self._of([network.settled_on(context, noise) for network in self.networks])  # type: ignore[operator]
 
     def _of(self, members: Sequence[NeuralProcess]) -> "Ensemble":
-        """With the same calibration."""
+        """An ensemble of these members, with the same calibration."""
         ensemble = Ensemble(members, len(self.stretch))
         for name, buffer in self.named_buffers(recurse=False):
             setattr(ensemble, name, buffer)
@@ -88,7 +88,7 @@ def size_class(context: Points) -> Int[Tensor, "tasks outputs"]:
 
 
 def forecast_share(context: Points, query: Query) -> Float[Tensor, "tasks points outputs"]:
-    """0 up to an output's last known point on the axis, and soon after it 1."""
+    """How far each query counts as a forecast: 0 up to an output's last known point, and soon after it 1."""
     known = context.x[..., :1].where(context.mask, -torch.inf)
     last = nn.functional.pad(known, (0, 0, 1, 0), value=-torch.inf).amax(1, keepdim=True)
     return ((query.x[..., :1] - last) / _RAMP).clamp(0, 1)

@@ -1,4 +1,4 @@
-"""The default model's transformer, which corrects a pooled Gaussian process."""
+"""The `gpnp` model: a transformer that corrects a pooled Gaussian process."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -18,7 +18,7 @@ from renyinp.method.tasks import Points, Query
 
 
 class GPNP(RTNP):
-    """`fit` fits the GP first, and then trains the network around it."""
+    """A transformer that corrects a pooled GP. `fit` fits the GP first, and then trains the network around it."""
 
     name: str = "gpnp"
     width: Annotated[Width, Field(multiple_of=4)] = 32
@@ -41,7 +41,7 @@ class GPNP(RTNP):
 
 
 class CorrectingProcess(PooledProcess, RelativeProcess):
-    """It predicts in units of the GP's mean and std, from an output layer that starts at zero.
+    """A network that predicts in units of the GP's mean and std, from an output layer that starts at zero.
 
     Where a context holds intervals, the GP reads those, and the network reads the values that the GP expects in them.
     """

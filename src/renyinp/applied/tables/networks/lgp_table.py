@@ -30,7 +30,7 @@ _NEARNESS = 4
 
 
 class TableLGP(ModelConfig):
-    """`fit` fits the pooled GP first, and then trains the networks around it."""
+    """A latent GP for tables. `fit` fits the pooled GP first, and then trains the networks around it."""
 
     name: str = "lgp-table"
     width: Width = 32
@@ -39,7 +39,7 @@ class TableLGP(ModelConfig):
     rank: SizeOrZero = 4
     """How many basis functions the network adds to the pooled GP's."""
     components: Annotated[int, Field(ge=1, le=16)] = 2
-    """The Gaussians in each output's likelihood."""
+    """The number of Gaussians in each output's likelihood."""
     min_std: Floor = 1e-4
 
     default_objective: ClassVar = "renyi-marginal"
@@ -53,7 +53,7 @@ class TableLGP(ModelConfig):
 
 
 class _Given(NamedTuple):
-    """Each particle's process, given the context."""
+    """The Gaussian process of each particle, given the context."""
 
     prior: PooledPrior
     conditional: Conditional
@@ -63,7 +63,7 @@ class _Given(NamedTuple):
 
 
 class TableProcess(PooledProcess):
-    """Each z from N(0, I) makes a GP, which is conditioned exactly, and weighed by its evidence to a learned power.
+    """A mixture of exact GPs, one for each z from N(0, I), weighed by their evidence to a learned power.
 
     With a guide, the weights are the log-ratio. Otherwise `PROPOSALS` fixed values of z are weighed, and the particles
     are drawn from among them. A last network reads all the outputs' GPs at a query, and shapes the errors there.
@@ -102,7 +102,7 @@ class TableProcess(PooledProcess):
         return Particles(likelihood, given.log_weights + math.log(len(z)))
 
     def settled_on(self, context: Points, noise: Tensor) -> PooledProcess:
-        """A sample path keeps to one z."""
+        """A copy with z drawn once from this context, so that a sample path keeps to one z."""
         settled = super().settled_on(context, noise)
         assert isinstance(settled, TableProcess)
         settled.settled_z = self._drawn(self.gp.reading(context.cleaned(), settled.settled_scales), noise)
@@ -110,7 +110,7 @@ class TableProcess(PooledProcess):
 
     @torch.no_grad()
     def scales(self, context: Points) -> OwnScales | None:
-        """Only a series that no z explains needs them."""
+        """The signal and noise scales of any series that is wilder than every z explains."""
         if (pooled := self.gp.scales(context)) is None or holds_intervals(context, self.gp.outputs):
             return pooled
         reading = _thinned(self.gp.reading(context, None))
@@ -119,12 +119,12 @@ class TableProcess(PooledProcess):
 
     @torch.no_grad()
     def shrink(self, share: float) -> None:
-        """Keep that share of every departure from the pooled GP."""
+        """Keep only this `share` of every departure from the pooled GP."""
         for weight in (*self.own.departures(), self.kernel_shape, *self.errors[-1].parameters()):
             weight.mul_(share)
 
     def rows_at_once(self, context: int) -> int:
-        """Every particle has its own tensor of all pairs of rows and context points."""
+        """Half the usual rows, since every particle has its own tensor of all pairs of rows and context points."""
         return max(1, super().rows_at_once(context) // 2)
 
     @torch.no_grad()

@@ -20,16 +20,16 @@ class OwnScales(NamedTuple):
 
 
 Trust = Callable[[Tensor], Tensor]
-"""From the log odds that a series has scales of its own, to how far it gets them: from 0 to 1."""
+"""A function from the log odds that a series has scales of its own to the share of them that it gets, from 0 to 1."""
 
 
 def slow_trust(log_odds: Tensor) -> Tensor:
-    """One series in ten is expected to have them, and it gets them as that becomes the likelier account."""
+    """A `Trust` with a prior of one series in ten. It rises from 0 once a series' own scales are the likelier."""
     return (2 * (log_odds - math.log(9)).sigmoid() - 1).clamp(min=0)
 
 
 def quick_trust(log_odds: Tensor) -> Tensor:
-    """They count in full once they lead by a nat. Ten points then show twice the usual noise."""
+    """A `Trust` that is full once the log odds reach 1, as they do for ten points with twice the usual noise."""
     return log_odds.clamp(0, 1)
 
 

@@ -8,14 +8,14 @@ from renyinp.applied.tables.networks.pooled_kernel import PooledPrior
 from renyinp.method.layers.mlp import mlp, shrink_last_layer
 
 _SIZES = 5
-"""z scales the Matérn part, the pooled basis, the noise, the nearness of points, and the learned basis."""
+"""The factors that z sets: of the Matérn part, the pooled basis, the noise, the distances, and the learned basis."""
 _SHAPES = 4
-"""At each point, z moves the mean, and scales the first three of those."""
+"""What z changes at each point: the mean, and the sizes of the Matérn part, the pooled basis and the noise."""
 _MOST_LOG_FACTOR = 4.0
 
 
 class OwnProcess(nn.Module):
-    """One network adds to the mean and the basis that all series share. Another reads z too, and bends them."""
+    """Two networks: one adds to the mean and basis that all series share, and one reads z and adjusts them."""
 
     def __init__(
         self, inputs: int, features: int, outputs: int, width: int, layers: int, latent: int, rank: int

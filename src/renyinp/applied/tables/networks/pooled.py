@@ -25,7 +25,7 @@ LEARNED = ("first", "first_bias", "last", "last_bias", "slope", "season", "log_l
 
 
 class PooledPosterior(NamedTuple):
-    """For the context's points and then the queries. A context point is predicted from the others."""
+    """Predictions at the context's points and then the queries. A context point is predicted from the others."""
 
     prior: Gaussian
     given: Gaussian
@@ -38,10 +38,10 @@ class PooledPosterior(NamedTuple):
 
 
 class PooledReading(NamedTuple):
-    """A context as a GP is conditioned on it. Where it holds intervals, the values are those of their sites."""
+    """A context as a GP is conditioned on it. Where it holds intervals, `values` are their EP sites."""
 
     points: Points
-    """With the expected value in place of any interval."""
+    """The context, with the expected value in place of any interval."""
     prior: PooledPrior
     scales: OwnScales | None
     values: Float[Tensor, "tasks outputs points"]
@@ -66,7 +66,7 @@ class PooledGP(nn.Module):
     The mean and the low-rank basis are small networks, beside a random intercept and slope. The Matérn part mixes
     smoothness 1/2, 3/2 and 5/2. If `flexible`, its size and the noise's vary with x, and it is fitted as a Student-t
     process, so that a wild series doesn't set the scale. All values are float64 buffers, which the training of a
-    network around it leaves alone. Those in `LEARNED` are fitted by the marginal likelihood.
+    network around it leaves alone. The buffers in `LEARNED` are fitted by the marginal likelihood.
 
     A context may hold intervals of y in place of its values.
     """
@@ -104,7 +104,7 @@ class PooledGP(nn.Module):
 
     @property
     def may_be_seasonal(self) -> bool:
-        """In training, a stack's GPs are one call, which can't branch on a value."""
+        """Whether to compute the seasonal part. Training always does, since stacked GPs can't branch on a value."""
         return self.training or bool(self.frequency != 0)
 
     @property
@@ -118,9 +118,9 @@ class PooledGP(nn.Module):
     def posterior(
         self, context: Points, x: Float[Tensor, "tasks queries inputs"], rescale: bool | OwnScales = False
     ) -> PooledPosterior:
-        """With `rescale`, a series that doesn't fit gets its own scales, or those that are given.
+        """The GP given the context. With `rescale`, a series that doesn't fit gets its own scales, or those given.
 
-        Finding them reads values, so it can't be trained.
+        The search for scales branches on values, so training can't use it.
         """
         known, scales, state = self._rescaled(context, rescale)
         state = state or self._given(known, context)
@@ -200,7 +200,7 @@ class PooledGP(nn.Module):
         )
 
     def covariance(self, left: PooledPrior, right: PooledPrior) -> Float[Tensor, "tasks outputs left right"]:
-        """Without the noise."""
+        """The covariance between two sets of points, without the noise."""
         return self.kernel.covariance(left, right, self.may_be_seasonal)
 
     def _rescaled(
@@ -215,7 +215,7 @@ class PooledGP(nn.Module):
         return known.scaled(scales), scales, None if scales else state
 
     def _given(self, prior: PooledPrior, points: Points) -> Conditioned:
-        """The outputs are on axis 1."""
+        """The process conditioned on the points, with the outputs on axis 1."""
         covariance = self.covariance(prior, prior)
         noise = prior.guarded_noise_variance
         if not holds_intervals(points, self.outputs):
@@ -230,9 +230,10 @@ class PooledGP(nn.Module):
 
     @torch.no_grad()
     def _scales(self, known: PooledPrior, state: Conditioned, lead: Tensor | float = 0.0) -> OwnScales | None:
-        """None if no series needs any. Only those whose distance is a std above the usual are worth the search."""
+        """Every series' own scales, or None if none needs any."""
         given = state.conditional
         count = given.mask.sum(-1).double()
+        # Only a series whose Mahalanobis distance is a std above the usual is worth the search.
         suspect = (given.distance > count + (2 * count).sqrt()) & (given.distance < math.inf)
         if state.intervals is not None:
             # Intervals with one end, such as answers of yes or no, show no scale.
@@ -250,7 +251,7 @@ class PooledGP(nn.Module):
         return OwnScales(*(torch.ones_like(count).masked_scatter(suspect, each) for each in found))
 
     def _trust(self, is_measured: Tensor, log_odds: Tensor) -> Tensor:
-        """One odd count would soon pass for a noisy series, so only measurements get this GP's own `trust`."""
+        """This GP's `trust` for exact values, and `slow_trust` for counts, where one odd value would pass for noise."""
         return self.trust(log_odds).where(is_measured, slow_trust(log_odds))
 
 

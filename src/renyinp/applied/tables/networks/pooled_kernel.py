@@ -1,4 +1,4 @@
-"""The covariance of a pooled Gaussian process, and its settings by name."""
+"""The covariance of a pooled Gaussian process, and its hyperparameters by name."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class PooledPrior(NamedTuple):
 
     @property
     def guarded_noise_variance(self) -> Tensor:
-        """Rounding grows with the signal, and so must what guards a Cholesky factor from it."""
+        """The noise variance plus a jitter for the Cholesky factor, which grows with the signal as rounding does."""
         return self.noise.square() + 1e-9 * self.std.square()
 
     def scaled(self, scales: OwnScales | None) -> "PooledPrior":
@@ -49,7 +49,7 @@ class PooledPrior(NamedTuple):
 
 
 class PooledKernel(NamedTuple):
-    """Each field has a row for each output. A size is a standard deviation."""
+    """The kernel's hyperparameters, with a row for each output. A size is a standard deviation."""
 
     matern_size: Tensor
     noise_size: Tensor
@@ -69,7 +69,7 @@ class PooledKernel(NamedTuple):
 
     @staticmethod
     def starting_values(inputs: int, outputs: int, noise: float = 0.15) -> dict[str, Tensor]:
-        """The four tensors in which model files store these settings. Only this and `unpacked` know their layout."""
+        """The four tensors in which model files store the kernel. Only this and `unpacked` know their layout."""
         matern = 0.3
         intercept = 0.5
         slope = 0.1
@@ -121,7 +121,7 @@ class PooledKernel(NamedTuple):
 
 
 def _distances(left: Tensor, right: Tensor) -> Tensor:
-    """|a − b|² is one product of (−2a, |a|², 1) with (b, 1, |b|²)."""
+    """Euclidean distances, from |a − b|² as one product of (−2a, |a|², 1) with (b, 1, |b|²)."""
     left_square, right_square = (side.square().sum(-1, keepdim=True) for side in (left, right))
     rows = torch.cat([-2 * left, left_square, torch.ones_like(left_square)], -1)
     columns = torch.cat([right, torch.ones_like(right_square), right_square], -1)

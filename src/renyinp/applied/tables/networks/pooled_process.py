@@ -16,7 +16,7 @@ TRAINED_CONTEXT = 48
 
 
 class PooledProcess(NeuralProcess):
-    """`fit` fits the GP first, and training leaves it alone.
+    """A neural process around a pooled GP. `fit` fits the GP first, and training leaves it alone.
 
     Outside training, a series that is wilder than those of training first gets a scale and a noise scale of its own.
     The network then sees residuals of the size that it knows, and its intervals widen with the GP's.
@@ -31,7 +31,7 @@ class PooledProcess(NeuralProcess):
     settled_scales: OwnScales | None = None
 
     def settled_on(self, context: Points, noise: Tensor) -> "PooledProcess":
-        """If its own draws could raise a series' scales, each wild one would make the next wilder."""
+        """A copy with each series' scales fixed. Otherwise each wild draw of a path would make the next wilder."""
         settled = copy.copy(self)
         ones = self.gp.spread.new_ones(len(context.x), self.gp.outputs)
         settled.settled_scales = self.scales(context) or OwnScales(ones, ones)
@@ -41,13 +41,13 @@ class PooledProcess(NeuralProcess):
         return self.gp.scales(context)
 
     def familiarity(self, context: Points, query: Query) -> Tensor:
-        """For each query and output: 1, falling to 0 for a noisier series than in training, or inputs beyond it."""
+        """How like training each query and output is: 1, falling to 0 for a noisier series, or inputs beyond it."""
         noise = self.settled_scales.noise if self.settled_scales else self.gp.noise_scale(context)
         excess_noise = noise[:, None].to(query.x.dtype) - 1
         return (1 - 2 * excess_noise - 10 * self._beyond(query.x)).clamp(min=0)
 
     def std_of_extrapolation(self, x: Tensor) -> Tensor:
-        """Nothing is known of inputs beyond the range of training, so the interval must widen there."""
+        """A further std for inputs beyond the range of training, where nothing is known."""
         beyond = self._beyond(x)
         return beyond * (0.05 + 0.1 * beyond.clamp(max=5))
 
@@ -57,7 +57,7 @@ class PooledProcess(NeuralProcess):
 
 
 def spread_places(context: Points) -> Int[Tensor, "tasks kept"]:
-    """Those of `TRAINED_CONTEXT` points of a longer context, spread evenly along the first input."""
+    """The indices of `TRAINED_CONTEXT` points of a longer context, spread evenly along the first input."""
     order = context.x[..., 0].where(context.present, torch.inf).argsort(stable=True)
     count = context.present.sum(-1, keepdim=True).clamp(min=TRAINED_CONTEXT)
     return order.gather(1, torch.arange(TRAINED_CONTEXT, device=order.device) * (count - 1) // (TRAINED_CONTEXT - 1))
