@@ -1,1 +1,1 @@
-"""A file for each public function, named as its command is."""
+"""The public functions, a file each. A function has the name of its command."""

@@ -31,7 +31,7 @@ from renyinp.training.plots.canvas import Plot
 @dataclass(frozen=True)
 class Anomalies:
     rows: pd.DataFrame
-    """The table's rows, the least probable first, with `{y}_expected`, `tail_probability` and that of their series."""
+    """The table's rows, the least probable first, with `{y}_expected`, `tail_probability` and their series' own."""
     series: pd.DataFrame
     """A row for each series, the least probable first, with its `tail_probability` and its number of `rows`."""
 
@@ -62,8 +62,8 @@ def anomalies(
 ) -> Anomalies:
     """Rank a table's rows, and its series, by how improbable they are.
 
-    Each known value is predicted without itself, and without any value nearby that is clearly wrong. Its tail
-    probability is the chance of one as far out, on either side. So among 1,000 sound rows, about one is below 0.001.
+    Each known value is predicted from the others, leaving out any nearby that is clearly wrong. Its tail probability
+    is the chance of a value so extreme, on either side. Among 1,000 correct rows, about one is below 0.001.
     The result has the pandas frames `rows` and `series`. A file's rows are indexed by their `line`.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
@@ -71,8 +71,9 @@ def anomalies(
     - `task`, `x`, `y`, `kinds`, `holidays`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `rows`.
     - `plot`: A file or a figure, as for `predict`, for the least probable series.
-    - `series`: The names of other series to draw.
-    - `keep_outliers`: Whether codes and likely typos help to predict the others at first. They are ranked either way.
+    - `series`: The names of the series to draw, in place of those.
+    - `keep_outliers`: Whether codes such as −999 and likely typos may help to predict the other values.
+      They are ranked either way.
     - `seed`, `device`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
     files = Destinations(out, plot, table, covariates, file_of(model))
@@ -88,19 +89,19 @@ def anomalies(
         covariates,
         holidays=holidays,
     )
-    case = open_case(model, device, given, {"anomalies": True})
-    observations = case.unscreened
-    own = own_rows(case.table, files.typed_cells)
+    with_data = open_case(model, device, given, {"anomalies": True})
+    observations = with_data.unscreened
+    own = own_rows(with_data.table, files.typed_cells)
     if not len(observations.known):
         raise InputError("the table has no known value to judge")
     check_free(own, ["tail_probability", *(f"{name}_expected" for name in observations.schema.y)])
     if series:
-        case.shown(series)
+        with_data.shown(series)
 
-    panel = case.panel_to_judge
+    panel = with_data.panel_to_judge
     panel.warn(observations, panel.routes(observations, filling_in(observations)), of_values=False)
     judge = Judge(panel, observations, seed, counting("Checking each value", on_progress))
-    tails = judge.rows(case.screening.typos(observations))
+    tails = judge.rows(with_data.screening.typos(observations))
     of_series = judge.series(tails)
     if len(unjudged := observations.known[np.isnan(tails.of_rows[observations.known])]):
         where = f"{counted(len(unjudged), 'row')} of {observations.listed(observations.series[unjudged])}"
@@ -108,16 +109,17 @@ def anomalies(
 
     added = _row_columns(observations, tails, of_series)
     rows = own.set_axis(observations.labels).assign(**added).iloc[np.argsort(tails.of_rows, kind="stable")]
-    read = [case.table.source.column(name).name for name in case.table.observations.schema.column_names]
-    rows = case.in_its_dialect(rows)
+    read = [with_data.table.source.column(name).name for name in with_data.table.observations.schema.column_names]
+    rows = with_data.in_its_dialect(rows)
     rows.attrs[READ_COLUMNS] = [name for name in read if name in own] + list(added)[:-1]
-    has_lines = case.table.source.is_file and rows.index.name == "line" and "line" not in rows
-    levels = ["line"] if has_lines else index_levels(case.table)
+    has_lines = with_data.table.source.is_file and rows.index.name == "line" and "line" not in rows
+    levels = ["line"] if has_lines else index_levels(with_data.table)
     files.write(
-        rows.reset_index(levels) if levels else rows, lambda sheet: case.draw_anomalies(sheet, series, tails, of_series)
+        rows.reset_index(levels) if levels else rows,
+        lambda sheet: with_data.draw_anomalies(sheet, series, tails, of_series),
     )
     return Anomalies(
-        rows, _by_series(case.table, of_series).iloc[np.argsort(of_series, kind="stable")].reset_index(drop=True)
+        rows, _by_series(with_data.table, of_series).iloc[np.argsort(of_series, kind="stable")].reset_index(drop=True)
     )
 
 

@@ -64,23 +64,25 @@ def backtest(
     dates: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Backtest:
-    """Forecast the table's last windows, each from the rows before it, beside forecasts that need no model.
+    """Test a model's forecasts on a table's own recent past, beside forecasts that need no model.
 
-    The result has the data frames `scores`, `by_lead` and `by_series`, with `quantile_loss`, `mase`, `bias`,
-    `coverage_80` and `coverage_90`, and the model's `forecasts`.
-    A model that was fitted to those windows is fitted again without
-    them, or refused. Fields with a `time` are scored at their stations, beside persistence and the seasonal mean.
+    The table's last steps are cut into windows, and each window is forecast from the rows before it.
+    A model that has seen those windows is fitted again without them, or refused.
+    Fields with a `time` are scored at their stations, beside the last value and the seasonal mean.
+
+    The result has the model's `forecasts`, and the data frames `scores`, `by_lead` and `by_series`.
+    Their columns include `quantile_loss`, `mase`, `bias`, `coverage_80` and `coverage_90`.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`.
     - `horizon`: How many steps each window has.
-    - `windows`: How many there are. They lie end to end, up to the table's last known value.
-    - `by`: Columns, such as a flag for promotions, by which rows are also scored apart, in `by_group`.
+    - `windows`: How many windows there are. They lie end to end, up to the table's last known value.
+    - `by`: Columns, such as a flag for promotions, whose groups of rows are also scored, in `by_group`.
     - `task`, `x`, `y`, `kinds`, `holidays`, `sold_out`, `space`, `time`, `covariates`: As for `predict`.
     - `out`: A .csv, .tsv, .xlsx or .parquet file for `forecasts`.
     - `plot`: A file or a figure, as for `predict`, for the scores by lead, and the forecasts of some series.
     - `series`: The names of the series to draw.
-    - `keep_outliers`: As for `predict`. Without it, no forecast is scored against such a value.
+    - `keep_outliers`: As for `predict`. By default, no forecast is scored against a code or a likely typo.
     - `seed`, `device`, `workers`, `scheduler`, `encoding`, `decimal`, `dates`, `on_progress`: As for `predict`.
     """
     files = Destinations(out, plot, table, covariates, file_of(model))
@@ -103,9 +105,9 @@ def backtest(
         holidays=holidays,
         sold_out=sold_out,
     )
-    case = open_case(model, device, given, {"backtest": True})
-    in_time = case.in_time()
-    groups = row_groups(in_time.table, by, case.spelling)
+    with_data = open_case(model, device, given, {"backtest": True})
+    in_time = with_data.in_time()
+    groups = row_groups(in_time.table, by, with_data.spelling)
     observations = in_time.table.observations
     hidden = rolling_windows(Timetable(observations), horizon, windows)
     tested = np.unique([window.split.series for window in hidden])

@@ -44,12 +44,17 @@ def bench(
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """Time training steps, evaluation and prediction, at the default settings of `train`.
+    """Time training, evaluation and prediction beside a textbook implementation, at the default settings of `train`.
 
-    The implementations take turns for `rounds` rounds of `steps` steps. Ours trains `stack` seeds at once,
-    and a GPU does so in `precision`. There is a row for each `model`, `work` and `implementation`, with `ms` for
-    each run, `speedup` over the textbook with its `least` and `most` over the rounds, `peak_mb` of tensors, and for
-    our training the `matmul_share` of this machine's measured rate in float32.
+    The result has a row for each `model`, kind of `work` and `implementation`. `ms` is the time for one run, and
+    `peak_mb` the memory of its tensors. `speedup` is over the textbook, with its `least` and `most` over the rounds.
+    `matmul_share` is the share of this machine's float32 rate of matrix products that our training reaches.
+
+    - `models`, `data`: The names of the models, and of a data set of Gaussian processes or images.
+    - `stack`: How many seeds our implementation trains at once.
+    - `steps`, `rounds`: The implementations take turns, for `rounds` rounds of `steps` training steps.
+    - `precision`: "float32", "tf32" or "bfloat16", for our training on a GPU.
+    - `device`, `data_dir`: As for `train`.
     """
     for name, value, most in (("stack", stack, MAX_STACK), ("steps", steps, 100_000), ("rounds", rounds, 100)):
         check_range(name, value, 1, most)

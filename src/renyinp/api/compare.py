@@ -66,12 +66,18 @@ def compare(
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
 ) -> Comparison:
-    """Score the finished runs under some folders on the same test tasks, and group those that differ only in seed.
+    """Score the finished runs under some folders on the same test tasks. Runs that differ only in seed form a group.
 
-    Each run is tested on its own data, or all on `data`. The result's `groups` has the mean over seeds of each score,
-    its std such as `target_ll_std`, and the paired `difference` in target LL with its 95% interval, `low` to `high`.
-    That is from the group that `against` names, such as "elbo" or "alpha=1", or else from the first. The result
-    also has the scores `by_task`, which `out` saves as a table, and the learning `curves`, which `plot` draws.
+    The result has three data frames. `groups` has each score's mean over seeds, and its spread, such as
+    `target_ll_std`. It also has the paired `difference` in target log-likelihood from a reference group, with a 95%
+    interval from `low` to `high`. `by_task` has every run's scores on every task, and `curves` the learning curves.
+
+    - `folders`: Output folders of `train`, `tune` or `reproduce`.
+    - `data`: One data set to test all the runs on. The default is each run's own.
+    - `against`: The setting of the reference group, such as "elbo" or "alpha=1". The default is the first group.
+    - `out`: A table file for `by_task`.
+    - `plot`: A picture file for the learning curves and the differences.
+    - `tasks`, `particles`, `seed`, `device`, `data_dir`: As for `evaluate`.
     """
     files = Destinations(out, plot)
     listed = [Path(folders)] if isinstance(folders, str | PathLike) else [Path(folder) for folder in folders]
@@ -155,7 +161,7 @@ def _scores(
     device: str,
     data_dir: Path | None,
 ) -> pd.DataFrame:
-    """A row for each seed and task."""
+    """The scores of a group's runs, with a row for each seed and task."""
     frames = []
     for result in results:
         if result.diverged_at is None:
@@ -181,7 +187,7 @@ def _row(group: _Group, scores: dict[str, pd.DataFrame]) -> dict[str, Any]:
 
 
 def _difference(group: _Group, own: pd.DataFrame, reference: pd.DataFrame) -> dict[str, Any]:
-    """Over the seeds that both have or, if that is only one, over its tasks."""
+    """The paired difference from the reference: over the seeds that both have or, if only one, over its tasks."""
     first, second = (scores.set_index(["seed", "task"]).target_ll for scores in (own, reference))
     by_task = (first - second).dropna()
     by_seed = by_task.groupby("seed").mean()

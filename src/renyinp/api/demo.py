@@ -1,4 +1,4 @@
-"""The demo: forecasting El Niño's sea-surface temperatures from the first months of a year."""
+"""`demo`: forecasting El Niño's sea-surface temperatures from the first months of a year."""
 
 import json
 from os import PathLike
@@ -41,8 +41,9 @@ def demo(
     overwrite: bool = False,
     on_progress: OnProgress | None = None,
 ) -> dict[str, float]:
-    """Fit on 1950 to 1995, and predict May to December of each later year from its first four months.
+    """Run an example: fit to El Niño temperatures of 1950 to 1995, and predict each later year from its first months.
 
+    Returns the CRPS and the coverage of the 90% interval in May to December, beside those of the usual year.
     `out` gets the picture `elnino.png`, `scores.json`, the model, and the tables that went in and came out.
     """
     folder = Path(out)

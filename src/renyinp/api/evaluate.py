@@ -45,12 +45,18 @@ def evaluate(
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
 ) -> Scores:
-    """Score a model on test tasks of its own data, or of any other with as many inputs and outputs.
+    """Score a model on test tasks, and return the mean scores with their standard errors.
 
-    A model that was fitted to a table takes a table as `data`, and is scored on random gaps and
-    forecasts in it. The model "exact-gp" is the posterior of a GP that is told each task's
-    hyperparameters. By default there are 3,000 tasks, or the data's `test_tasks` if those are fewer.
-    `autoregressive` adds `autoregressive_ll`, which costs a pass of the network for each target.
+    - `model`: A model, its path, or "pretrained". "exact-gp" is a Gaussian process that is told each task's true
+      hyperparameters, which shows how well any model could do.
+    - `data`: The data set to test on. The default is the model's own; any other needs as many inputs and outputs.
+      A model from `fit` takes a table, and is scored on random gaps and forecasts in it.
+    - `tasks`: How many test tasks. The default is 3,000, or the data's `test_tasks` if those are fewer.
+    - `particles`: The draws of the latent variable for each task.
+    - `autoregressive`: Whether to add `autoregressive_ll`, the joint log-likelihood by the chain rule.
+      It costs a pass of the network for each target.
+    - `seed`: The same seed gives the same tasks and scores.
+    - `device`, `data_dir`: As for `train`.
     """
     if model == EXACT_GP:
         if data is None:
@@ -73,7 +79,7 @@ def evaluate(
 
 
 def _opened(model: "TrainedModel | str | PathLike[str]", device: str) -> TrainedNetwork:
-    """A network that `train` wrote is scored without importing the applications."""
+    """The model, loaded. A network that `train` wrote is opened without importing the applied half."""
     if is_plain_network(model):
         trained = load_network(model, device)  # type: ignore[arg-type]
         if not isinstance(trained.run.data, TableData):

@@ -27,7 +27,11 @@ def plot(
     device: str = "auto",
     data_dir: str | PathLike[str] | None = None,
 ) -> None:
-    """Draw test tasks with their context, truth, mean, 90% interval and latent draws, or complete images."""
+    """Draw a model's predictions on some test tasks, in the .png, .pdf or .svg file `out`.
+
+    A panel shows a task's context points and its truth, with the predicted mean, the 90% interval and latent draws.
+    For images, it shows how the model completes them. The other arguments are as for `evaluate`.
+    """
     check_range("tasks", tasks, 1, 24)
     check_format(Path(out))
     check_output_file(Path(out), file_of(model), data)

@@ -80,19 +80,19 @@ def predict(
 ) -> pd.DataFrame | Any:
     """Predict every row of a table, or the next steps of each series.
 
-    Within each series, the rows that have an output are what the model is given. The result is
-    the table, of the same type and with the same index, plus `{y}_mean`, `{y}_std` and a column
-    such as `{y}_q0.05` for each quantile. These describe a new observation, noise included.
+    The model is given the rows of each series that have an output. The result is the same table, of the same type
+    and with the same index. For an output `y` it gains `{y}_mean`, `{y}_std`, and a column such as `{y}_q0.05` for
+    each quantile. These describe a new observation, noise included.
     The mean of a binary output is a probability. An ordinal or a category gets `{y}_p_{level}` for each level.
 
-    A map is a long table or, if the data or `like` is a grid, a Dataset of those variables. For a DataArray it is
-    a DataArray, with a `statistic` dimension. It is lazy if either is backed by Dask.
+    A map is returned as a table with a row for each cell. If `table` or `like` is a grid, the map is an xarray
+    Dataset or, for a DataArray, a DataArray with a `statistic` dimension. It is lazy if the grid is backed by Dask.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, or for fields a grid, as for `fit`. Leave an output blank where you want an answer.
     - `task`: For "pretrained", the column or columns that tell several series apart. A fitted model knows its own.
     - `x`: For "pretrained", the column of time, and then any further inputs, such as a price.
-      Or up to eight inputs of an experiment.
+      For an experiment, up to eight inputs.
     - `y`: For "pretrained", the output columns.
     - `kinds`: For "pretrained", as for `fit`.
     - `holidays`: A country, such as "US", or a region, such as "DE-BY". A forecaster learns the effect of each holiday.
@@ -100,43 +100,43 @@ def predict(
     - `space`, `time`: For "pretrained", as for `fit`. For a model of fields, this table's names for those columns.
     - `covariates`: A grid that has the further inputs of a field, such as height.
     - `like`: Make a map on the cells of this grid that aren't blank, or at the places in this table.
-    - `resolution`: Or on cells of this size, in the units of the coordinates.
-    - `quantiles`: Levels between 0 and 1.
-    - `samples`: How many sample paths to add, as `{y}_sample1` onwards. Each is coherent within a series.
+    - `resolution`: Make a map on cells of this size, in the units of the coordinates.
+    - `quantiles`: The quantiles to add, each between 0 and 1.
+    - `samples`: How many sample paths to add, as `{y}_sample1` onwards. Each is one possible course of a series.
     - `grid`: Predict this many evenly spaced rows for each series, in place of the table's.
       Dates fall on the series' own step.
     - `horizon`: Predict this many steps after each series' last known value, in place of the table's rows.
       An input that changes over time is taken from rows at those steps whose outputs are blank.
       A last column, `forecast_origin`, has the time of that last value, for `verify`.
-    - `step`: That of the horizon, such as "month", "business-day" or "15 minutes", pandas' name for one, or a number.
-      The default is each series' own.
+    - `step`: The length of a step of the horizon: "month", "business-day", "15 minutes", a pandas frequency, or a
+      number. The default is each series' own.
     - `origin`: Forecast the steps after this time, for every series, from the values up to it.
-    - `total`: Add the horizon up over each "day", "week", "month", "quarter" or "year", with its known values,
-      or over the whole "horizon"; over all "series"; or, as a pair, over both. A further word may ask for the "mean",
-      the "area" under the curve or the "peak" in place of the "sum". Alone, that is over a whole series or map.
+    - `total`: Predict totals, as described by a word or a list of words. "day", "week", "month", "quarter" or "year"
+      adds up each period, with its known values, and "horizon" the whole horizon. "series" adds up all the series.
+      "mean", "area" (under the curve) or "peak" takes the place of the "sum". Alone, it covers a whole series or map.
     - `by`: Add the series up within the groups that these columns name, or a map within its regions.
-    - `noise`: Whether totals and samples are of measurements. Without it, they are of what is measured.
+    - `noise`: Whether totals and samples include the noise of measurement.
     - `explain`: Whether to split a forecast's mean into `{y}_level`, `{y}_season`, `{y}_holidays` and `{y}_from_{x}`.
-    - `above`: A line, or a dict of one or several for each named output. It adds `{y}_p_above_{line}`, the probability
-      of a value above it at each row, and `{y}_crossed_above_{line}`, that of one at or before the row.
-      With `total`, it is about the total.
-    - `below`: The same for values below a line.
-    - `crossed`: Whether to add the `crossed` columns, whose sample paths take a network a second or two a series.
-    - `bounds`: As for `fit`. With (None, None), what has never been negative may be predicted below 0.
+    - `above`: A threshold, or a dict of one or several for each output. `{y}_p_above_{threshold}` is then the
+      probability of a value above it at each row, and `{y}_crossed_above_{threshold}` of one at or before the row.
+      With `total`, the threshold is for the total.
+    - `below`: As `above`, for values below a threshold.
+    - `crossed`: Whether to add the `crossed` columns, which can take a second or two for each series.
+    - `bounds`: As for `fit`. (None, None) lets an output that has never been negative be predicted below 0.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to, or .nc for a map.
     - `plot`: A .png, .pdf or .svg file to draw the series in, or an empty matplotlib figure to label and size yourself.
     - `series`: The names of the series to draw. The default is the first 24.
     - `escape`: Whether text that a spreadsheet would run as a formula gets a leading apostrophe in CSV.
     - `keep_outliers`: Whether to take codes such as −999, and values that look like typos, as real.
-    - `particles`: The latent draws. The default is 3 for each network of an ensemble, and otherwise 50.
+    - `particles`: The draws of the latent variable. The default is 3 for each network of an ensemble, or else 50.
     - `seed`: The same seed gives the same result.
     - `device`: "auto", "cpu", "cuda" or "cuda:N". With "auto", a model that is loaded already stays where it is.
     - `workers`: Share the forecasts, or a map's chunks, among this many local processes.
-    - `scheduler`: Or among the workers of the Dask cluster at this address.
-    - `encoding`: That of a text file, such as "cp1252".
-    - `decimal`: "." or ",", for numbers such as 1.020. A fitted model remembers its own table's.
+    - `scheduler`: The address of a Dask cluster, to share them among its workers.
+    - `encoding`: The encoding of a text file, such as "cp1252".
+    - `decimal`: The decimal mark, "." or ",", for numbers such as 1.020. A fitted model remembers its own table's.
     - `dates`: "dmy", "mdy", "ymd" or "none", as for `fit`. A fitted model remembers its own table's order.
-    - `on_progress`: A function that is told how many values are done.
+    - `on_progress`: A function that is called with the progress, as for `train`.
     """
     sums = Sums.of(total, by)
     _check_options(grid, horizon, step, origin, sums, series, plot)
@@ -166,24 +166,24 @@ def predict(
     )
     options = {"--grid": grid, "--horizon": horizon, "--like": like, "--particles": particles, "--origin": origin}
     options |= {"--total": sums is not None, "--no-noise": not noise, "--explain": explain}
-    case = open_case(model, device, given, options)
+    with_data = open_case(model, device, given, options)
 
-    lines = thresholds_of(case.unscreened.schema, above, below, case.spelling)
+    lines = thresholds_of(with_data.unscreened.schema, above, below, with_data.spelling)
     request = Request({}, Draws(samples, seed, noise), particles, cluster.map, counting("Predicting", on_progress))
     wanted = Wanted(np.atleast_1d(np.asarray(quantiles, float)).tolist(), lines, crossed, request, explain)
-    if isinstance(case, ModelWithFields) and is_a_map:
+    if isinstance(with_data, ModelWithFields) and is_a_map:
         over_time = sums is not None and (sums.is_by_calendar or sums.by == ())
         refusals.refuse([refusals.MAP], options | {"--total over time": over_time})
-        atlas = Atlas(case, horizon, step)
+        atlas = Atlas(with_data, horizon, step)
         if sums is None:
-            schema = case.unscreened.schema
+            schema = with_data.unscreened.schema
             return atlas.write(wanted.columns(schema), wanted.request_for(schema), files, series, escape)
-        asked = Asked(case.panel, atlas.totals(sums))
+        asked = Asked(with_data.panel, atlas.totals(sums))
     elif horizon is not None:
-        asked = ahead(case, horizon, step, origin, sums)
+        asked = ahead(with_data, horizon, step, origin, sums)
     else:
-        asked = within(case, grid, sums, files.typed_cells)
-    return predicted(case, asked, wanted, files, series, escape)
+        asked = within(with_data, grid, sums, files.typed_cells)
+    return predicted(with_data, asked, wanted, files, series, escape)
 
 
 def _check_options(

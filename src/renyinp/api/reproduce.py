@@ -1,4 +1,4 @@
-"""Rerunning the paper's tables and figures."""
+"""`reproduce`: rerunning the paper's tables and figures."""
 
 import warnings
 from collections.abc import Sequence
@@ -47,11 +47,15 @@ def reproduce(
     scheduler: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Reproduction:
-    """Train and score what "all", or experiments such as "table1" and "figure3", need, and write a report.
+    """Rerun the paper's tables and figures, and write `report.md` in the folder `out`. Calling it again resumes.
 
-    `budget` is "smoke", "quick", "study", "fast", "fast32" or "paper", and `steps`, `seeds` and a GPU's
-    `precision` overrule it. Each filter in `only`, such as "np,rbf", picks the runs that match all its words.
-    Calling it again resumes. A smoke run and a dry run download nothing. `workers` and `scheduler` are as for `train`.
+    - `experiments`: "all", or names such as "table1" and "figure3".
+    - `budget`: How much to train: "smoke" (minutes), "quick", "study", "fast", "fast32" or "paper" (in full).
+    - `only`: Filters such as "np,rbf". A filter picks the runs that match all its words.
+    - `steps`, `seeds`, `precision`: Overrule the budget's training steps, number of seeds, or precision on a GPU.
+    - `dry_run`: Train nothing, and return the runs that are left as `pending`, with estimates of their time.
+    - `device`, `data_dir`, `workers`, `scheduler`, `on_progress`: As for `train`.
+      The smoke budget and a dry run download nothing.
     """
     folder = Path(out)
     chosen = budget_named(budget).changed(steps, seeds, precision)

@@ -1,4 +1,4 @@
-"""`results`: what finished runs say of the paper."""
+"""`results`: which of the paper's claims held in some finished runs."""
 
 import os
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def results_page(
     home: Path = Path(),
     list_of_runs: Path | None = None,
 ) -> str:
-    """Markdown on the paper's claims, from folders of records, of `reproduce` or of `train`.
+    """A Markdown page on the paper's claims, from folders of records or the outputs of `reproduce` or `train`.
 
     `plot` draws the comparisons, and `list_of_runs` takes the list of runs as CSV.
     The page links to both from the folder `home`.
@@ -67,13 +67,13 @@ def _runs_in(folder: Path) -> Sequence[RunRecord | FinishedRun]:
 
 
 def _scored(result: FinishedRun, device: str, data_dir: Path | None) -> RunRecord:
-    """`train` leaves no record, so its run is scored now, on the test tasks that `reproduce` would give it."""
+    """A record for a run of `train`, which leaves none. It is scored on the test tasks that `reproduce` would use."""
     trials = [TEST, HARE_LYNX] if result.run.data.name == "lotka-volterra" else [TEST]
     return Runner(_budget_of(result), result.folder, device, data_dir).scored(result, trials)
 
 
 def _budget_of(result: FinishedRun) -> Budget:
-    """Runs that are no evidence on the paper all get the same test tasks, which are those of `evaluate`."""
+    """The budget that a run belongs to. A run that is none of the paper's gets the test tasks of `evaluate`."""
     for budget in SHOWN_BUDGETS:
         if Ledger([], budget, any_steps=True).has_a_place_for(result.run, catalogue(budget).values()):
             return budget

@@ -47,14 +47,14 @@ def score(
     decimal: str | None = None,
     dates: str | None = None,
 ) -> pd.DataFrame:
-    """Hide points of each series, and score the model and its baselines on them.
+    """Test a model on series that it hasn't seen: hide points of each, and score it and its baselines on them.
 
     Each series is split ten times: seven times at random, and three times as a forecast. The result has a row for
     each `output` and `method`, with `crps`, `ll`, `rmse` and `coverage` (of the 90% interval), their standard
     errors such as `crps_se`, and the number of series as `tasks`. Counts and levels also get `log_loss`, and their
     `crps` again under its own name, `rps` or `brier`. Levels get a `calibration_error`.
 
-    Fields are scored beside kriging, apart for the `places` that are "new places" and those that are "stations".
+    Fields are scored beside kriging, with separate rows for the `places` "new places" and "stations".
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
     - `table`: A frame or a path, as for `fit`, of series that the model hasn't seen.
@@ -63,12 +63,12 @@ def score(
     - `y`: For "pretrained", the output columns.
     - `kinds`, `space`, `time`, `covariates`: As for `predict`.
     - `context`: Each split leaves from 1 to this many points known, up to 100.
-    - `importance`: Whether to add a row for the model with each `input` shuffled, with the `increase` of its CRPS.
+    - `importance`: Whether to add a row for each `input`, with the `increase` in CRPS when that input is shuffled.
     - `plot`: A file or a figure, as for `predict`, for the calibration, and the error by the number of known points.
     - `keep_outliers`: As for `predict`.
     - `seed`: The same seed hides the same points.
     - `device`: "auto", "cpu", "cuda" or "cuda:N".
-    - `encoding`: That of a text file, such as "cp1252".
+    - `encoding`: The encoding of a text file, such as "cp1252".
     - `decimal`: "." or ",", as for `predict`.
     - `dates`: "dmy", "mdy", "ymd" or "none", as for `predict`.
     """
@@ -76,15 +76,17 @@ def score(
     files = Destinations(None, plot, table, covariates, file_of(model))
     columns = named_parts(task, space, x, time, y)
     given = Given(table, columns, Spelling(encoding, decimal, dates), kinds, keep_outliers, seed, None, covariates)
-    case = open_case(model, device, given, {"--context": context != SCORED_CONTEXT})
-    observations = case.observations
-    exam, baselines = case.exam(context)
-    case.panel.warn(observations, case.panel.routes(observations, filling_in(observations)))
-    constant = case.constant_outputs()
+    with_data = open_case(model, device, given, {"--context": context != SCORED_CONTEXT})
+    observations = with_data.observations
+    splits, baselines = with_data.exam(context)
+    with_data.panel.warn(observations, with_data.panel.routes(observations, filling_in(observations)))
+    constant = with_data.constant_outputs()
 
-    tried = try_methods({MODEL: case.panel} | baselines, observations, exam, seed)
+    tried = try_methods({MODEL: with_data.panel} | baselines, observations, splits, seed)
     shuffled = (
-        importances(case.panel, observations, exam, tried, case.inputs_to_shuffle(), seed) if importance else None
+        importances(with_data.panel, observations, splits, tried, with_data.inputs_to_shuffle(), seed)
+        if importance
+        else None
     )
     scores = pd.concat([summary(tried, observations.schema), shuffled], ignore_index=True)
     scores.attrs |= {CONSTANT: list(constant)} if constant else {}

@@ -74,12 +74,13 @@ def suggest(
     dates: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> pd.DataFrame | Any:
-    """Choose the next measurements of each series, as a batch whose members don't repeat one another.
+    """Choose what to measure next in each series. Each choice allows for those before it, so they don't overlap.
 
-    The result has their inputs, their `rank` within the series, what `predict` says there, and the `gain` that each
-    adds to those before it: the share of the error that it removes, or the expected improvement on the best value.
+    The result has a row for each choice, with its inputs, its `rank` within the series, and what `predict` says there.
+    Its `gain` is the share of the error that it removes, or the expected improvement on the best value.
 
-    For campaigns of experiments it chooses runs, and adds each one's `chance` of beating the best so far.
+    A campaign is a series of experimental runs in search of the best settings. For a campaign it chooses runs,
+    and adds each one's `chance` of beating the best so far.
     For fields it places new sensors, one batch for them all, and a `gain` is a share of the map's variance.
 
     - `model`: What `fit` returned, the path of a model, or "pretrained".
@@ -87,22 +88,22 @@ def suggest(
     - `count`: How many to choose for each series, up to 50, or 96 for a campaign.
     - `goal`: "learn" leaves the least error at all the candidates. "max" and "min" look for the best value.
       For campaigns, a dict such as {"yield": "max", "cost": "min"} trades off two outputs.
-    - `output`: The one that the goal is about. "learn" is about all of them unless this is given.
-    - `require`: For campaigns, what other outputs must keep to, such as "purity>95".
-    - `factors`: For campaigns, a TOML file or a dict that states the settings of factors, and the limits among them.
+    - `output`: The output that the goal is about. "learn" is about all outputs unless this is given.
+    - `require`: For campaigns, limits on other outputs, such as "purity>95".
+    - `factors`: For campaigns, a TOML file or a dict of the inputs' allowed settings, and of limits among them.
     - `bounds`: As for `predict`.
     - `candidates`: A frame or a path with the inputs to choose among, for every series or for those that it names.
       The default is the table's blank rows or, if it has none, 50 evenly spaced places. For campaigns, it is
       every run that the factors allow, and blank rows are runs in progress.
-    - `horizon`, `step`: Or choose among the next steps of each series, as `predict` would make them.
+    - `horizon`, `step`: Choose among the next steps of each series, as `predict` would make them.
     - `task`, `x`, `y`, `kinds`, `space`, `time`, `covariates`: As for `predict`.
     - `mask`: For fields, a grid that is true or not 0 in the region to map, or a table of its places.
       Sensors may go anywhere in it, unless there are `candidates`.
-    - `resolution`: Or the size of the cells of a box around the stations.
+    - `resolution`: For fields with no `mask`, the size of the cells of a box around the stations.
     - `out`: A .csv, .tsv, .xlsx or .parquet file to write the result to.
     - `front`: For campaigns, a file for the runs so far that no other beats in every goal.
-    - `plot`, `series`, `keep_outliers`, `seed`, `device`: As for `predict`.
-    - `encoding`, `decimal`, `dates`, `on_progress`: The same.
+    - `plot`, `series`, `keep_outliers`, `seed`, `device`, `encoding`, `decimal`, `dates`: As for `predict`.
+    - `on_progress`: As for `train`.
     """
     if isinstance(goal, str) and goal not in GOALS:
         raise unknown("goal", goal, GOALS)
@@ -140,19 +141,19 @@ def suggest(
     check_range("count", count, 1, MAX_COUNT)
     if not isinstance(goal, str):
         ((output, goal),) = goal.items()
-    case = open_case(model, device, given, options)
-    schema = case.unscreened.schema
+    with_data = open_case(model, device, given, options)
+    schema = with_data.unscreened.schema
     outputs = _outputs_for(goal, output, schema.y)
     refuse(subjects_of_kinds([schema.outputs[outputs[0]].kind]), {f"--goal {goal}": True})
 
-    offer = case.offer(Search(candidates, horizon, step))
+    offer = with_data.offer(Search(candidates, horizon, step))
     offered = np.array([split.series for split in offer.splits])
-    shown = case.shown(series, offered) if plot and case.runs_along_an_axis else offered
+    shown = with_data.shown(series, offered) if plot and with_data.runs_along_an_axis else offered
     request = Request({}, Draws(seed=seed), on_progress=counting("Scoring the candidates", on_progress))
-    chosen = suggestions(case.panel, offer, Goal(goal, outputs, count), request)
-    result = case.in_its_dialect(chosen.reset_index(drop=True))
-    files.write(result, lambda sheet: case.draw_suggestions(sheet, shown, offer, chosen.index.to_numpy()))
-    return case.restored(result)
+    chosen = suggestions(with_data.panel, offer, Goal(goal, outputs, count), request)
+    result = with_data.in_its_dialect(chosen.reset_index(drop=True))
+    files.write(result, lambda sheet: with_data.draw_suggestions(sheet, shown, offer, chosen.index.to_numpy()))
+    return with_data.restored(result)
 
 
 def _next_runs(

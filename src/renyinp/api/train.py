@@ -41,11 +41,22 @@ def train(
     scheduler: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> list[Result]:
-    """Train each run into a subfolder of `out`, and return their results in order.
+    """Train each run into a subfolder of `out`, and return a result for each, in order.
 
-    Runs that differ only in seed, α or data train together as one stack. Calling it again resumes
-    unfinished runs and skips finished ones. A run that diverges raises a `Notice` and gets no model.
-    `workers` shares the stacks among that many local processes, and `scheduler` among those of a Dask cluster.
+    Runs that differ only in seed, α or data train together, as one stack, which is faster than one by one.
+    Calling it again resumes unfinished runs and skips finished ones.
+    A result has the model's `path` and its `validation_ll`, and its `load()` returns the model.
+    A run that diverges gets a `Notice`, and no model.
+
+    - `runs`: A `Run`, or several, such as those of `Run.sweep`.
+    - `out`: The output folder.
+    - `device`: "auto", "cpu", "cuda" or "cuda:N".
+    - `data_dir`: The folder that holds the image data sets. Without it, they are downloaded.
+    - `workers`: Share the stacks among this many local processes.
+    - `scheduler`: The address of a Dask cluster, to share them among its workers.
+    - `on_progress`: A function that is called several times a second with a `Progress`. Its `runs` are the names of
+      the runs in training, or the title of another stage of the work. `step` of its `steps` are done.
+      Its `loss` and `validation_ll` are means over the runs, or NaN where there is none.
     """
     cluster = Cluster(workers, scheduler)
     where = None if data_dir is None else Path(data_dir)

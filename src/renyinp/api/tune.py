@@ -1,4 +1,4 @@
-"""Choosing α on validation tasks."""
+"""`tune`: choosing α on validation tasks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,11 +25,11 @@ from renyinp.training.trainer import OnProgress
 @dataclass(frozen=True)
 class Tuning:
     alpha: float
-    """The α with the highest validation LL, averaged over the seeds."""
+    """The α with the highest validation log-likelihood, averaged over the seeds."""
     best: Result
     """The run of the first seed at that α."""
     curve: pd.DataFrame
-    """`alpha`, `validation_ll`, and `se`: the standard error of its difference from the mean over α.
+    """A row for each `alpha`, with its `validation_ll`, and the `se` of that score's difference from the mean over α.
     `difference` is from the best α, with its paired 95% interval from `low` to `high`."""
 
 
@@ -46,11 +46,13 @@ def tune(
     scheduler: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Tuning:
-    """Train `run` at each α as one stack, and choose on validation tasks. Test tasks are never drawn.
+    """Train `run` at each of the `alphas`, and choose the best α on validation tasks. Test tasks are never drawn.
 
-    `out` gets the runs, `alpha.csv` and `alpha.png`. The intervals are over seeds or, with one seed,
-    over tasks, which leaves out the luck of training. An α at which any run diverged is not chosen.
-    `workers` and `scheduler` are as for `train`.
+    The result has the best `alpha`, the `best` run, and the `curve` of validation log-likelihood against α.
+    The curve's intervals are over seeds. With one seed they are over tasks, which ignores the randomness of training.
+    An α at which any run diverged is not chosen.
+
+    `out` gets the runs, `alpha.csv` and `alpha.png`. Each α trains with `seeds` seeds. The rest is as for `train`.
     """
     checked = {run.objective.replace(alpha=alpha).alpha for alpha in alphas}
     grid = sorted(alpha for alpha in checked if isinstance(alpha, float))

@@ -46,11 +46,16 @@ def verify(
     decimal: str | None = None,
     dates: str | None = None,
 ) -> Backtest:
-    """Score the `forecasts` that `predict` once wrote, against a `table` that has their past and what then happened.
+    """Score saved forecasts against what then happened, beside forecasts that need no model.
 
-    The result and the other arguments are as for `backtest`. The baselines start from each forecast's own origin, in
-    its column `forecast_origin` or `origin`. Without one, a note says which origins were assumed.
-    Without all nine deciles, the loss is over the quantiles that there are. Without the median, MASE is of the mean.
+    The result is as for `backtest`. The quantile loss is over the nine deciles, or else the quantiles that there are.
+    MASE is the error of the median or, without one, of the mean.
+
+    - `forecasts`: A frame or a file that `predict` wrote. Its column `forecast_origin` or `origin` says when each
+      forecast was made, and the baselines start there too. Without one, a note says which origins were assumed.
+    - `table`: A frame or a path, with the series' past and what then happened.
+    - `x`, `y`, `task`, `kinds`: The table's columns, as for `predict`, with one output.
+    - `by`, `keep_outliers`, `encoding`, `decimal`, `dates`: As for `backtest`.
     """
     spelling = Spelling(encoding, decimal, dates)
     happened = read_new_table(table, named_columns(task, x, y), spelling, (), Declared(kinds or {}), True)
@@ -94,7 +99,7 @@ def _with_rows_and_windows(saved: pd.DataFrame, observations: Observations) -> p
 
 
 def _read(forecasts: Table, happened: ParsedTable, spelling: Spelling) -> tuple[pd.DataFrame, list[float]]:
-    """With the table's own numbers for the series, and −1 for those that it lacks. An unknown `origin` is NaN."""
+    """The forecasts and their quantile levels. A series that the table lacks is −1, and an unknown `origin` NaN."""
     schema = happened.observations.with_only_its_axis().schema
     (output,) = schema.y
     source = open_frame(forecasts, [*schema.series_columns, *schema.x, f"{output}_mean"], spelling.encoding)
