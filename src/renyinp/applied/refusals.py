@@ -1,4 +1,4 @@
-"""Every combination that makes no sense, with what to do instead. The manual prints this table."""
+"""The options that make no sense for some data or model, with what to do instead. The manual prints this table."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -81,7 +81,7 @@ REFUSALS = (
 
 
 def refuse(subjects: Collection[str], given: Mapping[str, object]) -> None:
-    """An option counts as given unless it is None, False or empty.
+    """Raise an error if an option is refused for one of the `subjects`. None, False and empty count as not given.
 
     >>> refuse([SERIES], {"--grid": 10, "--like": None, "--mask": "sea.nc"})
     Traceback (most recent call last):
@@ -94,7 +94,7 @@ def refuse(subjects: Collection[str], given: Mapping[str, object]) -> None:
 
 
 def subjects_of_kinds(kinds: Collection[str]) -> set[str]:
-    """From the kinds of some outputs."""
+    """The subjects of refusals that outputs of these kinds are."""
     by_kind = {"real": [], "category": [DISCRETE, CATEGORY], "ordinal": [DISCRETE, GRADES]}
     return {subject for kind in kinds for subject in by_kind.get(kind, [DISCRETE])}
 

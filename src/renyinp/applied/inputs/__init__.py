@@ -1,1 +1,1 @@
-"""Spreadsheets, calendars and grids. All of them become `Observations`."""
+"""Reading a user's arrays, spreadsheets and grids. All of them become `Observations`."""

@@ -1,1 +1,1 @@
-"""Tables and grids of fields as observations, and maps back in the user's terms."""
+"""Reading fields, which are values over space, from tables and grids; and laying maps out as the user's own were."""

@@ -1,4 +1,4 @@
-"""A user's DataArray, Dataset or NetCDF file, as a survey."""
+"""Reading a user's DataArray, Dataset or NetCDF file as a `Survey`."""
 
 import math
 from collections.abc import Sequence
@@ -28,14 +28,14 @@ from renyinp.training.data.schema import Column
 class ArraySurvey(NamedTuple):
     survey: Survey
     cells: Axes
-    """Every block has a row for each."""
+    """The grid's cells. Each of the survey's blocks has a row for every cell."""
     coordinates: np.ndarray
     outputs: list[Any]
-    """The DataArrays, whose attributes the result takes."""
+    """The DataArrays of the outputs, whose attributes the result copies."""
 
 
 def columns_of(dataset: Any, given: Columns) -> Columns:
-    """With what the user left out: the coordinates, the one variable on them, and what tells fields apart."""
+    """The `given` columns, completed from a grid: its coordinates, its one variable, and what tells fields apart."""
     space = tuple(str(variable(dataset, name).name) for name in given.space)
     on_sphere = longitude_and_latitude(dataset, space or None, given.y)
     if not (on_sphere or space):
@@ -61,7 +61,7 @@ def columns_of(dataset: Any, given: Columns) -> Columns:
 
 
 def check_fit_to(dataset: Any, columns: Columns) -> None:
-    """Refuse too many values before any is copied. They are counted a part at a time, and only until that is plain."""
+    """Refuse a grid with too many values to fit to. They are counted in parts, so that none is copied first."""
     outputs = [variable(dataset, name) for name in columns.y]
     count = 0
     if sum(each.size for each in outputs) <= MAX_VALUES or outputs[0].size > MAX_CELLS:
@@ -75,7 +75,7 @@ def check_fit_to(dataset: Any, columns: Columns) -> None:
 def read_array_survey(
     dataset: Any, columns: Columns, covariates: Covariates, keep_lazy: bool, declared: Declared | None = None
 ) -> ArraySurvey:
-    """Every dimension that isn't one of space tells fields apart. With `declared`, the outputs' kinds are new."""
+    """A grid as a survey, with a field for each step off the spatial dimensions. `declared` is for a new fit."""
     if not columns.space or any(kind.levels for kind in columns.kinds):
         raise InputError("this model has no --space, or has a category among its inputs, so give it a table")
     is_only_one = len(columns.y) == len(dataset) == 1 and next(iter(dataset)) == UNNAMED
@@ -133,7 +133,7 @@ def read_array_survey(
 def measured_cells(
     columns: Columns, blocks: Sequence[np.ndarray], declared: Declared | None = None
 ) -> tuple[Observations, np.ndarray]:
-    """The cells of some blocks that have a value, as one series; and the block of each."""
+    """The cells of some blocks that have a value, as one series, and the number of each cell's block."""
     inputs = len(columns.inputs)
     parts = [block[np.isfinite(block[:, inputs:]).any(1) & np.isfinite(block[:, :2]).all(1)] for block in blocks]
     x, y = np.hsplit(np.vstack([np.empty((0, inputs + len(columns.y))), *parts]), [inputs])
@@ -152,7 +152,7 @@ def measured_cells(
 
 
 def _times_and_runs(dataset: Any, columns: Columns, sizes: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
-    """A date is its seconds from 1970, in its own calendar."""
+    """Each field's time and the number of its series. A date is in seconds from 1970, in its own calendar."""
     count = math.prod(sizes.values())
     if not columns.time:
         return np.zeros(count), np.arange(count)

@@ -44,7 +44,7 @@ class Grid(NamedTuple):
 
 
 def evenly_spaced(columns: Columns, places: np.ndarray, resolution: float | None, along_a_side: int = 45) -> Grid:
-    """Whole multiples of the resolution, over the smallest box that holds the places."""
+    """A grid at whole multiples of the resolution, over the smallest box that holds the places."""
     if not columns.space:
         raise InputError("a map needs a model with --space; for an experiment, give the rows to predict")
     if resolution is not None and not 0 < resolution < math.inf:
@@ -81,7 +81,7 @@ def evenly_spaced(columns: Columns, places: np.ndarray, resolution: float | None
 
 
 def like_dataset(dataset: Any, columns: Columns, is_mask: bool = False) -> Grid:
-    """A cell is left out if it is 0 in a mask, or always blank in the output or the grid's only other variable."""
+    """A dataset's grid, without cells that are 0 in a mask, or always blank in the output or the only variable."""
     if not columns.space:
         raise InputError("a map needs a model with --space; for an experiment, give the rows to predict")
     along = {dimension for each in coordinates_in(dataset, columns) for dimension in each.dims}
@@ -126,7 +126,7 @@ def _ever(array: Any, axes: Axes, holds: Callable[[Any], Any]) -> np.ndarray:
 
 
 def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
-    """Its rows are the places. It needs the coordinates or, for an experiment, every input."""
+    """A grid with a place for each row of a table, which has the coordinates or an experiment's inputs."""
     needed = columns.space or columns.x
     source = open_frame(table, list(needed), spelling.encoding)
     names = [name for name in (*columns.space, *columns.x) if name in needed or source.has(name)]
@@ -158,7 +158,7 @@ def like_table(table: Table, columns: Columns, spelling: Spelling) -> Grid:
 
 
 def cells_of(dataset: Any, columns: Columns, order: Sequence[str]) -> tuple[Axes, np.ndarray]:
-    """The coordinates may each have a dimension, share two as on a curved grid, or share one as stations do."""
+    """A dataset's cells and their coordinates, whether it is a regular grid, a curved one, or a list of stations."""
     coordinates = coordinates_in(dataset, columns)
     along = [dimension for each in coordinates[::-1] for dimension in each.dims]
     sizes = {name: dataset.sizes[name] for name in (*order, *along) if name in along}

@@ -15,14 +15,14 @@ _LONGITUDE, _LATITUDE = (
 
 
 class Columns(Record):
-    """Which column plays which part. A row of numbers has the inputs in this order, and then the outputs."""
+    """The role of each column. A row of numbers has the inputs in this order, and then the outputs."""
 
     task: tuple[str, ...] = ()
     space: tuple[str, ...] = ()
     """Two coordinates, or none for an experiment. On the sphere, the longitude is first."""
     x: tuple[str, ...] = ()
     time: tuple[str, ...] = ()
-    """At most one. It tells fields apart, and says that neighbours in time inform each other."""
+    """The column of time, if any. It tells fields apart, and fields that are near in time inform each other."""
     y: tuple[str, ...] = ()
     is_on_sphere: bool = False
     kinds: tuple[Column, ...] = ()
@@ -31,7 +31,7 @@ class Columns(Record):
 
     @property
     def table_schema(self) -> TableSchema:
-        """A series is a field or, with a time, a run of fields."""
+        """The same columns as a table's. A series is one field or, with a time, a sequence of fields."""
         along = len(self.inputs) - 1 if self.time else 0
         return TableSchema(
             task=self.task, x=self.inputs, y=self.y, kinds=self.kinds, along=along, output_kinds=self.output_kinds
@@ -47,14 +47,14 @@ class Columns(Record):
 
     @property
     def place(self) -> slice:
-        """The inputs but the time."""
+        """The positions of all the inputs except the time."""
         return slice(self.covariates.stop)
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return x[:, len(self.inputs) - 1] if self.time else np.zeros(len(x))
 
     def positions(self, x: np.ndarray) -> np.ndarray:
-        """On the sphere they are points in space, in km, so that neither the date line nor a pole is an edge."""
+        """Coordinates for distances. On the sphere they are 3-D points in km, so the date line is no edge."""
         if not self.is_on_sphere:
             return x[:, : len(self.space)]
         longitude, latitude = np.radians(x[:, :2].T)
@@ -71,7 +71,8 @@ class Columns(Record):
 
 
 def as_longitude_and_latitude(names: tuple[str, ...]) -> tuple[str, str] | None:
-    """
+    """The longitude and the latitude among some column names, or None.
+
     >>> as_longitude_and_latitude(("Station_Lat", "LONG")), as_longitude_and_latitude(("along", "plate"))
     (('LONG', 'Station_Lat'), None)
     """
@@ -91,7 +92,7 @@ def check_coordinates(columns: Columns, x: np.ndarray) -> None:
 
 
 def unwrapped(longitudes: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Moved by whole turns, so that those of `among` lie on the shortest arc that holds them all.
+    """Longitudes moved by whole turns, so that `among` lies on the shortest arc that holds it.
 
     >>> unwrapped(np.array([175.0, -170.0]), np.array([175.0, -170.0, 160.0]))
     array([175., 190.])

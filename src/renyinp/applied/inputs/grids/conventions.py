@@ -50,7 +50,7 @@ def masked(array: Any) -> Any:
 
 
 def are_one_unit(first: str, second: str) -> bool:
-    """By their meaning in UDUNITS or, where it knows none, by their letters.
+    """Whether two units mean the same in UDUNITS or, where it knows neither, are spelt alike.
 
     >>> are_one_unit("m/s", "m s-1"), are_one_unit("deg C", "°C"), are_one_unit("mg", "Mg")
     (True, True, False)

@@ -19,7 +19,7 @@ _NO_EAST_OR_NORTH = "k?m|(kilo)?met(er|re)s?|degrees?(_?west|_?south|_w|_s)"
 def longitude_and_latitude(
     dataset: Any, among: Iterable[str] | None = None, outputs: Iterable[str] = ()
 ) -> tuple[str, str] | None:
-    """By their CF attributes, or else by their names. Of a staggered grid's several, those that the outputs lie on."""
+    """The names of a grid's longitude and latitude, by CF attributes or else by name, on the outputs' dimensions."""
     found = [dataset[name] for output in outputs if (name := named(output, dataset.variables)) is not None]
     dimensions = set(found[0].dims if found else dataset.dims)
     names = tuple(
@@ -51,7 +51,7 @@ def refuse_rotated(dataset: Any) -> None:
 
 
 def coordinates_in(dataset: Any, columns: Columns) -> list[Any]:
-    """The two of a model's space. A file may call its longitude and latitude otherwise than the model does."""
+    """A dataset's two coordinates for a model's `space`. The file may name its longitude and latitude otherwise."""
     names = columns.space
     own = [named(name, dataset.variables) for name in columns.space]
     if columns.is_on_sphere and (None in own or any(_other_meaning(dataset, name) for name in own)):
@@ -68,7 +68,7 @@ def coordinates_in(dataset: Any, columns: Columns) -> list[Any]:
 
 
 def numbers_of(coordinate: Any, columns: Columns) -> Any:
-    """As a Variable: in degrees, if it is on the sphere."""
+    """A coordinate's values as an xarray Variable, in degrees if it is on the sphere."""
     values = masked(coordinate).variable.to_base_variable().astype(float)
     return np.degrees(values) if columns.is_on_sphere and re.fullmatch(_RADIANS, _units(coordinate)) else values
 
@@ -78,7 +78,7 @@ def _units(array: Any) -> str:
 
 
 def _other_meaning(dataset: Any, name: str) -> bool:
-    """Whether it is no true longitude or latitude, whatever it is called."""
+    """Whether a variable is no true longitude or latitude, whatever it is called."""
     return _is_rotated(dataset, name) or bool(re.fullmatch(_NO_EAST_OR_NORTH, _units(dataset[name])))
 
 
@@ -93,7 +93,7 @@ def _is_rotated(dataset: Any, name: str) -> bool:
 
 
 def _without_time(coordinates: list[Any]) -> list[Any]:
-    """WRF repeats its coordinates at every time, which would otherwise make all the times one field."""
+    """Coordinates without a dimension of time. WRF repeats them at every time, which would make all one field."""
     first = coordinates[0]
     for dimension in first.dims if first.ndim > 1 and first.dims == coordinates[1].dims else ():
         is_dated = any(each.dims == (dimension,) and each.dtype.kind == "M" for each in first.coords.values())

@@ -16,7 +16,7 @@ _LEAST_COMPARED = 3
 
 
 class Covariates:
-    """Each is taken from the first of some grids that has it."""
+    """Grids of further inputs. A covariate is taken from the first grid that has it."""
 
     def __init__(self, *grids: Gridded | None) -> None:
         self.datasets = [as_dataset(grid) for grid in grids if grid is not None]
@@ -26,7 +26,7 @@ class Covariates:
         return ", ".join(repr(str(name)[:40]) for each in self.datasets for name in list(each)[:10])
 
     def completed(self, name: str, columns: Columns, x: np.ndarray) -> np.ndarray:
-        """The stations' own values where they have them. A grid that is far from those must have other units."""
+        """A covariate at stations: their own values, or else the grid's. A grid in other units is refused."""
         own = x[:, columns.inputs.index(name)]
         gridded = self.at(name, columns, x)
         both = np.isfinite(own) & np.isfinite(gridded)
@@ -54,7 +54,7 @@ class Covariates:
         return any(named(name, each.variables) is not None for each in self.datasets)
 
     def at(self, name: str, columns: Columns, x: np.ndarray) -> np.ndarray:
-        """Bilinear, or from the nearest cell beside a blank one. It is NaN over half a cell outside the grid."""
+        """A covariate at some places: bilinear, the nearest cell beside a blank, and NaN half a cell past the edge."""
         dataset = self._with(name)
         if not columns.space or (columns.kinds and columns.kinds[columns.inputs.index(name)].levels):
             raise InputError(f"{name!r} can come from a grid only if it is a number, and the model has --space")

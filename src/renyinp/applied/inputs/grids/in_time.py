@@ -16,7 +16,7 @@ from renyinp.errors import check_range
 
 
 def by_station(survey: Survey, table: ParsedTable) -> tuple[ParsedTable, np.ndarray]:
-    """The same rows, with a series for each place of each run; and that run's number for each."""
+    """The same rows with a series for each station, and the number of each station's sequence of fields."""
     observations = survey.observations
     keys, series = np.unique(np.column_stack([observations.series, observations.x[:, :2]]), axis=0, return_inverse=True)
     runs = keys[:, 0].astype(int)
@@ -29,9 +29,9 @@ def by_station(survey: Survey, table: ParsedTable) -> tuple[ParsedTable, np.ndar
 
 
 def with_next_fields(survey: Survey, horizon: int, step: str | float | None) -> tuple[Survey, Axes, np.ndarray]:
-    """The survey with `horizon` blank fields after the last known one of each run; their layout; and their numbers.
+    """The survey with `horizon` blank fields after each sequence's last known one; their layout; their numbers.
 
-    On a grid, they have the further inputs of that last one.
+    On a grid, the new fields have the further inputs of the last known one.
     """
     check_range("horizon", horizon, 1, MAX_HORIZON)
     fields = np.flatnonzero(survey.has_values)
@@ -63,7 +63,7 @@ def _one_row_a_field(survey: Survey, fields: np.ndarray, series: np.ndarray) -> 
 
 
 def _axes_ahead(survey: Survey, lasts: np.ndarray, times: np.ndarray) -> Axes:
-    """A date of another calendar is counted on from the last one, and so stays in its calendar."""
+    """The layout of future fields. Their dates are counted on from the last one, and so stay in its calendar."""
     frame = survey.axes.frame.iloc[lasts].reset_index(drop=True)
     name = next((label for label in frame if str(label).lower() == survey.columns.time[0].lower()), frame.columns[-1])
     if survey.columns.kinds[-1].kind != "date":

@@ -32,7 +32,7 @@ def xarray() -> Any:
 
 
 def as_dataset(given: Gridded) -> Any:
-    """xarray decodes fill values, packed integers and calendars, if the user's own reading did not."""
+    """A grid or its path as a Dataset, with fill values, packed integers and calendars decoded."""
     xr = xarray()
     if not is_gridded(given):
         raise InputError(f"a grid must be a NetCDF file (.nc), a DataArray or a Dataset, not {str(given)[:60]!r}")
@@ -63,7 +63,7 @@ def write_dataset(dataset: Any, path: Path) -> None:
 
 
 def named(name: str, names: Iterable[object]) -> Any:
-    """The one that has that name, exactly or else in another letter case, or None."""
+    """The entry of `names` that equals `name`, exactly or else in another letter case, or None."""
     found = [each for each in names if column_key(each) == column_key(name)]
     return name if name in found else next(iter(found), None)
 

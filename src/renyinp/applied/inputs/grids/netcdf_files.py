@@ -18,7 +18,7 @@ from renyinp.errors import InputError
 
 
 def open_netcdf(path: Path) -> Any:
-    """Its numbers are read only when they are used, so that limits can be checked first. No file stays open."""
+    """A file as a Dataset whose numbers are read on use, so that limits can be checked first. No file stays open."""
     with _reading(path):
         _check_whole(path)
         with xarray.open_dataset(path, engine="netcdf4", decode_coords="all", decode_timedelta=False) as opened:
@@ -27,7 +27,7 @@ def open_netcdf(path: Path) -> Any:
 
 
 class _StoredNumbers(xarray.backends.BackendArray):
-    """netCDF4 masks all that CF calls missing: fill values, cells never written, and values outside a valid range."""
+    """A variable that netCDF4 reads on use, masking fill values, unwritten cells and values outside a valid range."""
 
     def __init__(self, path: Path, name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
         self.path = path.resolve()
@@ -66,7 +66,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _check_whole(path: Path) -> None:
-    """The library reads zeros past the end of a classic file, where SciPy's reader notices that it was cut."""
+    """Refuse a file that was cut short. netCDF4 reads zeros past the end of a classic file, but SciPy notices."""
     with netCDF4.Dataset(path) as file:
         kind = file.file_format
         size = sum(math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in file.variables.values())

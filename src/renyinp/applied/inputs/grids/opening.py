@@ -21,7 +21,7 @@ Opened = TableSurvey | ArraySurvey
 
 
 def named_parts(task: Names | None, space: Names, x: Names, time: str | None, y: Names) -> Columns:
-    """A column that is named as both the task and the time, or as both the task and an input, is the time."""
+    """The columns that a user named. One that is named as the task, and as the time or an input too, is the time."""
     tasks = as_names(task)
     inputs = as_names(x)
     timed = (
@@ -67,7 +67,7 @@ def habits_of(opened: Opened) -> Habits:
 
 
 def never_valid(opened: Opened) -> np.ndarray | None:
-    """The cells of a grid that are blank in all of several fields. In a single one, they may be the gaps to fill."""
+    """The cells of a grid that are blank in all of several fields. A single field's blanks may be gaps to fill."""
     if isinstance(opened, TableSurvey) or opened.survey.has_values.sum() < 2:
         return None
     is_blank = np.isfinite(opened.coordinates).all(1)
@@ -85,7 +85,7 @@ def open_for(
     covariates: Covariates,
     keep_lazy: bool = False,
 ) -> Opened:
-    """For a model with these `columns` and `units`. Its task, coordinates and time may be `given` other names."""
+    """Open data for a model with these `columns` and `units`. `given` may rename its task, coordinates and time."""
     for own, named in ((columns.x, given.x), (columns.y, given.y)):
         if named and [*map(column_key, named)] != [*map(column_key, own)]:
             raise InputError(f"this model was fitted to {', '.join((*columns.inputs, *columns.y))}; name no others")

@@ -21,7 +21,7 @@ def totals_by_field(
     measure: str,
     sizes: np.ndarray | None,
 ) -> Cells:
-    """One for each field and region, of the last rows of the observations. The other arguments are of those rows."""
+    """A total for each field and region, over the observations' last rows, which the other arguments describe."""
     rows = np.arange(len(observations.x) - len(field_of), len(observations.x))
     region_of = series_of(regions, len(rows))[1]
     of_rows = np.full(len(observations.x), -1)
@@ -38,7 +38,7 @@ def totals_by_field(
 
 
 def cell_areas(grid: Grid, columns: Columns) -> np.ndarray | None:
-    """In km² on the sphere, and otherwise in the coordinates' unit squared. Scattered places have none."""
+    """Each cell's area: in km² on the sphere, or else in the coordinates' unit squared. None for scattered places."""
     shape = tuple(grid.axes.sizes.values())
     if len(shape) != 2 or min(shape) < 2:
         return None

@@ -16,13 +16,13 @@ from renyinp.training.data.schema import TableSchema
 class FieldScreening(Screening):
     columns: Columns = field(kw_only=True)
     runs: np.ndarray | None = None
-    """Where each station is a series of its own: the run of fields that each belongs to."""
+    """Where each station is a series of its own: the number of each station's sequence of fields."""
 
     def _says_where(self, schema: TableSchema, at: int) -> bool:
         return schema.x[at] not in self.columns.x
 
     def _named(self, observations: Observations, output: int, rows: np.ndarray) -> list[str]:
-        """A grid has no lines to point at."""
+        """Some values for a message, by their coordinates, since a grid has no line numbers."""
         if not self.columns.space:
             return super()._named(observations, output, rows)
         name = observations.schema.y[output]
@@ -31,7 +31,7 @@ class FieldScreening(Screening):
         return [f"{name!r} is {value:g} at ({x[0]:g}, {x[1]:g})" for value, x in zip(values, places, strict=True)]
 
     def _circumstances(self, observations: Observations) -> tuple[np.ndarray, Circumstances]:
-        """The neighbours of an experiment's run are those with the nearest inputs."""
+        """The rows that can be judged, and their circumstances. An experiment's run lies near runs with like inputs."""
         columns = self.columns
         series = observations.series if self.runs is None else self.runs[observations.series]
         fields = field_numbers(series, columns.times(observations.x))

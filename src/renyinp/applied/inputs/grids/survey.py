@@ -1,4 +1,4 @@
-"""The type that tables and grids of fields both become."""
+"""`Survey`: a set of fields, whether they came from a table or from a grid."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ from renyinp.applied.inputs.observations.replicates import starts_a_run
 from renyinp.errors import InputError, some_of
 
 MAX_VALUES = 5_000_000
-"""In a fit."""
+"""The most values that a fit to fields takes."""
 MAX_FIELDS = 100_000
 _NEIGHBOURS_IN_TIME = 2
-"""To either side."""
+"""How many fields before one, and how many after it, inform it."""
 
 
 class Axes(NamedTuple):
@@ -26,28 +26,28 @@ class Axes(NamedTuple):
 
     sizes: dict[str, int]
     coordinates: dict[str, Any]
-    """As xarray takes them."""
+    """The coordinates, in the form that xarray takes."""
     frame: pd.DataFrame
     projection: Projection | None = None
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Some fields, in their natural order, such as that of time."""
+    """A set of fields in their natural order, such as that of time. A field is the values over space at one time."""
 
     columns: Columns
     axes: Axes
     observations: Observations
     """A table's rows, or those cells of a grid that have a value. A lazy grid has none until it is computed."""
     field_of: np.ndarray
-    """For each row."""
+    """The number of each row's field."""
     runs: np.ndarray
-    """Each field's series. With a time, the fields of one series inform each other."""
+    """The number of each field's series. With a time, the fields of one series inform each other."""
     times: np.ndarray
     units: tuple[str, ...] = ()
-    """Those of the outputs, where a grid states them."""
+    """The units of the outputs, where a grid states them."""
     blocks: tuple[Any, ...] = ()
-    """For each field of a grid, the inputs and outputs of all its cells. They may be Dask's."""
+    """For each field of a grid, an array of the inputs and outputs of all its cells. It may be a Dask array."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -74,7 +74,7 @@ class Survey:
         return np.array([self.is_lazy or len(rows) > 0 for rows in self.measured_by_field])
 
     def informing(self, field: int, past_only: bool = False) -> list[int]:
-        """The field itself and, with a time, the nearest ones that have values."""
+        """The fields that a prediction of `field` reads: itself and, with a time, the nearest ones that have values."""
         if not self.columns.time or self.runs[field] not in self._in_time:
             return [field]
         others, times = self._in_time[self.runs[field]]
@@ -93,12 +93,12 @@ class Survey:
         return [digest_of(self.observations, rows) for rows, time in fields if len(rows) and time > after]
 
     def listed(self, fields: np.ndarray) -> str:
-        """For a message."""
+        """Some fields' names, for a message."""
         return "the field" if self.names == [""] else f"field {some_of([self.names[at] for at in fields])}"
 
     @cached_property
     def _in_time(self) -> dict[Any, tuple[np.ndarray, np.ndarray]]:
-        """For each run, its fields that have values, and their times."""
+        """For each series, its fields that have values, and their times."""
         fields = pd.DataFrame({"run": self.runs, "time": self.times})[self.has_values].sort_values("time")
         return {run: (own.index.to_numpy(), own.time.to_numpy()) for run, own in fields.groupby("run")}
 
@@ -108,13 +108,13 @@ def names_in(axes: Axes) -> list[str]:
 
 
 def neighbours_in_time(times: np.ndarray, time: float) -> tuple[slice, slice]:
-    """Of some distinct, sorted times: those just before `time`, and those just after it."""
+    """The slices of some distinct, sorted times that lie just before `time`, and just after it."""
     before, after = (int(times.searchsorted(time, side)) for side in ("left", "right"))
     return slice(max(0, before - _NEIGHBOURS_IN_TIME), before), slice(after, after + _NEIGHBOURS_IN_TIME)
 
 
 def field_numbers(series: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """For each row. They rise by series, and then by time."""
+    """The number of each row's field. The numbers rise by series, and then by time."""
     return pd.DataFrame({"series": series, "time": times}).groupby(["series", "time"]).ngroup().to_numpy()
 
 

@@ -1,4 +1,4 @@
-"""A user's table of stations or runs, as a survey."""
+"""Reading a user's table of stations, or of an experiment's runs, as a `Survey`."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -26,7 +26,7 @@ from renyinp.training.data.schema import UNSEEN, Column
 class TableSurvey(NamedTuple):
     survey: Survey
     table: ParsedTable
-    """It has the same rows, but lacks any inputs that come from a grid."""
+    """The table as it was read. It has the survey's rows, but not the inputs that come from a grid."""
 
 
 def read_table_survey(
@@ -37,7 +37,7 @@ def read_table_survey(
     categories: Collection[str] = (),
     declared: Declared | None = None,
 ) -> TableSurvey:
-    """Without `kinds`, the columns are new, and their cells tell what they hold."""
+    """A table as a survey. If `columns` has no `kinds`, the cells show what each column holds."""
     is_new = not columns.kinds
     source = open_frame(table, [*columns.space, *columns.y], spelling.encoding)
     if is_new and (ordered := as_longitude_and_latitude(columns.space)):
@@ -126,7 +126,7 @@ def _by_field(parsed: ParsedTable, columns: Columns, x: np.ndarray, spelling: Sp
 
 
 def zones_of_time(table: ParsedTable) -> Zones | None:
-    """The time is the last input."""
+    """The time zones of a table of fields, whose time is its last input."""
     return table.zones.get(table.observations.x.shape[1] - 1)
 
 

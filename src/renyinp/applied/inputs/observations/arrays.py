@@ -27,7 +27,7 @@ def read_arrays(
     spelling: Spelling,
     varying: Collection[int] = (),
 ) -> tuple[Observations, np.ndarray]:
-    """The known points and then those asked for, and the rows of the latter. A schema with no outputs allows any."""
+    """Observations of the known points and then the queries, and the queries' rows. A schema may name no outputs."""
     known_y = columns_of("context_y", context_y, schema.y)
     known_x = columns_of("context_x", context_x, schema.x)
     asked_x = columns_of("x", x, schema.x)
@@ -55,7 +55,7 @@ def read_arrays(
 
 
 def columns_of(argument: str, values: Any, names: tuple[str, ...]) -> list[pd.Series]:
-    """A data frame that has the named columns is read by name, and anything else by position. No names allow any."""
+    """An array's columns: by name if it is a frame that has the `names`, and otherwise by position."""
     values = values.detach().cpu().double().numpy() if isinstance(values, Tensor) else to_pandas(values)
     if names and isinstance(values, pd.DataFrame) and set(names) <= set(values.columns):
         values = values[list(names)]
@@ -76,7 +76,7 @@ def columns_of(argument: str, values: Any, names: tuple[str, ...]) -> list[pd.Se
 
 
 def _zones_of(parts: list[ParsedColumns], axis: int) -> dict[int, Zones]:
-    """Those of the axis, if every part gave it as dates."""
+    """The time zones of the axis, if every part gave it as dates."""
     if not all(axis in part.zones for part in parts):
         return {}
     offsets = np.concatenate([part.zones[axis].offsets for part in parts])
@@ -91,7 +91,7 @@ def _input_values(columns: list[pd.Series], schema: TableSchema, spelling: Spell
 
 
 def _kind_in_an_array(column: pd.Series, kind: Column, spelling: Spelling) -> Column:
-    """A tensor can't hold dates, so in arrays a date and its Unix time may stand for each other."""
+    """How to read an array's column. A tensor can't hold dates, so a Unix time may stand for a date, and back."""
     if kind.kind == "number":
         return typed_time(column) or kind
     if kind.kind == "date" and column.dtype.kind in "iuf" and not could_be_dates(column, spelling):

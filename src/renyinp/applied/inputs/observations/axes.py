@@ -23,9 +23,9 @@ def varies_within_series(x: np.ndarray, series: np.ndarray) -> np.ndarray:
 
 
 def axis_of(x: np.ndarray, series: np.ndarray, schema: TableSchema, is_for_forecasts: bool) -> int:
-    """The first input that changes within a series and is no category, unless another is plainly the time.
+    """The input that series run along: the first that varies in one and is no category, unless another is a time.
 
-    Dates or years on a regular step are. For a model that forecasts, so are any dates, and any numbers on a step.
+    Dates or years on a regular step are a time. For a model that forecasts, so are any dates or regular numbers.
     """
     ordered = [at for at, kind in enumerate(schema.inputs[: len(schema.x) - schema.has_exposure]) if not kind.levels]
     varies = varies_within_series(x, series)

@@ -27,7 +27,7 @@ MAX_IN_ALL = 100_000
 class Candidates(NamedTuple):
     rows: NewRows
     frame: pd.DataFrame
-    """The same in the user's terms."""
+    """The same rows, with the user's own columns."""
 
 
 def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Collection[int]) -> Candidates:
@@ -57,7 +57,7 @@ def as_candidates(table: ParsedTable, rows: NewRows) -> Candidates:
 
 
 def read_candidates(given: Table, table: ParsedTable, spelling: Spelling, varying: Collection[int]) -> Candidates:
-    """Without the series' columns, each row is a candidate for every series. An input that is left out is held."""
+    """A user's table of candidates. Without the series' columns, each row is a candidate for every series."""
     schema = table.observations.schema
     try:
         return _candidates_of(open_frame(given, [schema.x[schema.along]], spelling.encoding), table, spelling, varying)
@@ -108,7 +108,7 @@ def _candidates_of(source: UserFrame, table: ParsedTable, spelling: Spelling, va
 
 
 def _for_each_series(source: UserFrame, table: ParsedTable) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a row of the candidates and a series."""
+    """Two arrays that pair the rows of the candidates with the series that they are for."""
     observations = table.observations
     count = len(source.frame)
     columns = observations.schema.series_columns

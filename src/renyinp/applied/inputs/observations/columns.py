@@ -19,7 +19,7 @@ _PERIOD_EXAMPLES = {"week": "2020-W05", "quarter": "2020Q1"}
 
 
 def kind_of(column: pd.Series, spelling: Spelling, is_category: bool = False) -> Column:
-    """A column is what most of its values are, so that a stray `<0.5` is reported and makes no category of it."""
+    """What most of a column's values are. A stray `<0.5` is then reported, and makes no category of the column."""
     if is_category or isinstance(column.dtype, pd.CategoricalDtype):
         return _category(column)
     if typed := typed_time(column):
@@ -86,7 +86,7 @@ def _category(column: pd.Series) -> Column:
 
 
 def _numbers_are_dates(column: pd.Series) -> bool:
-    """Taken as numbers, 202012 and 202101 would be 89 months apart, and 01.2021 would come before 12.2020."""
+    """Whether bare numbers are dates. As numbers, 202012 and 202101 would be 89 months apart."""
     text = _distinct_text(column)
     if text.empty or matches(text, COMPACT_DATE).all():
         return not text.empty
@@ -104,6 +104,6 @@ def _numbers_are_dates(column: pd.Series) -> bool:
 
 
 def _distinct_text(column: pd.Series) -> pd.Series:
-    """The first of a column's different values are enough to tell its form."""
+    """The first of a column's distinct values as text, which are enough to tell its form."""
     text = tidy_text(pd.Series(column.dropna().unique()[:_SAMPLE]))
     return text[is_filled(text)]

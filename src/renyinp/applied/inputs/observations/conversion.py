@@ -27,10 +27,10 @@ class ParsedColumns(NamedTuple):
 
     matrix: np.ndarray
     zones: dict[int, Zones]
-    """For each column of dates, by its place."""
+    """The time zones of each column of dates, by its position."""
     habits: Habits
     sides: np.ndarray | None
-    """Those of the outputs, as `Observations` has them."""
+    """Which outputs are censored, as in `Observations.sides`."""
 
 
 def values_of(
@@ -72,7 +72,7 @@ def observations_of(
     find_axis: FindAxis | None = None,
     varying: Collection[int] = (),
 ) -> Observations:
-    """`values` are the inputs and outputs as numbers. `varying` are the inputs known to change within a series."""
+    """Observations from `values`, the inputs and outputs as numbers. `varying` inputs change within a series."""
     names, series = series_of(series_columns, len(values))
     x, y = np.hsplit(values, [len(schema.x)])
     if find_axis:
@@ -97,7 +97,7 @@ def observations_of(
 
 
 def _filled_within_series(x: np.ndarray, series: np.ndarray, varying: Collection[int]) -> np.ndarray:
-    """An input that never varies within a series need be typed in only one of its rows, as merged cells leave it."""
+    """The inputs, with each constant one copied to its series' blank rows, which merged cells leave."""
     if not np.isnan(x).any():
         return x.copy()
     constant = ~varies_within_series(x, series)

@@ -18,7 +18,7 @@ _Given = TypeVar("_Given")
 
 @dataclass(frozen=True)
 class Declared:
-    """What a user said of the outputs. `renyinp.fit` describes each."""
+    """What a user said of the outputs. The fields are the arguments of `renyinp.fit` with the same names."""
 
     kinds: Kinds = field(default_factory=dict)
     censored: str | Mapping[str, str] | None = None
@@ -68,7 +68,7 @@ def with_outputs(source: UserFrame, schema: TableSchema, declared: Declared, fla
 
 
 def settled(observations: Observations, declared: Declared) -> Observations:
-    """With what only the outputs' numbers show, and with no kinds at all if they are plain real numbers."""
+    """The observations, with the censoring that their values show. Outputs that are all plain get no kinds."""
     schema = observations.schema
     outputs = []
     for at, (name, output, kind) in enumerate(

@@ -32,7 +32,7 @@ class UserFrame:
     """The path or frame that the user gave."""
     frame: pd.DataFrame
     separator: str | None = None
-    """That of a text file."""
+    """The separator, if it is a text file."""
     needs_bom: bool = False
     collected: nw.DataFrame | None = None
     """A frame of another library than pandas. A lazy one may give its rows in another order each time it is run."""
@@ -42,7 +42,7 @@ class UserFrame:
         return isinstance(self.given, str | PathLike)
 
     def dialect(self, habits: Habits) -> Dialect:
-        """That of a result. `habits` are what the table's cells showed."""
+        """The format in which to write a result. `habits` are what the table's cells showed."""
         decimal = habits.decimal or usual_decimal(self.separator)
         return Dialect(self.separator or USUAL_SEPARATOR[decimal], decimal, self.needs_bom)
 
@@ -93,7 +93,7 @@ class UserFrame:
 
 
 def open_frame(table: Table, wanted: list[str], encoding: str) -> UserFrame:
-    """Without any rows of totals. `wanted` are the columns that will be read, by which a file's header is found."""
+    """A table without its rows of totals. A file's header is the line that has the `wanted` columns."""
     source = _whole_frame(table, wanted, encoding)
     if not (totals := rows_of_totals(source.frame, source.separator)):
         return source
@@ -130,11 +130,6 @@ def to_pandas(values: Any) -> Any:
     if isinstance(wrapped, nw.LazyFrame):
         wrapped = wrapped.collect()
     return wrapped.to_pandas() if isinstance(wrapped, nw.DataFrame | nw.Series) else values
-
-
-def is_table(thing: object) -> bool:
-    wrapped: Any = nw.from_native(thing, pass_through=True, allow_series=True)
-    return isinstance(wrapped, str | PathLike | nw.DataFrame | nw.LazyFrame | nw.Series)
 
 
 def _suits(column: nw.Series, dtype: Any) -> bool:

@@ -15,9 +15,9 @@ from renyinp.errors import InputError
 from renyinp.method.records import Record
 
 OF_ANY_HOLIDAY = 5
-"""So many flags come first, and as many follow for each holiday."""
+"""How many flags a holiday has. The flags for any holiday come first, and then those of each named one."""
 ON_A_HOLIDAY = 1
-"""The place among them of the flag for the holiday's own step."""
+"""The position, among a holiday's flags, of the one for its own step."""
 _YEARS = range(1950, 2100)
 _REMARK = re.compile(r" \((observed|estimated)[^)]*\)")
 _LONGEST_BREAK = 7
@@ -30,14 +30,14 @@ class HolidayCalendar(Record):
     """The holidays of one place. A fitted model keeps it, since the `holidays` package renames and adds to them."""
 
     days: dict[str, tuple[int, ...]]
-    """Each holiday's sorted days, counted from 1970."""
+    """The sorted days of each holiday, counted from 1970."""
     years: tuple[int, int]
-    """The first and the last for which all are known."""
+    """The first and the last year in which all the holidays are known."""
 
 
 @dataclass(frozen=True)
 class Holidays:
-    """Each holiday has flags for its step, for those on either side, for a weekend, and for being held on two steps.
+    """Five flags for each holiday: its step, the steps on either side, a weekend, and being held on two steps.
 
     In months, a holiday belongs to the month where it starts, and the fourth flag moves the share of it that runs on.
     The same flags for any holiday come first, and speak for one that a series hasn't met. A series in hours has only
@@ -47,16 +47,16 @@ class Holidays:
     place: str
     calendar: HolidayCalendar
     steps: list[Step]
-    """Each series' own."""
+    """The step of each series."""
     in_blank_rows: bool = True
-    """Without it, a forecast is of ordinary days."""
+    """Whether rows with no output get flags too. If not, a forecast is of ordinary days."""
 
     @cached_property
     def count(self) -> int:
         return OF_ANY_HOLIDAY * (len(self._days) if any(map(_tells_holidays_apart, self.steps)) else 1)
 
     def flags(self, series: np.ndarray, local_times: np.ndarray) -> np.ndarray:
-        """As [times, flags]. `series` is the same at every time.
+        """The flags at some times of one series, as [times, flags]. `series` has its number for each time.
 
         >>> times = pd.Timestamp("2024-12-25 09:00").timestamp() + DAY * np.arange(-2, 3)
         >>> hourly = Holidays("US", calendar_of("US"), [Step(3600)])
@@ -79,7 +79,7 @@ class Holidays:
 
     @cached_property
     def _days(self) -> list[np.ndarray]:
-        """The days of any holiday, and then of each."""
+        """The days of all holidays together, and then those of each holiday."""
         named = [np.array(days, int) for days in self.calendar.days.values()]
         return [np.unique(np.concatenate(named)), *named]
 
@@ -121,7 +121,7 @@ def _edges(step: Step, times: np.ndarray) -> np.ndarray:
 
 @cache
 def calendar_of(place: str, joins_days_in_lieu: bool = True) -> HolidayCalendar:
-    """From the installed `holidays`, with Easter. A process in format 4 has learned days in lieu by their names."""
+    """A place's holidays from the `holidays` package, with Easter. Format 4 keeps days in lieu apart, by name."""
     listed, years = _listed(place, observed=True)
     proper = _listed(place, observed=False)[0] if joins_days_in_lieu else listed
     dates = defaultdict(set)

@@ -46,7 +46,7 @@ def ends_of(table: ParsedTable, origin: object, spelling: Spelling) -> np.ndarra
 
 
 def known_until(observations: Observations, ends: np.ndarray | float) -> Observations:
-    """With every output blank that lies after a place on the axis, or after its own series' place."""
+    """The observations with every output blank after `ends`: one place on the axis, or one for each series."""
     is_later = observations.axis > np.broadcast_to(ends, len(observations.names))[observations.series]
     return blanked(observations, is_later[:, None] & ~np.isnan(observations.y))
 
@@ -56,7 +56,7 @@ def horizon_rows(
 ) -> NewRows:
     """`horizon` rows after each series' origin. An input that varies is taken from the table's blank rows.
 
-    `with_new_series`, one that has no known value starts at its first blank row.
+    A series with no known value is left out or, `with_new_series`, starts at its first blank row.
     """
     observations = timetable.observations
     schema = timetable.observations.schema

@@ -27,7 +27,7 @@ _YEARS_OF_A_CALENDAR = (-6.1e10, 2.5e11)
 class Lattice(NamedTuple):
     step: Step
     places: np.ndarray
-    """Of each time, counted in steps up to the last, which is 0. Closed steps are counted too."""
+    """The step of each time, counted so that the last is 0. Closed steps are counted too."""
 
 
 class _Fit(NamedTuple):
@@ -39,7 +39,7 @@ class _Fit(NamedTuple):
 
 
 def lattice_of(times: Times, kind: str) -> Lattice | None:
-    """None if the sorted times are irregular, repeat, or leave most steps empty. `kind` is that of their column.
+    """The regular step of sorted times of a column's `kind`. None if they are irregular, repeat, or are sparse.
 
     >>> times = np.array([1.0, 1.5, 2.0, 3.0])
     >>> lattice_of(Times(times, times), "number").places.tolist()
@@ -63,7 +63,7 @@ def lattice_of(times: Times, kind: str) -> Lattice | None:
 
 
 def longest_step(series: Sequence[Times], kind: str) -> Step:
-    """That on which all the dates or durations of some series lie, each from its own start, however many are empty."""
+    """The longest step on which all the times of some series lie, each from its own start, however sparsely."""
     clocks = [np.unique(times.local) for times in series]
     if kind != "date" or any(np.ptp(times % DAY) for times in clocks):
         microseconds = _common_divisor([times.absolute / _MICROSECOND for times in series])
@@ -77,7 +77,7 @@ def longest_step(series: Sequence[Times], kind: str) -> Step:
 
 
 def _likely_steps(times: Times, kind: str) -> Iterator[Step]:
-    """The commonest come first, since a few dates may suit several."""
+    """The steps that some times may lie on. The commonest come first, since a few dates may suit several."""
     gaps = np.diff(times.absolute)
     if kind == "number":
         steps = (gaps / _shortest(gaps).mean()).round().sum()
@@ -122,14 +122,14 @@ def _fit(step: Step, times: Times, kind: str) -> _Fit | None:
 
 
 def _keeps_to_the_clock(length: float, times: Times) -> bool:
-    """Days do, and shifts that start at midnight or have kept their hours when the clocks changed."""
+    """Whether a step follows local time. Days do, and shifts that start at midnight or kept to changed clocks."""
     has_changed = np.ptp(times.local - times.absolute) > 1
     is_a_shift = length > HOUR and DAY % length == 0 and (has_changed or times.local[-1] % length == 0)
     return bool(length % DAY == 0 or is_a_shift)
 
 
 def _monthly_calendars(times: np.ndarray) -> list[pd.offsets.BaseOffset]:
-    """A month's first day, its last, and any other that some of the dates have."""
+    """The pandas offsets for a month's first day, its last, and the latest date's day, if any date is on them."""
     if times[0] < _YEARS_OF_A_CALENDAR[0] or times[-1] > _YEARS_OF_A_CALENDAR[1]:
         return []
     dates = [as_date(time) for time in times[-_COMPARED:]]
@@ -140,7 +140,7 @@ def _monthly_calendars(times: np.ndarray) -> list[pd.offsets.BaseOffset]:
 
 
 def _other_calendars(times: np.ndarray) -> list[pd.offsets.BaseOffset]:
-    """Those of pandas' that hold most of the latest dates."""
+    """The pandas offsets that fit most of the latest dates."""
     if times[0] < _YEARS_OF_A_CALENDAR[0] or times[-1] > _YEARS_OF_A_CALENDAR[1]:
         return []
     offsets = pd.offsets
@@ -163,13 +163,13 @@ def _other_calendars(times: np.ndarray) -> list[pd.offsets.BaseOffset]:
 
 
 def _multiple_of(calendar: pd.offsets.BaseOffset, times: Times) -> Step:
-    """Quarters and years are every third and every twelfth day of a monthly calendar."""
+    """The multiple of a calendar's step that the times keep to, as a quarter is three months."""
     gaps = np.diff(Step.on(calendar).count(times.local[-1], times.local))
     return Step.on(calendar, max(1, round(np.median(_shortest(gaps)))))
 
 
 def _shortest(gaps: np.ndarray) -> np.ndarray:
-    """Those that are one step long. A holiday or a change of the clocks may leave a few that are shorter."""
+    """The gaps that are one step long. A holiday or a change of the clocks may leave a few that are shorter."""
     least = np.quantile(gaps, 0.25, method="lower")
     least = gaps.min() if gaps.min() < 0.6 * least else least
     return gaps[gaps <= (1 + 2 * TOLERANCE) * least]

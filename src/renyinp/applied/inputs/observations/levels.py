@@ -16,12 +16,12 @@ YES = ("1", "1,0", "1.00", "1,00", "yes", "y", "true", "positive", "pos", "prese
 
 
 def is_blank_level(labels: pd.Series, levels: Iterable[str]) -> pd.Series:
-    """`NA` is a missing value. `none` is a level, as in none, mild and severe, unless the `levels` are yes and no."""
+    """Which labels are missing values, as `NA` is. `none` is a level, unless the `levels` are yes and no."""
     return labels.isin(MISSING) & ((labels != "none") | (set(levels) <= {*NO, *YES, *MISSING}))
 
 
 def numbers_of_levels(column: pd.Series, output: Output) -> np.ndarray:
-    """NaN for a blank. For an output of yes or no, any spelling of those will do."""
+    """The number of each cell's level, or NaN for a blank. Any spelling of yes and no will do."""
     known = level_labels(pd.Series(output.levels, dtype=object)).tolist()
     codes, distinct = pd.factorize(column)
     labels = level_labels(pd.Series(distinct, dtype=object))

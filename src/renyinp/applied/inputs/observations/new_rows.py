@@ -18,12 +18,12 @@ from renyinp.training.data.table import TableSummary
 
 
 class NewRows(NamedTuple):
-    """They are sorted by series, and then along the axis."""
+    """Rows to be predicted that the table lacks, sorted by series and then along the axis."""
 
     series: np.ndarray
     x: np.ndarray
     follows: np.ndarray
-    """The row whose other inputs and zone each one takes: its series' last up to there, or else the first."""
+    """The table's row whose other inputs and zone each takes: its series' last up to there, or else the first."""
 
 
 def check_axis(schema: TableSchema) -> None:
@@ -108,7 +108,7 @@ def _places_on_steps(observations: Observations, spans: np.ndarray, points: int)
 
 
 def _grid_steps(observations: Observations) -> list[Step]:
-    """Each series' regular step, or else the longest that suits it. One with too few times takes the table's."""
+    """The regular step of each series, or else the longest that suits it. A short series takes the table's."""
     kind = observations.schema.inputs[observations.schema.along].kind
     series_rows = observations.by_series(observations.order)
     distinct = [rows[np.unique(observations.axis[rows], return_index=True)[1]] for rows in series_rows]
@@ -124,7 +124,7 @@ def _grid_steps(observations: Observations) -> list[Step]:
 
 
 def rows_at(observations: Observations, places: list[np.ndarray], slack: np.ndarray | None = None) -> NewRows:
-    """A series' row that lies up to its `slack` after a place counts as at it."""
+    """New rows at some places of each series. A row up to the series' `slack` after a place counts as at it."""
     series_rows = observations.by_series(observations.order)
     margins = np.zeros(len(places)) if slack is None else slack
     follows = np.concatenate(
@@ -139,7 +139,7 @@ def rows_at(observations: Observations, places: list[np.ndarray], slack: np.ndar
 
 
 def _last_rows(rows: np.ndarray, axis: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Of a series' sorted rows, the last at or before each place, or else the first."""
+    """For each place, the last of a series' sorted rows at or before it, or else the first."""
     return rows[(axis[rows].searchsorted(places, "right") - 1).clip(0)]
 
 

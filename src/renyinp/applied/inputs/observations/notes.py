@@ -32,7 +32,7 @@ def note_copies(observations: Observations) -> None:
 
 
 def note_flat_series(observations: Observations, splits: Sequence[Split]) -> None:
-    """For a model that takes each series' units from its known values."""
+    """Note the series with one distinct value, for a model that scales each series by its known values."""
     for at, (name, output) in enumerate(zip(observations.schema.y, observations.schema.outputs, strict=True)):
         if not output.levels and (
             flat := [each.series for each in splits if _is_flat(observations.y[each.context, at])]

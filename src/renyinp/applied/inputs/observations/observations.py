@@ -38,14 +38,14 @@ class Observations:
     sides: np.ndarray | None = None
     """If any value is censored: for each, −1 or 1 where it is only known to lie below or above `y`, and else 0."""
     zones: Zones | None = None
-    """Those of the axis, if it has dates with a zone."""
+    """The time zones of the axis, if it has dates with a zone."""
     holidays: Holidays | None = None
 
     @classmethod
     def of_numbers(
         cls, schema: TableSchema, x: np.ndarray, y: np.ndarray, sides: np.ndarray | None = None
     ) -> "Observations":
-        """Those of a single series."""
+        """The observations of a single series."""
         return cls(schema, [ONLY_SERIES], np.zeros(len(x), int), x, y, np.zeros(1), pd.RangeIndex(len(x)), sides)
 
     @property
@@ -68,7 +68,7 @@ class Observations:
 
     @cached_property
     def known(self) -> np.ndarray:
-        """Those of `order` that have an output, without the copies of a pasted row."""
+        """The rows that have an output, sorted as `order` is, without the copies of a pasted row."""
         is_blank = np.isnan(self.y).all(1)
         rows = self.order[~is_blank[self.order]] if is_blank.any() else self.order
         # Most tables have no two rows at one time, and then need no copy of all their numbers.
@@ -97,22 +97,22 @@ class Observations:
         return self.known[self.known_counts[self.series[self.known]] >= 2]
 
     def by_series(self, rows: np.ndarray, series: np.ndarray | None = None) -> list[np.ndarray]:
-        """Rows that are sorted by series, as a list with an entry for every series. Other rows bring their `series`."""
+        """Sorted rows, split into an array for every series. Give `series` for rows that aren't the table's own."""
         counts = np.bincount((self.series if series is None else series)[rows], minlength=len(self.names))
         return np.split(rows, counts.cumsum()[:-1])
 
     def times(self, rows: np.ndarray) -> Times:
-        """Those of some rows on the axis, as they were before any alignment."""
+        """The times of some rows, as they were before any alignment."""
         absolute = self.axis[rows] + self.origins[self.series[rows]]
         return Times(absolute, absolute if self.zones is None else self.zones.select(rows).to_local(absolute))
 
     def lattice_of(self, rows: np.ndarray) -> Lattice | None:
-        """That of some sorted rows of one series, if they lie on a regular step."""
+        """The regular step of some sorted rows of one series, or None."""
         kind = self.schema.inputs[self.schema.along].kind
         return _lattice_at(*(times.tobytes() for times in self.times(rows)), kind)
 
     def further_inputs(self, rows: np.ndarray) -> np.ndarray:
-        """Of one series' rows: each input but the axis, with a column for each level, and then any holidays' flags."""
+        """For one series' rows: each input but the axis, with a column for each level, and then holidays' flags."""
         columns = [np.empty((len(rows), 0))]
         for at, kind in enumerate(self.schema.inputs):
             values = self.x[rows, at, None]
@@ -148,7 +148,7 @@ class Observations:
         return extended
 
     def sides_at(self, rows: np.ndarray) -> np.ndarray:
-        """They are 0 if nothing is censored."""
+        """The `sides` of some rows, which are 0 if nothing is censored."""
         return np.zeros((*rows.shape, self.y.shape[1]), np.int8) if self.sides is None else self.sides[rows]
 
     def select(self, rows: np.ndarray) -> "Observations":
@@ -200,7 +200,7 @@ class Observations:
         return hashlib.sha256(values.tobytes()).hexdigest()[:16]
 
     def _zones_with(self, series: np.ndarray, x: np.ndarray) -> Zones | None:
-        """A new row is in the zone of its series' last."""
+        """The time zones after adding rows. A new row is in the zone of its series' last row."""
         if self.zones is None:
             return None
         lasts = self.order[np.bincount(self.series).cumsum() - 1]
@@ -210,11 +210,11 @@ class Observations:
 
     @property
     def _y_and_sides(self) -> np.ndarray:
-        """`<50` and `50` are different values."""
+        """The outputs beside their sides, so that `<50` and `50` compare as different values."""
         return self.y if self.sides is None else np.hstack([self.y, self.sides])
 
 
 @lru_cache(maxsize=16)
 def _lattice_at(absolute: bytes, local: bytes, kind: str) -> Lattice | None:
-    """Most tables give all their series the same times."""
+    """`lattice_of`, cached, since most tables give all their series the same times."""
     return lattice_of(Times(np.frombuffer(absolute), np.frombuffer(local)), kind)

@@ -11,11 +11,11 @@ _LATEST_STEPS = 100_000
 _BY_CHANCE = 0.05
 """Slots are closed if values that are missing at random would leave as many empty less often than this."""
 _WEEKEND = [2, 3]
-"""Counted from Thursday, as 1970 began."""
+"""Saturday and Sunday, counted from Thursday, on which 1970 began."""
 
 
 def with_opening_hours(step: Step, last: float, places: np.ndarray) -> Step:
-    """`places` count the even steps of a series' times up to its `last`, which is 0.
+    """The step, with the hours and days closed that a series skips. `places` count steps up to `last`, at 0.
 
     The hours of the day are settled first, then the days of the week, and then single hours of single days.
     One night or one weekend is enough to go by. Anything else that was skipped only once may have been an outage.
@@ -50,7 +50,7 @@ def with_opening_hours(step: Step, last: float, places: np.ndarray) -> Step:
 
 
 def _closed_slots(slots: np.ndarray, is_used: np.ndarray, least_skips: int) -> np.ndarray:
-    """Each step falls in one of some `slots`. Those that were never used are closed, unless that may be chance."""
+    """The slots, such as hours of the day, that were never used, unless that may be chance. Each step has a slot."""
     chances = np.bincount(slots)
     uses = np.bincount(slots, is_used)
     never = np.flatnonzero((chances >= least_skips) & (uses == 0))

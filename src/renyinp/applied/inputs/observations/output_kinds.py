@@ -25,7 +25,7 @@ _LIKE_A_QUANTITY = r"[-+<>=~≤≥($€£¥₹., ]*[0-9].*|[-+]?inf(?:inity)?"
 
 
 def output_of(column: pd.Series, declared: str | Sequence[object] | None) -> Output:
-    """The output as it was declared, with any levels that weren't from its cells; or else as its cells show."""
+    """An output's kind and levels: as far as they were declared, and otherwise as its cells show."""
     kind, order = _parsed(declared)
     if kind in ("real", "count"):
         return Output(kind=kind)
@@ -46,7 +46,7 @@ def output_of(column: pd.Series, declared: str | Sequence[object] | None) -> Out
 
 
 def suggest_counts(name: str, values: np.ndarray) -> None:
-    """For an output that was taken as real numbers, though it may be something else."""
+    """Note that an output which was taken as real numbers may be counts or levels."""
     values = values[~np.isnan(values)]
     if not len(values) or values.min() < 0 or (values % 1).any() or not values.any():
         return
@@ -65,7 +65,8 @@ def _kind_flag(name: object, kind: str) -> str:
 
 
 def _parsed(declared: str | Sequence[object] | None) -> tuple[Kind | None, list[object]]:
-    """
+    """A declared kind, and any levels that came with it.
+
     >>> _parsed("Ordinal: low, high"), _parsed(["low", "high"])
     (('ordinal', ['low', 'high']), ('ordinal', ['low', 'high']))
     """
@@ -83,7 +84,7 @@ def _parsed(declared: str | Sequence[object] | None) -> tuple[Kind | None, list[
 
 
 def _holds_quantities(column: pd.Series) -> bool:
-    """A column is what most of its cells are, so that a stray word is reported and makes no category of it."""
+    """Whether most of a column's cells are numbers. A stray word is then reported, and makes no category."""
     if column.dtype.kind in "iuf":
         return set(column.dropna().unique()[:3]) != {0, 1}
     filled = column.dropna()
@@ -99,7 +100,7 @@ def _holds_quantities(column: pd.Series) -> bool:
 
 
 def _levels_in(column: pd.Series, kind: Kind | None) -> list[str]:
-    """Numbers by size, no before yes, and other text by the alphabet. Each is spelt as it most often is."""
+    """A column's levels, in their commonest spelling: numbers by size, no before yes, and text alphabetically."""
     counts = column.value_counts().loc[lambda counts: counts > 0]
     cells = pd.DataFrame({"count": counts.to_numpy(), "label": level_labels(pd.Series(counts.index, dtype=object))})
     cells["spelling"] = [tidy_name(value) for value in counts.index]
@@ -157,5 +158,5 @@ def _numbers(labels: list[str]) -> np.ndarray | None:
 
 
 def _plain(spelling: str) -> str:
-    """1.0 is 1."""
+    """A level of yes or no without its decimals: 1.0 becomes 1."""
     return spelling[0] if spelling[0] in "01" else spelling

@@ -15,7 +15,7 @@ _LONGEST_DAYS = {"day": 2, "week": 8, "month": 32, "quarter": 93, "year": 367}
 
 
 def periods_of(table: ParsedTable, timetable: Timetable, new: NewRows, extended: Observations, sums: Sums) -> Cells:
-    """A total is given if any new row falls in it. `extended` has the table's rows, and then the new ones."""
+    """The totals that any new row falls in. `extended` has the table's rows, and then the new ones."""
     observations = table.observations
     given = len(table.observations.x)
     columns, names, group_of = groups_of(table, sums)
@@ -69,7 +69,7 @@ def _check_steps(timetable: Timetable, sums: Sums, groups: np.ndarray) -> None:
 def _period_starts(
     table: ParsedTable, timetable: Timetable, period: str | None, sources: np.ndarray, axis: np.ndarray
 ) -> np.ndarray:
-    """`sources` are the table's rows whose zones and series the places on the `axis` have."""
+    """The start of the period of each place on the `axis`, which has the zone and series of a row in `sources`."""
     observations = table.observations
     times = axis + observations.origins[observations.series[sources]]
     zones = table.zones.get(observations.schema.along)
@@ -101,7 +101,7 @@ def _frame(
     starts: np.ndarray,
     period: str | None,
 ) -> pd.DataFrame:
-    """`firsts` are the first new row of each total."""
+    """The group and the time of each total. `firsts` has the first new row of each."""
     source = table.source
     schema = table.observations.schema
     frame = pd.DataFrame(
@@ -120,7 +120,7 @@ def _frame(
 def _expected_rows(
     table: ParsedTable, timetable: Timetable, period: str | None, groups: np.ndarray, totals: pd.MultiIndex
 ) -> np.ndarray:
-    """How many steps fall in each total's period, over all the series of its group. `groups` has each series' own."""
+    """How many steps fall in each total's period, over the series of its group. `groups` has each series' group."""
     of_totals, starts = (totals.get_level_values(level).to_numpy() for level in (0, 1))
     expected = np.zeros(len(totals), int)
     margin = 86_400 * _LONGEST_DAYS.get(period or "", 0)

@@ -11,7 +11,7 @@ def starts_a_run(rows: np.ndarray) -> np.ndarray:
 
 
 def counted_rows(series: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Which of some sorted rows count.
+    """Which of some sorted rows count as evidence, and are no mere copies.
 
     A series shows that it has replicates by differing outputs at the same inputs. Then equal rows count too, up to
     as many as it usually has at one place. In any other series they count once, since a model would take 20 copies
@@ -50,5 +50,5 @@ def are_among(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def means_by_setting(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A row of `y` for each distinct row of `x`. The best of some replicates was only lucky."""
+    """The mean of `y` at each distinct row of `x`, since the best of some replicates was only lucky."""
     return pd.DataFrame(y).groupby(list(np.nan_to_num(x, nan=np.inf).T)).mean().to_numpy() if len(x) else y

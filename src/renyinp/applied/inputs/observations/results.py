@@ -16,7 +16,7 @@ ORIGIN = "forecast_origin"
 """The column that says when a forecast was made."""
 _SAMPLE = 1000
 _PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
-"""What any reader takes for the number that it is. `007` is not among them."""
+"""A number that any program reads as it stands. `007` is not one, since it may be a name."""
 
 
 def own_rows(table: ParsedTable, typed_cells: bool) -> pd.DataFrame:
@@ -86,7 +86,7 @@ def check_free(rows: pd.DataFrame, names: Iterable[str]) -> None:
 
 
 def as_typed(values: np.ndarray, column: pd.Series) -> np.ndarray:
-    """As whole numbers, if they all are and the column was written so."""
+    """The values as integers, if they are all whole and the column was written so."""
     if column.dtype.kind not in "iuO" or (values % 1 != 0).any() or np.abs(values).max(initial=0) >= 2**53:
         return values
     if column.dtype.kind == "O" and not matches(tidy_text(column.iloc[:_SAMPLE]), "[-+]?[0-9]*").all():
@@ -130,7 +130,7 @@ def _unaligned(table: ParsedTable, at: int, x: np.ndarray, rows: np.ndarray) -> 
 
 
 def _respelt(column: pd.Series, values: np.ndarray) -> pd.Series:
-    """A cell stays as it was typed if any reader would take it for its value."""
+    """A column with its numbers in plain spelling. A cell that any program would read rightly stays as typed."""
     as_typed = column.where(matches(column, r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"), "nan").astype(object)
     differs = ~np.isclose(as_typed.astype(float), values, rtol=1e-9, atol=0) & ~column.isin(["", "NA"]).to_numpy()
     differs &= ~says(column, UNFINISHED)
@@ -145,7 +145,7 @@ def numbers_if_plain(column: pd.Series) -> pd.Series:
 
 
 def forecasts_in_the_users_terms(table: ParsedTable, forecasts: pd.DataFrame) -> pd.DataFrame:
-    """With the table's own columns in place of the numbers of a `series` and a `row`."""
+    """The forecasts, with the table's own columns in place of the numbers of a `series` and a `row`."""
     rows = forecasts.row.to_numpy()
     observations = table.observations
     inputs = frame_of(table, NewRows(observations.series[rows], observations.x[rows], rows))

@@ -26,7 +26,7 @@ def row_groups(table: ParsedTable, by: Names, spelling: Spelling) -> np.ndarray 
 
 
 def _labels(column: pd.Series, spelling: Spelling) -> pd.Series:
-    """Numbers with many values are cut at their quartiles or, if most are at their least, just above that.
+    """Each cell's group. Many distinct numbers are cut at their quartiles or, if most are the least, above that.
 
     Words are compared as a category's levels are, and each is spelt as it first was.
     """

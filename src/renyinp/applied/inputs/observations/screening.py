@@ -1,4 +1,4 @@
-"""A table's observations without their codes, their typos and their idle zeros."""
+"""Leaving out of a table its codes for missing values, its typos, and zeros before a launch or out of stock."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,15 +20,15 @@ _NAMED = 5
 
 @dataclass(frozen=True)
 class Screening:
-    """How a model's values are compared: each series on a scale of its own, or all on that of its training."""
+    """Finds the values to leave out. It compares them within each series or, if not `by_series`, with training."""
 
     keep_outliers: bool = False
     by_series: bool = False
     trained: Sequence[tuple[float, float]] = ()
-    """The range of each output."""
+    """The range of each output in training."""
 
     def screened(self, observations: Observations) -> Observations:
-        """With a note that names whatever is left out."""
+        """The observations with those values blank, after a note that names them."""
         observations = self.without_codes_in_inputs(observations)
         is_typo = self.typos(observations)
         self.note(observations, is_typo)
@@ -54,7 +54,7 @@ class Screening:
             )
 
     def typos(self, observations: Observations) -> np.ndarray:
-        """As [rows, outputs]. Levels, limits and counts with an exposure have no scale to be far out on."""
+        """Which values to leave out, as [rows, outputs]. Levels, limits and counts with an exposure always stay."""
         schema = observations.schema
         is_typo = np.zeros(observations.y.shape, bool)
         if self.keep_outliers:
@@ -68,7 +68,7 @@ class Screening:
         return is_typo | self._idle(blanked(observations, is_typo)).ended[:, None]
 
     def _idle(self, observations: Observations) -> Idle:
-        """By row. With several outputs, all must be 0."""
+        """Which rows are zeros before a launch or out of stock. With several outputs, all must be 0."""
         found = Idle(*np.zeros((2, len(observations.y)), bool))
         has_levels = any(output.levels for output in observations.schema.outputs)
         if self.by_series and not self.keep_outliers and not has_levels and (observations.y == 0).any():
@@ -77,7 +77,7 @@ class Screening:
         return found
 
     def without_codes_in_inputs(self, observations: Observations) -> Observations:
-        """An input may be as wild as it likes, but −999 is missing there too."""
+        """The observations with codes such as −999 blank in the inputs. Any other extreme input stays."""
         schema = observations.schema
         x = observations.x
         for at, (name, kind) in enumerate(zip(schema.x[: len(schema.x) - schema.has_exposure], schema.inputs)):  # noqa: B905
@@ -107,14 +107,14 @@ class Screening:
 
 @dataclass(frozen=True)
 class CodesAlone(Screening):
-    """A campaign is a search for the result that stands out, so only a code such as −999 is left out of it."""
+    """Leaves out only codes such as −999. In a campaign of experiments, an extreme result is what is sought."""
 
     def typos(self, observations: Observations) -> np.ndarray:
         is_code = np.column_stack([codes_in(values) for values in observations.y.T])
         return is_code & (not self.keep_outliers) & ~observations.is_censored
 
     def blanked(self, observations: Observations) -> Observations:
-        """With no note."""
+        """The observations with their codes blank, and no note."""
         return blanked(observations, self.typos(observations))
 
 

@@ -1,4 +1,4 @@
-"""What is given and what is asked. Filling in and scoring differ only in the splits that they make."""
+"""Splits of a series into a context and a query. Filling in and scoring differ only in their splits."""
 
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Split(NamedTuple):
 
 
 def filling_in(observations: Observations, rows: np.ndarray | None = None) -> list[Split]:
-    """Each series' `rows`, or else all of its rows, given all of its known ones. `rows` are sorted by series."""
+    """Splits that ask for `rows`, or else all rows, given their series' known ones. `rows` are sorted by series."""
     contexts = observations.by_series(observations.known)
     queries = observations.by_series(observations.order if rows is None else rows)
     pairs = enumerate(zip(contexts, queries, strict=True))
@@ -43,7 +43,7 @@ def at_new_rows(observations: Observations, new: NewRows) -> tuple[Observations,
 
 
 def asking(known: Observations, x: np.ndarray) -> tuple[Observations, Split]:
-    """The same for a single series."""
+    """A single series with blank rows at `x` after it, and the split that asks for those."""
     extended = known.with_rows(np.zeros(len(x), int), x)
     return extended, Split(0, extended.known, np.arange(len(known.x), len(extended.x)))
 

@@ -1,4 +1,4 @@
-"""The step by which a series goes on: an even one, or the days of one of pandas' calendars."""
+"""The step between a series' times: a fixed length, or the days of a pandas offset such as month ends."""
 
 import re
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ DAYS_A_YEAR = 365.2425
 YEAR = DAYS_A_YEAR * DAY
 MONTH = YEAR / 12
 MINUTES_OF_A_WEEK = MINUTE * np.arange(WEEK // MINUTE)
-"""In seconds from 1970, which began on a Thursday."""
+"""The start of each minute of a week, in seconds from 1970, which began on a Thursday."""
 SAME_DAY = pd.DateOffset(months=1)
 """The calendar that keeps to whichever day of the month a series has, or to the month's end."""
 _FIRST_DECADE = 1
@@ -31,12 +31,12 @@ class Times(NamedTuple):
 
     absolute: np.ndarray
     local: np.ndarray
-    """As a clock on the wall shows them."""
+    """The same times as the local clock shows them."""
 
 
 @dataclass(frozen=True)
 class Step:
-    """Its methods take and give the times that `among` picks. `start` is one of the series' own.
+    """A series' step. The methods take and give the times that `among` picks, and `start` is a time of the series.
 
     >>> friday = np.datetime64("2022-12-30", "s").astype(float)
     >>> Step.on(pd.offsets.BMonthEnd()).after(friday, np.array([1, 4])).astype("datetime64[s]").astype("datetime64[D]")
@@ -44,9 +44,9 @@ class Step:
     """
 
     length: float
-    """Its usual one."""
+    """The usual length of a step."""
     follows_the_clock: bool = False
-    """Midnight stays midnight when the clocks change, but an hour stays an hour."""
+    """Whether steps are in local time, so that midnight stays midnight when the clocks change."""
     calendar: pd.offsets.BaseOffset | None = None
     every: int = 1
     """How many of the calendar's days make one step."""
@@ -127,7 +127,7 @@ def is_weekend(times: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=4096)
 def days_of(calendar: pd.offsets.BaseOffset, first_decade: int, last_decade: int) -> np.ndarray:
-    """In seconds. pandas steps through most calendars one date at a time, so each decade is listed only once."""
+    """A calendar's days in some decades, in seconds. It is cached, since pandas lists most one date at a time."""
     if first_decade < last_decade:
         return np.concatenate([days_of(calendar, each, each) for each in range(first_decade, last_decade + 1)])
     start, end = (np.datetime64(f"{10 * each:04}-01-01", "s") for each in (first_decade, first_decade + 1))
@@ -143,7 +143,8 @@ def _usual_length(calendar: pd.offsets.BaseOffset) -> float:
 
 
 def named_step(text: str, is_time: bool, column: str) -> Step:
-    """
+    """The step that a user names, for a column of times or of plain numbers.
+
     >>> named_step("2 Weeks", True, "date").length / DAY, named_step("BQE", True, "date").length / MONTH
     (14.0, 3.0)
     """

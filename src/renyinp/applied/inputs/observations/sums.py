@@ -58,7 +58,7 @@ class Cells(NamedTuple):
     of_rows: np.ndarray
     """The total of each of the table's rows and then of each new row, or −1 for none."""
     weights: np.ndarray
-    """For each of those rows."""
+    """The weight of each of those rows in its total."""
     measure: str
     frame: pd.DataFrame
     """A row for each total: its group, the start of any period, and how many known and predicted rows it has."""
@@ -71,7 +71,7 @@ class Cells(NamedTuple):
 
 
 def weights_for(measure: str, of_rows: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray:
-    """`sizes` are the lengths or the areas that the rows stand for, if they differ."""
+    """Each row's weight in its total. `sizes` are the lengths or areas that the rows stand for, if they differ."""
     ones = np.ones(len(of_rows))
     sizes = ones if sizes is None else sizes
     if measure == "mean":
@@ -80,7 +80,7 @@ def weights_for(measure: str, of_rows: np.ndarray, sizes: np.ndarray | None = No
 
 
 def weights_along(observations: Observations, measure: str, of_rows: np.ndarray) -> np.ndarray:
-    """The area under a series is by the trapezoid rule, with dates and durations in days."""
+    """Each row's weight in a total along a series. An area is by the trapezoid rule, with times in days."""
     if measure != "area":
         return weights_for(measure, of_rows)
     schema = observations.schema

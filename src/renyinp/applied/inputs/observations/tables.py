@@ -38,7 +38,7 @@ class ParsedTable:
     observations: Observations
     source: UserFrame
     zones: dict[int, Zones]
-    """For each input of dates, by its place."""
+    """The time zones of each input of dates, by its position."""
     habits: Habits
 
     def in_its_dialect(self, result: pd.DataFrame) -> pd.DataFrame:
@@ -145,7 +145,7 @@ def _parsed(
 
 
 def _series_of_totals(observations: Observations, series_columns: list[pd.Series]) -> np.ndarray:
-    """Those that add up all other series, or all that share one of their names, as a region's stores do."""
+    """The series that add up all the others, or all that share one of their names, as a region's stores do."""
     rows = observations.known
     if len(observations.names) < 3 or not len(rows):
         return rows[:0]

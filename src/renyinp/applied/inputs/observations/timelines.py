@@ -9,7 +9,7 @@ from renyinp.applied.inputs.observations.observations import Observations
 
 LEAST_HISTORY = 6
 MAX_HISTORY = 20_000
-"""In steps. A longer series keeps its latest."""
+"""The most steps of a series that are read. A longer series keeps its latest."""
 
 
 class Timeline(NamedTuple):
@@ -20,7 +20,7 @@ class Timeline(NamedTuple):
 
 
 def timeline_of(observations: Observations, rows: np.ndarray) -> Timeline | None:
-    """`rows` are a series' sorted known ones."""
+    """The timeline of a series' sorted known `rows`, or None if they have no regular step."""
     rows = rows[-MAX_HISTORY:]
     if (lattice := observations.lattice_of(rows)) is None:
         return None

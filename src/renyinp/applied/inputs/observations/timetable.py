@@ -15,10 +15,10 @@ from renyinp.errors import InputError
 
 
 class Timetable:
-    """A series' step is found from its known rows, or else with its blank ones. Failing that it takes the table's.
+    """Each series' step and origin. The step is from its known rows, or else all its rows, or else the table's.
 
     A series' origin is its last step up to its place among `ends`, or else its last known row.
-    With no known row, it is the step before its first blank one.
+    The origin of a series with no known row is the step before its first blank one.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Timetable:
 
     @cached_property
     def steps(self) -> list[Step | None]:
-        """None for a series whose times are irregular."""
+        """The step of each series, or None where its times are irregular."""
         if self.given is not None:
             # A month is the series' own month, where that ends on the last business day.
             is_a_month = self.given.calendar == SAME_DAY
@@ -83,16 +83,16 @@ class Timetable:
         return np.flatnonzero([own is not None and not self._is_like_the_given(own) for own in self._own_steps])
 
     def after_origin(self, series: int, steps: np.ndarray) -> np.ndarray:
-        """Places on the axis."""
+        """The places on the axis that lie some steps after a series' origin."""
         return self._after_last(series, steps + self._steps_to_origin[series])
 
     def steps_until(self, series: int, place: float) -> int:
-        """From a series' origin."""
+        """How many steps a place lies after a series' origin."""
         return self._steps_from_last(series, place) - self._steps_to_origin[series]
 
     @cached_property
     def _own_steps(self) -> list[Step | None]:
-        """A few known rows may not show a calendar that the blank ones after them do."""
+        """The step that each series shows by itself. Its blank rows may show a calendar that a few known ones don't."""
         steps = []
         for known, rows in zip(self.known, self._every_row, strict=True):
             first, second = (known, rows) if len(known) >= LEAST_HISTORY else (rows, known)
@@ -150,7 +150,7 @@ class Timetable:
         return own is not None and self.given is not None and abs(own.length / self.given.length - 1) <= TOLERANCE
 
     def _completed(self, own: Step | None, usual: Step | None, rows: np.ndarray) -> Step | None:
-        """A series too short to show its calendar or its opening hours keeps to the table's, if it has so far."""
+        """A series' step: the table's `usual` one if it fits and the series is too short to show its own calendar."""
         if own is None:
             # A series that repeats a time is no sparse one, but a mistake.
             return usual if np.diff(self.observations.axis[rows]).all() else None

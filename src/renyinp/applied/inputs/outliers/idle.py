@@ -9,10 +9,10 @@ from renyinp.applied.inputs.outliers.outlier_checks import Circumstances
 
 _LEAST_WHOLE_SALES = 3
 _LEAST_MISSED = 20
-"""Whole sales can be 0 by chance, so a run must have missed this many at the pace of a poor step."""
+"""Whole sales can be 0 by chance, so a run must have missed this many, at the pace of a slow step."""
 _LEAST_SALES = 6
 _LEAST_SHARE = 0.25
-"""Of other amounts, nine in ten must be at least this share of their median."""
+"""Where sales aren't whole numbers, nine in ten must be at least this share of their median."""
 _LEAST_BEFORE_A_LAUNCH = 3
 _LEAST_RUN = 2
 _VALUES_A_RUN = 25
@@ -23,11 +23,11 @@ _RARE = 0.05
 class Idle(NamedTuple):
     ended: np.ndarray
     going_on: np.ndarray
-    """These may be a product's end, so they stay."""
+    """The zeros at a series' end. They may mean that the product has ended, so they stay."""
 
 
 def idle_zeros(values: np.ndarray, circumstances: Circumstances) -> Idle:
-    """The values are in order of time. A run that comes again with a season, or that an input explains, is real.
+    """The idle zeros among values in order of time. A run that a season or an input explains is real.
 
     >>> sales = 200 + np.arange(60.0) % 7
     >>> sales[:9], sales[20:23], sales[-2:] = 0, 0, 0
@@ -47,7 +47,7 @@ def idle_zeros(values: np.ndarray, circumstances: Circumstances) -> Idle:
 
 
 def _idle_runs(values: np.ndarray, circumstances: Circumstances, rows: np.ndarray) -> list[np.ndarray]:
-    """Among the known `rows` of one series."""
+    """The runs of zeros that may be idle, among the known `rows` of one series."""
     edges = np.flatnonzero(np.diff(values[rows] == 0, prepend=False, append=False))
     runs = [rows[start:stop] for start, stop in edges.reshape(-1, 2)]
     later = [run for run in runs if run[0] > rows[0]]

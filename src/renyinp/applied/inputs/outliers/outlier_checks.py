@@ -1,4 +1,4 @@
-"""What can bear out a wild value: its neighbours, its season, its inputs, or the other series at its place."""
+"""What can show that an extreme value is real: its neighbours, season, inputs, or the other series at its place."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -18,27 +18,29 @@ _RARE = 0.05
 _BY_CHANCE = 1e-3
 _ALIKE = 5
 _HIGH = 0.7
-"""Of so many rows with the nearest inputs, most must lie past this quantile of their series."""
+"""Most of the `_ALIKE` rows with the nearest inputs must lie past this quantile of their series."""
 _SAMPLE = 50
 _NEARLY_ALL = 0.9
 
 
 class Circumstances(NamedTuple):
-    """Those of each value."""
+    """What is known of each value besides its size."""
 
     series: np.ndarray
-    """The number of its series, or of its field."""
+    """The number of each value's series, or of its field."""
     places: np.ndarray
-    """As [values, coordinates]: its time, or where it lies."""
+    """Each value's time, or where it lies, as [values, coordinates]."""
     inputs: Callable[[np.ndarray], np.ndarray] | None = None
-    """Gives the further inputs of some values, as [values, inputs]."""
+    """A function from some values' numbers to their further inputs, as [values, inputs]."""
     seasons: Sequence[float] = ()
     """The lengths of time after which a peak may come again."""
     may_stop: bool = True
     """Whether a run of zeros far from all other values is real, as when a shop shuts. On a map it is a fill value."""
 
 
-class Witnesses:
+class OutlierChecks:
+    """The checks that can explain an extreme value, and so keep it."""
+
     def __init__(
         self,
         values: np.ndarray,
@@ -47,13 +49,13 @@ class Witnesses:
         suspects: np.ndarray,
         trained: Sequence[float],
     ) -> None:
-        """Each of `scales` lists values that are compared with one another. Those that none lists are missing."""
+        """`scales` are the groups of values that are compared with one another. A value in no group is missing."""
         self.values = values
         self.circumstances = circumstances
         self.known = np.sort(np.concatenate(scales))
         self.sides = _sides(values, scales, suspects, trained)
 
-    def bear_out(self, suspects: np.ndarray) -> np.ndarray:
+    def explain(self, suspects: np.ndarray) -> np.ndarray:
         is_real = self._by_other_series(suspects)
         for at, own in self._by_series(suspects):
             is_real[at] |= self._by_neighbours(suspects[at], own) | self._by_rare_inputs(suspects[at], own)
@@ -62,8 +64,8 @@ class Witnesses:
                 is_real[place] = self._by_season(row, own, exactly=False) or self._by_like_inputs(row, own)
         return is_real
 
-    def bear_out_a_repeated_value(self, rows: np.ndarray) -> bool:
-        """A code comes in runs, and at many stations at once. So only a season or an input can speak for it."""
+    def explain_a_repeated_value(self, rows: np.ndarray) -> bool:
+        """Whether a season or an input explains a repeated value. Neighbours can't, since a code comes in runs."""
         if len(np.unique(self._place_numbers[rows])) == len(np.unique(self.circumstances.series[rows])) == 1:
             # These are copies of one row, which is judged as a single value is.
             return True
@@ -88,9 +90,9 @@ class Witnesses:
         return places.groupby(list(places), sort=False, dropna=False).ngroup().to_numpy()
 
     def _by_neighbours(self, rows: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """One of the nearest stands out too: two in time, and four on a map. With none, nothing contradicts a value."""
+        """Whether a nearest neighbour stands out too, of two in time or four on a map, or there is no neighbour."""
         places = self.circumstances.places
-        # A copy of a row is no witness.
+        # A copy of a row is no evidence.
         own = own[~pd.DataFrame(np.column_stack([places[own], self.values[own]])).duplicated().to_numpy()]
         if len(own) == 1:
             return np.ones(len(rows), bool)
@@ -99,7 +101,7 @@ class Witnesses:
         return (self.sides[nearest] == self.sides[rows, None]).sum(1) > 1
 
     def _by_other_series(self, rows: np.ndarray) -> np.ndarray:
-        """At the same time or station, half of the other series stand out too, or far more than chance would have."""
+        """Whether half of the other series stand out at the same time or station, or far more than by chance."""
         places = self._place_numbers
         is_real = np.zeros(len(rows), bool)
         counts = np.bincount(places[self.known])
@@ -115,7 +117,7 @@ class Witnesses:
         return is_real
 
     def _by_season(self, row: int, own: np.ndarray, exactly: bool) -> bool:
-        """The same time stands out in half of the nearest cycles or, `exactly`, in all; and most others don't."""
+        """Whether this time stands out in half of the nearest cycles or, `exactly`, in all, and most others don't."""
         since = self.circumstances.places[own, 0] - self.circumstances.places[row, 0]
         stands_out = self.sides[own] == self.sides[row]
         half_a_step = np.abs(since[since != 0]).min(initial=np.inf) / 2
@@ -131,7 +133,7 @@ class Witnesses:
         return False
 
     def _by_rare_inputs(self, rows: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """An input is further out than it is beside nearly all ordinary values, as a flag for a promotion is."""
+        """Whether an input is further out than beside nearly all ordinary values, as a flag for a promotion is."""
         inputs = self.circumstances.inputs
         ordinary = own[self.sides[own] == 0]
         if inputs is None or not len(ordinary):
@@ -140,7 +142,7 @@ class Witnesses:
         return ((inputs(rows) < low) | (inputs(rows) > high)).any(1)
 
     def _by_like_inputs(self, row: int, own: np.ndarray) -> bool:
-        """The rows with the nearest inputs lean the same way."""
+        """Whether the rows with the nearest inputs lean the same way."""
         if self.circumstances.inputs is None or len(own) <= 2 * _ALIKE:
             return False
         inputs = pd.DataFrame(self.circumstances.inputs(own))

@@ -1,7 +1,7 @@
 """Which values are left out.
 
-A *code*, such as −999, is missing however often it comes. Any other value is suspect only if it is *wild*: far
-beyond all the others on its scale. It is real after all if its circumstances bear it out.
+A *code*, such as −999, is missing however often it comes. Any other value is suspect only if it is *extreme*: far
+beyond all the others on its scale. It is real after all if its circumstances explain it.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from renyinp.applied.inputs.outliers.outlier_checks import Circumstances, Witnesses
+from renyinp.applied.inputs.outliers.outlier_checks import Circumstances, OutlierChecks
 
 KEEPING = "--keep-outliers keeps such values"
 
@@ -31,11 +31,11 @@ _CLEAR_OF_A_SMALL_CODE = 5
 _MANY = 50
 _RANGES = 3
 _LOG_RANGES = 1.25
-"""A wild value lies this many ranges beyond the others, and on a logarithmic scale so many of their upper halves."""
+"""An extreme value lies `_RANGES` ranges beyond the others and, in logarithms, this many of their upper halves."""
 _LEAST_VALUES = 12
 _LEAST_DISTINCT = 4
-_WILD_SHARE = 0.02
-"""More wild values than this share, or than two, are the nature of the data."""
+_EXTREME_SHARE = 0.02
+"""Extreme values are normal for the data if there are more than two of them, and more than this share."""
 
 
 def typos_in(
@@ -59,20 +59,22 @@ def typos_in(
 
     scales = [rows[~is_typo[rows]] for rows in scales]
     if repeated := [rows[same] for rows in scales for same in _repeated(values[rows], trained, circumstances.may_stop)]:
-        witnesses = Witnesses(values, circumstances, scales, np.concatenate(repeated), trained)
+        checks = OutlierChecks(values, circumstances, scales, np.concatenate(repeated), trained)
         for rows in repeated:
-            is_typo[rows] = not witnesses.bear_out_a_repeated_value(rows)
+            is_typo[rows] = not checks.explain_a_repeated_value(rows)
         scales = [rows[~is_typo[rows]] for rows in scales]
 
-    if len(wild := np.concatenate([known[:0], *(rows[_are_wild(values[rows], trained)] for rows in scales)])):
+    if len(extreme := np.concatenate([known[:0], *(rows[_are_extreme(values[rows], trained)] for rows in scales)])):
         # No later value can contradict the newest of a series, which may be the start of a new level.
-        is_newest = np.isin(wild, [rows[-1] for rows in scales if by_series and len(rows)])
-        is_typo[wild] = ~(is_newest | Witnesses(values, circumstances, scales, wild, trained).bear_out(wild))
+        is_newest = np.isin(extreme, [rows[-1] for rows in scales if by_series and len(rows)])
+        is_typo[extreme] = ~(
+            is_newest | OutlierChecks(values, circumstances, scales, extreme, trained).explain(extreme)
+        )
     return is_typo
 
 
 def codes_in(values: np.ndarray, trained: Sequence[float] = ()) -> np.ndarray:
-    """The usual stand-ins for a missing value, where no other value comes a third of the way to them from 0."""
+    """Which values are usual codes for a missing one, where no other value comes a third of the way there from 0."""
     least = np.fmin.reduce(values, initial=np.inf)
     most = np.fmax.reduce(values, initial=-np.inf)
     if least >= 0 and most < _NINES[0]:
@@ -97,30 +99,30 @@ def codes_in(values: np.ndarray, trained: Sequence[float] = ()) -> np.ndarray:
 
 
 def _repeated(values: np.ndarray, trained: Sequence[float], may_stop: bool) -> list[np.ndarray]:
-    """For each wild value that comes again exactly, and has no other near it: where it stands."""
+    """A mask for each extreme value that comes again exactly, and has no other value near it."""
     ordered = np.sort(values)
     if (ordered[1:] != ordered[:-1]).all():
         return []
     distinct, counts = np.unique(ordered, return_counts=True)
     least = _LEAST_DISTINCT if len(values) >= _LEAST_VALUES else _LEAST_VALUES
-    if not (is_wild := _are_wild(distinct, trained, least)).any():
+    if not (is_extreme := _are_extreme(distinct, trained, least)).any():
         return []
-    rest = values[np.isin(values, distinct[~is_wild])]
+    rest = values[np.isin(values, distinct[~is_extreme])]
     # Where values mostly stay as they are, as prices and rare sales do, coming again is no sign of anything.
     if len(rest) > 1 and (rest[1:] == rest[:-1]).mean() > 0.5:
         return []
     reach = _RANGES * np.ptp(np.append(rest, trained))
     return [
         values == value
-        for value in distinct[is_wild & (counts > 1) & ((distinct != 0) | (not may_stop))]
+        for value in distinct[is_extreme & (counts > 1) & ((distinct != 0) | (not may_stop))]
         if np.count_nonzero(np.abs(distinct - value) <= reach) == 1
     ]
 
 
-def _are_wild(values: np.ndarray, trained: Sequence[float], least_values: int = _LEAST_VALUES) -> np.ndarray:
-    """The ordinary range starts as that of the central values, and takes in whatever lies within its reach."""
+def _are_extreme(values: np.ndarray, trained: Sequence[float], least_values: int = _LEAST_VALUES) -> np.ndarray:
+    """Which values lie far outside the ordinary range, which grows from the central values while it can reach more."""
     ordered = np.sort(values)
-    outer = max(min(2, len(values) // 4), int(_WILD_SHARE * len(values)))
+    outer = max(min(2, len(values) // 4), int(_EXTREME_SHARE * len(values)))
     central = [ordered[outer], ordered[-1 - outer]] if len(values) >= least_values else []
     if not (ends := [*central, *trained]) or not len(values):
         return np.zeros(len(values), bool)
@@ -142,6 +144,6 @@ def _are_wild(values: np.ndarray, trained: Sequence[float], least_values: int = 
 
 
 def _ceiling(low: float, median: float, high: float) -> float:
-    """Amounts that rise to many times their median, as sales do, may rise by as many again."""
+    """The greatest ordinary value. Amounts that rise to many times their median may rise as much again."""
     plain = high + _RANGES * (high - low)
     return plain if low < 0 or median <= 0 else max(plain, high * (high / median) ** _LOG_RANGES)

@@ -39,7 +39,7 @@ def tidy_text(column: pd.Series) -> pd.Series:
 
 
 def distinct_cells(column: pd.Series) -> tuple[pd.Series, np.ndarray | slice]:
-    """The first cell of each text, which is parsed only once, and where each cell's text stands among those."""
+    """The first cell with each text, so that it is parsed only once, and each cell's position among those."""
     if not isinstance(column.dtype, pd.StringDtype):
         return column, slice(None)
     places = pd.factorize(column, use_na_sentinel=False)[0]
@@ -62,5 +62,5 @@ def first_cell(column: pd.Series, among: np.ndarray) -> str:
 
 
 def row_name(labels: pd.Index, at: int) -> str:
-    """For a message: a file's line, or a frame's row."""
+    """A file's line number or a frame's row label, for a message."""
     return f"{'line' if labels.name == 'line' else 'row'} {labels[at]}"

@@ -40,7 +40,7 @@ def serial_seconds(text: pd.Series) -> np.ndarray:
 
 
 def are_serial_dates(text: pd.Series, name: object) -> bool:
-    """Any number may lie in their range, so a column's name or its distinct values must say that it holds dates."""
+    """Whether numbers are a spreadsheet's dates. Any might be, so the column's name or their spacing must say so."""
     seconds = serial_seconds(text)
     if np.isnan(seconds).any():
         return False

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from renyinp.applied.inputs.spreadsheets.cells import distinct_cells, first_cell, is_filled, matches, tidy_text
-from renyinp.applied.inputs.spreadsheets.centuries import full_years
 from renyinp.applied.inputs.spreadsheets.compact_dates import compact_seconds, serial_seconds
 from renyinp.applied.inputs.spreadsheets.periods import LIKE_A_PERIOD, first_day, packed_months
 from renyinp.applied.inputs.spreadsheets.spelling import Habits, Spelling
@@ -33,7 +32,10 @@ _FORMS = (
     _MONTH_YEAR,
     LIKE_A_PERIOD,
 )
-_DOUBTFUL_YEAR = 2050
+_UNLIKELY_YEAR = 2050
+_PIVOT = 69
+"""By the custom of C's strptime, two digits are a year from 1969 to 2068."""
+_CLEAR_GAP = 20
 
 
 class Instants(NamedTuple):
@@ -45,7 +47,7 @@ class Instants(NamedTuple):
 
 @dataclass(frozen=True)
 class _Distinct:
-    """Each different text of a column is read once."""
+    """A column, with the number of each cell's text among the distinct ones, which are each read once."""
 
     column: pd.Series
     codes: np.ndarray
@@ -91,7 +93,7 @@ def to_moments(column: pd.Series, spelling: Spelling) -> Instants:
 
 
 def to_durations(column: pd.Series) -> np.ndarray:
-    """In seconds."""
+    """A column of durations, in seconds."""
     if column.dtype.kind == "m":
         return column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     text = tidy_text(column)
@@ -162,7 +164,7 @@ def _in_order(fields: pd.DataFrame, distinct: _Distinct, spelling: Spelling) -> 
 
 
 def _check_months_are_not_days(fields: pd.DataFrame, distinct: _Distinct) -> None:
-    """Jan-20 is a month, as spreadsheets write one, unless the column fills a run of days better than one of months."""
+    """Refuse Jan-20 as a month if the column fills a run of days better than a run of months."""
     month, number = (fields[name].astype(int).to_numpy() for name in ("month", "year"))
     if ((number < 1) | (number > [calendar.monthrange(2000, each)[1] for each in month.tolist()])).any():
         return
@@ -184,10 +186,10 @@ def _with_centuries(year: pd.Series, distinct: _Distinct, spelling: Spelling) ->
     near = spelling.remembered.year
     if short.empty:
         return year
-    full = full_years(short.astype(int).to_numpy(), near)
+    full = _full_years(short.astype(int).to_numpy(), near)
     if full is None:
         raise InputError(f"{distinct.first(short.index)}, whose century can't be told; write years with four digits")
-    if near is None and full.max() >= _DOUBTFUL_YEAR:
+    if near is None and full.max() >= _UNLIKELY_YEAR:
         notify(f"{distinct.first(short.index[full == full.max()])}, read as {full.max()}; if not so, write four digits")
     return year.mask(year.str.len() < 4, pd.Series(full, short.index).astype(str))
 
@@ -205,3 +207,24 @@ def _parsed(iso: pd.Series) -> np.ndarray:
 def _typical_year(seconds: np.ndarray) -> int | None:
     known = seconds[~np.isnan(seconds)]
     return 1970 + int((known.min() + known.max()) / 2 // (365.25 * 86_400)) if len(known) else None
+
+
+def _full_years(years: np.ndarray, near: int | None) -> np.ndarray | None:
+    """Two-digit years in full, close together and around `near` if given. None if their century is ambiguous.
+
+    >>> [_full_years(np.array(years), None).tolist() for years in ([68, 69], [99, 0], [20, 24])]
+    [[1968, 1969], [1999, 2000], [2020, 2024]]
+    """
+    first = _first_year(np.unique(years)) if near is None else near - 50
+    return None if first is None else first + (years - first) % 100
+
+
+def _first_year(years: np.ndarray) -> int | None:
+    """The first of the hundred years that some lie in: 1969, or after their widest gap if that would split them."""
+    before = years[years < _PIVOT]
+    after = years[years >= _PIVOT]
+    if not len(before) or not len(after) or after.min() - before.max() >= _CLEAR_GAP:
+        return 1900 + _PIVOT
+    gaps = (years - np.roll(years, 1)) % 100
+    second, widest = np.sort(gaps)[-2:]
+    return 1900 + int(years[gaps.argmax()]) if widest >= max(_CLEAR_GAP / 2, 2 * second) else None

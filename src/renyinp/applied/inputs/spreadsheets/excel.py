@@ -21,7 +21,7 @@ MAX_CELL_TEXT = 32_767
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 NumberedRows = Iterator[tuple[int, list[Any]]]
-"""Each row with its line's number. An empty cell is an empty string."""
+"""Rows with their line numbers. An empty cell is an empty string."""
 
 
 class Percentage(float):

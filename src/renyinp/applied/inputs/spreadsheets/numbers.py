@@ -27,7 +27,7 @@ _MOST_AS_A_FRACTION = 1.5
 _LARGEST = 1e100
 _UNIT = "[$€£¥₹%]"
 LIKE_A_NUMBER = rf"[<>~≤≥(]? ?[+-]?{_UNIT}? ?[+-]?[.,]?[0-9][0-9.,' ]*(?:e[+-]?[0-9]+)? ?{_UNIT}?\)?"
-"""Wider than what can be read, so that a column of such cells gets an error, and is not taken for a category."""
+"""A cell that is meant as a number. It matches some that can't be read, which get an error and make no category."""
 
 
 class NotANumber(InputError):
@@ -36,11 +36,11 @@ class NotANumber(InputError):
 
 class Numbers(NamedTuple):
     columns: list[np.ndarray]
-    """In float64, with NaN for a missing value."""
+    """The columns in float64, with NaN for a missing value."""
     decimal: str | None
     """The table's decimal mark, if anything showed it."""
     out_of_100: tuple[str, ...]
-    """As `Habits` has it."""
+    """The columns in which 45% is 45, as in `Habits.out_of_100`."""
 
 
 class _Cells(NamedTuple):
@@ -52,12 +52,12 @@ class _Cells(NamedTuple):
     text: pd.Series
     """The other cells, without a currency or a percent sign."""
     has_fractions: bool = False
-    """Whether it has percentages that are read as fractions, as a spreadsheet holds them."""
+    """Whether the column has percentages that are read as fractions, as a spreadsheet holds them."""
     divisor: int = 1
 
 
 def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str | None = None) -> Numbers:
-    """The columns of one table share a decimal mark. `separator` is that of a text file, which hints at the mark."""
+    """A table's columns as numbers, with one decimal mark for all. A text file's `separator` hints at the mark."""
     distinct = [distinct_cells(column) for column in columns]
     wholes = [spelling.remembered.whole_of(column.name) for column in columns]
     parts = [
@@ -79,7 +79,7 @@ def to_numbers(columns: Sequence[pd.Series], spelling: Spelling, separator: str 
 
 
 def numbers_among(columns: Sequence[pd.Series], separator: str | None) -> np.ndarray:
-    """As [rows, columns], with NaN for a cell that is no number, and with no error or note. A unit is dropped."""
+    """Cells as numbers without units, as [rows, columns]. Any other cell is NaN, with no error or note."""
     none = pd.Series(np.nan, range(len(columns[0])))
     distinct = [distinct_cells(column if column.dtype.kind in "iufO" else none) for column in columns]
     parts = [_taken_apart(column, 1) for column, _ in distinct]
@@ -97,7 +97,7 @@ def numbers_among(columns: Sequence[pd.Series], separator: str | None) -> np.nda
 
 
 def _are_too_large_for_fractions(values: np.ndarray) -> bool:
-    """A quarter of those that aren't 0 must be, so that a typo or a code such as −99 decides nothing."""
+    """Whether a quarter of the nonzero values are too large. A single typo or code then decides nothing."""
     sizes = np.abs(values)
     return bool(4 * (sizes > _MOST_AS_A_FRACTION).sum() > (sizes > 0).sum())
 
@@ -108,7 +108,7 @@ def _pattern(decimal: str) -> str:
 
 
 def _taken_apart(column: pd.Series, whole: int) -> _Cells:
-    """`whole` is what 100% is in this column."""
+    """A column as its typed numbers and its text. `whole` is what 100% is in this column."""
     if column.dtype.kind in "biuf":
         return _Cells(column, column.to_numpy(np.float64, na_value=np.nan), pd.Series([], dtype=object))
     typed = np.full(len(column), np.nan)
@@ -128,7 +128,7 @@ def _taken_apart(column: pd.Series, whole: int) -> _Cells:
 
 
 def _without_unit(cells: _Cells, whole: int) -> _Cells:
-    """12% is 0.12, as it is in a spreadsheet, unless the column ran to 100 before. A currency sign is dropped."""
+    """The cells without currency or percent signs. 12% is 0.12, as in a spreadsheet, unless `whole` is 100."""
     column, text = cells.column, cells.text
     if text.empty:
         return cells
@@ -150,7 +150,7 @@ def _without_unit(cells: _Cells, whole: int) -> _Cells:
 
 
 def _mark_shown(parts: list[_Cells]) -> str | None:
-    """The mark that the first telling cell needs. 1,5 tells, and 1,500 doesn't."""
+    """The decimal mark of the first cell that settles it. 1,5 does, and 1,500 doesn't."""
     for cells in parts:
         marked = cells.text[matches(cells.text, ".*[.,].*")]
         as_point = matches(marked, _pattern("."))
@@ -161,9 +161,9 @@ def _mark_shown(parts: list[_Cells]) -> str | None:
 
 
 def _mark_assumed(parts: list[_Cells], spelling: Spelling, separator: str | None) -> str | None:
-    """The mark where every cell that has one is like 1.020, which may be about one or about a thousand.
+    """The decimal mark where every cell that has one is like 1.020, which may be about one or a thousand.
 
-    It is the remembered mark or else the usual one: a comma beside semicolons, and otherwise a point.
+    The mark is the remembered one or else the usual one: a comma beside semicolons, and otherwise a point.
     """
     usual = usual_decimal(separator)
     remembered = spelling.remembered.decimal
@@ -176,8 +176,8 @@ def _mark_assumed(parts: list[_Cells], spelling: Spelling, separator: str | None
         assumed = remembered or usual
         # Beside 950 and 990, 1.020 looks like a thousand and twenty, whatever is usual.
         beside_hundreds = bool(matches(cells.text, "[+-]?[1-9][0-9]{2}").any())
-        is_doubtful = beside_hundreds if mark == assumed else remembered is None
-        if is_doubtful:
+        is_ambiguous = beside_hundreds if mark == assumed else remembered is None
+        if is_ambiguous:
             cause = f"whose {_MARK_NAME[mark]} may mark decimals or thousands"
             raise InputError(f"{where}, {cause}; give --decimal , or --decimal .")
         if assumed != usual and separator in (",", ";"):

@@ -18,7 +18,8 @@ _LEAST_SHARE = 1 / 12
 
 
 def first_day(period: str) -> str:
-    """
+    """The first day of a quarter, a month or a week, in ISO form.
+
     >>> [first_day(period) for period in ("2020q2", "q2 2020", "2020m04", "2020-w15")]
     ['2020-04-01', '2020-04-01', '2020-04-01', '2020-04-06']
     """
@@ -40,7 +41,7 @@ class Packing(NamedTuple):
     parts_a_year: int
     decimals: int
     tail_digits: int
-    """How many digits the second of the two takes."""
+    """How many digits the second number takes, be it the part or the year."""
     year_first: bool = True
 
     def unpacked(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -36,13 +36,13 @@ class Sheet(NamedTuple):
     frame: pd.DataFrame
     """Every cell as it was typed. The index numbers the file's lines."""
     separator: str | None = None
-    """That of a text file, in which every cell is text."""
+    """The separator of a text file, in which every cell is text. None for any other file."""
     needs_bom: bool = False
     """Whether a text file was anything but plain UTF-8, so that its program may not take a result for UTF-8."""
 
 
 def read_sheet(path: Path, wanted: Sequence[str], encoding: str = "utf-8") -> Sheet:
-    """The header is the line, and the separator or sheet the one, that show the most of the `wanted` columns."""
+    """A file's table. Its sheet, separator and header line are those that show the most of the `wanted` columns."""
     if not path.exists() or path.is_dir():
         raise InputError(f"there is no table at {path}")
     if path.stat().st_size > MAX_BYTES:
@@ -178,7 +178,7 @@ def _full_rows(lines: NumberedRows, header: list[Any], path: Path, drop_margin: 
 def _frame_of(
     lines: NumberedRows, path: Path, dtype: Literal["string", "object"], drop_margin: bool = False
 ) -> pd.DataFrame:
-    """From rows of which the first is the header. With `drop_margin`, notes to the right of the table are dropped."""
+    """A frame from rows that start with the header. `drop_margin` drops notes to the right of the table."""
     _, header = next(lines)
     width = len(header)
     check_size(0, width, path)

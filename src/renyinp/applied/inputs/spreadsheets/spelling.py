@@ -9,9 +9,9 @@ from renyinp.errors import unknown
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 USUAL_SEPARATOR = {".": ",", ",": ";"}
-"""For each decimal mark."""
+"""The separator that usually goes with each decimal mark."""
 NO_DATES = "none"
-"""In place of an order: bare numbers such as 202012 are only numbers."""
+"""The value of `dates` which says that bare numbers such as 202012 are only numbers."""
 
 
 def usual_decimal(separator: str | None) -> str:
@@ -40,7 +40,7 @@ class Habits(NamedTuple):
 
 @dataclass(frozen=True)
 class Spelling:
-    """An option comes first, then what a table's own cells show, and only then what is remembered."""
+    """How to read ambiguous cells: by an option first, then by the table's other cells, then by what is remembered."""
 
     encoding: str = "utf-8"
     decimal: str | None = None

@@ -1,6 +1,6 @@
 """Telling rows and series of totals by their sums, whatever they are called.
 
-Honest numbers can add up too: doses of 10, 20 and 30 do, and so does a dilution series, nearly.
+Ordinary numbers can add up too: doses of 10, 20 and 30 do, and so does a dilution series, nearly.
 So a sum counts only if chance can hardly explain it.
 """
 
@@ -16,14 +16,14 @@ from renyinp.applied.inputs.spreadsheets.numbers import LIKE_A_NUMBER, numbers_a
 _MOST_CELLS = 500_000
 """A larger table came from a database and not from a spreadsheet, and searching it would take seconds."""
 _FAR_BEYOND = 3
-"""In multiples of the largest part. The last of 10, 20, 30, 40 and 100 is not so far out."""
+"""A sum stands out above this multiple of its largest part. The last of 10, 20, 30, 40 and 100 doesn't."""
 _LEAST_ODDS = 35
-"""Those of 10, 20, 30, 40 and 100 are 25, and those of 40, 60, 80, 100 and 280 are 39."""
+"""The least odds against an accident. They are 25 for 10, 20, 30, 40, 100, and 39 for 40, 60, 80, 100, 280."""
 _LEAST_PARTS = 3
 _LARGEST_GAP = 0.005
-"""As a share of a total. Numbers that are rounded by more than that prove nothing."""
+"""The most that a sum may be off, as a share of it. Numbers that are rounded by more prove nothing."""
 _SUMMED_SHARE = 0.9
-"""Of a series' values. A few of its parts may have been corrected since."""
+"""The share of a series' values that must be sums. A few of its parts may have been corrected since."""
 _FLOAT32_ERROR = 1e-6
 
 
@@ -80,7 +80,7 @@ def _is_no_accident(cells: np.ndarray, parts: np.ndarray, is_sum: np.ndarray, un
 
 
 def _labels_and_blanks(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """A label is a word among numbers or dates, or one that no other row has. `R1` and `R2` are the same word."""
+    """Which cells are labels, and which blank. A label is a word among numbers, or a unique one, digits aside."""
     if column.dtype.kind != "O":
         return np.zeros(len(column), bool), column.isna().to_numpy()
     distinct, places = distinct_cells(column)
@@ -125,5 +125,5 @@ def _last_digit(values: np.ndarray) -> float:
 
 
 def _rounding(totals: np.ndarray, unit: np.ndarray | float, parts: np.ndarray | int) -> np.ndarray:
-    """Over three standard deviations of a sum's error, since a spreadsheet adds up more digits than it saves."""
+    """How far rounding may move a sum: over three standard deviations. A spreadsheet adds more digits than it saves."""
     return unit * np.sqrt(parts) + _FLOAT32_ERROR * np.abs(totals)

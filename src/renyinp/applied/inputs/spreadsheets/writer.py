@@ -49,7 +49,7 @@ def has_typed_cells(path: Path) -> bool:
 
 
 def write_table(frame: pd.DataFrame, path: Path, *, escape: bool = True) -> None:
-    """Whole or not at all."""
+    """Write a table in the format of the path's suffix. The file is written whole or not at all."""
     suffix = path.suffix.lower()
     with replacing(path) as scratch:
         if suffix == ".xlsx":
@@ -62,7 +62,7 @@ def write_table(frame: pd.DataFrame, path: Path, *, escape: bool = True) -> None
 
 
 def write_csv(frame: pd.DataFrame, file: TextIO, *, escape: bool = True, suffix: str = "") -> None:
-    """In the frame's dialect, except that a file's `suffix` decides for or against tabs.
+    """Write a frame as text in its own dialect, except that a file's `suffix` decides for or against tabs.
 
     With `escape`, a cell that a spreadsheet would run as a formula gets a leading apostrophe.
     """

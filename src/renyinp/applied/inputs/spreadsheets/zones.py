@@ -55,7 +55,7 @@ class Zones(NamedTuple):
         return seconds + np.nan_to_num(self.offsets)
 
     def to_local_at_any_time(self, seconds: np.ndarray) -> np.ndarray:
-        """For other moments than the rows' own, at which the clocks may have changed."""
+        """Local times for moments other than the rows' own, at which the clocks may have changed."""
         if self.named is None:
             return self.to_local(seconds)
         return unix_seconds(pd.Series(_naive(seconds).tz_localize("UTC").tz_convert(self.named).tz_localize(None)))
@@ -82,7 +82,7 @@ class Zones(NamedTuple):
 
 
 def unix_seconds(moments: pd.Series) -> np.ndarray:
-    """A moment with no zone is taken to be in UTC."""
+    """Moments as Unix times. One with no zone is taken to be in UTC."""
     naive = moments if moments.dt.tz is None else moments.dt.tz_convert(None)
     return (naive.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
