@@ -59,7 +59,7 @@ def heads_below_0(observations: Observations, known: np.ndarray, asked: np.ndarr
             line, of_logs = scipy.stats.linregress(x, y), scipy.stats.linregress(x, np.log(y))
             if line.intercept < 0 and line.rvalue < min(_STEADY, of_logs.rvalue):
                 of_the_table = observations.y[observations.axis <= observations.axis[known[-1]], output]
-                return bool((of_the_table < 0).any() or (of_the_table == 0).sum() < _ZEROS_OF_A_FLOOR)
+                return not rests_at_0(of_the_table)
     return False
 
 
@@ -95,6 +95,11 @@ def perhaps_floored(likelihood: Likelihood, floor: Tensor) -> Mixture:
     blur = _BLUR * likelihood.std[None]
     at_the_floor = floor.nan_to_num() + 5 * blur, blur, (log_weights + moved.log()).logsumexp(0, keepdim=True)
     return Mixture(*map(torch.cat, zip((means, stds, log_weights + (-moved).log1p()), at_the_floor, strict=True)))
+
+
+def rests_at_0(values: np.ndarray) -> bool:
+    """Whether several values are 0 and none is negative, so that a floor there is no guess."""
+    return bool(not (values < 0).any() and (values == 0).sum() >= _ZEROS_OF_A_FLOOR)
 
 
 def note_floor(observations: Observations, output: int, series: Sequence[int] | np.ndarray) -> None:
