@@ -53,16 +53,15 @@ class _Stage:
     began: float = field(default_factory=time.monotonic)
 
     def status(self, progress: "Progress") -> str:
-        done = progress.step - self.first_step
-        parts = [f"{progress.step / max(1, progress.steps):.0%} done"]
-        if _is_training(progress) or not math.isnan(progress.loss):
-            scores = {"loss": progress.loss, "validation LL": progress.validation_ll}
-            parts = [f"step {progress.step:,} of {progress.steps:,}"]
-            parts += [f"{name} {value:.3f}" for name, value in scores.items() if math.isfinite(value)]
-        if done and progress.step < progress.steps:
-            seconds = (time.monotonic() - self.began) / done * (progress.steps - progress.step)
+        """How far the stage has come. The scores are last, since a narrow terminal cuts the line short."""
+        _, step, steps, loss, validation_ll = progress
+        has_steps = _is_training(progress) or not math.isnan(loss)
+        parts = [f"step {step:,} of {steps:,}" if has_steps else f"{step / max(1, steps):.0%} done"]
+        if self.first_step < step < steps:
+            seconds = (time.monotonic() - self.began) / (step - self.first_step) * (steps - step)
             parts.append(f"{timedelta(seconds=round(seconds))} left")
-        return ", ".join(parts)
+        scores = {"loss": loss, "validation LL": validation_ll}
+        return ", ".join(parts + [f"{name} {value:.3f}" for name, value in scores.items() if math.isfinite(value)])
 
 
 def _is_training(progress: "Progress") -> bool:

@@ -14,7 +14,7 @@ from renyinp.training.atomic import check_output_file
 
 @dataclass(frozen=True)
 class FitColumns(table_options.Columns):
-    """The same options as for the other commands, with the help that suits a new model."""
+    """The options for a table's columns, with the help that suits a new model."""
 
     task: Annotated[
         list[str] | None, Option(metavar="COL", help="The column that tells the series apart. May be repeated.")

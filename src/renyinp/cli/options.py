@@ -52,7 +52,7 @@ Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N."
 OutFolder = Annotated[Path, Option(metavar="DIR", help="The output folder.")]
 OtherData = Annotated[
     str | None,
-    Option(metavar="NAME", help="Data other than the model's own, such as hare-lynx; or a table, for a model of fit."),
+    Option(metavar="NAME", help="Data other than the model's own, such as hare-lynx; a table for a model from fit."),
 ]
 DataDir = Annotated[
     Path | None,

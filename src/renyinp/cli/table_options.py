@@ -75,7 +75,7 @@ class Columns:
     ] = None
 
     def arguments(self) -> dict[str, Any]:
-        """The same options, as the Python functions take them."""
+        """These options, as the Python functions take them."""
         names = {"task": self.task, "x": self.x or (), "y": self.y or (), "space": self.space or (), "time": self.time}
         return names | {"kinds": by_output("--kind", self.kind, self.y), "covariates": self.covariates}
 

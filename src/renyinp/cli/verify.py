@@ -10,8 +10,8 @@ from renyinp.cli.backtest import show
 
 def command(
     *,
-    forecasts: Annotated[Path, Argument(help="A file that predict wrote.")],
-    table: Annotated[Path, Argument(help="A table of the series' past, and of what then happened.")],
+    forecasts: Annotated[Path, Argument(metavar="FORECASTS", help="A file that predict wrote.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="A table of the series' past, and of what then happened.")],
     x: Annotated[list[str], Option("--x", metavar="COL", help="The column of time, then any inputs for a baseline.")],
     y: Annotated[str, Option("--y", metavar="COL", help="The output column.")],
     task: Annotated[list[str] | None, Option(metavar="COL", help="The column that tells the series apart.")] = None,

@@ -27,7 +27,7 @@ MAX_IN_ALL = 100_000
 class Candidates(NamedTuple):
     rows: NewRows
     frame: pd.DataFrame
-    """The same rows, with the user's own columns."""
+    """The candidates, with the user's own columns."""
 
 
 def candidates_in(table: ParsedTable, trained: TableSummary | None, varying: Collection[int]) -> Candidates:

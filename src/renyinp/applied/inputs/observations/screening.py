@@ -28,7 +28,7 @@ class Screening:
     """The range of each output in training."""
 
     def screened(self, observations: Observations) -> Observations:
-        """The observations with those values blank, after a note that names them."""
+        """The observations with their codes, typos and idle zeros blank, after a note that names them."""
         observations = self.without_codes_in_inputs(observations)
         is_typo = self.typos(observations)
         self.note(observations, is_typo)

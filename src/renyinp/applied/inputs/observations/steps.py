@@ -31,7 +31,7 @@ class Times(NamedTuple):
 
     absolute: np.ndarray
     local: np.ndarray
-    """The same times as the local clock shows them."""
+    """The times as the local clock shows them."""
 
 
 @dataclass(frozen=True)

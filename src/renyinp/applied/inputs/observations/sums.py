@@ -58,7 +58,7 @@ class Cells(NamedTuple):
     of_rows: np.ndarray
     """The total of each of the table's rows and then of each new row, or −1 for none."""
     weights: np.ndarray
-    """The weight of each of those rows in its total."""
+    """The weight of each row in its total."""
     measure: str
     frame: pd.DataFrame
     """A row for each total: its group, the start of any period, and how many known and predicted rows it has."""
