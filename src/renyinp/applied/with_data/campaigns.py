@@ -26,6 +26,7 @@ from renyinp.applied.inputs.observations.results import check_free
 from renyinp.applied.inputs.observations.splits import asking
 from renyinp.applied.inputs.spreadsheets.cells import column_key
 from renyinp.applied.inputs.spreadsheets.spelling import Habits
+from renyinp.applied.jobs.answers import tell_of
 from renyinp.applied.jobs.columns import level_statistics, result_columns, result_frame
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.summaries import statistics_for
@@ -141,7 +142,8 @@ class Campaign:
         if self.outlook is None:
             blank = pd.DataFrame(np.nan, ranks.index, [column.name(schema) for column in columns])
             return pd.concat([runs, ranks, blank], axis=1)
-        predictive = self.outlook.predictive(batch.x)
+        _, predictive, warnings = self.outlook.marginals(batch.x)
+        tell_of(warnings)
         statistics = statistics_for(INTERVAL) | level_statistics(schema)
         found = {name: statistic(predictive).numpy() for name, statistic in statistics.items()}
         return pd.concat([runs, ranks, result_frame(schema, columns, found)], axis=1)
@@ -202,7 +204,7 @@ class Campaign:
         plan = replace(plan_fields(survey, Habits(), bounds, _STEPS, self.given.seed), seeks_the_best=True)
         model = fit_fields(plan, "cpu", self.given.on_progress, Checkpoints(), scored=False)
         model = replace(model, own_rows=model.own_rows[:0])
-        panel = model.panel_for(survey.observations)
+        panel = model.panel_for(survey.observations, self._bounds(tuple(found)))
         # The process has hardly any trend, but a property may well have one, of about a std of the results to its own.
         beyond = partial(self.domain.beyond, self.known.x)
         return CampaignSurrogate(panel, replace(known, x=self.known.x), self.given.seed, None, self._as_read, beyond)

@@ -1,6 +1,6 @@
 """What a model expects of a campaign's further runs, also at new levels, or if the earlier campaigns mislead."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
@@ -15,8 +15,8 @@ from torch.nn.functional import logsigmoid
 from renyinp.applied.experiments.factors.domain import Domain
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import asking
-from renyinp.applied.jobs.expert import Draws
-from renyinp.applied.jobs.panel import Panel, Prediction
+from renyinp.applied.jobs.expert import Belief, Draws, Marginals
+from renyinp.applied.jobs.panel import Panel, Piece, Prediction
 from renyinp.method.distributions import Gaussian, Likelihood, Mixture, Predictive
 from renyinp.method.distributions.conditional import Conditional
 from renyinp.method.distributions.intervals import Intervals
@@ -62,30 +62,20 @@ class CampaignSurrogate:
     fresh_start: "FreshStart | None" = None
 
     def predictive(self, x: np.ndarray) -> Predictive:
-        plain = self._prediction(self.known, x)
-        guessed = [self._marginals(each).affine(shifts, 1) for each, shifts in self._guessed(x, _GUESSES)]
-        likelihood = joined(guessed or [self._marginals(plain)], -3)
-        if self.fresh_start:
-            likelihood = self.fresh_start.mixed_with(likelihood, x)
-        if self.extra_variance:
-            mean, std = likelihood[:2]
-            likelihood = Gaussian(mean, (std.square() + torch.tensor(self.extra_variance(x))[:, None]).sqrt())
-        return plain.units.predictive(likelihood, torch.from_numpy(x), plain.warp())
+        return self.marginals(x).predictive
+
+    def marginals(self, x: np.ndarray) -> Piece:
+        """The distribution at some rows of inputs, with any warnings about it."""
+        (piece,) = self._mixed_prediction(x).marginals(None, self.seed)
+        return piece
 
     def paths(self, x: np.ndarray, count: int) -> np.ndarray:
-        """As [paths, runs, outputs]."""
-        plain = self._prediction(self.known, x)
-        guessed = self._guessed(x, _GUESSES_OF_PATHS) or [(plain, torch.zeros(()))]
-        paths = []
-        for number, (prediction, shifts) in enumerate(guessed):
-            drawn = prediction.belief.paths(Draws(-(-count // len(guessed)), self.seed + number))
-            paths.append(drawn[:, prediction.rows.argsort()] + shifts)
-        latents = self.fresh_start.among(torch.cat(paths), x) if self.fresh_start else torch.cat(paths)
-        return plain.units.observed(latents, torch.from_numpy(x), plain.warp()).numpy()
+        """Joint draws of the results, as [paths, runs, outputs]."""
+        return self._mixed_prediction(x).paths(Draws(count, self.seed))
 
     def latents(self, x: np.ndarray) -> Predictive:
         """In the model's own units."""
-        return Predictive(self._marginals(self._prediction(self.known, x)))
+        return Predictive(_likelihood_of(self._prediction(self.known, x), self.seed))
 
     def latents_of(self, runs: Observations) -> Tensor:
         """What some runs' results show of their latent values. A missing one is NaN."""
@@ -95,7 +85,7 @@ class CampaignSurrogate:
     def intervals_of(self, runs: Observations) -> Intervals:
         return Intervals.between(*self.panel.experts[-1].units.ends(*map(torch.tensor, (runs.x, runs.y))))
 
-    def _guessed(self, x: np.ndarray, count: int) -> list[tuple[Prediction, Tensor]]:
+    def guessed(self, x: np.ndarray, count: int) -> list[tuple[Prediction, Tensor]]:
         """A prediction and its shifts for each guess. There are none if the model knows every level."""
         if self.stand_ins is None or not self.stand_ins.are_new(np.vstack([self.known.x, x])).any():
             return []
@@ -115,10 +105,46 @@ class CampaignSurrogate:
         (prediction,) = self.panel.predictions(observations, route)
         return prediction
 
-    def _marginals(self, prediction: Prediction) -> Likelihood:
-        pieces = list(prediction.belief.marginals(None, self.seed))
-        rows = np.concatenate([prediction.rows[piece.at] for piece in pieces])
-        return joined([piece.likelihood for piece in pieces], -2).map(itemgetter((..., rows.argsort(), slice(None))))
+    def _mixed_prediction(self, x: np.ndarray) -> Prediction:
+        """The mixture is read as any belief is, so a floor at 0 that was only guessed makes no certainty."""
+        plain = self._prediction(self.known, x)
+        return replace(plain, belief=_MixedBelief(self, plain, x), x=x)
+
+
+@dataclass
+class _MixedBelief(Belief):
+    """The model's belief at `x`, mixed over the guesses at new levels and with any fresh start."""
+
+    surrogate: CampaignSurrogate
+    plain: Prediction
+    x: np.ndarray
+
+    def marginals(self, particles: int | None, seed: int) -> Iterator[Marginals]:
+        surrogate = self.surrogate
+        guessed = [_likelihood_of(each, seed).affine(shifts, 1) for each, shifts in surrogate.guessed(self.x, _GUESSES)]
+        likelihood = joined(guessed or [_likelihood_of(self.plain, seed)], -3)
+        if surrogate.fresh_start:
+            likelihood = surrogate.fresh_start.mixed_with(likelihood, self.x)
+        if surrogate.extra_variance:
+            mean, std = likelihood[:2]
+            likelihood = Gaussian(mean, (std.square() + torch.tensor(surrogate.extra_variance(self.x))[:, None]).sqrt())
+        yield Marginals(np.arange(len(self.x)), likelihood)
+
+    def paths(self, draws: Draws) -> Tensor:
+        guessed = self.surrogate.guessed(self.x, _GUESSES_OF_PATHS) or [(self.plain, torch.zeros(()))]
+        paths = []
+        for number, (prediction, shifts) in enumerate(guessed):
+            drawn = prediction.belief.paths(Draws(-(-draws.paths // len(guessed)), draws.seed + number))
+            paths.append(drawn[:, prediction.rows.argsort()] + shifts)
+        fresh_start = self.surrogate.fresh_start
+        return fresh_start.among(torch.cat(paths), self.x) if fresh_start else torch.cat(paths)
+
+
+def _likelihood_of(prediction: Prediction, seed: int) -> Likelihood:
+    """The latent marginals, in the order in which the rows were asked about."""
+    pieces = list(prediction.belief.marginals(None, seed))
+    rows = np.concatenate([prediction.rows[piece.at] for piece in pieces])
+    return joined([piece.likelihood for piece in pieces], -2).map(itemgetter((..., rows.argsort(), slice(None))))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from renyinp.applied.fitting.scales import Asinh, with_warps
 from renyinp.applied.inputs.grids.survey import Survey
 from renyinp.applied.inputs.observations.links import links_of
 from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.jobs.floors import rests_at_0
 from renyinp.applied.models.fields import Extent
 from renyinp.errors import notify
 from renyinp.training.data.links import Link
@@ -54,7 +55,7 @@ def units_for(survey: Survey, scales: PlaceScales, bounds: tuple[Bounds, ...], e
         if output.kind == "real" and extents[at].is_an_amount and ends[at][0] in (None, 0):
             if ends[at][0] is None:
                 notify(f"{name!r} has never been negative, so it stops at 0; if it can go lower, give --bounds below 0")
-            if (values == 0).mean() >= _PILE:
+            if rests_at_0(values) and (values == 0).mean() >= _PILE:
                 ends[at] = 0, ends[at][1]
                 links = links or (Link(),) * len(ends)
     latents = latent_values(measured, links)
