@@ -1,4 +1,4 @@
-"""A trained model as a BoTorch surrogate. It needs the extra `renyinp[botorch]`."""
+"""A trained model as a BoTorch surrogate. This module needs the extra `renyinp[botorch]`."""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -34,7 +34,7 @@ __all__ = ["Surrogate"]
 class _Posterior(GPyTorchPosterior):
     @property
     def variance(self) -> Tensor:
-        """GPyTorch's own is never below 1e-10, which is a wide interval for an output in small units."""
+        """The exact variance. GPyTorch's is never below 1e-10, which is wide for an output in small units."""
         diagonal = self.distribution.lazy_covariance_matrix.diagonal(dim1=-2, dim2=-1)
         # The outputs of `from_independent_mvns` stand one after another.
         return diagonal.unflatten(-1, (-1, self.mean.shape[-2])).mT
@@ -44,7 +44,7 @@ class _Fantasising(Model):
     """A model that can be told further values, as the knowledge gradient needs."""
 
     def condition_on_observations(self, X: Tensor, Y: Tensor, noise: Tensor | None = None, **_: Any) -> "_Told":
-        """`Y` may have further batch axes in front of those of `X`, with a model for each.
+        """The model given `Y` at `X`. `Y` may have further batch axes in front, with a model for each.
 
         `noise` has the variance of each value's error, which is added to the model's own.
         """
@@ -124,7 +124,7 @@ def _variances(noise: Tensor | bool | None, X: Tensor, outputs: int) -> Tensor:
 
 
 def _normal(mean: Tensor, factor: Tensor, noise: Tensor) -> MultivariateNormal:
-    """`factor` is a root of the covariance, without the variances in `noise`."""
+    """A normal distribution whose covariance is `factor` times its transpose, plus `noise` on the diagonal."""
     mean, noise = torch.broadcast_tensors(mean, noise)
     return MultivariateNormal(mean, factor @ factor.mT + noise.diag_embed())
 

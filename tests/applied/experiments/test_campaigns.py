@@ -53,12 +53,12 @@ def gaussian(means, stds):
 def test_the_gain_and_the_chance_are_those_of_the_closed_form(goal, sign):
     means, stds, best = np.array([0.0, 1, -1, 0.4]), np.array([1, 0.5, 0.7, 2]), 0.5
     predictive = gaussian([[mean, 96] for mean in means], [[std, 2] for std in stds])
-    ladders = ImprovementGrid.of(Aim.of(goal, None, ["b>95"], ["a", "b"]), np.array([[sign * best]]), predictive)
-    chances = ladders.marginal(predictive, len(means))
+    grid = ImprovementGrid.of(Aim.of(goal, None, ["b>95"], ["a", "b"]), np.array([[sign * best]]), predictive)
+    chances = grid.marginal(predictive, len(means))
     lead, normal = sign * (means - best) / stds, scipy.stats.norm
     improvement = stds * (lead * normal.cdf(lead) + normal.pdf(lead))
-    np.testing.assert_allclose(ladders.gains(chances, ladders.open_cells()), improvement * normal.cdf(0.5), atol=0.015)
-    np.testing.assert_allclose(ladders.chance_of_a_best(chances), normal.cdf(lead) * normal.cdf(0.5), rtol=1e-6)
+    np.testing.assert_allclose(grid.gains(chances, grid.open_cells()), improvement * normal.cdf(0.5), atol=0.015)
+    np.testing.assert_allclose(grid.chance_of_a_best(chances), normal.cdf(lead) * normal.cdf(0.5), rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -73,25 +73,25 @@ def test_the_gain_and_the_chance_are_those_of_the_closed_form(goal, sign):
 )
 def test_requirements_on_one_output_are_not_taken_as_independent(goal, required, chance):
     predictive = gaussian([[0, 0]], [[1, 1]])
-    ladders = ImprovementGrid.of(Aim.of({"a": goal}, None, required, ["a", "b"]), np.zeros((1, 1)), predictive)
-    assert ladders.chance_of_a_best(ladders.marginal(predictive, 1)) == pytest.approx([chance], rel=1e-3)
+    grid = ImprovementGrid.of(Aim.of({"a": goal}, None, required, ["a", "b"]), np.zeros((1, 1)), predictive)
+    assert grid.chance_of_a_best(grid.marginal(predictive, 1)) == pytest.approx([chance], rel=1e-3)
 
 
 def test_a_long_tail_of_poor_results_hides_no_difference_among_the_first_runs():
     latent = Gaussian(torch.tensor([[[0.0], [-0.2], [0.2]]]).double(), torch.full((1, 3, 1), 3.0).double())
     predictive = Scale(shift=[0], scale=[1], bends=[WarpShape(low=0, high=1e9, offset=0, gain=1)]).predictive(latent)
     aim = Aim.of("min", None, [], ["loss"])
-    assert ImprovementGrid.of(aim, np.empty((0, 1)), predictive).rungs[0][0] > -predictive.quantile(0.9).median()
+    assert ImprovementGrid.of(aim, np.empty((0, 1)), predictive).thresholds[0][0] > -predictive.quantile(0.9).median()
 
 
 def test_two_goals_gain_the_area_that_a_run_adds_under_the_front():
     predictive = gaussian([[2.5, 2.5], [0.5, 2.0]], [[0.5, 0.5], [0.01, 0.01]])
-    ladders = ImprovementGrid.of(
+    grid = ImprovementGrid.of(
         Aim.of({"a": "max", "b": "max"}, None, [], "ab"), np.array([[1.0, 3], [3, 1]]), predictive
     )
     a, b = np.random.default_rng(0).normal(2.5, 0.5, (2, 100_000))
     areas = (a - 1) * (b - 1) + 0.2 * ((a - 3).clip(0) + (b - 3).clip(0))
-    gains = ladders.gains(ladders.marginal(predictive, 2), ladders.open_cells())
+    gains = grid.gains(grid.marginal(predictive, 2), grid.open_cells())
     np.testing.assert_allclose(gains, [areas.mean(), 0], atol=0.03)
 
 

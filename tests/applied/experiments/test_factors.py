@@ -10,8 +10,8 @@ from renyinp import InputError
 from renyinp.applied.experiments.factors import stated
 from renyinp.applied.experiments.factors.domain import Domain
 from renyinp.applied.experiments.factors.learning import are_campaigns, space_of
-from renyinp.applied.experiments.factors.limits import limits_in
 from renyinp.applied.experiments.factors.space import Space
+from renyinp.applied.experiments.factors.stated import limits_in
 from renyinp.training.data.schema import Column, TableSchema
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")

@@ -78,7 +78,7 @@ def test_a_climate_has_the_mean_and_covariance_of_its_fields_and_allows_for_gaps
     sites = climate_of(table, at).at(at)
     np.testing.assert_allclose(sites.usual, table.mean(0))
     np.testing.assert_allclose(sites.patterns @ sites.patterns.T, np.cov(table.T))
-    assert not sites.doubts.any() and climate_of(table, at).at(scattered(3, seed=1)).doubts.all()
+    assert not sites.unknown.any() and climate_of(table, at).at(scattered(3, seed=1)).unknown.all()
     gappy = table.copy()
     gappy[table[:, 0] > np.median(table[:, 0]), 0] = np.nan
     assert climate_of(gappy, at).at(at).usual[0] == pytest.approx(table[:, 0].mean(), abs=0.05)
@@ -166,8 +166,8 @@ def test_the_sensors_are_the_best_of_all_pairs():
 
 def test_stations_and_new_places_each_get_the_stretch_that_they_need():
     errors = torch.from_numpy(np.random.default_rng(0).normal(size=4000))
-    doubts = torch.cat([torch.zeros(2000), torch.linspace(1, 2, 2000)]).double()
-    found = field_kernels._correction(errors * torch.where(doubts > 0, 2.0, 0.8), np.arange(4000), doubts)
+    unknown = torch.cat([torch.zeros(2000), torch.linspace(1, 2, 2000)]).double()
+    found = field_kernels._correction(errors * torch.where(unknown > 0, 2.0, 0.8), np.arange(4000), unknown)
     stored = Correction.stored(found.tensors)
-    asked = SimpleNamespace(doubts=torch.tensor([[0, 0], [0.55, 0], [1, 1]]))
+    asked = SimpleNamespace(unknown=torch.tensor([[0, 0], [0.55, 0], [1, 1]]))
     assert stored._stretch_at(asked).tolist() == pytest.approx([0.8, 1.4, 2.0], rel=0.05)

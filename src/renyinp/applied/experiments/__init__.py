@@ -1,1 +1,1 @@
-"""Choosing the next runs of an experiment."""
+"""Campaigns of experiments: their factors, the choice of their next runs, and their part of a fit."""

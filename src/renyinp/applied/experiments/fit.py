@@ -24,7 +24,7 @@ _REPLAYED = 40
 
 
 def space_of_campaigns(table: ParsedTable, has_a_goal: bool) -> Space | None:
-    """None for series that run along a time."""
+    """The factors and limits that a table of campaigns shows, or None if its series run along a time."""
     observations = table.observations
     if not are_factors(observations) or not (has_a_goal or are_campaigns(observations)):
         return None
@@ -35,7 +35,7 @@ def space_of_campaigns(table: ParsedTable, has_a_goal: bool) -> Space | None:
 
 
 def aim_of_a_fit(goal: Goals, observations: Observations, settings: FitSettings) -> Aim:
-    """This checks all that it can before the training."""
+    """The aim by which a fit is judged. Whatever can be checked before training is checked here."""
     schema = observations.schema
     if settings.horizon is not None or settings.tunes_only_the_forecaster() or not are_factors(observations):
         raise InputError("--goal is for campaigns, whose inputs are numbers or levels, and not for series in time")
@@ -49,7 +49,7 @@ def aim_of_a_fit(goal: Goals, observations: Observations, settings: FitSettings)
 
 
 def held_out_regrets(model: TrainedModel, table: Observations, aim: Aim, settings: FitSettings) -> pd.DataFrame:
-    """Each campaign is led by the member that never saw it, so the whole ensemble should do a little better."""
+    """The regrets when each campaign is led by the member that never saw it. The ensemble should do better."""
     observations = CodesAlone(settings.keep_outliers).blanked(table)
     domain = Domain(space_of(observations, {}), observations.schema, observations.x[0])
     folds = Folds(observations, settings.seed)

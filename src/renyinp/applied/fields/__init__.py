@@ -1,1 +1,1 @@
-"""Mapping a field from its values at some places."""
+"""Fields: a Gaussian process that maps values over space or over an experiment's inputs, and its fit."""

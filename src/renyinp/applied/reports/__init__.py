@@ -1,1 +1,1 @@
-"""Tables and plots."""
+"""The applications' results as text and as plots, and the files that they are written to."""

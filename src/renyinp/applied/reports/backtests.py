@@ -17,7 +17,7 @@ _STYLES = {
 _LEAD_GROUPS = 6
 _WORST = 3
 _TOO_NARROW = 0.8
-"""Of a 90% interval's coverage."""
+"""The coverage below which 90% intervals are called too narrow."""
 
 
 def verdict_lines(scores: pd.DataFrame) -> list[str]:
@@ -67,7 +67,7 @@ def backtest_lines(backtest: Backtest) -> list[str]:
 
 
 def _table(scores: pd.DataFrame) -> list[str]:
-    """A score that no method has is left out."""
+    """A line for each method, without the scores that no method has."""
     shown = {name: style for name, style in _STYLES.items() if name in scores and scores[name].notna().any()}
     lines = [f"{'':<17}" + "".join(f"{title:>{len(title) + 4}}" for title, _ in shown.values())]
     for _, row in scores.iterrows():

@@ -31,39 +31,39 @@ class Plate(NamedTuple):
 
     known: Observations
     domain: Domain
-    outlook: CampaignSurrogate | None
+    surrogate: CampaignSurrogate | None
     aim: Aim
     suggested: np.ndarray
     spellings: Spellings
 
 
 def draw_campaign(sheet: Sheet, plate: Plate, title: str) -> None:
-    dials = [dial for dial in plate.domain.dials if dial.count > 1][:_MOST_FACTORS] or plate.domain.dials[:1]
-    outputs = [goal.output for goal in plate.aim.goals] if plate.outlook else [0]
-    across = min(_ACROSS, len(dials))
-    down = -(-len(dials) // across) * len(outputs)
-    with canvas(sheet, 10, 3 * (down + bool(plate.outlook)) + 0.6) as figure:
-        grid = figure.add_gridspec(down + bool(plate.outlook), across)
+    scales = [scale for scale in plate.domain.scales if scale.count > 1][:_MOST_FACTORS] or plate.domain.scales[:1]
+    outputs = [goal.output for goal in plate.aim.goals] if plate.surrogate else [0]
+    across = min(_ACROSS, len(scales))
+    down = -(-len(scales) // across) * len(outputs)
+    with canvas(sheet, 10, 3 * (down + bool(plate.surrogate)) + 0.6) as figure:
+        grid = figure.add_gridspec(down + bool(plate.surrogate), across)
         figure.suptitle(label(title))
-        if plate.outlook is None:
-            for at, dial in enumerate(dials):
-                _draw_design(figure.add_subplot(grid[divmod(at, across)]), plate, dial)
+        if plate.surrogate is None:
+            for at, scale in enumerate(scales):
+                _draw_design(figure.add_subplot(grid[divmod(at, across)]), plate, scale)
             return shared_legend(figure)
-        predictive = plate.outlook.predictive(plate.suggested)
+        predictive = plate.surrogate.predictive(plate.suggested)
         bands = predictive.quantile([INTERVAL[0], 0.5, INTERVAL[1]]).numpy()
         (_draw_progress if len(outputs) == 1 else _draw_front)(figure.add_subplot(grid[0, :]), plate, bands)
         sample = plate.domain.spread(_SAMPLE, np.random.default_rng(0))
-        expected = plate.outlook.predictive(sample).quantile(0.5).numpy()
+        expected = plate.surrogate.predictive(sample).quantile(0.5).numpy()
         for number, output in enumerate(outputs):
             first = None
-            for at, dial in enumerate(dials):
+            for at, scale in enumerate(scales):
                 row = 1 + number * down // len(outputs) + at // across
                 axes = figure.add_subplot(grid[row, at % across], sharey=first)
                 first = first or axes
-                _draw_effect(axes, dial, sample[:, dial.column], expected[:, output])
-                axes.plot(plate.known.x[:, dial.column], plate.known.y[:, output], ".", color=RED, label="made")
-                _mark(axes, plate.suggested[:, dial.column], bands[1, :, output])
-                _name_the_factor(axes, plate, dial)
+                _draw_effect(axes, scale, sample[:, scale.column], expected[:, output])
+                axes.plot(plate.known.x[:, scale.column], plate.known.y[:, output], ".", color=RED, label="made")
+                _mark(axes, plate.suggested[:, scale.column], bands[1, :, output])
+                _name_the_factor(axes, plate, scale)
                 axes.set_ylabel("" if at % across else label(plate.known.schema.y[output]))
         return shared_legend(figure)
 
@@ -118,24 +118,24 @@ def _draw_made(axes: Axes, x: np.ndarray, y: np.ndarray, is_met: np.ndarray) -> 
         axes.plot(x[~is_met], y[~is_met], "x", color=GREY, markersize=4, label="not allowed")
 
 
-def _draw_effect(axes: Axes, dial: FactorScale, settings: np.ndarray, expected: np.ndarray) -> None:
+def _draw_effect(axes: Axes, scale: FactorScale, settings: np.ndarray, expected: np.ndarray) -> None:
     """Over the settings of the other factors: the mean of what is expected, and the range of most of it."""
-    is_listed = bool(dial.factor.levels) or dial.count <= 2 * _BINS
-    groups = settings if is_listed else (dial.turns(settings) * _BINS).astype(int).clip(max=_BINS - 1)
+    is_listed = bool(scale.factor.levels) or scale.count <= 2 * _BINS
+    groups = settings if is_listed else (scale.fractions(settings) * _BINS).astype(int).clip(max=_BINS - 1)
     by_group = pd.DataFrame({"setting": settings, "expected": expected}).groupby(groups)
     places = by_group.setting.mean()
     low, high = (by_group.expected.quantile(level) for level in INTERVAL)
     axes.vlines(places, low, high, color=GREY, alpha=0.35, linewidth=4, label="expected")
-    axes.plot(places, by_group.expected.mean(), "_" if dial.factor.levels else "-", color=GREY, markersize=9)
+    axes.plot(places, by_group.expected.mean(), "_" if scale.factor.levels else "-", color=GREY, markersize=9)
 
 
-def _draw_design(axes: Axes, plate: Plate, dial: FactorScale) -> None:
+def _draw_design(axes: Axes, plate: Plate, scale: FactorScale) -> None:
     numbers = np.arange(len(plate.known.x) + len(plate.suggested)) + 1
-    axes.plot(plate.known.x[:, dial.column], numbers[: len(plate.known.x)], ".", color=RED, label="made")
-    _mark(axes, plate.suggested[:, dial.column], numbers[len(plate.known.x) :])
+    axes.plot(plate.known.x[:, scale.column], numbers[: len(plate.known.x)], ".", color=RED, label="made")
+    _mark(axes, plate.suggested[:, scale.column], numbers[len(plate.known.x) :])
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_ylabel("run")
-    _name_the_factor(axes, plate, dial)
+    _name_the_factor(axes, plate, scale)
 
 
 def _mark(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
@@ -144,14 +144,14 @@ def _mark(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
         axes.annotate(str(rank), place, (4, 2), textcoords="offset points", color=BLUE)
 
 
-def _name_the_factor(axes: Axes, plate: Plate, dial: FactorScale) -> None:
-    axes.set_xlabel(label(dial.factor.name))
-    if dial.factor.is_logarithmic:
+def _name_the_factor(axes: Axes, plate: Plate, scale: FactorScale) -> None:
+    axes.set_xlabel(label(scale.factor.name))
+    if scale.factor.is_logarithmic:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
-    if levels := plate.domain.schema.inputs[dial.column].levels:
-        spellings = plate.spellings.get(column_key(dial.factor.name), {})
+    if levels := plate.domain.schema.inputs[scale.column].levels:
+        spellings = plate.spellings.get(column_key(scale.factor.name), {})
         names = [label(spellings.get(level, level), 16) for level in levels]
         is_crowded = sum(map(len, names)) > 24
         axes.set_xticks(range(len(levels)), names, rotation=90 * is_crowded, fontsize=7 if is_crowded else 9)

@@ -49,8 +49,8 @@ def score_lines(scores: pd.DataFrame, constant: Collection[str] = ()) -> list[st
         lines.append(f"The rise in the {LOSS_NAMES[_kind(rows)]} of {output!s} when an input is shuffled:")
         form = _Form("", "increase", partial(_significant, digits=3), partial(_significant, digits=2))
         for _, row in rows.sort_values("increase", ascending=False).iterrows():
-            doubt = "" if row.increase > 2 * row.increase_se else "no clear effect"
-            lines.append(f"  {row.input[:20]:<20}{form.cell(row)} {doubt}".rstrip())
+            remark = "" if row.increase > 2 * row.increase_se else "no clear effect"
+            lines.append(f"  {row.input[:20]:<20}{form.cell(row)} {remark}".rstrip())
     return lines
 
 
@@ -75,7 +75,7 @@ def _forms(kind: str) -> list[_Form]:
 
 
 def _significant(value: float, digits: int) -> str:
-    """With no exponent below a million.
+    """A number to so many significant digits, with no exponent below a million.
 
     >>> _significant(216.4, 2)
     '220'
@@ -84,7 +84,7 @@ def _significant(value: float, digits: int) -> str:
 
 
 def _verdict(scores: pd.DataFrame) -> list[str]:
-    """Each output on which a baseline wins comes first."""
+    """A line for each output on which a baseline wins, and then the overall comparison."""
     if scores.empty:
         return ["With a constant column, these scores say nothing of the model."]
     lines = []

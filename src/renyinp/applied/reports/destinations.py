@@ -18,7 +18,7 @@ from renyinp.training.plots.canvas import PendingPicture, Plot, Sheet, check_for
 
 
 class Destinations:
-    """Either may be absent. They are checked at once, before any work, and neither may be one of the `inputs`."""
+    """Where a table and a plot go, if anywhere. Both are checked before any work, and neither may be an input."""
 
     def __init__(self, out: str | PathLike[str] | None, plot: Plot, *inputs: object, maps: bool = False) -> None:
         """Only `maps` may be written as NetCDF."""

@@ -1,4 +1,4 @@
-"""Pictures of forecasts, of their totals, and of a backtest."""
+"""Pictures of forecasts, of their parts and totals, and of a backtest."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from renyinp.applied.forecasts.jobs.explanations import LEVEL
 from renyinp.applied.forecasts.jobs.forecast_scores import Backtest
 from renyinp.applied.inputs.observations.new_rows import NewRows
 from renyinp.applied.inputs.observations.sums import Cells
 from renyinp.applied.inputs.observations.tables import ParsedTable
-from renyinp.applied.jobs.columns import level_probabilities
+from renyinp.applied.jobs.columns import ResultColumn, level_probabilities
 from renyinp.applied.jobs.summaries import Summaries, quantile_name
 from renyinp.applied.jobs.thresholds import Threshold
 from renyinp.applied.reports.choice import as_shown, panels_of, size_of, title_of
@@ -104,7 +105,7 @@ def draw_whole_totals(
 
 
 def draw_backtest(sheet: Sheet, table: ParsedTable, shown: np.ndarray, backtest: Backtest) -> None:
-    """`backtest.forecasts` has the numbers of its series and rows."""
+    """Draw the scores by lead, and each window's forecast. `backtest.forecasts` numbers its series and rows."""
     observations = table.observations
     forecasts = backtest.forecasts
     known = observations.by_series(observations.known)
@@ -157,3 +158,28 @@ def _draw_forecast(axes: Axes, x: np.ndarray, found: Summaries | pd.DataFrame, b
 
 def _named(band: Band) -> str:
     return "{:g}% to {:g}%".format(*(100 * level for level in band))
+
+
+def draw_parts(
+    sheet: Sheet, table: ParsedTable, shown: np.ndarray, new: NewRows, found: Summaries, parts: Sequence[ResultColumn]
+) -> None:
+    """What raises a forecast is stacked above its level, and what lowers it below."""
+    observations = table.observations
+    with canvas(sheet, *size_of(len(shown), observations.y.shape[1])) as figure:
+        for axes, series, output in panels_of(figure, table, shown, lambda series: title_of(observations, series)):
+            own = new.series == series
+            x = as_shown(table, new.x[own, observations.schema.along], series)
+            level = found[LEVEL][own, output]
+            top = level
+            bottom = level
+            width = 0.8 * np.diff(x).min() if len(x) > 1 else 0.8
+            for number, part in enumerate(each for each in parts if each.output == output and each.suffix != LEVEL):
+                added = found[part.statistic][own, output]
+                start = np.where(added > 0, top, bottom)
+                axes.bar(x, added, width, bottom=start, color=f"C{number % 10}", label=label(part.title, 20))
+                top = top + added.clip(min=0)
+                bottom = bottom + added.clip(max=0)
+            axes.plot(x, level, color=GREY, linewidth=1.2, label=LEVEL)
+            axes.plot(x, found["mean"][own, output], "k.", markersize=4, label="forecast")
+            axes.use_sticky_edges = False
+        shared_legend(figure)

@@ -22,23 +22,23 @@ SUGGESTED = "suggested"
 _MOST_PANELS_A_ROW = 4
 _MOST_DRAWN_STATIONS = 2000
 _DIGITS_ALONG_A_PANEL = 26
-"""With their gaps, so that the labels of the ticks can't collide."""
+"""How many digits of tick labels fit along a panel, with their gaps."""
 
 
 class Picture(NamedTuple):
-    """Of one field."""
+    """What is drawn of one field."""
 
     title: str
     known: Observations
     x: np.ndarray
     """The coordinates of the places or, for an experiment, all their inputs."""
     found: np.ndarray
-    """As [columns, places]."""
+    """The results, as [columns, places]."""
     marks: np.ndarray | None = None
     marked: str = SUGGESTED
 
     def stations(self, output: int) -> tuple[np.ndarray, np.ndarray]:
-        """The inputs and the values."""
+        """The inputs and the values of the stations that measured an output."""
         has_value = ~np.isnan(self.known.y[:, output])
         return self.known.x[has_value], self.known.y[has_value, output]
 
@@ -139,7 +139,7 @@ def _draw_map(
 
 
 def _draw_values(axes: Axes, x: np.ndarray, values: np.ndarray, style: dict) -> Collection:
-    """As cells if the places fill a fair part of a grid, and otherwise as dots."""
+    """Draw the values as cells if the places fill a fair part of a grid, and otherwise as dots."""
     along, column = np.unique(x[:, 0], return_inverse=True)
     up, row = np.unique(x[:, 1], return_inverse=True)
     if min(len(along), len(up)) > 1 and len(along) * len(up) <= 4 * len(x):

@@ -17,7 +17,7 @@ _MARKS = {0: ("o", "given"), BELOW: ("v", "below this limit"), ABOVE: ("^", "abo
 def draw_given(
     axes: Axes, table: ParsedTable, series: int, rows: np.ndarray, at: int, on_a_scale: bool = False
 ) -> None:
-    """Unless `on_a_scale`, one of several levels is a dot of its colour, above their probabilities."""
+    """Draw known values. Unless `on_a_scale`, one of several levels is a coloured dot above their probabilities."""
     observations = table.observations
     output = table.observations.schema.outputs[at]
     if not observations.known_counts[series]:
@@ -38,7 +38,7 @@ def draw_given(
 
 
 def _places_of(axes: Axes, table: ParsedTable, series: int) -> np.ndarray:
-    """Of all its rows, in the plot's own numbers."""
+    """The places of all a series' rows, in the plot's own numbers."""
     x = as_shown(table, table.observations.axis[table.observations.series == series], series)
     axes.xaxis.update_units(x)
     return np.asarray(axes.convert_xunits(x))

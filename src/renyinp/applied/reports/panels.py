@@ -61,7 +61,7 @@ class Drawing:
         seed: int,
         reach: RowPlaces | None = None,
     ) -> "Drawing":
-        """With close rows over the span of each series that is shown, which is widened to any places in `reach`."""
+        """A drawing of smooth curves over the span of each shown series, widened to any places in `reach`."""
         observations = table.observations
         spans = spans_of(table.observations, trained)
         if reach is not None:
@@ -74,7 +74,7 @@ class Drawing:
         return cls(table, RowPlaces(curve.series, curve.x[:, observations.schema.along]), found, band)
 
     def rows_of(self, series: int) -> tuple[np.ndarray, np.ndarray]:
-        """Those of `found`, and their places as the user knows them."""
+        """One series' rows in `found`, and their places as the user knows them."""
         rows = self.places.of(series)
         return rows, as_shown(self.table, self.places.axis[rows], series)
 
@@ -101,7 +101,7 @@ class Drawing:
 
 
 def draw_panels(sheet: Sheet, drawing: Drawing, shown: np.ndarray, suggested: RowPlaces | None = None) -> None:
-    """`suggested` places are numbered in their order within each series."""
+    """Draw a panel for each series and output. `suggested` places are numbered in order within each series."""
     table = drawing.table
     schema = drawing.table.observations.schema
     outputs = len(schema.y)

@@ -1,1 +1,1 @@
-"""A model with the data that it is asked about. Whatever differs between series and fields is settled here."""
+"""A model with the data that it is asked about. Whatever differs between series, fields and campaigns is here."""

@@ -42,8 +42,8 @@ PLATE = 96
 """The most runs of a batch. More blank rows than this are a list to choose from."""
 _STEPS = 160
 _YOUNG = 256
-"""With more runs than this, a campaign's own outweigh what the earlier campaigns taught."""
-_DOUBT = 0.1
+"""The number of runs beyond which a campaign's own outweigh what the earlier campaigns taught."""
+_NEGLIGIBLE = 0.1
 """A smaller chance that the earlier campaigns mislead is ignored: a 90% interval leaves that much out anyway."""
 
 
@@ -55,12 +55,12 @@ class Campaign:
 
     @cached_property
     def rows(self) -> np.ndarray:
-        """In the order of the sheet."""
+        """The campaign's rows, in the order of the sheet."""
         return np.flatnonzero(self.sheet.runs.observations.series == self.series)
 
     @cached_property
     def domain(self) -> Domain:
-        """An input that is no factor keeps the campaign's last value."""
+        """The runs that the campaign could make. An input that is no factor keeps its last value."""
         space = self.sheet.space
         held = self._last_inputs.copy()
         held[[column_key(name) in map(column_key, space.properties) for name in self.sheet.schema.x]] = np.nan
@@ -75,10 +75,10 @@ class Campaign:
 
     @cached_property
     def options(self) -> Options:
-        """Blank rows are runs in progress, unless they are so many that they must be meant as the candidates."""
+        """The runs to choose among. Blank rows are in progress, unless so many that they must be the candidates."""
         runs = self.sheet.runs
         x = runs.observations.x
-        rows = self.rows[~np.isnan(x[self.rows, self.domain.dials[0].column])]
+        rows = self.rows[~np.isnan(x[self.rows, self.domain.scales[0].column])]
         unsettled = rows[~runs.has_a_result[rows]]
         blank = unsettled[~(runs.has_failed | runs.is_said_to_run)[unsettled]]
         options = Options(self.domain, self._listed(), x[rows], self._filled(x[unsettled]))
@@ -97,7 +97,7 @@ class Campaign:
 
     @cached_property
     def outlook(self) -> CampaignSurrogate | None:
-        """None while there are too few results to learn from."""
+        """What the model expects of further runs, or None while there are too few results to learn from."""
         model = self.sheet.model
         if not isinstance(model, TrainedModel):
             return self._from_its_own_runs(() if model is None else self._bounds(model.bounds))
@@ -106,7 +106,7 @@ class Campaign:
         learned = Domain(self.sheet.learned, self.sheet.schema, self.domain.held)
         stand_ins = StandIns(plain, self.domain, learned, model.array_schema)
         fresh_start = FreshStart(plain, self.domain, np.flatnonzero(~stand_ins.are_new(self.known.x).any(1)))
-        may_be_misled = 0 < len(self.known.x) <= _YOUNG and fresh_start.log_odds.max().sigmoid() > _DOUBT
+        may_be_misled = 0 < len(self.known.x) <= _YOUNG and fresh_start.log_odds.max().sigmoid() > _NEGLIGIBLE
         return replace(plain, stand_ins=stand_ins, fresh_start=fresh_start if may_be_misled else None)
 
     def next_runs(self, aim: Aim, count: int) -> Batch:
@@ -127,7 +127,7 @@ class Campaign:
         return batch
 
     def frame_of(self, batch: Batch) -> pd.DataFrame:
-        """It starts with the sheet's own columns, and blank results, so that its rows can be pasted there."""
+        """A batch as a table that starts with the sheet's own columns and blank results, ready to be pasted there."""
         source = self.sheet.source
         schema = self.sheet.schema
         names = {name: source.column(name).iloc[self.rows[[0] * len(batch.x)]].array for name in schema.series_columns}
@@ -182,7 +182,7 @@ class Campaign:
         return x
 
     def _bounds(self, own: tuple[Bounds, ...]) -> tuple[Bounds, ...]:
-        """A user's, or else the model's own, apart from any that this campaign has passed."""
+        """The user's bounds, or else the model's own, apart from any that this campaign has passed."""
         ends = np.array(own[: self.known.y.shape[1]], float).reshape(-1, 2)
         if len(ends):
             ends[(self.known.y < ends[:, 0]).any(0), 0] = -np.inf
@@ -191,7 +191,7 @@ class Campaign:
         return overruled_bounds(self.known, self.given.bounds, kept) or kept
 
     def _from_its_own_runs(self, inherited: tuple[Bounds, ...]) -> CampaignSurrogate | None:
-        """The properties of levels are further inputs, so a level that hasn't been tried borrows from those like it."""
+        """A GP of the campaign's runs. Levels' properties are inputs, so an untried level borrows from similar ones."""
         if np.isfinite(self.known.y).sum(0).min() < LEAST_PLACES:
             return None
         known = self.known
@@ -210,24 +210,24 @@ class Campaign:
         return CampaignSurrogate(panel, replace(known, x=self.known.x), self.given.seed, None, self._as_read, beyond)
 
     def _as_read(self, x: np.ndarray) -> np.ndarray:
-        """A factor with a logarithmic range is read on that scale."""
+        """The GP's inputs: the factors, each on a log scale if its range is, and then the levels' properties."""
         x = x.copy()
-        for dial in self.domain.dials:
-            if dial.factor.is_logarithmic and (self.known.x[:, dial.column] > 0).all():
-                x[:, dial.column] = dial.turns(x[:, dial.column])
+        for scale in self.domain.scales:
+            if scale.factor.is_logarithmic and (self.known.x[:, scale.column] > 0).all():
+                x[:, scale.column] = scale.fractions(x[:, scale.column])
         return np.hstack([x, self.domain.properties_at(x)])
 
-    def _warn(self, outlook: CampaignSurrogate, x: np.ndarray) -> None:
-        if outlook.stand_ins is None:
+    def _warn(self, surrogate: CampaignSurrogate, x: np.ndarray) -> None:
+        if surrogate.stand_ins is None:
             return
-        if outlook.fresh_start and outlook.fresh_start.log_odds.max() > 0:
+        if surrogate.fresh_start and surrogate.fresh_start.log_odds.max() > 0:
             notify(f"{self.known.listed(np.zeros(1, int))} seems unlike the earlier campaigns, so those count for less")
         every = np.vstack([self.known.x, x])
-        is_new = outlook.stand_ins.are_new(every)
+        is_new = surrogate.stand_ins.are_new(every)
         for at in np.flatnonzero(is_new.any(0)).tolist():
             frame = in_the_users_terms(every[is_new[:, at]], self.sheet.schema, self.sheet.spellings)
             levels = some_of(list(map(str, frame.iloc[:, at].unique())))
             notify(f"the model never saw {levels} in {frame.columns[at]!r}, so it goes by the levels most like that")
-        known = replace(self.known, x=outlook.stand_ins.guessed(self.known.x, 0).x)
-        observations, split = asking(known, outlook.stand_ins.guessed(x, 0).x)
-        outlook.panel.warn(observations, outlook.panel.routes(observations, [split]))
+        known = replace(self.known, x=surrogate.stand_ins.guessed(self.known.x, 0).x)
+        observations, split = asking(known, surrogate.stand_ins.guessed(x, 0).x)
+        surrogate.panel.warn(observations, surrogate.panel.routes(observations, [split]))

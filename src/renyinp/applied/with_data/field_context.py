@@ -28,7 +28,7 @@ class FieldContext:
 
     @cached_property
     def expert(self) -> FieldExpert:
-        """A lazy survey of several fields shows no rows yet, and must not be taken for the model's own field."""
+        """The model's expert. A lazy survey of several fields shows no rows yet, and is not the model's own field."""
         model = self.model if len(self.survey.times) == 1 else replace(self.model, own_rows=self.model.own_rows[:0])
         return model.expert_for(self.survey.observations)
 
@@ -70,7 +70,7 @@ class FieldContext:
         return stations[is_far] if 2 * is_far.sum() > len(stations) else np.vstack([trained, stations[~is_far]])
 
     def without_blanks(self, grid: Grid, of_the_same_cells: bool = True) -> Grid:
-        """Without the cells that never had a value in training or, on another grid, that lie nearest to one."""
+        """The grid without the cells that never had a value in training or, on another grid, lie nearest to one."""
         model = self.model
         if not len(model.blanks):
             return grid
@@ -97,7 +97,7 @@ class FieldContext:
         return x
 
     def at_its_time(self, field: int, places: np.ndarray) -> np.ndarray:
-        """With the field's time as a last input, if the model has one."""
+        """The places with the field's time as a last input, if the model has one."""
         return np.hstack([places, np.full((len(places), len(self.survey.columns.time)), self.survey.times[field])])
 
     def title(self, field: int) -> str:
@@ -114,7 +114,7 @@ class FieldContext:
         return self.covariates.at(name, self.survey.columns, grid.coordinates(self.survey.columns))
 
     def _note_small_values(self, output: int) -> None:
-        """Values near 0 may be in another unit, and yet surprise a model of amounts too little to get a note."""
+        """Note values so near 0 that they may be in another unit. Those surprise a model of amounts too little."""
         survey = self.survey
         fields = (survey.observations.y[rows, output] for rows in survey.measured_by_field)
         # A dry day is all zeros in any unit.

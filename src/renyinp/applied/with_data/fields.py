@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from renyinp.applied import refusals
-from renyinp.applied.fields.expert.baselines import field_baselines
+from renyinp.applied.fields.expert.kriging import field_baselines
 from renyinp.applied.fields.expert.stations import Stations
 from renyinp.applied.fields.fit.fields import fit_fields, plan_fields
 from renyinp.applied.fields.jobs.field_splits import exam_of, splits_to_score
@@ -53,7 +53,7 @@ class ModelWithFields(ModelWithData):
     opened: Opened
     covariates: Covariates
     fitted: FieldModel | None
-    """No shipped weights could know a region or an experiment, so "pretrained" learns from the rows it is given."""
+    """The fitted model, or None for "pretrained", which learns a region or an experiment from the given rows."""
 
     runs_along_an_axis: ClassVar = False
 
@@ -83,12 +83,12 @@ class ModelWithFields(ModelWithData):
         return replace(self.fitted.screening(self.given.keep_outliers), columns=self.opened.survey.columns)
 
     @cached_property
-    def situation(self) -> FieldContext:
+    def context(self) -> FieldContext:
         survey = replace(self.opened.survey, observations=self.observations)
         if self.fitted is not None:
-            situation = FieldContext(self.fitted, survey, self.covariates)
-            situation.check()
-            return situation
+            context = FieldContext(self.fitted, survey, self.covariates)
+            context.check()
+            return context
         plan = plan_fields(survey, habits_of(self.opened), self.given.bounds, None, self.given.seed)
         notify("with space or several inputs, pretrained learns from these rows alone; fit also says how well it does")
         plan = replace(plan, blanks=never_valid(self.opened))
@@ -97,42 +97,42 @@ class ModelWithFields(ModelWithData):
 
     @cached_property
     def panel(self) -> Panel:
-        own = self.situation.model.bounds
-        return Panel((self.situation.expert,), overruled_bounds(self.observations, self.given.bounds, own) or own)
+        own = self.context.model.bounds
+        return Panel((self.context.expert,), overruled_bounds(self.observations, self.given.bounds, own) or own)
 
     def in_time(self) -> InTime:
         return _StationsInTime(self)
 
     def whole_totals(self, job: Job, sums: Sums) -> Cells:
         refusals.refuse([refusals.SCATTERED], {"--total area": sums.measure == "area"})
-        survey = self.situation.survey
+        survey = self.context.survey
         regions = [self.table.source.column(name) for name in sums.by or ()]
         return totals_by_field(job.observations, survey.axes.frame, survey.field_of, regions, sums.measure, None)
 
     def exam(self, most_known: int) -> tuple[Exam, dict[str, Panel]]:
-        situation = self.situation
-        survey = situation.survey
-        model = situation.model
+        context = self.context
+        survey = context.survey
+        model = context.model
         if set(survey.digests()) & set(model.description.digests):
             notify("the model learned from some of these very values, so it will look too good; fit's scores are fair")
-        own_rows = None if situation.expert.own is None else model.own_rows
+        own_rows = None if context.expert.own is None else model.own_rows
         if not (splits := splits_to_score(survey, model.encoder, own_rows, self.given.seed)):
             raise InputError("no field has three or more values, so there is nothing to hide")
         hidden = model.encoder.places(self.observations.x[np.concatenate([split.query for split in splits])])
         is_new = ~model.processes[0].climate.is_station(hidden.position).numpy()
-        return exam_of(survey, splits, is_new), field_baselines(situation.expert)
+        return exam_of(survey, splits, is_new), field_baselines(context.expert)
 
     def inputs_to_shuffle(self) -> dict[str, list[int]]:
-        """The two coordinates go together."""
+        """Each input's columns. The two coordinates are shuffled together."""
         columns = self.opened.survey.columns
         further = {name: [at] for at, name in enumerate(columns.x, len(columns.space))}
         return ({", ".join(columns.space): [0, 1]} if columns.space else {}) | further
 
     def constant_outputs(self) -> tuple[str, ...]:
-        return self.situation.model.description.constant_outputs
+        return self.context.model.description.constant_outputs
 
     def offer(self, search: Search) -> Offer:
-        return SiteSearch(self.given, self.spelling, self.situation, self.opened, search.candidates).offer(self.panel)
+        return SiteSearch(self.given, self.spelling, self.context, self.opened, search.candidates).offer(self.panel)
 
     def shown(self, asked: Names, among: np.ndarray | None = None) -> np.ndarray:
         survey = self.opened.survey
@@ -143,7 +143,7 @@ class ModelWithFields(ModelWithData):
         self.draw(sheet, [self._picture(field, values) for field in shown], findings.columns)
 
     def draw_anomalies(self, sheet: Sheet, asked: Names, tails: Tails, of_series: np.ndarray) -> None:
-        survey = self.situation.survey
+        survey = self.context.survey
         of_rows = np.nan_to_num(tails.of_rows)
         of_fields = np.zeros(len(survey.times))
         np.minimum.at(of_fields, survey.field_of, of_rows)
@@ -159,8 +159,8 @@ class ModelWithFields(ModelWithData):
         self.draw(sheet, pictures, columns)
 
     def draw_suggestions(self, sheet: Sheet, shown: np.ndarray, offer: Offer, chosen: np.ndarray) -> None:
-        situation = self.situation
-        survey = situation.survey
+        context = self.context
+        survey = context.survey
         last = len(survey.times) - 1
         marks = offer.observations.x[offer.first + chosen, survey.columns.place]
         x = offer.backdrop if survey.columns.space else marks
@@ -168,12 +168,12 @@ class ModelWithFields(ModelWithData):
         columns = result_columns(schema, [])
         request = Request(statistics_for([]) | level_statistics(schema))
         (found,) = Mapper(self.panel, survey, columns, request).eagerly([last], [x])
-        self.draw(sheet, [Picture(situation.title(last), situation.known(last), x, found, marks)], columns)
+        self.draw(sheet, [Picture(context.title(last), context.known(last), x, found, marks)], columns)
 
     def draw(self, sheet: Sheet, pictures: Sequence[Picture], columns: Sequence[ResultColumn]) -> None:
         survey = self.opened.survey
         if survey.columns.space:
-            draw_maps(sheet, survey.columns, survey.units or self.situation.model.description.units, pictures, columns)
+            draw_maps(sheet, survey.columns, survey.units or self.context.model.description.units, pictures, columns)
         else:
             draw_experiments(sheet, survey.columns, pictures, columns)
 
@@ -182,45 +182,47 @@ class ModelWithFields(ModelWithData):
         return self.opened if isinstance(self.opened, ArraySurvey) else None
 
     def _picture(self, field: int, values: np.ndarray) -> Picture:
-        """`values` are [columns, the table's rows]."""
-        situation = self.situation
-        rows = situation.survey.field_of == field
-        x = self.observations.x[rows, situation.survey.columns.place]
-        return Picture(situation.title(field), situation.known(field), x, values[:, rows])
+        """The picture of one field, from `values` as [columns, the table's rows]."""
+        context = self.context
+        rows = context.survey.field_of == field
+        x = self.observations.x[rows, context.survey.columns.place]
+        return Picture(context.title(field), context.known(field), x, values[:, rows])
 
 
 class _StationsInTime(InTime):
     naive: ClassVar = FOR_STATIONS
     varying_inputs = ()
 
-    def __init__(self, case: ModelWithFields) -> None:
-        self.case = case
-        self.table, self.runs = by_station(case.opened.survey, case.table)
+    def __init__(self, loaded: ModelWithFields) -> None:
+        self.loaded = loaded
+        self.table, self.runs = by_station(loaded.opened.survey, loaded.table)
 
     @property
     def screening(self) -> FieldScreening:
-        return replace(self.case.screening, runs=self.runs)
+        return replace(self.loaded.screening, runs=self.runs)
 
     def until(self, ends: np.ndarray | None) -> tuple[ParsedTable, Panel]:
-        case = self.case if ends is None else self._knowing(ends)
-        stations = replace(self.table.observations, x=case.observations.x, y=case.observations.y)
-        return replace(self.table, observations=stations), self._by_station(case.panel)
+        loaded = self.loaded if ends is None else self._knowing(ends)
+        stations = replace(self.table.observations, x=loaded.observations.x, y=loaded.observations.y)
+        return replace(self.table, observations=stations), self._by_station(loaded.panel)
 
     def blind_after(self, origin: float) -> Panel:
-        case = self._knowing(origin)
-        model = case.fitted
-        survey = self.case.situation.survey if model else None
+        loaded = self._knowing(origin)
+        model = loaded.fitted
+        survey = self.loaded.context.survey if model else None
         if model and survey and set(survey.digests(after=origin)) & set(model.description.digests):
             notify(f"{SEEN}, so it is fitted again to the rows before them")
-            before = replace(survey, observations=case.observations)
+            before = replace(survey, observations=loaded.observations)
             bounds = dict(zip(survey.columns.y, model.bounds, strict=True))
             plan = plan_fields(before, model.habits, bounds, model.description.steps, model.description.seed)
-            case = replace(case, fitted=fit_fields(plan, "cpu", case.given.on_progress, Checkpoints(), scored=False))
-        return self._by_station(case.panel)
+            loaded = replace(
+                loaded, fitted=fit_fields(plan, "cpu", loaded.given.on_progress, Checkpoints(), scored=False)
+            )
+        return self._by_station(loaded.panel)
 
     def _knowing(self, ends: np.ndarray | float) -> ModelWithFields:
-        return self.case.knowing(replace(self.case.unscreened, y=known_until(self.table.observations, ends).y))
+        return self.loaded.knowing(replace(self.loaded.unscreened, y=known_until(self.table.observations, ends).y))
 
     def _by_station(self, panel: Panel) -> Panel:
         (expert,) = panel.experts
-        return replace(panel, experts=(Stations(expert, self.runs, self.case.unscreened.names),))  # type: ignore[arg-type]
+        return replace(panel, experts=(Stations(expert, self.runs, self.loaded.unscreened.names),))  # type: ignore[arg-type]

@@ -41,68 +41,68 @@ _NOTED_SHARE = 0.1
 class Atlas:
     """A map of each of the data's fields or, with a `horizon`, of each that comes next."""
 
-    def __init__(self, case: ModelWithFields, horizon: int | None, step: str | float | None) -> None:
-        self.case = case
-        survey = case.situation.survey
+    def __init__(self, loaded: ModelWithFields, horizon: int | None, step: str | float | None) -> None:
+        self.loaded = loaded
+        survey = loaded.context.survey
         self.axes = survey.axes
         self.fields = np.arange(len(survey.times))
         if horizon is not None:
             survey, self.axes, self.fields = with_next_fields(survey, horizon, step)
-        self.situation = replace(case.situation, survey=survey)
-        self.template = as_dataset(case.given.template) if is_gridded(case.given.template) else None
+        self.context = replace(loaded.context, survey=survey)
+        self.template = as_dataset(loaded.given.template) if is_gridded(loaded.given.template) else None
         self.grid = self._grid()
 
     def write(
         self, columns: list[ResultColumn], request: Request, files: Destinations, series: Names, escape: bool
     ) -> Any:
-        case = self.case
-        survey = self.situation.survey
+        loaded = self.loaded
+        survey = self.context.survey
         shown = (
             shown_series(survey.names, series, len(survey.columns.y), self.fields, MAX_ROWS)
             if files.plot
             else self.fields
         )
-        found = self._mapped(Mapper(case.panel, survey, columns, request))
-        outputs = case.grid.outputs if case.grid else []
-        attributes = as_dataset(case.given.data).attrs if case.grid else {}
+        found = self._mapped(Mapper(loaded.panel, survey, columns, request))
+        outputs = loaded.grid.outputs if loaded.grid else []
+        attributes = as_dataset(loaded.given.data).attrs if loaded.grid else {}
         maps = Maps(survey, self.axes, self.grid.axes, columns, found, outputs, attributes)
 
         def draw(sheet: Sheet) -> None:
-            x = self.grid.coordinates(survey.columns) if survey.columns.space else self.situation.inputs_at(self.grid)
+            x = self.grid.coordinates(survey.columns) if survey.columns.space else self.context.inputs_at(self.grid)
             pictures = [
                 Picture(
-                    self.situation.title(field),
-                    self.situation.known(field),
+                    self.context.title(field),
+                    self.context.known(field),
                     x,
                     np.asarray(found[field - self.fields[0]]),
                 )
                 for field in shown.tolist()
             ]
-            case.draw(sheet, pictures, columns)
+            loaded.draw(sheet, pictures, columns)
 
-        frame = cache(lambda: case.in_its_dialect(maps.frame()))
+        frame = cache(lambda: loaded.in_its_dialect(maps.frame()))
         if files.is_netcdf:
             files.write_dataset(maps.dataset(), draw)
         else:
             files.write(frame() if files.out else pd.DataFrame(), draw, escape)
-        if case.grid is None and self.template is None:
-            return case.table.source.restored(frame(), same_rows=False)
-        return maps.data_array() if isinstance(case.given.data, xarray().DataArray) else maps.dataset()
+        if loaded.grid is None and self.template is None:
+            return loaded.table.source.restored(frame(), same_rows=False)
+        return maps.data_array() if isinstance(loaded.given.data, xarray().DataArray) else maps.dataset()
 
     def totals(self, sums: Sums) -> Job:
-        """A large map is thinned, and each cell that is kept stands for those nearest to it."""
-        survey = self.situation.survey
+        """The job of the maps' totals. A large map is thinned, and each cell kept stands for those nearest to it."""
+        survey = self.context.survey
         areas = cell_areas(self.grid, survey.columns) if survey.columns.space else None
         refusals.refuse([refusals.SCATTERED] if areas is None else [], {"--total area": sums.measure == "area"})
         sizes = np.ones(len(self.grid.is_wanted)) if areas is None or sums.measure == "sum" else areas
         regions = [UserFrame(None, self.grid.axes.frame).column(name) for name in sums.by or ()]
         places = [np.asarray(each) for each in self._places()]
         cells, sizes = self._thinned(places[0], sizes, series_of(regions, len(sizes))[1])
-        if self.case.given.resolution is not None:
+        if self.loaded.given.resolution is not None:
             self._note_cells_far_from_the_stations(places[0][cells], sizes)
         check_size(len(self.fields) * len(cells), 1, "the cells of the totals")
         by_field = zip(self.fields.tolist(), places, strict=True)
-        x = np.vstack([self.situation.at_its_time(field, own[cells]) for field, own in by_field])
+        x = np.vstack([self.context.at_its_time(field, own[cells]) for field, own in by_field])
         observations = survey.observations.with_rows(survey.runs[self.fields].repeat(len(cells)), x)
         every = np.tile(np.arange(len(cells)), len(self.fields))
         field_of = np.arange(len(self.fields)).repeat(len(cells))
@@ -111,9 +111,9 @@ class Atlas:
         return Job(observations, [], totals.frame, cells=totals)
 
     def _note_cells_far_from_the_stations(self, places: np.ndarray, sizes: np.ndarray) -> None:
-        """The box around a river's banks is mostly not the region that was surveyed."""
-        positions = self.situation.survey.columns.positions
-        stations = np.unique(positions(self.situation.region()), axis=0)
+        """Note a box that lies mostly outside the surveyed region, as one around a river's banks does."""
+        positions = self.context.survey.columns.positions
+        stations = np.unique(positions(self.context.region()), axis=0)
         tree = KDTree(stations)
         spacing = np.median(tree.query(stations, [min(4, len(stations))])[0])
         share = np.average(tree.query(positions(places))[0] > _FAR_IN_SPACINGS * spacing, weights=sizes)
@@ -131,7 +131,7 @@ class Atlas:
         kept_sizes = []
         for region in np.unique(region_of[valid]):
             own = valid[region_of[valid] == region]
-            nearness = self.situation.model.encoder.places(self.situation.at_its_time(0, places[own])).nearness
+            nearness = self.context.model.encoder.places(self.context.at_its_time(0, places[own])).nearness
             chosen = evenly_thinned(nearness, max(_LEAST_CELLS_A_REGION, MOST_CELLS_A_TOTAL * len(own) // len(valid)))
             kept.append(own[chosen])
             kept_sizes.append(np.bincount(KDTree(nearness[chosen]).query(nearness)[1], sizes[own], len(chosen)))
@@ -139,11 +139,11 @@ class Atlas:
         return np.concatenate(kept), np.concatenate(kept_sizes)
 
     def _mapped(self, mapper: Mapper) -> list[Any]:
-        survey = self.situation.survey
+        survey = self.context.survey
         has_a_lazy_template = self.template is not None and has_dask(self.template)
-        if survey.is_lazy or (has_a_lazy_template and self.case.given.may_be_lazy):
+        if survey.is_lazy or (has_a_lazy_template and self.loaded.given.may_be_lazy):
             shape = tuple(self.grid.axes.sizes.values())
-            return mapper.lazily(self.fields.tolist(), self._checked(self._places()), shape, self.case.screening)
+            return mapper.lazily(self.fields.tolist(), self._checked(self._places()), shape, self.loaded.screening)
         if len(self.fields) * len(self.grid.is_wanted) * len(mapper.columns) > MAX_CELLS:
             raise InputError(
                 f"the maps would hold over {MAX_CELLS:,} numbers; take fewer fields or cells, or give Dask arrays"
@@ -152,32 +152,32 @@ class Atlas:
 
     def _places(self) -> list[Any]:
         """For each field, its cells' inputs but the time. On the data's own grid, those may differ by field."""
-        given = self.case.given
-        survey = self.situation.survey
+        given = self.loaded.given
+        survey = self.context.survey
         if given.template is not None or given.resolution is not None:
-            return [self.situation.inputs_at(self.grid)] * len(self.fields)
+            return [self.context.inputs_at(self.grid)] * len(self.fields)
         is_wanted = self.grid.is_wanted[:, None]
         return [np.where(is_wanted, survey.blocks[field][:, survey.columns.place], np.nan) for field in self.fields]
 
     def _checked(self, places: list[Any]) -> list[Any]:
-        """A lazy survey is not read."""
-        model = self.situation.model
-        survey = self.situation.survey
+        """The places, after warnings about any that are unlike those of training. A lazy survey is not read."""
+        model = self.context.model
+        survey = self.context.survey
         asked = some_rows(places[0]) if isinstance(places[0], np.ndarray) else model.outline
         check_places(model.encoder, model.outline, survey.observations.x[survey.measured], asked)
         return places
 
     def _grid(self) -> Grid:
-        given = self.case.given
-        own = self.case.grid
-        columns = self.situation.survey.columns
+        given = self.loaded.given
+        own = self.loaded.grid
+        columns = self.context.survey.columns
         if self.template is not None:
             return like_dataset(self.template, columns)
         if given.template is not None:
-            return like_table(given.template, columns, self.case.spelling)
+            return like_table(given.template, columns, self.loaded.spelling)
         if own is not None and given.resolution is None:
-            return self.situation.without_blanks(Grid.of(own.cells, columns, own.coordinates))
-        box = evenly_spaced(columns, self.situation.region(), given.resolution)
+            return self.context.without_blanks(Grid.of(own.cells, columns, own.coordinates))
+        box = evenly_spaced(columns, self.context.region(), given.resolution)
         if own is not None and not columns.is_on_sphere:
             box = box._replace(axes=box.axes._replace(projection=own.cells.projection))
-        return self.situation.without_blanks(box, of_the_same_cells=False)
+        return self.context.without_blanks(box, of_the_same_cells=False)

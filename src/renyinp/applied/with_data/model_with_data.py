@@ -1,4 +1,4 @@
-"""What the verbs need of a model and its data."""
+"""What the commands need of a model and its data."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ from renyinp.training.plots.canvas import Sheet
 
 @dataclass(frozen=True)
 class Given:
-    """What a user gave to any verb that uses a model. `predict` describes each."""
+    """What a user gave to any command that uses a model. `predict` describes each argument."""
 
     data: Any
     columns: Columns
@@ -82,13 +82,13 @@ class ModelWithData(ABC):
         return self.screening.screened(self.unscreened)
 
     def knowing(self, observations: Observations) -> Self:
-        """With other values in the same rows."""
+        """A copy with other values in the same rows."""
         return replace(self, unscreened=observations)
 
     @property
     @abstractmethod
     def table(self) -> ParsedTable:
-        """As it was read. A result has its rows."""
+        """The table as it was read. A result has its rows."""
 
     def in_its_dialect(self, result: pd.DataFrame) -> pd.DataFrame:
         """A result that will be written with the separator and the decimal mark of the user's table, if any."""
@@ -101,12 +101,12 @@ class ModelWithData(ABC):
     @property
     @abstractmethod
     def subjects(self) -> set[str]:
-        """As the table of refusals has them."""
+        """What the model and the data are, in the terms of `refusals`."""
 
     @property
     @abstractmethod
     def spelling(self) -> Spelling:
-        """For a further file or option, which is spelt as the table and the model's training were."""
+        """The spelling of numbers and dates in a further file or option: that of the table and of training."""
 
     @property
     @abstractmethod
@@ -118,7 +118,7 @@ class ModelWithData(ABC):
 
     @property
     def panel_to_judge(self) -> Panel:
-        """`anomalies` ranks typos and doesn't leave them out, so it needs no note that says they are."""
+        """The panel for `anomalies`, which ranks typos, and so needs no note that they were left out."""
         return self.panel
 
     @abstractmethod
@@ -173,4 +173,4 @@ class InTime(ABC):
 
     @abstractmethod
     def blind_after(self, origin: float) -> Panel:
-        """That of a model which has learned nothing from after the origin."""
+        """The panel of a model that has learned nothing from after the origin."""

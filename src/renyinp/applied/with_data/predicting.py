@@ -32,8 +32,7 @@ from renyinp.applied.jobs.totals import totals_of
 from renyinp.applied.reports.choice import shown_series
 from renyinp.applied.reports.decisions import CROSSING_ROWS, draw_crossings
 from renyinp.applied.reports.destinations import Destinations
-from renyinp.applied.reports.explanations import draw_parts
-from renyinp.applied.reports.forecasts import draw_forecasts, draw_totals, draw_whole_totals
+from renyinp.applied.reports.forecasts import draw_forecasts, draw_parts, draw_totals, draw_whole_totals
 from renyinp.applied.reports.panels import Drawing, RowPlaces
 from renyinp.applied.with_data.model_with_data import Findings, ModelWithData
 from renyinp.applied.with_data.series import ModelWithSeries
@@ -56,7 +55,7 @@ class Wanted:
 
     @property
     def band(self) -> tuple[float, float]:
-        """A plot's is between the outer quantiles, or else it is the 90% interval."""
+        """The levels of a plot's band: the outer quantiles, or else the 90% interval."""
         return (min(self.quantiles), max(self.quantiles)) if len(set(self.quantiles)) > 1 else INTERVAL
 
     def columns(self, schema: TableSchema, crossed: bool = False) -> list[ResultColumn]:
@@ -73,31 +72,33 @@ class Asked(NamedTuple):
     along: ParsedTable | None = None
     """The screened table, if the rows run along its axis."""
     timetable: Timetable | None = None
-    """That of a forecast."""
+    """The timetable, if the rows are a forecast."""
 
     @property
     def is_ahead(self) -> bool:
         return self.timetable is not None
 
 
-def within(case: ModelWithData, grid: int | None, sums: Sums | None, typed_cells: bool) -> Asked:
+def within(loaded: ModelWithData, grid: int | None, sums: Sums | None, typed_cells: bool) -> Asked:
     """The table's own rows, or a grid over each series."""
-    along = replace(case.table, observations=case.observations) if case.runs_along_an_axis else None
-    if isinstance(case, ModelWithSeries) and grid is not None:
-        job = job_at(case.screened_table, grid_rows(case.screened_table, grid, case.trained, case.model.varying_inputs))
+    along = replace(loaded.table, observations=loaded.observations) if loaded.runs_along_an_axis else None
+    if isinstance(loaded, ModelWithSeries) and grid is not None:
+        job = job_at(
+            loaded.screened_table, grid_rows(loaded.screened_table, grid, loaded.trained, loaded.model.varying_inputs)
+        )
     else:
-        job = filling_job(case.observations, own_rows(case.table, typed_cells))
+        job = filling_job(loaded.observations, own_rows(loaded.table, typed_cells))
     if sums is None:
-        return Asked(case.panel, job, along)
+        return Asked(loaded.panel, job, along)
     if not np.isnan(job.observations.y[job.asked]).any():
         advice = "for a whole curve or map, add blank rows, or give --grid, --like or --resolution"
         notify(f"no row is blank, so each total is only of the rows that were measured; {advice}")
-    return Asked(case.panel, job.added_up(case.whole_totals(job, sums)), along)
+    return Asked(loaded.panel, job.added_up(loaded.whole_totals(job, sums)), along)
 
 
-def ahead(case: ModelWithData, horizon: int, step: str | float | None, origin: object, sums: Sums | None) -> Asked:
-    in_time = case.in_time()
-    ends = ends_of(in_time.table, origin, case.spelling)
+def ahead(loaded: ModelWithData, horizon: int, step: str | float | None, origin: object, sums: Sums | None) -> Asked:
+    in_time = loaded.in_time()
+    ends = ends_of(in_time.table, origin, loaded.spelling)
     table, panel = in_time.until(None if origin is None else ends)
     timetable = Timetable(table.observations, step, ends)
     new = horizon_rows(timetable, horizon, in_time.varying_inputs, panel.forecasts_new_series)
@@ -109,10 +110,10 @@ def ahead(case: ModelWithData, horizon: int, step: str | float | None, origin: o
 
 
 def predicted(
-    case: ModelWithData, asked: Asked, wanted: Wanted, files: Destinations, series: Names, escape: bool
+    loaded: ModelWithData, asked: Asked, wanted: Wanted, files: Destinations, series: Names, escape: bool
 ) -> Any:
     if asked.job.cells is not None and asked.along is not None:
-        asked = asked._replace(job=asked.job.added_up(_without_idle_rows(case, asked.job, asked.job.cells)))
+        asked = asked._replace(job=asked.job.added_up(_without_idle_rows(loaded, asked.job, asked.job.cells)))
     job = asked.job
     schema = job.observations.schema
     crossed = bool(wanted.lines) and wanted.crossed and job.cells is None and asked.along is not None
@@ -121,7 +122,7 @@ def predicted(
     check_free(job.rows, [column.name(schema) for column in columns])
     if files.out is not None:
         check_table_format(files.out, len(job.rows))
-    shown = job.groups if files.plot is None else _shown(case, asked, wanted, series)
+    shown = job.groups if files.plot is None else _shown(loaded, asked, wanted, series)
 
     found = _answered(
         asked, replace(wanted, quantiles=[*wanted.quantiles, *wanted.band]) if files.plot else wanted, crossed
@@ -130,21 +131,21 @@ def predicted(
     if asked.is_ahead and asked.along and job.new and job.cells is None:
         check_free(filled, [ORIGIN])
         filled[ORIGIN] = origins_of(asked.along, job.new)
-    filled = case.in_its_dialect(filled)
+    filled = loaded.in_its_dialect(filled)
     findings = Findings(job, columns, found, wanted.band)
-    levels = [] if job.cells is not None or files.out is None else index_levels(asked.along or case.table)
+    levels = [] if job.cells is not None or files.out is None else index_levels(asked.along or loaded.table)
     files.write(
         filled.reset_index(levels) if levels else filled,
-        lambda sheet: _draw(sheet, case, asked, wanted, shown, findings),
+        lambda sheet: _draw(sheet, loaded, asked, wanted, shown, findings),
         escape,
     )
     has_the_tables_rows = job.new is None and job.cells is None
-    return case.table.source.restored(filled, same_rows=True) if has_the_tables_rows else case.restored(filled)
+    return loaded.table.source.restored(filled, same_rows=True) if has_the_tables_rows else loaded.restored(filled)
 
 
-def _without_idle_rows(case: ModelWithData, job: Job, cells: Cells) -> Cells:
-    """A zero that says nothing of demand was still no sale, so no prediction may stand in for it in a total."""
-    given = case.unscreened.y
+def _without_idle_rows(loaded: ModelWithData, job: Job, cells: Cells) -> Cells:
+    """The totals' cells without the zeros that say nothing of demand. No prediction may replace those non-sales."""
+    given = loaded.unscreened.y
     is_idle = np.zeros(len(cells.of_rows), bool)
     is_idle[: len(given)] = (given == 0).all(1) & np.isnan(job.observations.y[: len(given)]).all(1)
     return cells._replace(of_rows=np.where(is_idle, -1, cells.of_rows))
@@ -164,17 +165,17 @@ def _answered(asked: Asked, wanted: Wanted, crossed: bool) -> Summaries:
     return found
 
 
-def _shown(case: ModelWithData, asked: Asked, wanted: Wanted, series: Names) -> np.ndarray:
+def _shown(loaded: ModelWithData, asked: Asked, wanted: Wanted, series: Names) -> np.ndarray:
     job = asked.job
     if job.cells is None and asked.along is not None and wanted.lines:
         return shown_series(job.names, series, len(wanted.lines), job.groups, CROSSING_ROWS)
     if job.cells is not None or asked.is_ahead:
         return shown_series(job.names, series, job.observations.y.shape[1], job.groups)
-    return case.shown(series, job.groups)
+    return loaded.shown(series, job.groups)
 
 
 def _draw(
-    sheet: Sheet, case: ModelWithData, asked: Asked, wanted: Wanted, shown: np.ndarray, findings: Findings
+    sheet: Sheet, loaded: ModelWithData, asked: Asked, wanted: Wanted, shown: np.ndarray, findings: Findings
 ) -> None:
     job, _, found, band = findings
     table = asked.along
@@ -191,4 +192,4 @@ def _draw(
     elif table is not None and job.new is not None and asked.is_ahead:
         draw_forecasts(sheet, table, shown, job.new, found, band)
     else:
-        case.draw_rows(sheet, shown, findings)
+        loaded.draw_rows(sheet, shown, findings)

@@ -42,13 +42,13 @@ MAX_CANDIDATES = 100_000
 @dataclass(frozen=True)
 class RunSheet:
     model: Model | None
-    """None for "pretrained", which learns from the runs alone."""
+    """The fitted model, or None for "pretrained", which learns from the runs alone."""
     source: UserFrame
     runs: Runs
     candidates: Runs | None
     space: Space
     learned: Space
-    """As the model or the runs show it, before a user's own."""
+    """The space that the model or the runs show, before any stated factors."""
     spellings: Spellings
     is_stated: bool
     wholes: list[int]
@@ -60,7 +60,7 @@ class RunSheet:
 
 
 def is_about_campaigns(model: Model, given: Given, asks_for_them: bool) -> bool:
-    """`asks_for_them` says that an option was given which only campaigns have."""
+    """Whether `suggest` is about campaigns. `asks_for_them` says that an option was given which only they have."""
     columns = given.columns
     if columns.space or columns.time or is_gridded(given.data):
         return False
@@ -86,24 +86,19 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
     spelling = replace(given.spelling, remembered=model.habits)
     source = _opened(given.data, named.column_names, spelling)
     listed = None if candidates is None else _opened_candidates(candidates, named, spelling)
-    schema = named if is_fitted else _with_kinds(named, [source, *filter(None, [listed])], own, given)
-    check_inputs(schema)
+    typed = named if is_fitted else _with_kinds(named, [source, *filter(None, [listed])], own, given)
+    check_inputs(typed)
 
     stored = model.details.space if isinstance(model, TrainedModel) else None
-    categories = [name for name, kind in zip(schema.x, schema.inputs, strict=True) if kind.kind == "category"]
+    categories = [name for name, kind in zip(typed.x, typed.inputs, strict=True) if kind.kind == "category"]
     sheets = [spellings_in(each, categories) for each in (listed, source) if each]
     spellings = merged([spellings_of(stored or Space()), *sheets, spellings_of(own)])
     if is_fitted:
-        check_new_levels(schema, spellings)
-    schema = with_new_levels(schema, spellings)
-    runs = read_runs(source, schema, spelling)
-    spelling = replace(spelling, remembered=runs.habits.over(model.habits))
-    if isinstance(model, FieldModel):
-        runs = _after_its_own(model, runs)
-    if not is_fitted:
-        runs = replace(runs, observations=settled(runs.observations, Declared(given.kinds or {})))
-    runs = replace(runs, observations=CodesAlone(given.keep_outliers).screened(runs.observations))
-    offered = None if listed is None else _read_candidates(listed, schema, spelling)
+        check_new_levels(typed, spellings)
+    schema = with_new_levels(typed, spellings)
+    runs = _as_the_model_reads(read_runs(source, schema, spelling), model, given, is_fitted)
+    like_the_runs = replace(spelling, remembered=runs.habits.over(model.habits))
+    offered = None if listed is None else _read_candidates(listed, schema, like_the_runs)
 
     by_name = {name: spellings.get(column_key(name), {}) for name in categories}
     learned = stored or space_of(_all_rows(runs, offered), by_name)
@@ -112,7 +107,7 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
         raise InputError("no input has been varied yet, so state what may be with --factors, or give --candidates")
     if listed and offered:
         _check_candidates(listed, offered, space)
-    wholes = [spelling.remembered.whole_of(name) for name in schema.y]
+    wholes = [like_the_runs.remembered.whole_of(name) for name in schema.y]
     sheet = RunSheet(
         model if is_fitted else None, source, runs, offered, space, learned, spellings, bool(entries), wholes
     )
@@ -120,7 +115,7 @@ def read_sheet(model: Model, given: Given, factors: stated.Stated | None, candid
 
 
 def _opened(table: Table | None, names: list[str], spelling: Spelling) -> UserFrame:
-    """No table is one with no rows."""
+    """The opened table, or an empty one if none was given."""
     frame = pd.DataFrame(columns=names, dtype=object)
     return open_frame(frame if table is None else table, names, spelling.encoding)
 
@@ -133,7 +128,7 @@ def _opened_candidates(table: Table, schema: TableSchema, spelling: Spelling) ->
 
 
 def _read_candidates(source: UserFrame, schema: TableSchema, spelling: Spelling) -> Runs:
-    """Any results that they have are not read."""
+    """The candidates as runs, without any results that they have."""
     results = [source.column(name).name for name in schema.y if source.has(name) and not source.in_index(name)]
     try:
         return read_runs(replace(source, frame=source.frame.drop(columns=results)), schema, spelling)
@@ -142,7 +137,7 @@ def _read_candidates(source: UserFrame, schema: TableSchema, spelling: Spelling)
 
 
 def _check_candidates(source: UserFrame, candidates: Runs, space: Space) -> None:
-    """They may leave out the properties of levels, and any whole column that is no factor."""
+    """Refuse blanks in the candidates, but for levels' properties and any whole column that is no factor."""
     listed = candidates.observations
     for name, is_blank in zip(listed.schema.x, np.isnan(listed.x).T, strict=True):
         is_a_property = column_key(name) in map(column_key, space.properties)
@@ -175,7 +170,7 @@ def _named_schema(model: Model, given: Given, own: Space) -> TableSchema:
 
 
 def _with_kinds(named: TableSchema, sources: list[UserFrame], own: Space, given: Given) -> TableSchema:
-    """A stated factor says what its column holds, and otherwise the cells do."""
+    """The schema with each column's kind: a stated factor's, or else what its cells show."""
 
     def kind(name: str) -> Column:
         if factor := own.factor(name):
@@ -187,8 +182,15 @@ def _with_kinds(named: TableSchema, sources: list[UserFrame], own: Space, given:
     return with_outputs(sources[0], schema, Declared(given.kinds or {}), [""] * len(named.y))
 
 
+def _as_the_model_reads(in_the_sheet: Runs, model: Model, given: Given, is_fitted: bool) -> Runs:
+    """The runs after any that the model keeps, with their outputs' kinds settled, and screened for codes like -999."""
+    runs = _after_its_own(model, in_the_sheet) if isinstance(model, FieldModel) else in_the_sheet
+    typed = runs.observations if is_fitted else settled(runs.observations, Declared(given.kinds or {}))
+    return replace(runs, observations=CodesAlone(given.keep_outliers).screened(typed))
+
+
 def _after_its_own(model: FieldModel, runs: Runs) -> Runs:
-    """A model of one experiment keeps its rows."""
+    """The runs that a model of one experiment keeps, followed by the given ones."""
     given = runs.observations
     is_kept = ~are_among(model.own_rows, np.hstack([given.x, given.y]))
     x, y = np.hsplit(model.own_rows[is_kept], [given.x.shape[1]])
@@ -208,18 +210,18 @@ def _all_rows(runs: Runs, candidates: Runs | None) -> Observations:
 
 
 def _completed(sheet: RunSheet, is_fitted: bool) -> RunSheet:
-    """With the properties of levels filled in. A row that has no setting and no result only names a campaign."""
+    """The checked sheet, with levels' properties filled in. A row with no setting or result only names a campaign."""
     observations = sheet.runs.observations
     schema = observations.schema
     if len(sheet.source.frame):
         for name in (*(factor.name for factor in sheet.space.factors), *schema.y):
             sheet.source.column(name)
     domain = Domain(sheet.space, schema, np.full(len(schema.x), np.nan))
-    lacks = np.isnan(observations.x[:, [dial.column for dial in domain.dials]])
+    lacks = np.isnan(observations.x[:, [scale.column for scale in domain.scales]])
     is_a_run = sheet.runs.has_a_result | ~lacks.all(1)
-    for dial, is_blank in zip(domain.dials, lacks.T, strict=True):
+    for scale, is_blank in zip(domain.scales, lacks.T, strict=True):
         if (wrong := is_blank & is_a_run).any():
-            cells = pd.Series("", observations.labels, name=dial.factor.name)
+            cells = pd.Series("", observations.labels, name=scale.factor.name)
             raise InputError(f"{first_cell(cells, wrong)}, but a run needs a setting of every factor")
     if sheet.is_stated:
         check_made_runs(observations, domain, sheet.spellings)

@@ -106,7 +106,7 @@ class ModelWithSeries(ModelWithData):
         return exam, unpooled_baselines(reader, standardising(x), standardising(values), outputs)
 
     def inputs_to_shuffle(self) -> dict[str, list[int]]:
-        """An exposure is part of its count."""
+        """Each input's column, but for an exposure, which is part of its count."""
         schema = self.observations.schema
         return {name: [at] for at, name in enumerate(schema.x[: len(schema.x) - schema.has_exposure])}
 
@@ -173,20 +173,20 @@ class ModelWithSeries(ModelWithData):
 class _SeriesInTime(InTime):
     naive: ClassVar = FOR_SERIES
 
-    def __init__(self, case: ModelWithSeries) -> None:
-        self.case = case
-        self.table = case.table
-        self.varying_inputs = case.model.varying_inputs
+    def __init__(self, loaded: ModelWithSeries) -> None:
+        self.loaded = loaded
+        self.table = loaded.table
+        self.varying_inputs = loaded.model.varying_inputs
 
     @property
     def screening(self) -> Screening:
-        return self.case.screening
+        return self.loaded.screening
 
     def until(self, ends: np.ndarray | None) -> tuple[ParsedTable, Panel]:
-        case = self.case if ends is None else self.case.knowing(known_until(self.case.unscreened, ends))
-        return case.screened_table, case.panel
+        loaded = self.loaded if ends is None else self.loaded.knowing(known_until(self.loaded.unscreened, ends))
+        return loaded.screened_table, loaded.panel
 
     def blind_after(self, origin: float) -> Panel:
-        case = self.case
-        model = blind_after(case.model, case.unscreened, origin, case.screening, case.given.on_progress)
-        return model.panel_for(case.unscreened)
+        loaded = self.loaded
+        model = blind_after(loaded.model, loaded.unscreened, origin, loaded.screening, loaded.given.on_progress)
+        return model.panel_for(loaded.unscreened)

@@ -32,84 +32,84 @@ _RUNS = 512
 
 
 class SiteSearch:
-    """One batch is chosen for all the fields, and its predictions are for the last."""
+    """The sites to choose among. One batch is chosen for all the fields, and its predictions are for the last."""
 
     def __init__(
-        self, given: Given, spelling: Spelling, situation: FieldContext, opened: Opened, candidates: Any
+        self, given: Given, spelling: Spelling, context: FieldContext, opened: Opened, candidates: Any
     ) -> None:
-        self.situation = situation
-        self.last = len(situation.survey.times) - 1
+        self.context = context
+        self.last = len(context.survey.times) - 1
         has_a_region = candidates is None or given.template is not None or given.resolution is not None
-        region = _region(given, spelling, situation, opened) if has_a_region else None
+        region = _region(given, spelling, context, opened) if has_a_region else None
         self.sites = (
-            region if region and candidates is None else like_table(candidates, situation.survey.columns, spelling)
+            region if region and candidates is None else like_table(candidates, context.survey.columns, spelling)
         )
         self.region = region or self.sites
-        self.at_sites = situation.inputs_at(self.sites)
-        self.at_cells = situation.inputs_at(self.region)
+        self.at_sites = context.inputs_at(self.sites)
+        self.at_cells = context.inputs_at(self.region)
         self.allowed = self._spread_over(self.at_sites)
         if candidates is not None and len(self.allowed) < len(_distinct(self.at_sites)):
             notify(f"the candidates were thinned evenly to {len(self.allowed):,}")
 
     def offer(self, panel: Panel) -> Offer:
-        survey = self.situation.survey
+        survey = self.context.survey
         if self.last:
             notify(
                 f"every place with a value is a station; the predictions are for {survey.listed(np.array([self.last]))}"
             )
         observations, split = asking(
-            survey.known_for(self.last), self.situation.at_its_time(self.last, self.at_sites[self.allowed])
+            survey.known_for(self.last), self.context.at_its_time(self.last, self.at_sites[self.allowed])
         )
         frame = self.sites.axes.frame.iloc[self.allowed].reset_index(drop=True)
-        made = self.situation.known(self.last)
+        made = self.context.known(self.last)
         return Offer(observations, [split], frame, lambda _: made, partial(self._to_map, panel), self.at_cells)
 
     def _to_map(self, panel: Panel) -> Region:
-        """A variance depends on where the stations are, and not on what they read. So every one counts, as of now."""
-        situation = self.situation
-        columns = situation.survey.columns
-        known = situation.known()
+        """The region whose variance is to fall. Every station counts, since a variance doesn't depend on the values."""
+        context = self.context
+        columns = context.survey.columns
+        known = context.known()
         places = pd.DataFrame(known.x[:, :2] if columns.space else known.x)
         stations = known.select(np.flatnonzero(~places.duplicated(keep="last")))
         if len(stations.x) > MAX_STATIONS:
             raise InputError(
                 f"suggest takes up to {MAX_STATIONS:,} stations, not {len(stations.x):,}; give those near the region"
             )
-        stations = replace(stations, x=situation.at_its_time(self.last, stations.x[:, columns.place]))
+        stations = replace(stations, x=context.at_its_time(self.last, stations.x[:, columns.place]))
         cells = self._spread_over(self.at_cells)
-        asked = situation.at_its_time(self.last, np.vstack([self.at_sites[self.allowed], self.at_cells[cells]]))
+        asked = context.at_its_time(self.last, np.vstack([self.at_sites[self.allowed], self.at_cells[cells]]))
         areas = cell_areas(self.region, columns) if columns.space else None
-        without_own_rows = replace(panel, experts=(replace(situation.expert, own=None),))
+        without_own_rows = replace(panel, experts=(replace(context.expert, own=None),))
         return Region(
             without_own_rows, *asking(stations, asked), np.ones(len(cells)) if areas is None else areas[cells]
         )
 
     def _spread_over(self, x: np.ndarray) -> np.ndarray:
         valid = _distinct(x)
-        places = self.situation.model.encoder.places(self.situation.at_its_time(self.last, x[valid]))
+        places = self.context.model.encoder.places(self.context.at_its_time(self.last, x[valid]))
         return valid[evenly_thinned(places.nearness)]
 
 
-def _region(given: Given, spelling: Spelling, situation: FieldContext, opened: Opened) -> Grid:
-    columns = situation.survey.columns
+def _region(given: Given, spelling: Spelling, context: FieldContext, opened: Opened) -> Grid:
+    columns = context.survey.columns
     if not columns.space:
-        return _runs_within(situation, opened)
+        return _runs_within(context, opened)
     if is_gridded(given.template):
         return like_dataset(as_dataset(given.template), columns, is_mask=True)
     if given.template is not None:
         return like_table(given.template, columns, spelling)
     if isinstance(opened, ArraySurvey) and given.resolution is None and len(opened.cells.sizes) == 2:
-        return situation.without_blanks(Grid.of(opened.cells, columns, opened.coordinates))
+        return context.without_blanks(Grid.of(opened.cells, columns, opened.coordinates))
     notify("sensors may go anywhere in the box around the stations; --mask or --candidates keeps them to a region")
-    box = evenly_spaced(columns, situation.region(), given.resolution)
-    return situation.without_blanks(box, of_the_same_cells=False)
+    box = evenly_spaced(columns, context.region(), given.resolution)
+    return context.without_blanks(box, of_the_same_cells=False)
 
 
-def _runs_within(situation: FieldContext, opened: Opened) -> Grid:
+def _runs_within(context: FieldContext, opened: Opened) -> Grid:
     """Runs that fill the space of training evenly."""
     assert isinstance(opened, TableSurvey)
-    schema = situation.survey.columns.table_schema
-    outline = situation.model.outline
+    schema = context.survey.columns.table_schema
+    outline = context.model.outline
     for name, kind in zip(schema.x, schema.inputs, strict=True):
         if kind.kind not in ("number", "category"):
             raise InputError(f"{name!r} is a {kind.kind}, so give the runs to choose among as --candidates")

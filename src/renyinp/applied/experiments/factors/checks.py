@@ -29,7 +29,7 @@ def check_new_levels(trained: TableSchema, spellings: Spellings) -> None:
 
 
 def check_made_runs(runs: Observations, domain: Domain, spellings: Spellings) -> None:
-    """A run may lie outside a stated space, as when that was narrowed. Its shares can't have another sum."""
+    """Note the runs that lie outside the stated factors, and refuse one whose shares are far from their sum."""
     settings = pd.DataFrame(runs.x, runs.labels, list(runs.schema.x))
     for limit in domain.space.limits:
         totals = settings[list(limit.weights)] @ pd.Series(limit.weights)
@@ -37,11 +37,11 @@ def check_made_runs(runs: Observations, domain: Domain, spellings: Spellings) ->
             first = next(iter(limit.weights))
             raise InputError(f"{first_cell(settings[first], is_wrong.to_numpy())}, in a run far from {limit.text}")
     typed = in_the_users_terms(runs.x, runs.schema, spellings).set_axis(runs.labels)
-    for dial in domain.dials:
-        values = runs.x[:, dial.column]
-        is_within = dial.allows(values) if dial.factor.levels else values.clip(*dial.ends) == values
+    for scale in domain.scales:
+        values = runs.x[:, scale.column]
+        is_within = scale.allows(values) if scale.factor.levels else values.clip(*scale.ends) == values
         if (is_outside := ~is_within & ~np.isnan(values)).any():
-            where = first_cell(typed[dial.factor.name], is_outside)
+            where = first_cell(typed[scale.factor.name], is_outside)
             notify(f"{where}, which the factors don't allow; that run still counts, so check it for a typo")
 
 

@@ -1,4 +1,4 @@
-"""A space as rows of a model's inputs. Every row that it gives can be run."""
+"""An experiment's space as rows of a model's inputs, each of which is a run that can be made."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _MOST_LISTED = 200_000
 _ENOUGH = 1 / 8
 """If rounding leaves under this share of a spread within the limits, a slow search on the steps adds as many."""
 _INWARDS = -0.25, 0.75
-"""How far a moved row goes towards another. Those that draw a share below 0 stay on the edge."""
+"""The range of how far a moved row goes towards another. A row that draws a share below 0 stays on the edge."""
 _FINEST = 1e4
 """The number of steps that a free range counts as."""
 _AT_EACH_END = 0.05
@@ -34,38 +34,38 @@ _LENGTH = 0.3
 class Domain:
     space: Space
     schema: TableSchema
-    """It has every level of the space."""
+    """A schema with every level of the space."""
     held: np.ndarray
-    """A row of inputs, of which those that are no factors are kept."""
+    """A row of inputs that gives every run its values for the inputs that are not factors."""
 
     @cached_property
-    def dials(self) -> list[FactorScale]:
-        dials = []
+    def scales(self) -> list[FactorScale]:
+        scales = []
         for factor in self.space.factors:
             column = self.schema.x.index(factor.name)
             kind = self.schema.inputs[column]
             if bool(factor.levels) != bool(kind.levels):
                 holds = "levels, so list them" if kind.levels else "numbers, so list some or give from and to"
                 raise InputError(f"the column {factor.name!r} holds {holds}")
-            dials.append(FactorScale(factor, column, np.sort(_as_numbers(factor.levels or factor.values, kind))))
-        return dials
+            scales.append(FactorScale(factor, column, np.sort(_as_numbers(factor.levels or factor.values, kind))))
+        return scales
 
     @property
     def size(self) -> float:
         """How many runs there are, before any limits."""
-        return math.prod(float(dial.count) for dial in self.dials)
+        return math.prod(float(scale.count) for scale in self.scales)
 
     def spread(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Every run, or else about `count` that cover the space evenly."""
         if self.size <= _MOST_LISTED:
-            every = np.meshgrid(*(dial.every_setting() for dial in self.dials), indexing="ij")
+            every = np.meshgrid(*(scale.every_setting() for scale in self.scales), indexing="ij")
             settings = np.column_stack([each.ravel() for each in every])
             settings = rng.permutation(settings[self._region.holds(settings)])[:count]
         else:
-            sobol = scipy.stats.qmc.Sobol(len(self.dials), seed=rng)
-            turns = sobol.random_base2(math.ceil(math.log2(count)))
-            is_a_range = np.array([not len(dial.listed) for dial in self.dials])
-            starts = self._settings(turns + is_a_range * _AT_EACH_END * (2 * turns - 1))
+            sobol = scipy.stats.qmc.Sobol(len(self.scales), seed=rng)
+            fractions = sobol.random_base2(math.ceil(math.log2(count)))
+            is_a_range = np.array([not len(scale.listed) for scale in self.scales])
+            starts = self._settings(fractions + is_a_range * _AT_EACH_END * (2 * fractions - 1))
             settings = self._allowed_near(starts, rng)
             enough = math.ceil(_ENOUGH * count)
             if self.space.limits and len(np.unique(settings, axis=0)) < enough:
@@ -78,24 +78,26 @@ class Domain:
 
     def near(self, x: np.ndarray, reach: float, rng: np.random.Generator) -> np.ndarray:
         """About one run for each of `x`. A number moves by about `reach` of its range, and about one level changes."""
-        turns = self.turns(x)
-        jumps = rng.random(turns.shape) < [(dial.count < 1 / reach or bool(dial.factor.levels)) for dial in self.dials]
-        jumps &= rng.random(turns.shape) < 1 / len(self.dials)
-        moved = turns + reach * rng.normal(size=turns.shape) * ~self.is_a_category
-        return self._rows(self._allowed_near(self._settings(np.where(jumps, rng.random(turns.shape), moved)), rng))
+        fractions = self.fractions(x)
+        jumps = rng.random(fractions.shape) < [
+            (scale.count < 1 / reach or bool(scale.factor.levels)) for scale in self.scales
+        ]
+        jumps &= rng.random(fractions.shape) < 1 / len(self.scales)
+        moved = fractions + reach * rng.normal(size=fractions.shape) * ~self.is_a_category
+        return self._rows(self._allowed_near(self._settings(np.where(jumps, rng.random(fractions.shape), moved)), rng))
 
     def allows(self, x: np.ndarray) -> np.ndarray:
-        by_dial = [dial.allows(x[:, dial.column]) for dial in self.dials]
-        return np.all(by_dial, 0) & self._region.holds(x[:, [dial.column for dial in self.dials]])
+        by_factor = [scale.allows(x[:, scale.column]) for scale in self.scales]
+        return np.all(by_factor, 0) & self._region.holds(x[:, [scale.column for scale in self.scales]])
 
-    def turns(self, x: np.ndarray) -> np.ndarray:
-        return np.column_stack([dial.turns(x[:, dial.column]) for dial in self.dials])
+    def fractions(self, x: np.ndarray) -> np.ndarray:
+        return np.column_stack([scale.fractions(x[:, scale.column]) for scale in self.scales])
 
     def gaps(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """How far apart each pair of runs is in each factor, from 0 to 1, as [left, right, factors]."""
-        columns = [dial.column for dial in self.dials]
+        columns = [scale.column for scale in self.scales]
         differs = left[:, None, columns] != right[:, columns]
-        return np.where(self.is_a_category, differs, np.abs(self.turns(left)[:, None] - self.turns(right)))
+        return np.where(self.is_a_category, differs, np.abs(self.fractions(left)[:, None] - self.fractions(right)))
 
     def likeness(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """A kernel from 0 to 1, as [left, right]. Runs are alike by each factor alone as well as by all together."""
@@ -103,37 +105,37 @@ class Domain:
         return (by_factor.mean(-1) + np.sqrt(by_factor.prod(-1))) / 2
 
     def described(self, x: np.ndarray) -> np.ndarray:
-        """With each blank input that is a property of a level filled in."""
+        """The rows, with each blank input that is a property of a level filled in."""
         x = x.copy()
         columns = {column_key(name): at for at, name in enumerate(self.schema.x)}
-        for dial in self.dials:
-            codes = _as_numbers(dial.factor.levels, self.schema.inputs[dial.column])
-            for name, values in dial.factor.descriptions.items():
+        for scale in self.scales:
+            codes = _as_numbers(scale.factor.levels, self.schema.inputs[scale.column])
+            for name, values in scale.factor.descriptions.items():
                 if (at := columns.get(column_key(name))) is not None:
                     by_level = pd.Series(_as_numbers(values, self.schema.inputs[at]), codes)
-                    x[:, at] = np.where(np.isnan(x[:, at]), by_level.reindex(x[:, dial.column]), x[:, at])
+                    x[:, at] = np.where(np.isnan(x[:, at]), by_level.reindex(x[:, scale.column]), x[:, at])
         return x
 
     def properties_at(self, x: np.ndarray) -> np.ndarray:
         """The numbers that describe each row's levels, and are no inputs. One that isn't known is the others' mean."""
         inputs = {column_key(name) for name in self.schema.x}
         columns = [np.empty((len(x), 0))]
-        for dial in self.dials:
-            known = self.properties(dial.column).drop(columns=list(inputs), errors="ignore").dropna(axis=1, how="all")
-            columns.append(known.reindex(x[:, dial.column]).fillna(known.mean()).to_numpy(float))
+        for scale in self.scales:
+            known = self.properties(scale.column).drop(columns=list(inputs), errors="ignore").dropna(axis=1, how="all")
+            columns.append(known.reindex(x[:, scale.column]).fillna(known.mean()).to_numpy(float))
         return np.hstack(columns)
 
     def beyond(self, tried: np.ndarray, x: np.ndarray) -> np.ndarray:
         """For each row, the mean square of how far its levels' properties lie outside those `tried`, in their stds."""
         squares = np.zeros(len(x))
-        for dial in filter(lambda dial: dial.factor.descriptions, self.dials):
-            known, own = (self.properties(dial.column).reindex(each[:, dial.column]) for each in (tried, x))
+        for scale in filter(lambda scale: scale.factor.descriptions, self.scales):
+            known, own = (self.properties(scale.column).reindex(each[:, scale.column]) for each in (tried, x))
             gaps = (own - own.clip(known.min(), known.max(), axis=1)) / known.std().replace(0, np.nan)
             squares += (gaps**2).mean(axis=1).fillna(0).to_numpy()
         return squares
 
     def properties(self, column: int) -> pd.DataFrame:
-        """Those of an input's levels that are numbers, with a row for each level by its own number."""
+        """The numeric properties of an input's levels, with a row for each level, indexed by its number."""
         factor = self.space.factor(self.schema.x[column])
         if factor is None:
             return pd.DataFrame()
@@ -143,16 +145,16 @@ class Domain:
 
     @property
     def is_a_category(self) -> np.ndarray:
-        return np.array([bool(dial.factor.levels) for dial in self.dials])
+        return np.array([bool(scale.factor.levels) for scale in self.scales])
 
     def _rows(self, settings: np.ndarray) -> np.ndarray:
         settings = np.unique(settings, axis=0)
         x = np.tile(self.held, (len(settings), 1))
-        x[:, [dial.column for dial in self.dials]] = settings
+        x[:, [scale.column for scale in self.scales]] = settings
         return self.described(x)
 
-    def _settings(self, turns: np.ndarray) -> np.ndarray:
-        return np.column_stack([dial.settings(own) for dial, own in zip(self.dials, turns.T, strict=True)])
+    def _settings(self, fractions: np.ndarray) -> np.ndarray:
+        return np.column_stack([scale.settings(own) for scale, own in zip(self.scales, fractions.T, strict=True)])
 
     def _allowed_near(self, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Most of the rows, each moved within the limits and rounded."""
@@ -164,23 +166,23 @@ class Domain:
         # A row that was moved lies on the region's edge, so some go on towards another row, and so inside.
         shares = rng.uniform(*_INWARDS, (len(moved), 1)).clip(0) * (moved != starts).any(1, keepdims=True)
         moved = moved + shares * self._region.weights.any(0) * (np.roll(moved, 1, 0) - moved)
-        rounded = np.column_stack([dial.nearest(own) for dial, own in zip(self.dials, moved.T, strict=True)])
+        rounded = np.column_stack([scale.nearest(own) for scale, own in zip(self.scales, moved.T, strict=True)])
         # Rounding spoils a fixed sum, so the factors with the finest steps take up what is left.
-        sums = Region(self.dials, [limit for limit in self.space.limits if limit.low == limit.high])
-        costs = rng.uniform(1, 1.1, starts.shape) / [min(dial.count, _FINEST) for dial in self.dials]
+        sums = Region(self.scales, [limit for limit in self.space.limits if limit.low == limit.high])
+        costs = rng.uniform(1, 1.1, starts.shape) / [min(scale.count, _FINEST) for scale in self.scales]
         return self._allowed(sums.nearest(rounded, costs))
 
     def _allowed(self, settings: np.ndarray) -> np.ndarray:
         """The rows that can be run, without the solver's traces in their last digits."""
-        pairs = zip(self.dials, settings.T, strict=True)
+        pairs = zip(self.scales, settings.T, strict=True)
         settings = np.column_stack(
-            [dial.nearest(own) if dial.count < np.inf else dial.tidy(own) for dial, own in pairs]
+            [scale.nearest(own) if scale.count < np.inf else scale.tidy(own) for scale, own in pairs]
         )
         return settings[self._region.holds(settings)]
 
     @cached_property
     def _region(self) -> Region:
-        return Region(self.dials, self.space.limits)
+        return Region(self.scales, self.space.limits)
 
 
 def _as_numbers(settings: tuple, kind: Column) -> np.ndarray:

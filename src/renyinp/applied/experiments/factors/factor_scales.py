@@ -1,4 +1,4 @@
-"""One factor as a dial that turns from 0 to 1, and gives only settings that can be made."""
+"""The map between a factor's settings and fractions from 0 to 1 of its range."""
 
 import math
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ _EXACT_DIGITS = 12
 class FactorScale:
     factor: Factor
     column: int
-    """Its place among the inputs."""
+    """The factor's place among the inputs."""
     listed: np.ndarray
-    """Its values or the numbers of its levels, in order. A range has none."""
+    """The factor's values or the numbers of its levels, in order. A range has none."""
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -36,32 +36,32 @@ class FactorScale:
     def every_setting(self) -> np.ndarray:
         return self.listed if len(self.listed) else self.tidy(self.ends[0] + self.factor.step * np.arange(self.count))
 
-    def settings(self, turns: np.ndarray) -> np.ndarray:
+    def settings(self, fractions: np.ndarray) -> np.ndarray:
         if len(self.listed):
-            return self.listed[(turns * len(self.listed)).astype(int).clip(0, len(self.listed) - 1)]
+            return self.listed[(fractions * len(self.listed)).astype(int).clip(0, len(self.listed) - 1)]
         low, high = self._straight(np.array(self.ends))
-        straight = low + turns.clip(0, 1) * (high - low)
+        straight = low + fractions.clip(0, 1) * (high - low)
         return self.nearest(np.exp(straight) if self.factor.is_logarithmic else straight)
 
-    def turns(self, settings: np.ndarray) -> np.ndarray:
+    def fractions(self, settings: np.ndarray) -> np.ndarray:
         if len(self.listed):
             return (np.interp(settings, self.listed, np.arange(len(self.listed))) + 0.5) / len(self.listed)
         low, high = self._straight(np.array(self.ends))
         return (self._straight(settings) - low) / ((high - low) or 1)
 
     def nearest(self, values: np.ndarray) -> np.ndarray:
-        """A free range is rounded to about a hundredth of itself, or finer, so that its settings can be typed."""
+        """The nearest settings. A free range is rounded to a hundredth of itself or finer, to be easy to type."""
         factor = self.factor
         if len(self.listed):
             return self.listed[(self.listed[1:] + self.listed[:-1]).searchsorted(2 * values)]
         if factor.step:
             return self.tidy(factor.low + factor.step * ((values - factor.low) / factor.step).round())
         size = values.clip(*self.ends) if factor.is_logarithmic else (factor.high - factor.low) or 1
-        grain = 10 ** (np.floor(np.log10(size)) + 1 - _DIGITS)
-        return self.tidy(grain * (values / grain).round())
+        unit = 10 ** (np.floor(np.log10(size)) + 1 - _DIGITS)
+        return self.tidy(unit * (values / unit).round())
 
     def tidy(self, values: np.ndarray) -> np.ndarray:
-        """Within the range, and without the traces of binary arithmetic, as in 0.30000000000000004."""
+        """The values within the range, and without the traces of binary arithmetic, as in 0.30000000000000004."""
         values = values.clip(*self.ends)
         size = values if self.factor.is_logarithmic else np.abs(self.ends).max() or 1
         digits = _EXACT_DIGITS - np.ceil(np.log10(size)).astype(int)

@@ -1,4 +1,4 @@
-"""The space that a table of runs shows."""
+"""Inferring the factors and their limits from a table of runs."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +17,7 @@ Spellings = Mapping[str, Mapping[str, str]]
 
 _MOST_LISTED = 12
 _REPEATS = 3
-"""A pattern counts as meant once each of its cases has been seen this often, on average."""
+"""A pattern counts as meant once each of its settings has been seen this often, on average."""
 _MOSTLY = 0.8
 _DECADES = 100
 _ROUNDING = 0.03
@@ -59,7 +59,7 @@ def are_factors(observations: Observations) -> bool:
 
 
 def spellings_in(source: UserFrame, names: Sequence[str]) -> dict[str, dict[str, str]]:
-    """Of those columns that it has. A level is spelt as it most often is."""
+    """The user's spelling of each level in the named columns that the table has: the most frequent one."""
     found = {}
     for name in filter(source.has, names):
         counts = source.column(name).value_counts().loc[lambda counts: counts > 0]
@@ -70,7 +70,7 @@ def spellings_in(source: UserFrame, names: Sequence[str]) -> dict[str, dict[str,
 
 
 def space_of(observations: Observations, spellings: Spellings) -> Space:
-    """The factors are the inputs that change within a campaign, apart from those that only describe a level."""
+    """The space whose factors are the inputs that change within a campaign, and don't just describe a level."""
     schema = observations.schema
     is_varied = varies_within_series(observations.x, observations.series)
     runs = pd.DataFrame(observations.x, columns=list(schema.x)).loc[:, is_varied].drop_duplicates()
@@ -107,7 +107,7 @@ def _category(name: str, runs: pd.DataFrame, others: list[str], levels: dict[str
 
 
 def _number(name: str, values: np.ndarray, campaigns: int) -> Factor:
-    """A few values that recur are a list, except in a single design, whose round numbers only mark out a range."""
+    """A numeric factor: a list if a few values recur, except a single design's round numbers, or else a range."""
     values = values[~np.isnan(values)]
     distinct = np.unique(values)
     are_round = all(float(f"{value:.3g}") == value for value in distinct[: _MOST_LISTED + 1])

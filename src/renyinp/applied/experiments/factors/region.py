@@ -15,25 +15,25 @@ _FREE_GAP = 0.01
 _NEEDED_GAP = 1e-3
 """The share of a gap that can't be given up among steps. What is left is still above the solver's tolerance."""
 _COST_OF_NO_GAP = 1e4
-"""It is above that of moving every factor over its whole range."""
+"""The cost of giving up a strict limit's gap, which is above that of moving every factor over its whole range."""
 _NEAR_ENOUGH = 0.9
 """Any run within the limits will do, so the search for a nearer one may stop this far from proof."""
 
 
 class Region:
-    """The solver sees each range as 0 to 1 and each limit with a largest weight of 1, so units don't matter.
+    """The settings within some limits. Each range is scaled to 1, as is each limit's largest weight.
 
-    Its variables are how far each factor goes up, how far it goes down, and the share of the gaps that is given up.
+    The solver's variables are how far each factor goes up and down, and the share of the gaps that is given up.
     """
 
-    def __init__(self, dials: Sequence[FactorScale], limits: Sequence[Limit]) -> None:
-        self.dials = dials
-        weights = [[limit.weights.get(dial.factor.name, 0.0) for dial in dials] for limit in limits]
-        self.weights = np.reshape(weights, (len(limits), len(dials)))
+    def __init__(self, scales: Sequence[FactorScale], limits: Sequence[Limit]) -> None:
+        self.scales = scales
+        weights = [[limit.weights.get(scale.factor.name, 0.0) for scale in scales] for limit in limits]
+        self.weights = np.reshape(weights, (len(limits), len(scales)))
         self.low = np.array([-np.inf if limit.low is None else limit.low for limit in limits])
         self.high = np.array([np.inf if limit.high is None else limit.high for limit in limits])
         self.is_strict = np.array([limit.is_strict for limit in limits], bool)
-        self.least, self.most = np.array([dial.ends for dial in dials]).T
+        self.least, self.most = np.array([scale.ends for scale in scales]).T
         self.spans = np.where(self.most > self.least, self.most - self.least, np.abs(self.least) + (self.least == 0))
 
     def holds(self, settings: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ class Region:
         return np.where(self.is_strict, room > slack, room >= -slack).all(1)
 
     def nearest(self, settings: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        """Each row, moved within the limits by the cheapest change, which may end between a factor's steps.
+        """The rows, each moved within the limits by the cheapest change, which may end between a factor's steps.
 
         `costs` are those of moving each factor over its range. If the limits can't be kept, no rows are left.
         """
@@ -61,13 +61,13 @@ class Region:
         return settings
 
     def nearest_on_steps(self, start: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        """As `nearest` for one row, but every factor ends at one of its settings. That is far slower."""
+        """One row, moved within the limits so that every factor ends at one of its settings. This is slow."""
         matrix, (low,), (high,), (prices,), (reach,) = self._program(start[None], costs[None])
-        for at, dial in enumerate(self.dials):
-            if not self.weights[:, at].any() or not 1 < dial.count < np.inf:
+        for at, scale in enumerate(self.scales):
+            if not self.weights[:, at].any() or not 1 < scale.count < np.inf:
                 continue
             # A whole number counts a range's steps. A list has one for each value, of which at most one is 1.
-            offsets = dial.listed[1:] - dial.listed[0] if len(dial.listed) else np.array([dial.factor.step])
+            offsets = scale.listed[1:] - scale.listed[0] if len(scale.listed) else np.array([scale.factor.step])
             unit = offsets[0]
             rows = np.zeros((2, matrix.shape[1]))
             rows[0, [at, at + len(start)]] = self.spans[at] / unit, -self.spans[at] / unit
@@ -75,7 +75,7 @@ class Region:
             matrix = np.block([[matrix, np.zeros((len(matrix), len(offsets)))], [rows, choices]])
             to_least = (self.least[at] - start[at]) / unit
             low = np.append(low, [to_least, 0])
-            high = np.append(high, [to_least, 1 if len(dial.listed) else np.inf])
+            high = np.append(high, [to_least, 1 if len(scale.listed) else np.inf])
         reach[-1] = 1 - _NEEDED_GAP
         whole = 0, matrix.shape[1] - len(prices)
         found = scipy.optimize.milp(
@@ -91,7 +91,7 @@ class Region:
         """The limits' matrix. Then for each row: their two ends, and each variable's price and greatest value."""
         sizes = np.abs(self.weights * self.spans).max(1, initial=1e-300)
         scaled = self.weights * self.spans / sizes[:, None]
-        steps = [np.diff(dial.listed).min() if len(dial.listed) > 1 else dial.factor.step for dial in self.dials]
+        steps = [np.diff(scale.listed).min() if len(scale.listed) > 1 else scale.factor.step for scale in self.scales]
         gaps = (np.abs(scaled) * np.where(steps, steps / self.spans, _FREE_GAP)).min(
             1, where=scaled != 0, initial=1
         ) * self.is_strict
@@ -103,5 +103,5 @@ class Region:
         return np.column_stack([scaled, -scaled, gaps]), low, high, prices, reach
 
     def _moved(self, settings: np.ndarray, solution: np.ndarray) -> np.ndarray:
-        up, down = np.hsplit(solution[:, : 2 * len(self.dials)], 2)
+        up, down = np.hsplit(solution[:, : 2 * len(self.scales)], 2)
         return (settings + (up - down) * self.spans).clip(self.least, self.most)

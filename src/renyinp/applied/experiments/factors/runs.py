@@ -1,4 +1,4 @@
-"""A sheet of runs. It may have no rows yet, levels that a model doesn't know, and runs with no result."""
+"""A sheet of runs, which may have no rows yet, levels that a model doesn't know, and runs with no result."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class Runs:
 
 
 def read_runs(source: UserFrame, schema: TableSchema, spelling: Spelling) -> Runs:
-    """A column that the sheet lacks is blank. Without the series' columns, it has one campaign."""
+    """The runs of a sheet. A column that it lacks is blank, and without the series' columns it is one campaign."""
     count = len(source.frame)
     blank = pd.Series(np.nan, source.frame.index)
     inputs, results = (
@@ -71,7 +71,7 @@ def spellings_of(space: Space) -> dict[str, dict[str, str]]:
 
 
 def merged(spellings: Iterable[Spellings]) -> dict[str, dict[str, str]]:
-    """By each column's key. The later ones win."""
+    """Several spellings as one, by each column's key. The later ones win."""
     found: dict[str, dict[str, str]] = {}
     for each in spellings:
         for name, own in each.items():
@@ -80,7 +80,7 @@ def merged(spellings: Iterable[Spellings]) -> dict[str, dict[str, str]]:
 
 
 def with_new_levels(schema: TableSchema, spellings: Spellings) -> TableSchema:
-    """They come after the schema's own, which so keep their numbers."""
+    """The schema with any new levels after its own, which so keep their numbers."""
     kinds = [
         kind.replace(levels=(*kind.levels, *sorted({*spellings.get(column_key(name), ())} - {*kind.levels})))
         if kind.kind == "category"

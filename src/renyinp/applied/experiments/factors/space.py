@@ -7,16 +7,16 @@ from renyinp.method.records import Record
 
 
 class Factor(Record):
-    """It has `levels`, or listed `values`, or else a range."""
+    """An input that can be set. It has `levels`, or listed `values`, or else a range."""
 
     name: str
     levels: tuple[str, ...] = ()
-    """As the user spells them."""
+    """The levels, as the user spells them."""
     values: tuple[float, ...] = ()
     low: float = 0.0
     high: float = 0.0
     step: float = 0.0
-    """If it is not 0, the settings are whole steps above `low`."""
+    """The gap between settings, counted from `low`, or 0 for a free range."""
     is_logarithmic: bool = False
     descriptions: dict[str, tuple[float | str | None, ...]] = Field(default={})
     """By the name of a property, such as a ligand's cone angle: each level's, where that is known."""
@@ -34,7 +34,7 @@ class Limit(Record):
 
 
 class Space(Record):
-    """An input that is no factor, and describes none, stays as it is within a campaign."""
+    """The factors and their limits. An input that is no factor, and describes none, is fixed within a campaign."""
 
     factors: tuple[Factor, ...] = ()
     limits: tuple[Limit, ...] = ()

@@ -1,8 +1,9 @@
-"""The factors as a user states them, in a TOML file or a dict. They overrule what a table shows."""
+"""The factors and limits as a user states them, in a TOML file or a dict. They overrule what a table shows."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from renyinp.applied.experiments.factors.limits import limits_in
-from renyinp.applied.experiments.factors.space import Factor, Space
+from renyinp.applied.experiments.factors.space import Factor, Limit, Space
 from renyinp.applied.inputs.observations.columns import MAX_LEVELS, level_labels
 from renyinp.applied.inputs.spreadsheets.cells import column_key, tidy_name
 from renyinp.errors import InputError, notify, unknown
@@ -22,6 +22,10 @@ LIMITS = "limits"
 _ALSO_LIMITS = ("limit", "constraint", "constraints")
 _LIKE_A_RANGE = re.compile(r"[0-9.]+ ?(?:-|–|:|\.\.|to) ?[0-9.]+")
 _OF_A_RANGE = ("from", "to", "step", "whole", "log")
+_LONGEST = 2000
+_NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]{1,2})?"
+_TERM = re.compile(rf"(?P<sign>[-+])(?:(?P<weight>{_NUMBER})\*?)?(?:\{{(?P<place>[0-9]+)\}})?(?=[-+]|$)")
+_RELATION = re.compile(r"(<=|>=|==|[<>=])")
 
 
 def opened(stated: Stated | None) -> dict[str, Any]:
@@ -50,7 +54,7 @@ def factors_in(entries: Mapping[str, Any]) -> list[Factor]:
 
 
 def overruled(learned: Space, entries: Mapping[str, Any], inputs: Sequence[str]) -> Space:
-    """Stated limits take the place of all the learned ones."""
+    """The learned space under the stated factors. Stated limits take the place of all the learned ones."""
     names = {column_key(name): name for name in inputs}
     stated = factors_in(entries)
     for factor in stated:
@@ -128,7 +132,7 @@ def _range(name: str, entry: dict[str, Any]) -> Factor:
 
 
 def _described(stated: Factor, learned: Factor | None) -> Factor:
-    """Its levels keep whatever properties the table showed, unless others are stated."""
+    """A stated factor, whose levels keep whatever properties the table showed, unless others are stated."""
     if learned is None or not learned.levels:
         return stated
     if stated.values:
@@ -147,3 +151,54 @@ def _described(stated: Factor, learned: Factor | None) -> Factor:
 
 def _is_a_number(value: object) -> bool:
     return isinstance(value, int | float | np.number) and not isinstance(value, bool) and bool(np.abs(value) < 1e100)
+
+
+def limits_in(text: object, names: Sequence[str]) -> list[Limit]:
+    """A limit for each relation in the text.
+
+    >>> [(each.weights, each.low, each.high) for each in limits_in("1 <= 2 Salt <= 9 - pH", ["salt", "pH"])]
+    [({'salt': -2.0}, None, -1.0), ({'salt': 2.0, 'pH': 1.0}, None, 9.0)]
+    """
+    advice = f"write it like 2 * a + b <= 10, in terms of {', '.join(names) or 'factors that are numbers'}"
+    unclear = InputError(f"can't read the limit {str(text)[:80]!r}; {advice}")
+    if not isinstance(text, str) or len(text) > _LONGEST or not names:
+        raise unclear
+    parts = _RELATION.split(_with_places(text, names))
+    sides = [_linear(part, len(names)) for part in parts[::2]]
+    if len(sides) < 2:
+        raise unclear
+    limits = []
+    for relation, (left, right) in zip(parts[1::2], pairwise(sides), strict=True):
+        if left is None or right is None or not (left - right)[:-1].any():
+            raise unclear
+        *weights, constant = (left - right).tolist()
+        limits.append(
+            Limit(
+                text=text,
+                weights={name: weight for name, weight in zip(names, weights, strict=True) if weight},
+                low=None if "<" in relation else 0 - constant,
+                high=None if ">" in relation else 0 - constant,
+                is_strict="=" not in relation,
+            )
+        )
+    return limits
+
+
+def _with_places(text: str, names: Sequence[str]) -> str:
+    """The text with each name replaced by its place, as in `{0}`, since a name may hold spaces and signs."""
+    keys = [column_key(name) for name in names]
+    longest_first = "|".join(map(re.escape, sorted(keys, key=len, reverse=True)))
+    marked = re.sub(longest_first, lambda found: f"{{{keys.index(found[0])}}}", column_key(text))
+    return marked.replace(" ", "").replace("≤", "<=").replace("≥", ">=").replace("−", "-")
+
+
+def _linear(side: str, count: int) -> np.ndarray | None:
+    """The weight of each name in one side of a limit, and then the constant; or None if it can't be read."""
+    side = side if side.startswith(("+", "-")) else f"+{side}"
+    terms = [term for term in _TERM.finditer(side) if term["weight"] or term["place"]]
+    if "".join(term[0] for term in terms) != side or any(int(term["place"] or 0) >= count for term in terms):
+        return None
+    weights = np.zeros(count + 1)
+    for term in terms:
+        weights[int(term["place"] or count)] += float(term["sign"] + (term["weight"] or "1"))
+    return weights

@@ -1,1 +1,1 @@
-"""What is asked only of experiments: the next runs, and how soon they find the best."""
+"""Choosing an experiment's next runs, and measuring how soon they find the best."""

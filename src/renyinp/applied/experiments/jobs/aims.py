@@ -22,8 +22,9 @@ _SIGNS = {"max": 1, "min": -1}
 _NUMBER = "[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"
 _REQUIREMENT = re.compile(rf"(?P<name>.+?)\s*(?P<relation>[<>]=?|[≤≥])\s*(?P<line>{_NUMBER}) ?(?P<percent>%)?")
 _STEPS = {1: 32, 2: 20}
-"""Of the ladder on each output, by the number of goals."""
+"""The number of cells along each goal's output, by the number of goals."""
 _HOPE = 0.98
+"""The quantile that counts as the best that a run may give."""
 _GREED = 2.0
 """A run is chosen by this root of its improvement. Plain improvement spends a short campaign on long shots."""
 
@@ -52,14 +53,14 @@ class Line(NamedTuple):
 
 class Aim(NamedTuple):
     goals: tuple[Line, ...]
-    """One, or two that are traded off. Their values aren't used."""
+    """One goal, or two that are traded off. Only their outputs and signs are used."""
     requirements: tuple[Line, ...] = ()
 
     @classmethod
     def of(
         cls, goal: Goals, output: str | None, required: Sequence[str], names: Sequence[str], wholes: Sequence[int] = ()
     ) -> "Aim":
-        """`wholes` has what 100% is for each output."""
+        """The aim that a user's goal and requirements state. `wholes` has what 100% is for each output."""
         requirements = tuple(_requirement(text, names, wholes) for text in required)
         for (floor, text), (ceiling, other_text) in permutations(zip(requirements, required, strict=True), 2):
             if floor.sign > ceiling.sign and floor.output == ceiling.output and not floor.overlaps(ceiling):
@@ -99,12 +100,12 @@ class Aim(NamedTuple):
 
 
 class Chances(NamedTuple):
-    """Of some runs, under each of some draws. Their marginal distributions are a single draw, of probabilities."""
+    """The probabilities of some runs' results, under each of some draws. Exact marginals are a single draw."""
 
     above: list[np.ndarray]
-    """For each goal, that of passing each rung of its ladder if the requirements are met, as [draws, runs, rungs]."""
+    """For each goal, the chance of passing each threshold if the requirements are met, as [draws, runs, thresholds]."""
     allowed: np.ndarray
-    """That of meeting the requirements, as [draws, runs]."""
+    """The chance of meeting the requirements, as [draws, runs]."""
 
     def select(self, runs: np.ndarray | list[int]) -> "Chances":
         return Chances([each[:, runs] for each in self.above], self.allowed[:, runs])
@@ -112,22 +113,24 @@ class Chances(NamedTuple):
 
 @dataclass(frozen=True)
 class ImprovementGrid:
-    """Rungs on each goal's output, which cut what could be reached into cells.
+    """Thresholds on each goal's output, which cut what could be reached into cells.
 
     The expected improvement is the sum, over the cells that no run has reached, of a cell's size times the chance of
     reaching it. With two goals that is the expected gain in the area under the front (Emmerich et al. 2006).
+    Cells serve requirements, two goals and the exact marginals of thousands of runs, and can be weighted unequally.
+    `jobs.measurements.most_promising` needs none of that: it averages plain improvement over a few candidates' paths.
     """
 
     aim: Aim
     outputs: int
-    rungs: list[np.ndarray]
+    thresholds: list[np.ndarray]
     reached: np.ndarray
 
     @classmethod
     def of(cls, aim: Aim, reached: np.ndarray, predictive: Predictive) -> "ImprovementGrid":
-        """They go as high as the runs of `predictive` have some hope to."""
+        """A grid that goes as high as any run of `predictive` has a fair chance to reach."""
         medians = predictive.quantile(0.5).numpy()
-        rungs = []
+        thresholds = []
         for at, goal in enumerate(aim.goals):
             hopes = aim.scores(predictive.quantile(_HOPE if goal.sign > 0 else 1 - _HOPE).numpy())[:, at]
             usual = aim.scores(medians)[:, at]
@@ -139,14 +142,14 @@ class ImprovementGrid:
                 bottom = reached[:, at].min() - 0.1 * np.ptp(reached[:, at])
             else:
                 fears = aim.scores(predictive.quantile(1 - _HOPE if goal.sign > 0 else _HOPE).numpy())[:, at]
-                # A long tail of poor results would leave no rungs for the good ones.
+                # A long tail of poor results would leave no thresholds for the good ones.
                 bottom = max(np.median(fears), 2 * np.median(usual) - np.median(hopes))
             height = max(hopes.max() - bottom, np.median(hopes - usual), 1e-9 * abs(bottom), 1e-300)
-            rungs.append(np.union1d(bottom + height * steps, reached[:, at][reached[:, at] > bottom]))
-        return cls(aim, medians.shape[1], rungs, reached)
+            thresholds.append(np.union1d(bottom + height * steps, reached[:, at][reached[:, at] > bottom]))
+        return cls(aim, medians.shape[1], thresholds, reached)
 
     def marginal(self, predictive: Predictive, runs: int) -> Chances:
-        """Lines on one output mark out a window of it. Different outputs are taken as independent."""
+        """The exact chances of some runs. Requirements on one output form a window; outputs are independent."""
         shape = runs, self.outputs
         by_side = {sign: np.ones(shape) for sign in _SIGNS.values()}
         for line in self.aim.requirements:
@@ -154,20 +157,22 @@ class ImprovementGrid:
             np.minimum(own, line.chance(predictive, shape), out=own)
         within = _between(*by_side.values())
         above = []
-        for goal, rungs in zip(self.aim.goals, self.rungs, strict=True):
-            passing = np.stack([goal._replace(value=goal.sign * rung).chance(predictive, shape) for rung in rungs], -1)
+        for goal, thresholds in zip(self.aim.goals, self.thresholds, strict=True):
+            passing = np.stack(
+                [goal._replace(value=goal.sign * threshold).chance(predictive, shape) for threshold in thresholds], -1
+            )
             near, far, whole = (each[:, [goal.output]] for each in (by_side[goal.sign], by_side[-goal.sign], within))
             above.append(_between(np.minimum(passing, near), far)[None] / whole.clip(1e-300))
         return Chances(above, within.prod(1)[None])
 
     def drawn(self, paths: np.ndarray) -> Chances:
         scores = self.aim.scores(paths)
-        above = [(scores[..., at, None] > rungs).astype(float) for at, rungs in enumerate(self.rungs)]
+        above = [(scores[..., at, None] > thresholds).astype(float) for at, thresholds in enumerate(self.thresholds)]
         return Chances(above, self.aim.is_met_by(paths).astype(float))
 
     def open_cells(self, others: Chances | None = None) -> np.ndarray:
         """What is left of each cell by the runs so far and some `others`, as [draws, cells, cells of a second goal]."""
-        is_reached = [self.reached[:, at, None] >= rungs[1:] for at, rungs in enumerate(self.rungs)]
+        is_reached = [self.reached[:, at, None] >= thresholds[1:] for at, thresholds in enumerate(self.thresholds)]
         left = ~np.any(_pairs(is_reached), axis=0, keepdims=True)
         if others is None:
             return left.astype(float)
@@ -176,20 +181,21 @@ class ImprovementGrid:
 
     def gains(self, chances: Chances, open_cells: np.ndarray) -> np.ndarray:
         """Each run's expected improvement, in the outputs' units."""
-        sizes = _pairs([np.diff(rungs) for rungs in self.rungs])
+        sizes = _pairs([np.diff(thresholds) for thresholds in self.thresholds])
         return _expected([*map(_within_cells, chances.above)], chances.allowed, open_cells * sizes)
 
     def merits(self, chances: Chances, open_cells: np.ndarray) -> np.ndarray:
-        """What a run is chosen by. A single goal's rungs lie closest just above the best, and each counts the same."""
-        if len(self.rungs) > 1:
+        """The score that ranks runs: the gain for two goals, and the expected root of the improvement for one."""
+        if len(self.thresholds) > 1:
             return self.gains(chances, open_cells)
+        # A single goal's thresholds lie closest just above the best, so equal weights on the cells give the root.
         return _expected([*map(_within_cells, chances.above)], chances.allowed, open_cells)
 
     def chance_of_a_best(self, chances: Chances) -> np.ndarray:
-        """Of meeting the requirements with a result that no run so far has matched."""
+        """Each run's chance of meeting the requirements with a result that no run so far has matched."""
         if not len(self.reached):
             return chances.allowed.mean(0)
-        is_matched = [self.reached[:, at, None] > rungs for at, rungs in enumerate(self.rungs)]
+        is_matched = [self.reached[:, at, None] > thresholds for at, thresholds in enumerate(self.thresholds)]
         masses = [-np.diff(each, append=0) for each in chances.above]
         return _expected(masses, chances.allowed, ~np.any(_pairs(is_matched), axis=0, keepdims=True)).clip(0, 1)
 

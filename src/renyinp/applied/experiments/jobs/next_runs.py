@@ -39,7 +39,7 @@ class Options:
     taken: np.ndarray
     """The runs that have been made or begun."""
     unsettled: np.ndarray
-    """Those of them that are in progress, or have failed. A batch keeps away from both."""
+    """The runs that are in progress, or have failed. A batch keeps away from both."""
 
     @cached_property
     def are_used_up(self) -> bool:
@@ -51,7 +51,7 @@ class Options:
         return x
 
     def untried(self, x: np.ndarray, *others: np.ndarray) -> np.ndarray:
-        columns = [dial.column for dial in self.domain.dials]
+        columns = [scale.column for scale in self.domain.scales]
         return x[~are_among(x[:, columns], np.vstack([self.taken, *others])[:, columns])]
 
     def _untried_spread(self, rng: np.random.Generator) -> np.ndarray:
@@ -64,72 +64,72 @@ class Batch(NamedTuple):
     gains: np.ndarray
     """What each run adds to those before it."""
     chances: np.ndarray
-    """Of beating the best so far."""
+    """Each run's chance of beating the best so far."""
 
 
-def promising_runs(outlook: CampaignSurrogate, options: Options, aim: Aim, count: int) -> Batch:
-    rng = np.random.default_rng(abs(outlook.seed))
+def promising_runs(surrogate: CampaignSurrogate, options: Options, aim: Aim, count: int) -> Batch:
+    rng = np.random.default_rng(abs(surrogate.seed))
     x = options.spread(rng)
-    predictive = outlook.predictive(x)
-    ladders = ImprovementGrid.of(aim, aim.reached(outlook.known.x, outlook.known.y), predictive)
-    merits = ladders.merits(ladders.marginal(predictive, len(x)), ladders.open_cells())
+    predictive = surrogate.predictive(x)
+    grid = ImprovementGrid.of(aim, aim.reached(surrogate.known.x, surrogate.known.y), predictive)
+    merits = grid.merits(grid.marginal(predictive, len(x)), grid.open_cells())
     if not merits.any():
         # No run can beat a result at the output's bound, so the likeliest to match it come first.
         x = x[np.argsort(-aim.scores(predictive.mean.numpy()).sum(-1), kind="stable")]
     if options.listed is None and options.domain.size > _SPREAD:
-        x, merits = _refined(outlook, options, ladders, x, merits, rng)
+        x, merits = _refined(surrogate, options, grid, x, merits, rng)
 
     order = np.argsort(-merits, kind="stable")
     is_alone = count == 1 and not len(options.unsettled)
     x = x[order[:1]] if is_alone else _shortlist(options.domain, x[order], _SHORTLIST + 2 * count)
-    marginal = ladders.marginal(outlook.predictive(x), len(x))
+    marginal = grid.marginal(surrogate.predictive(x), len(x))
     if marginal.allowed.max() < _NO_HOPE:
-        raise InputError(f"no run is expected to meet the requirements: {_expected_ranges(outlook, aim, predictive)}")
-    gains = ladders.gains(marginal, ladders.open_cells())
+        raise InputError(f"no run is expected to meet the requirements: {_expected_ranges(surrogate, aim, predictive)}")
+    gains = grid.gains(marginal, grid.open_cells())
     places = [0]
     if not is_alone:
-        places, shares_left = _together(outlook, ladders, x, marginal, options.unsettled, count)
+        places, shares_left = _together(surrogate, grid, x, marginal, options.unsettled, count)
         gains[places] *= shares_left
-    return Batch(x[places], gains[places], ladders.chance_of_a_best(marginal)[places])
+    return Batch(x[places], gains[places], grid.chance_of_a_best(marginal)[places])
 
 
-def _expected_ranges(outlook: CampaignSurrogate, aim: Aim, predictive: Predictive) -> str:
-    medians = pd.DataFrame(predictive.quantile(0.5).numpy(), columns=list(outlook.known.schema.y))
+def _expected_ranges(surrogate: CampaignSurrogate, aim: Aim, predictive: Predictive) -> str:
+    medians = pd.DataFrame(predictive.quantile(0.5).numpy(), columns=list(surrogate.known.schema.y))
     required = medians.iloc[:, sorted({line.output for line in aim.requirements})]
     return ", and ".join(f"{name!r} goes from {own.min():.4g} to {own.max():.4g}" for name, own in required.items())
 
 
-def runs_worth_repeating(outlook: CampaignSurrogate, options: Options, aim: Aim, count: int) -> Batch:
-    """For when every run has been made: those that might yet prove the best."""
-    batch = promising_runs(outlook, replace(options, taken=options.unsettled), aim, count)
+def runs_worth_repeating(surrogate: CampaignSurrogate, options: Options, aim: Aim, count: int) -> Batch:
+    """The runs to repeat once every run has been made: those that might yet prove the best."""
+    batch = promising_runs(surrogate, replace(options, taken=options.unsettled), aim, count)
     if not (is_worth_it := batch.chances >= WORTH_REPEATING).any():
         raise InputError(NOTHING_LEFT)
     return Batch(*(part[is_worth_it] for part in batch))
 
 
 def _refined(
-    outlook: CampaignSurrogate,
+    surrogate: CampaignSurrogate,
     options: Options,
-    ladders: ImprovementGrid,
+    grid: ImprovementGrid,
     x: np.ndarray,
     merits: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """With runs ever nearer to the best ones. Levels and steps have no gradient, so the search needs none."""
-    known = outlook.known
-    best_made = known.x[ladders.aim.is_on_the_front(known.y)][:_PARENTS]
+    """The runs and their merits, with more runs added ever nearer to the best. The search needs no gradient."""
+    known = surrogate.known
+    best_made = known.x[grid.aim.is_on_the_front(known.y)][:_PARENTS]
     for reach in _REACHES:
         parents = np.vstack([x[np.argsort(-merits)[:_PARENTS]], best_made])
         children = options.untried(options.domain.near(parents.repeat(_CHILDREN, 0), reach, rng), x)
         if len(children):
-            chances = ladders.marginal(outlook.predictive(children), len(children))
+            chances = grid.marginal(surrogate.predictive(children), len(children))
             x = np.vstack([x, children])
-            merits = np.append(merits, ladders.merits(chances, ladders.open_cells()))
+            merits = np.append(merits, grid.merits(chances, grid.open_cells()))
     return x, merits
 
 
 def _shortlist(domain: Domain, best_first: np.ndarray, size: int) -> np.ndarray:
-    """Without the near twins of better runs, which would crowd out every other region."""
+    """The best runs, without near duplicates of better ones, which would crowd out every other region."""
     places: list[int] = []
     is_free = np.ones(len(best_first), bool)
     while len(places) < size and is_free.any():
@@ -140,8 +140,8 @@ def _shortlist(domain: Domain, best_first: np.ndarray, size: int) -> np.ndarray:
 
 
 def _together(
-    outlook: CampaignSurrogate,
-    ladders: ImprovementGrid,
+    surrogate: CampaignSurrogate,
+    grid: ImprovementGrid,
     x: np.ndarray,
     marginal: Chances,
     unsettled: np.ndarray,
@@ -151,18 +151,18 @@ def _together(
 
     A run's merit alone is known exactly. Sample paths are asked only how much of that the others take away.
     """
-    merits = ladders.merits(marginal, ladders.open_cells())
+    merits = grid.merits(marginal, grid.open_cells())
     paths = _PATHS_OF_A_SMALL_BATCH if count + len(unsettled) <= _SMALL_BATCH else PATHS
-    drawn = ladders.drawn(outlook.paths(np.vstack([x, unsettled]), paths))
+    drawn = grid.drawn(surrogate.paths(np.vstack([x, unsettled]), paths))
     own = drawn.select(np.arange(len(x)))
-    merits_alone = ladders.merits(own, ladders.open_cells())
-    gains_alone = ladders.gains(own, ladders.open_cells())
+    merits_alone = grid.merits(own, grid.open_cells())
+    gains_alone = grid.gains(own, grid.open_cells())
     places: list[int] = []
     shares_left = []
     for _ in range(min(count, len(x))):
-        open_cells = ladders.open_cells(drawn.select([*places, *range(len(x), len(x) + len(unsettled))]))
-        left = merits * _share(ladders.merits(own, open_cells), merits_alone)
-        gain_left = _share(ladders.gains(own, open_cells), gains_alone)
+        open_cells = grid.open_cells(drawn.select([*places, *range(len(x), len(x) + len(unsettled))]))
+        left = merits * _share(grid.merits(own, open_cells), merits_alone)
+        gain_left = _share(grid.gains(own, open_cells), gains_alone)
         left[places] = -np.inf
         places.append(int(left.argmax()))
         shares_left.append(float(gain_left[places[-1]]))
@@ -170,13 +170,13 @@ def _together(
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """A run that does well on no path takes the share of them all. None is quite 0, so merits break ties."""
+    """`part / whole` for each run, or the overall ratio where `whole` is 0. None is quite 0, so merits break ties."""
     usual = part.sum() / whole.sum() if whole.any() else 1.0
     return np.divide(part, whole, out=np.full_like(part, usual), where=whole > 0).clip(_LEAST_SHARE)
 
 
 def filling_runs(options: Options, count: int, seed: int) -> np.ndarray:
-    """Each run is the one that makes the design most like the whole space (kernel herding; Chen et al. 2010)."""
+    """A space-filling design, by kernel herding (Chen et al. 2010): each run makes it most like the whole space."""
     rng = np.random.default_rng(abs(seed))
     x = rng.permutation(options.spread(rng))[:_SPREAD]
     likeness = options.domain.likeness

@@ -27,7 +27,7 @@ Regrets = dict[str, np.ndarray]
 
 
 def replayed(panel: Panel, domain: Domain, aim: Aim, campaign: Observations, earlier: list[Observations]) -> Regrets:
-    """Each of the observations has one campaign, as `by_setting` gives it."""
+    """The regrets of the model and the baselines on one campaign. All campaigns are as `by_setting` gives them."""
     scores = aim.scores(campaign.y)[:, 0]
     count = min(RUNS, len(scores))
     places: list[int] = []
@@ -46,7 +46,7 @@ def by_setting(observations: Observations, series: int, aim: Aim, domain: Domain
     """One campaign's complete runs, with the mean of any replicates."""
     is_usable = (observations.series == series) & aim.is_met_by(observations.y)
     rows = np.flatnonzero(is_usable & np.isfinite(observations.x).all(1))
-    groups = pd.DataFrame(observations.y[rows]).groupby([observations.x[rows, dial.column] for dial in domain.dials])
+    groups = pd.DataFrame(observations.y[rows]).groupby([observations.x[rows, scale.column] for scale in domain.scales])
     firsts = np.unique(groups.ngroup(), return_index=True)[1]
     kept = np.sort(np.random.default_rng(0).permutation(len(firsts))[:_MOST_RUNS])
     runs = observations.select(rows[firsts[kept]]).regrouped(np.zeros(len(kept), int), [observations.names[series]])
@@ -84,7 +84,7 @@ def _at_the_nearest(domain: Domain, aim: Aim, x: np.ndarray, earlier: Observatio
 
 
 def _at_random(scores: np.ndarray, count: int) -> np.ndarray:
-    """The exact expectation: k runs are all among the lowest i with a chance of C(i, k) / C(n, k)."""
+    """The expected regrets of random runs: k runs are all among the lowest i with a chance of C(i, k) / C(n, k)."""
     runs = np.arange(1, count + 1)[:, None]
     within = scipy.special.comb(np.arange(len(scores) + 1), runs)
     return scores.max() - np.diff(within / within[:, -1:]) @ np.sort(scores)

@@ -28,13 +28,13 @@ _GUESSES_OF_PATHS = 4
 _ALIKE = 0.5
 """How near two levels' properties are when one is a fair guess at the other, in stds of those."""
 _UNSEEN = 3
-"""A further draw varies about 1 + 3 / n times as much as n known ones do, by Student's t. Shifts add that part."""
+"""A further draw varies about 1 + 3 / n times as much as n known ones do, by Student's t."""
 _SETTINGS = 16
 """The known levels are compared at this many settings of the other factors."""
 _UNLIKE = 0.02
 """The chance, before any run, that a campaign is unlike the earlier ones."""
 _JUDGED_RUNS = 24
-"""Each costs a prediction, so only the latest runs judge the earlier campaigns."""
+"""Only so many of the latest runs test whether the earlier campaigns mislead, since each costs a prediction."""
 _LEVEL = 0.3
 _NOISES = 0.003, 0.03, 0.3
 """The variance of a fresh start's level, and those that its noise may have, as shares of the earlier results'."""
@@ -74,7 +74,7 @@ class CampaignSurrogate:
         return self._mixed_prediction(x).paths(Draws(count, self.seed))
 
     def latents(self, x: np.ndarray) -> Predictive:
-        """In the model's own units."""
+        """The model's distribution of the latent values, with no guesses and no fresh start."""
         return Predictive(_likelihood_of(self._prediction(self.known, x), self.seed))
 
     def latents_of(self, runs: Observations) -> Tensor:
@@ -86,7 +86,7 @@ class CampaignSurrogate:
         return Intervals.between(*self.panel.experts[-1].units.ends(*map(torch.tensor, (runs.x, runs.y))))
 
     def guessed(self, x: np.ndarray, count: int) -> list[tuple[Prediction, Tensor]]:
-        """A prediction and its shifts for each guess. There are none if the model knows every level."""
+        """A prediction and its shifts for each guess at the new levels, or none if the model knows every level."""
         if self.stand_ins is None or not self.stand_ins.are_new(np.vstack([self.known.x, x])).any():
             return []
         found = []
@@ -158,11 +158,11 @@ class StandIns:
     plain: CampaignSurrogate
     domain: Domain
     learned: Domain
-    """The model's own, which has the properties of the levels that it knows."""
+    """The domain of training, which has the properties of the levels that the model knows."""
     trained: TableSchema
 
     def are_new(self, x: np.ndarray) -> np.ndarray:
-        """As [rows, inputs]."""
+        """Which inputs are levels that the model never saw, as [rows, inputs]."""
         counts = np.array([len(kind.levels) or np.inf for kind in self.trained.inputs])
         return x >= counts
 
@@ -196,7 +196,7 @@ class StandIns:
         return guesses
 
     def _distances(self, column: int, level: int) -> np.ndarray:
-        """From each known level: the mean square of the gaps in their properties, in stds of those."""
+        """A new level's distance from each known one: the mean square of the gaps in their properties, in stds."""
         count = len(self.trained.inputs[column].levels)
         properties = self.domain.properties(column).combine_first(self.learned.properties(column))
         known = properties.reindex(range(count))
@@ -260,7 +260,7 @@ class FreshStart:
 
     @cached_property
     def log_odds(self) -> Tensor:
-        """Of this process against the model, for each latent value."""
+        """The log odds of this process against the model, for each latent value."""
         known, given = self.plain.known, self._given(self._noise)
         results = self.plain.intervals_of(known)
         # A Cholesky factor holds the prediction of each value from those before it.
@@ -274,7 +274,7 @@ class FreshStart:
         return log_odds
 
     def mixed_with(self, likelihood: Likelihood, x: np.ndarray) -> Likelihood:
-        """As a single particle."""
+        """The mixture of the model's likelihood and this process's, as a single particle."""
         means, stds, log_weights = Predictive(likelihood).components.map(Tensor.double)
         mean, reach = self._posterior(x)
         variance = self._covariance(x[:1], x[:1]) + self._noise - reach.square().sum(-1).T

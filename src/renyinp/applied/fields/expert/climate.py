@@ -33,12 +33,12 @@ class Locations(NamedTuple):
     places: Places
     usual: Float[Tensor, " sites"]
     unusual_covariates: Float[Tensor, "sites covariates"]
-    """Each less what the stations around would suggest, as a peak among valley stations has for its height."""
+    """The covariates less what the stations around would suggest, such as a peak's height above valley stations."""
     log_spread: Float[Tensor, " sites"]
     patterns: Float[Tensor, "sites patterns"]
     """The product of two sites' patterns is their covariance over the fields of training."""
-    doubts: Float[Tensor, "sites 2"]
-    """The variances that interpolation leaves in the usual value and in the patterns. They are 0 at a full station."""
+    unknown: Float[Tensor, "sites 2"]
+    """The variances that interpolation leaves in the usual value and in the patterns: 0 at a station with no gaps."""
 
     @property
     def tensors(self) -> tuple[Tensor, ...]:
@@ -52,17 +52,18 @@ class Locations(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Climate:
-    """It has no stations if there were too few fields, or if no place was measured often."""
+    """The stations' means and covariance over many fields. It is empty if no place was measured often."""
 
     stations: Float[Tensor, "stations axes"]
     means: Float[Tensor, "stations columns"]
     """The usual value, the log of the spread, and then the usual covariates."""
     patterns: Float[Tensor, "stations patterns"]
     doubts: Float[Tensor, "stations 2"]
+    """The variances that gaps leave in the usual value and in the patterns. Stored models pin this name."""
     settings: Float[Tensor, "2 3"]
-    """Those of the interpolators of `means` and of `patterns`."""
+    """The settings of the interpolators of `means` and of `patterns`."""
     fields: Float[Tensor, ""]
-    """How many it was learned from. It keeps only their mean and their covariance, from which none can be rebuilt."""
+    """The number of fields of training. Only their mean and covariance are kept, from which none can be rebuilt."""
     season: YearlyCycle | None = None
     _latest: dict[bytes, tuple[Tensor, ...]] = field(default_factory=dict, init=False, repr=False)
 
@@ -72,7 +73,7 @@ class Climate:
 
     @classmethod
     def learned(cls, places: Places, values: Tensor, fields: np.ndarray, year: float | None = None) -> "Climate":
-        """`fields` numbers each value's field. If their times are dates, a `year` has so many steps."""
+        """The climate of some values. `fields` numbers each one's field, and `year` is a year in steps, for dates."""
         fields = np.unique(fields, return_inverse=True)[1]
         station = station_numbers(places)
         count = fields.max(initial=-1) + 1
@@ -104,14 +105,14 @@ class Climate:
 
         means = torch.column_stack([usual, variance.log() / 2, _means_by(station, places.covariates)])
         settings = [Interpolator.best_for(tree, each) for each in (_without_covariates(means), patterns)]
-        doubts = torch.column_stack([unknown / seen, unknown])
+        variances = torch.column_stack([unknown / seen, unknown])
         season = None
         if year is not None:
             times = _means_by(fields, places.time[:, None], count)[has_values, 0]
             strengths = right[:MAX_PATTERNS].T * (len(times) - 1) ** 0.5
             season = YearlyCycle.learned(strengths, sizes[:MAX_PATTERNS], times, year)
         interpolators = torch.tensor(settings, dtype=torch.float64)
-        return cls(stations, means, patterns, doubts, interpolators, torch.tensor(table.shape[1]), season)
+        return cls(stations, means, patterns, variances, interpolators, torch.tensor(table.shape[1]), season)
 
     @property
     def typical_log_spread(self) -> float:
@@ -134,11 +135,11 @@ class Climate:
             if len(self._latest) > 4:
                 self._latest.clear()
             self._latest[key] = found
-        means, patterns, doubts = found
-        return Locations(places, means[:, 0], places.covariates - means[:, 2:], means[:, 1], patterns, doubts)
+        means, patterns, unknown = found
+        return Locations(places, means[:, 0], places.covariates - means[:, 2:], means[:, 1], patterns, unknown)
 
     def in_season(self, places: Places, forgotten: Tensor | None = None) -> Locations:
-        """At their times, and under a climate that lacks any `forgotten` fields."""
+        """The climate at some places in the season of their times, without any `forgotten` fields."""
         all_year = self.at(places)
         sites = all_year if forgotten is None else self.without(forgotten, all_year)
         if self.season is None:
@@ -181,7 +182,7 @@ class Climate:
         return self._nearest(position)[1] if len(self.stations) else torch.zeros(len(position), dtype=torch.bool)
 
     def __getstate__(self) -> dict:
-        """A worker is sent no more than it needs."""
+        """The state without its caches, so that a worker is sent no more than it needs."""
         return {name: value for name, value in vars(self).items() if name != "_tree"} | {"_latest": {}}
 
     @cached_property
@@ -195,23 +196,23 @@ class Climate:
 
     def _described(self, position: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         nearest, is_station = self._nearest(position)
-        means, patterns, doubts = (part[nearest] for part in (self.means, self.patterns, self.doubts))
+        means, patterns, unknown = (part[nearest] for part in (self.means, self.patterns, self.doubts))
         if (new := ~is_station).any():
             neighbours = Neighbours.of(self._tree, position[new])
             for at, (found, known) in enumerate([(means, self.means), (patterns, self.patterns)]):
-                weights, doubts[new, at] = Interpolator(*self.settings[at].tolist()).weights(neighbours)
+                weights, unknown[new, at] = Interpolator(*self.settings[at].tolist()).weights(neighbours)
                 found[new] = blended(known, neighbours, weights)
             means[:, 1].clamp_(*self.means[:, 1].aminmax())
-        return means, patterns, doubts
+        return means, patterns, unknown
 
 
 def station_numbers(places: Places) -> np.ndarray:
-    """The same for all the rows at one position."""
+    """Each row's station: a number that all the rows at one position share."""
     return np.unique(places.nearness.round(7) + 0.0, axis=0, return_inverse=True)[1].ravel()
 
 
 def _means_by(groups: np.ndarray, values: Tensor, count: int | None = None) -> Tensor:
-    """NaN for a group with no values."""
+    """The mean of each group's rows, or NaN for a group with none."""
     sizes = torch.from_numpy(np.bincount(groups, minlength=count or 0))
     return (
         values.new_zeros(len(sizes), values.shape[1]).index_add_(0, torch.from_numpy(groups), values) / sizes[:, None]
@@ -228,7 +229,7 @@ def _usual_values(table: Tensor) -> Tensor:
 
 
 def _completed(anomalies: Tensor, stations: Tensor, tree: KDTree) -> tuple[Tensor, Tensor]:
-    """With each field's gaps kriged, and for each station the variance that its gaps leave unknown."""
+    """The anomalies with each field's gaps kriged, and for each station the variance that its gaps leave unknown."""
     is_known = anomalies.isfinite()
     filled = anomalies.clone()
     unknown = torch.zeros_like(anomalies)

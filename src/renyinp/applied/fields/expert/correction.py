@@ -17,23 +17,23 @@ _AT_ONCE = 8192
 
 
 class NewPlaces(NamedTuple):
-    """Held-out stations may need another stretch, which is reached gradually as the climate's doubt grows."""
+    """The stretch of the stds between stations, which is reached as the unknown variance grows to `from_variance`."""
 
     stretch: float
-    from_doubt: float
+    from_variance: float
 
 
 @dataclass(frozen=True)
 class Correction:
     stretch: float = 1.0
-    """What held-out values showed that the stds need at stations."""
+    """The factor on the stds at stations, as held-out values showed it."""
     new_places: NewPlaces | None = None
     network: Mapping[str, Tensor] = field(default_factory=dict)
     """A model that was stored in format 2 or 3 may have five small networks, which shift and widen each particle."""
 
     @classmethod
     def stored(cls, tensors: Mapping[str, Tensor]) -> "Correction":
-        """A network whose last layer is 0 changes nothing."""
+        """The correction in a stored model. A network whose last layer is 0 changes nothing, and is dropped."""
         network = {name: tensor for name, tensor in tensors.items() if name not in ("stretch", "new_places")}
         is_trained = any(tensor.any() for name, tensor in network.items() if name.endswith(f".{_LAYERS - 1}"))
         new_places = NewPlaces(*tensors["new_places"].tolist()) if "new_places" in tensors else None
@@ -45,7 +45,7 @@ class Correction:
         return {name: torch.tensor(each, dtype=torch.float64) for name, each in numbers.items()} | dict(self.network)
 
     def particles(self, posterior: Posterior, moments: Moments, asked: Locations) -> Gaussian:
-        """As [particles, places]."""
+        """Gaussians of several widths about the posterior, as [particles, places]."""
         widths = moments.std.new_tensor(_WIDTHS)[:, None]
         in_stds = Gaussian(torch.zeros_like(widths), widths)
         if self.network:
@@ -57,11 +57,11 @@ class Correction:
     def _stretch_at(self, asked: Locations) -> Tensor | float:
         if self.new_places is None:
             return self.stretch
-        newness = (asked.doubts.sum(-1) / self.new_places.from_doubt).clamp(max=1)
+        newness = (asked.unknown.sum(-1) / self.new_places.from_variance).clamp(max=1)
         return self.stretch + newness * (self.new_places.stretch - self.stretch)
 
     def _run(self, features: Tensor) -> Tensor:
-        """Past the features of training, the networks stay as they are at their edge."""
+        """The networks' mean output. Features are clipped to their range in training."""
         low, high = self.network["ranges"]
         hidden = ((2 * features.clamp(low, high) - low - high) / (high - low + 1e-9)).float()
         for at in range(_LAYERS):
@@ -79,7 +79,7 @@ def _features(posterior: Posterior, moments: Moments, asked: Locations) -> Tenso
         ((moments.mean - posterior.asked.mean) / prior_std).asinh(),
         moments.mean.asinh(),
         asked.log_spread,
-        ((asked.doubts.sum(-1) + 1e-300).sqrt() / std).log1p(),
+        ((asked.unknown.sum(-1) + 1e-300).sqrt() / std).log1p(),
         moments.scale.log(),
         support.log1p(),
         lean / (1 + support),

@@ -1,4 +1,4 @@
-"""A model of fields as an expert. It answers one field at a time, at every row that has all its inputs."""
+"""A model of fields as an expert, which answers one field at a time, at every row that has all its inputs."""
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -36,7 +36,7 @@ StandIn = Callable[[Known, Places], Gaussian]
 class FieldExpert(Expert):
     encoder: Encoder
     processes: Sequence[Process]
-    """One for each latent value."""
+    """A process for each latent value."""
     outline: np.ndarray
     """The inputs of some rows of training."""
     digests: frozenset[str] = frozenset()
@@ -101,7 +101,7 @@ class _Memory:
         self._strengths = cache(self._strengths_if_seen)
 
     def processes(self, series: int, times: Sequence[float]) -> Sequence[Process]:
-        """As they would be had their training lacked these fields."""
+        """The processes as they would be had their training lacked these fields."""
         processes = self.expert.processes
         if self.expert.stand_in or not any(len(process.climate.stations) for process in processes):
             return processes
@@ -133,7 +133,7 @@ class _FieldBelief(Belief):
     x: np.ndarray
     series: int
     name: str | None
-    """The field's, unless it is all that the model learned from, and so can't be unlike its training."""
+    """The field's name in warnings, or None if it is all that the model learned from."""
 
     @torch.no_grad()
     def marginals(self, particles: int | None, seed: int) -> Iterator[Marginals]:
@@ -145,12 +145,12 @@ class _FieldBelief(Belief):
                 continue
             found = [each.particles(known, each.locations(asked)) for each, known in self._latents()]
             is_wild = any(scales.max() > _MISFIT for _, scales in found)
-            doubts = (Doubt(_UNLIKE_TRAINING, self.name),) if is_wild and self.name else ()
-            yield Marginals(at, _side_by_side([each for each, _ in found]), doubts)
+            warnings = (Doubt(_UNLIKE_TRAINING, self.name),) if is_wild and self.name else ()
+            yield Marginals(at, _side_by_side([each for each, _ in found]), warnings)
 
     @torch.no_grad()
     def paths(self, draws: Draws) -> Tensor:
-        """The fields of one series share their waves, so that a sample is coherent in time too."""
+        """Joint draws. The fields of one series share their waves, so that a draw is coherent in time too."""
         paths = torch.empty(draws.paths, len(self.rows), len(self.known), dtype=torch.float64)
         for at in self._chunks():
             asked = self.expert.encoder.places(self.x[at])

@@ -13,7 +13,7 @@ from renyinp.applied.jobs.expert import Differentiable
 from renyinp.method.distributions import Gaussian, Likelihood
 
 _STEP = 1e-6
-"""In each input's own units, where it stands near 1."""
+"""The step of a finite difference, as a share of the input's size."""
 _ROWS_AT_ONCE = 512
 
 
@@ -44,7 +44,7 @@ def _correlation_roots(encoder: Encoder, process: Process, known: Known, inputs:
 
 
 def _locations(encoder: Encoder, process: Process, x: Tensor) -> Locations:
-    """A climate finds its neighbours outside torch, so its slopes come from finite differences."""
+    """The climate at `x`. Its neighbours are found outside torch, so its slopes come from finite differences."""
     here = x.detach().numpy()
     described = process.locations(encoder.places(here)).tensors
     moving = list(described)

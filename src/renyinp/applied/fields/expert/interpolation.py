@@ -22,7 +22,7 @@ class Neighbours(NamedTuple):
     among: Tensor
     distance: Tensor
     fading: Tensor
-    """It grows without bound as a neighbour is about to be replaced by another, so that the result has no jumps."""
+    """Extra noise that grows without bound as a neighbour is about to be replaced, so that the result has no jumps."""
 
     @classmethod
     def of(cls, tree: KDTree, position: Tensor, skipped: int = 0) -> "Neighbours":
@@ -39,7 +39,7 @@ class Interpolator(NamedTuple):
     variance: float = 1.0
 
     def weights(self, neighbours: Neighbours) -> tuple[Tensor, Tensor]:
-        """Those of the neighbours, which add up to 1, and the variance of the error."""
+        """The neighbours' weights, which add up to 1, and the variance of the error."""
         across, among = (matern(each / self.length, 1.5) for each in (neighbours.distance, neighbours.among))
         # A neighbour's usual error sets the scale of its fading.
         noise = self.nugget + (self.nugget + 1 - across) * neighbours.fading
@@ -53,7 +53,7 @@ class Interpolator(NamedTuple):
 
     @classmethod
     def best_for(cls, tree: KDTree, values: Tensor) -> "Interpolator":
-        """The one that best predicts the rows of `values` from one another. Its variance is of all their columns."""
+        """The interpolator that best predicts rows of `values` from each other. Its variance sums the columns."""
         tried = np.random.default_rng(0).permutation(tree.n)[:_TRIED_PLACES]
         neighbours = Neighbours.of(tree, torch.from_numpy(tree.data[tried]), skipped=1)
         spacing = float(neighbours.distance[:, :4].mean())

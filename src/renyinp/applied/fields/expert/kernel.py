@@ -36,8 +36,8 @@ _ROUGH_SIZES = {"smooth": 0.1, "rough": 1.5, "level": 2.0, "drift": 2.0}
 _LOCAL_SIZES = {"drift": 0.02, "bends": 0.003}
 _PRIOR_STD = 1.5
 _MOST_BENT = 8
-_GRAIN_UNIT = 0.25
-"""The prior on each change is the same, so this makes a strong grain less likely than a long length."""
+_ANISOTROPY_UNIT = 0.25
+"""The scale of the anisotropy. All changes share a prior, so a strong one is less likely than a long length."""
 
 
 class Term(NamedTuple):
@@ -45,14 +45,14 @@ class Term(NamedTuple):
 
     loadings: Float[Tensor, "sites rank"]
     coordinates: Float[Tensor, "sites axes"] | None
-    """In lengths. With none, distance doesn't matter."""
+    """The sites' coordinates in length scales, or None if distance doesn't matter."""
     smoothness: float
     clock: Float[Tensor, " sites"] | None
-    """In the term's own time of decay."""
+    """The sites' times, in units of the term's time of decay."""
 
 
 class Prior(NamedTuple):
-    """Of new observations at some sites."""
+    """The prior of new observations at some sites."""
 
     mean: Tensor
     noise_variance: Tensor
@@ -63,7 +63,7 @@ class Prior(NamedTuple):
         return self.noise_variance + sum(term.loadings.square().sum(-1) for term in self.terms)
 
     def covariance(self, other: "Prior") -> Tensor:
-        """Without the noise."""
+        """The covariance with the sites of another prior, without the noise."""
         parts = []
         for own, others in zip(self.terms, other.terms, strict=True):
             part = own.loadings @ others.loadings.mT
@@ -114,7 +114,7 @@ class Kernel(nn.Module):
             "evenness": (),
             "grain": (axes, axes),
         }
-        # Each is the change from its first guess, on a log scale where it must be positive.
+        # Each parameter is the change from its first guess, on a log scale where it must be positive.
         self.changes = nn.ParameterDict({name: torch.zeros(each, dtype=torch.float64) for name, each in shapes.items()})
 
     def forward(self, sites: Locations) -> Prior:
@@ -131,11 +131,11 @@ class Kernel(nn.Module):
         lengths = self.least_lengths + (self.first_lengths + self.changes["lengths"]).exp()
         clocks = [time * (_LEAST_DECAY + each.exp()) if self.has_time else None for each in self.changes["decays"]]
 
-        along_the_grain = position @ self._grain()
+        isotropic = position @ self._anisotropy()
 
         def term(name: str, loadings: Tensor, smoothness: float) -> Term:
             at = list(_FIRST_LENGTHS).index(name)
-            coordinates = torch.cat([along_the_grain / lengths[at, 0], covariates / lengths[at, 1:]], -1)
+            coordinates = torch.cat([isotropic / lengths[at, 0], covariates / lengths[at, 1:]], -1)
             return Term(loadings, coordinates, smoothness, clocks[at])
 
         everywhere = [size["level"] * spread, size["drift"] * typical * torch.cat([position, covariates], -1)]
@@ -144,7 +144,7 @@ class Kernel(nn.Module):
         terms = [term("smooth", size["smooth"] * spread, 2.5), term("rough", size["rough"] * spread, 1.5)]
         noise_variance = ((_LEAST_NOISE + size["noise"]) * spread[:, 0]).square()
         if sites.patterns.shape[1]:
-            unknown = sites.doubts @ torch.stack([size["new_usual"], size["new_patterns"]]).square()
+            unknown = sites.unknown @ torch.stack([size["new_usual"], size["new_patterns"]]).square()
             everywhere.append(size["patterns"] * sites.patterns)
             terms.append(term("near_patterns", size["near_patterns"] * sites.patterns, 2.5))
             terms.append(term("new", (unknown[:, None] + 1e-30).sqrt(), 1.5))
@@ -152,22 +152,22 @@ class Kernel(nn.Module):
         terms.append(Term(torch.cat(everywhere, -1), None, 0.0, clocks[-1]))
         return Prior(sites.usual + sites.unusual_covariates @ self.changes["slopes"], noise_variance, terms)
 
-    def _grain(self) -> Tensor:
+    def _anisotropy(self) -> Tensor:
         """A map of space that keeps areas, under which a field that is drawn out along a valley is round."""
         change = self.changes["grain"]
-        symmetric = _GRAIN_UNIT * (change + change.T) / 2
+        symmetric = _ANISOTROPY_UNIT * (change + change.T) / 2
         identity = torch.eye(len(change), dtype=change.dtype, device=change.device)
         return torch.linalg.matrix_exp(symmetric - symmetric.trace() / max(1, len(change)) * identity)
 
     @torch.no_grad()
     def start_rough(self) -> None:
-        """As kriging would: with a free drift, and one rough field that reaches far."""
+        """Start as kriging would: with a free drift, and one rough field that reaches far."""
         self._start_at(_ROUGH_SIZES)
         self.changes["lengths"][list(_FIRST_LENGTHS).index("rough"), 0] = -math.log(_FIRST_LENGTHS["rough"])
 
     @torch.no_grad()
     def start_local(self) -> None:
-        """With hardly any trend, which would send a search for the best run to the corners of its space."""
+        """Start with hardly any trend, since one would send a search for the best run to the corners of its space."""
         self._start_at(_LOCAL_SIZES)
         self.changes["lengths"][list(_FIRST_LENGTHS).index("smooth")] = -math.log(2) / 2
 
@@ -176,6 +176,6 @@ class Kernel(nn.Module):
             self.changes["sizes"][list(_FIRST_SIZES).index(name)] = math.log(size / _FIRST_SIZES[name])
 
     def log_prior(self, start: Sequence[Tensor]) -> Tensor:
-        """About the parameters' `start`. It matters only where there are a few dozen values."""
+        """The log of a Gaussian prior about the parameters' `start`. It matters only with a few dozen values."""
         changes = [(each - first).flatten() for each, first in zip(self.parameters(), start, strict=True)]
         return -torch.cat(changes).square().sum() / (2 * _PRIOR_STD**2)

@@ -1,18 +1,24 @@
-"""The baselines: universal kriging of one field by itself, and the field's plain mean."""
+"""The baselines of a model of fields: universal kriging of one field by itself, and the field's plain mean."""
+
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from renyinp.applied.fields.expert.expert import FieldExpert
 from renyinp.applied.fields.expert.places import Places
 from renyinp.applied.fields.expert.process import Known
 from renyinp.applied.gp.matern import distances, matern
 from renyinp.applied.inputs.grids.columns import EARTH_KM, Columns
+from renyinp.applied.jobs.baselines import KRIGING, PLAIN_MEAN
+from renyinp.applied.jobs.panel import Panel
 from renyinp.method.distributions import Gaussian
 
 MOST_GIVEN = 300
 _LENGTHS = torch.logspace(-2, 0.6, 14, dtype=torch.float64)
-"""As shares of the greatest distance between the known places."""
+"""The lengths that are tried, as shares of the greatest distance between the known places."""
 _NUGGETS = torch.logspace(-6, 1.5, 31, dtype=torch.float64)
 _SPARE_VALUES = 4
 
@@ -44,7 +50,7 @@ class Kriging:
         self.information = self.design.mT @ (self.precisions[..., None] * self.design)
 
     def log_evidence(self, values: Tensor) -> float:
-        """At the best settings, but for a constant."""
+        """The log restricted likelihood at the best settings, up to a constant."""
         return -float(self._fits(values)[-1].min()) / 2
 
     def predict(self, values: Tensor, asked: Places) -> Gaussian:
@@ -73,7 +79,7 @@ class Kriging:
 
 
 def kriged(directions: Tensor, known: Known, asked: Places) -> Gaussian:
-    """From the nearest values. It reads the value that is expected in an interval, and adds the variance there."""
+    """Kriging from the nearest values. An interval is read as its expected value, and adds its variance."""
     if len(known.values.low) < 2:
         return plain_mean(known, asked)
     if len(known.values.low) > MOST_GIVEN:
@@ -97,8 +103,15 @@ def _std_within(known: Known) -> Tensor:
 
 
 def drift_directions(columns: Columns, centre: tuple[float, ...]) -> Tensor:
-    """A region of the Earth has two, which lie flat at its centre. A domain that goes round it has all three."""
+    """The directions of a drift: two that lie flat at a region's centre, or all three for the whole Earth."""
     middle = torch.tensor(centre, dtype=torch.float64)
     if not columns.is_on_sphere or middle.norm() < EARTH_KM / 2:
         return torch.eye(len(centre), dtype=torch.float64)
     return torch.linalg.svd(middle[None]).Vh[1:].T
+
+
+def field_baselines(expert: FieldExpert) -> dict[str, Panel]:
+    """A panel for each baseline, with the model's own rows, bounds and kinds of output."""
+    directions = drift_directions(expert.encoder.columns, expert.encoder.scales.centre)
+    stand_ins = {KRIGING: partial(kriged, directions), PLAIN_MEAN: plain_mean}
+    return {name: Panel((replace(expert, stand_in=each),)) for name, each in stand_ins.items()}  # type: ignore[arg-type]

@@ -24,11 +24,11 @@ class Patch(NamedTuple):
     known: Tensor
     asked: Tensor
     weights: Tensor
-    """For each of `asked`. A place's weights add up to 1 over the patches."""
+    """The patch's weight at each of `asked`. A place's weights add up to 1 over the patches."""
 
 
 def patches(known: np.ndarray, asked: np.ndarray) -> Iterator[Patch]:
-    """Each argument has a row of coordinates for each place."""
+    """The patches that answer the `asked` places from the `known` ones. Both have a row of coordinates a place."""
     if len(known) <= WHOLE:
         yield Patch(torch.arange(len(known)), torch.arange(len(asked)), torch.ones(len(asked), dtype=torch.float64))
         return

@@ -12,7 +12,7 @@ from renyinp.method.records import Record
 
 
 class Places(NamedTuple):
-    """In float64, and in units in which the places of training have a spread of 1, and times a step of 1."""
+    """Places in float64, in units in which those of training have a spread of 1, and their times a step of 1."""
 
     position: Float[Tensor, "places axes"]
     covariates: Float[Tensor, "places covariates"]
@@ -28,7 +28,7 @@ class Places(NamedTuple):
 
 
 class PlaceScales(Record):
-    """All the coordinates share one scale, so that distances keep their meaning."""
+    """The units of `Places`. All the coordinates share one scale, so that distances keep their meaning."""
 
     centre: tuple[float, ...]
     radius: float

@@ -1,5 +1,6 @@
 """A field's Gaussian process, given its known values."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,34 +10,37 @@ from torch import Tensor
 from renyinp.applied.fields.expert.climate import Locations
 from renyinp.applied.fields.expert.kernel import FREEDOM, Kernel, Prior
 from renyinp.applied.fields.expert.patches import patches
-from renyinp.applied.fields.expert.sampling import prior_draws
 from renyinp.applied.gp import student
+from renyinp.applied.gp.matern import WAVES, random_waves
 from renyinp.applied.gp.propagation import Conditioned
 from renyinp.method.distributions.intervals import Intervals
-from renyinp.method.streams import generator, normal
+from renyinp.method.streams import generator, normal, uniform
 
 _PAIRS_AT_ONCE = 2**17
 _WILDEST_SURPRISE = 5
+_ENTRIES_AT_ONCE = 2**21
+_DRAWS_OF_THE_SAME_WAVES = 64
+"""One set of waves has only roughly the right covariance, and its error would not average out over the draws."""
 
 
 class Moments(NamedTuple):
-    """Of a new observation at each place, in standardised units."""
+    """The mean and std of a new observation at each place, in standardised units."""
 
     mean: Tensor
     std: Tensor
     scale: Tensor
-    """The field's own, near the place. It is in `std` already."""
+    """The field's own scale near the place, which `std` already includes."""
 
 
 class Neighbourhood(NamedTuple):
     """How the known values around each place surprised the process. Each counts by its correlation to the fourth."""
 
     support: Tensor
-    """The sum of those weights."""
+    """The sum of the known values' weights."""
     lean: Tensor
-    """That of the surprises, which are left-out errors in stds."""
+    """The weighted sum of the leave-one-out errors, in stds."""
     roughness: Tensor
-    """That of their squares."""
+    """The weighted sum of the squares of the leave-one-out errors."""
 
 
 class _Part(NamedTuple):
@@ -52,7 +56,7 @@ class _Part(NamedTuple):
 
 
 class Posterior:
-    """A large context goes in patches, whose answers are blended."""
+    """The posterior at the asked places. A large context goes in patches, whose answers are blended."""
 
     def __init__(self, kernel: Kernel, known: Locations, values: Intervals, asked: Locations) -> None:
         self.known = kernel(known)
@@ -125,3 +129,38 @@ class Posterior:
 
 def _std(prior: Prior, reach: Tensor) -> Tensor:
     return (prior.variance - reach.square().sum(-1)).maximum(prior.noise_variance).sqrt()
+
+
+def prior_draws(prior: Prior, count: int, seed: int) -> Tensor:
+    """Whole fields from a prior as [sites, count], without the mean and the noise. Each is a sum of random waves."""
+    source = generator(seed, "noise")
+    sizes = [len(part) for part in torch.arange(count).split(_DRAWS_OF_THE_SAME_WAVES)]
+    return torch.cat([_of_the_same_waves(prior, size, source) for size in sizes], 1)
+
+
+def _of_the_same_waves(prior: Prior, count: int, source: torch.Generator) -> Tensor:
+    total = prior.mean.new_zeros(len(prior.mean), count)
+    for loadings, coordinates, smoothness, clock in prior.terms:
+        rank = loadings.shape[1]
+        if coordinates is None and clock is None:
+            total += loadings @ normal((rank, count), source).double()
+            continue
+        if coordinates is None:
+            coordinates = loadings[:, :0]
+            smoothness = 1.5
+            frequencies = loadings.new_zeros(0, WAVES)
+            amplitudes = loadings.new_full((WAVES,), WAVES**-0.5)
+        else:
+            frequencies, amplitudes = random_waves(coordinates.shape[1], smoothness, source)
+        if clock is not None:
+            # An exponential decay in time has Cauchy frequencies.
+            tempo = (math.pi * (uniform((1, WAVES), source).double() - 0.5)).tan()
+            coordinates = torch.column_stack([coordinates, clock])
+            frequencies = torch.cat([frequencies, tempo])
+        weights = normal((2 * WAVES, rank * count), source) * amplitudes.repeat(2)[:, None].float()
+        size = max(1, _ENTRIES_AT_ONCE // max(2 * WAVES, rank * count))
+        for rows in (slice(start, start + size) for start in range(0, len(total), size)):
+            phase = (coordinates[rows] @ frequencies).remainder_(math.tau).float()
+            waves = (torch.cat([phase.cos(), phase.sin()], -1) @ weights).view(-1, rank, count)
+            total[rows] += (loadings[rows, :, None] * waves).sum(1)
+    return total

@@ -31,13 +31,13 @@ class Known(NamedTuple):
 class Process:
     climate: Climate
     kernels: list[Kernel]
-    """A small single field leaves its kernel uncertain, so it has one from each fold. Any other has just one."""
+    """One kernel, or one from each fold for a small single field, which leaves its kernel uncertain."""
     correction: Correction = field(default_factory=Correction)
     forgotten: Tensor | None = None
-    """The strengths of those fields of training that it is being asked about."""
+    """The patterns' strengths in any fields of training that are being asked about."""
 
     def forgetting(self, strengths: Iterable[Tensor | None]) -> "Process":
-        """As it would be had its training lacked some fields, of which the first count most."""
+        """The process as it would be had its training lacked some fields, of which the first count most."""
         found = [each for each in strengths if each is not None][: max(0, int(self.climate.fields) - LEAST_FIELDS)]
         return replace(self, forgotten=torch.stack(found)) if found else self
 
@@ -49,7 +49,7 @@ class Process:
         return [Posterior(kernel, given, known.values, asked) for kernel in self.kernels]
 
     def particles(self, known: Known, asked: Locations) -> tuple[Gaussian, Tensor]:
-        """As [particles, places]; and at each place, how many times more the values around vary than in training."""
+        """Gaussians as [particles, places]; and at each place, how many times more the values vary than in training."""
         particles = []
         scales = []
         for posterior in self.posteriors(known, asked):
@@ -59,7 +59,7 @@ class Process:
         return Gaussian(*map(torch.cat, zip(*particles, strict=True))), torch.stack(scales).mean(0)
 
     def paths(self, known: Known, asked: Locations, count: int, seed: int, noise_seed: int | None) -> Tensor:
-        """As [paths, places]. Each keeps to one kernel and one particle, so that it is as smooth as a real field."""
+        """Draws as [paths, places]. Each keeps to one kernel and one particle, and so is as smooth as a real field."""
         paths = asked.usual.new_empty(count, len(asked.usual))
         for number, posterior in enumerate(self.posteriors(known, asked)[:count]):
             own = paths[number :: len(self.kernels)]

@@ -1,4 +1,4 @@
-"""Which rows a model of fields reads, and those as its latent values."""
+"""The rows that a model of fields reads, and their conversion to places and latent values."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +26,7 @@ class Encoder:
         return self.scales.places(self.columns, x)
 
     def intervals(self, observations: Observations, rows: np.ndarray) -> Intervals:
-        """As [rows, latents]. A missing value has neither end."""
+        """The rows' latent intervals, as [rows, latents]. A missing value has neither end."""
         y = torch.from_numpy(observations.y[rows])
         if not self.units.links and (observations.sides is None or not observations.sides[rows].any()):
             return Intervals.between(*[self.units.y.standardise(y)] * 2)
@@ -34,7 +34,7 @@ class Encoder:
         return Intervals.between(*self.units.ends(torch.from_numpy(observations.x[rows]), y, sides))
 
     def known(self, *parts: tuple[Observations, np.ndarray]) -> list[Known]:
-        """For each latent value, from some rows of each of some observations."""
+        """The known values of each latent, from pairs of observations and their rows."""
         places = self.places(np.vstack([observations.x[rows] for observations, rows in parts]))
         intervals = Intervals(*map(torch.cat, zip(*(self.intervals(*part) for part in parts), strict=True)))
         by_latent = (intervals.select((slice(None), at)) for at in range(intervals.low.shape[1]))
@@ -64,7 +64,7 @@ class ByTime:
         return self.fields.get(time, self._rows[:0])
 
     def informing(self, time: float) -> list[float]:
-        """That time, and the nearest others that have rows."""
+        """The times whose fields inform one at `time`: itself, and the nearest others that have rows."""
         before, after = neighbours_in_time(self.times, time)
         return [time, *self.times[before].tolist(), *self.times[after].tolist()]
 

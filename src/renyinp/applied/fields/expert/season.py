@@ -14,14 +14,14 @@ _FIELDS_A_WAVE = 3
 
 class YearlyCycle(NamedTuple):
     year: Float[Tensor, ""]
-    """In steps of time."""
+    """The length of a year, in steps of time."""
     strengths: Float[Tensor, "waves patterns"]
     rest: Float[Tensor, "patterns patterns"]
     """A root of the covariance of the patterns' strengths about their season."""
 
     @classmethod
     def learned(cls, strengths: Tensor, sizes: Tensor, times: Tensor, year: float) -> "YearlyCycle | None":
-        """From each field's `strengths` of patterns that have these `sizes`. It must predict a field that it left out.
+        """The cycle in fields' `strengths` of patterns of these `sizes`, or None if it can't predict a left-out field.
 
         Each pattern's cycle is shrunk by the share of it that chance would explain (James and Stein 1961).
         """

@@ -15,11 +15,11 @@ from renyinp.training.data.units import Units
 
 @dataclass(frozen=True)
 class Stations(Expert):
-    """The stations of one run that stand at one origin are answered together, from all their contexts."""
+    """An expert on stations. All of one run that stand at one origin are answered together, from all their contexts."""
 
     inner: FieldExpert
     runs: np.ndarray
-    """That of each station."""
+    """Each station's run of fields."""
     run_names: list[str]
     affordable_paths = FieldExpert.affordable_paths
 

@@ -9,12 +9,12 @@ from renyinp.errors import InputError, notify
 
 FAR = 1.0
 _NEAR = 0.25
-"""Both are in spreads of the places of training."""
+"""Both distances are in spreads of the places of training."""
 _SAMPLE = 2000
 _BEYOND = 0.1
-"""As a share of an input's range in training."""
+"""How far an input may lie outside its range in training without a note, as a share of that range."""
 _PEAKS = 0.05
-"""A map's corners, and its peaks, are often a little beyond every station. This share of it may be."""
+"""The share of a map that may lie beyond every station without a note, as its corners and peaks often do."""
 
 
 def remoteness(encoder: Encoder, outline: np.ndarray, x: np.ndarray) -> np.ndarray:

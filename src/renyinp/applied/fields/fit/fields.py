@@ -1,4 +1,4 @@
-"""From a survey to a model of fields."""
+"""Planning, fitting and scoring a model of fields."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from renyinp.applied.fields.expert.baselines import field_baselines
+from renyinp.applied.fields.expert.kriging import field_baselines
 from renyinp.applied.fields.expert.places import PlaceScales
 from renyinp.applied.fields.expert.reading import Encoder
 from renyinp.applied.fields.fit.kernels import Effort, Learned, Learner, is_small
 from renyinp.applied.fields.fit.units import extent_of, units_for
-from renyinp.applied.fields.jobs.field_splits import FOLDS, Deal, Dealer, exam_of
+from renyinp.applied.fields.jobs.field_splits import FOLDS, FieldSplit, FieldSplitter, exam_of
 from renyinp.applied.fitting.bounds import checked_bounds
 from renyinp.applied.fitting.checkpoints import Checkpoints
 from renyinp.applied.inputs.grids.columns import Columns
@@ -33,8 +33,8 @@ STEPS = 400
 LEAST_PLACES = 8
 MAX_STEPS = 100_000
 _OUTLINE = 4000
-_DEALS = 150
-_VALUES_A_DEAL = 20
+_SPLITS = 150
+_VALUES_A_SPLIT = 20
 _WILD = 10
 
 
@@ -46,7 +46,7 @@ class FieldPlan:
     seeks_the_best: bool = False
 
     def made(self, stored: Model) -> bool:
-        """The scales follow from the numbers, but their last digits vary with the CPU."""
+        """Whether this plan made a stored model. The scales are ignored, since their last digits vary with the CPU."""
         own = self.description
         return isinstance(stored, FieldModel) and stored.description.replace(scales=own.scales) == own
 
@@ -54,7 +54,7 @@ class FieldPlan:
 def plan_fields(
     survey: Survey, habits: Habits, bounds: Mapping[str, Bounds] | Bounds | None, steps: int | None, seed: int
 ) -> FieldPlan:
-    """This makes every check, and is quick."""
+    """The plan of a fit. Every check is made here, before any slow work."""
     check_range("steps", steps := STEPS if steps is None else steps, 1, MAX_STEPS)
     columns = survey.columns
     x = survey.observations.x[survey.measured]
@@ -87,7 +87,7 @@ def plan_fields(
 
 
 def _check_enough(name: str, x: np.ndarray, columns: Columns) -> None:
-    """The replicates of an experiment count, but a field needs different places."""
+    """Refuse an output with too few values. An experiment's replicates count, but a field needs different places."""
     count, noun = (len(np.unique(x[:, :2], axis=0)), "different place") if columns.space else (len(x), "row")
     if count < LEAST_PLACES:
         found = f"has values in {counted(count, noun)}" if count else "has no valid value"
@@ -105,13 +105,13 @@ def fit_fields(
     extents = tuple(map(extent_of, y.T))
     units = units_for(survey, description.scales, description.bounds, extents)
     encoder = Encoder(survey.columns, description.scales, units)
-    dealer = Dealer(survey, encoder.places(x), description.seed)
-    affordable = min(FOLDS * math.ceil(min(_DEALS, description.steps) / FOLDS), max(FOLDS, len(x) // _VALUES_A_DEAL))
-    deals = list(dealer.deals(FOLDS if is_small(dealer) else affordable))
+    splitter = FieldSplitter(survey, encoder.places(x), description.seed)
+    affordable = min(FOLDS * math.ceil(min(_SPLITS, description.steps) / FOLDS), max(FOLDS, len(x) // _VALUES_A_SPLIT))
+    splits = list(splitter.splits(FOLDS if is_small(splitter) else affordable))
 
     values = encoder.intervals(observations, survey.measured)
     latents = values.low.shape[1]
-    counter = counting("fit" if scored else "learn", on_progress)
+    counter = counting("Fitting a Gaussian process", on_progress)
 
     def tell(latent: int, done: int, steps: int) -> None:
         if counter:
@@ -124,8 +124,10 @@ def fit_fields(
         name = f"{description.model_dump_json(exclude={'scales'})} {at}"
         effort = Effort(description.steps, device, checkpoints, name, partial(tell, at), plan.seeks_the_best)
         is_of_levels = at >= len(extents) or bool(observations.schema.outputs[at].levels)
-        learned.append(Learner(dealer, values.select((slice(None), at)), effort, year).learn(deals, not is_of_levels))
-        if is_small(dealer) and not is_of_levels:
+        learned.append(
+            Learner(splitter, values.select((slice(None), at)), effort, year).learn(splits, not is_of_levels)
+        )
+        if is_small(splitter) and not is_of_levels:
             _note_a_wild_value(learned[-1], y[:, at])
 
     kept = np.arange(len(x) if len(description.digests) == 1 else 0)
@@ -140,20 +142,22 @@ def fit_fields(
         np.hstack([x[kept], y[kept]]),
         observations.sides_at(survey.measured[kept]),
     )
-    return replace(model, held_out=_held_out(model, dealer, deals, learned)) if scored else model
+    return replace(model, held_out=_held_out(model, splitter, splits, learned)) if scored else model
 
 
-def _held_out(model: FieldModel, dealer: Dealer, deals: Sequence[Deal], learned: Sequence[Learned]) -> pd.DataFrame:
-    survey = dealer.survey
+def _held_out(
+    model: FieldModel, splitter: FieldSplitter, splits: Sequence[FieldSplit], learned: Sequence[Learned]
+) -> pd.DataFrame:
+    survey = splitter.survey
     tried = []
     for fold in range(FOLDS):
-        if own := [deal for deal in deals if deal.fold == fold and deal.is_dense]:
+        if own := [split for split in splits if split.fold == fold and split.is_dense]:
             processes = [each.by_fold[fold] for each in learned]
             alone = replace(model, processes=processes, own_rows=model.own_rows[:0])
             expert = replace(alone.expert_for(survey.observations), digests=frozenset())
-            hidden = dealer.places.position[np.concatenate([deal.hidden for deal in own])]
+            hidden = splitter.places.position[np.concatenate([split.hidden for split in own])]
             exam = exam_of(
-                survey, [deal.split(survey) for deal in own], ~processes[0].climate.is_station(hidden).numpy()
+                survey, [split.in_all_rows(survey) for split in own], ~processes[0].climate.is_station(hidden).numpy()
             )
             methods = {MODEL: Panel((expert,), model.bounds)} | field_baselines(expert)
             tried.append(try_methods(methods, survey.observations, exam, model.description.seed))

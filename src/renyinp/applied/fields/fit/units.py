@@ -19,22 +19,22 @@ from renyinp.training.data.links import Link
 from renyinp.training.data.units import Bounds, Scale, Units
 
 _NEAR_0 = 2
-"""In stds. An output whose least value lies further above 0 gains nothing from a floor there."""
-_PILE = 0.02
+"""An output whose least value lies more stds than this above 0 gains nothing from a floor there."""
+_POINT_MASS = 0.02
 """The share of zeros from which they are a state of their own, as a dry day is, and so are read as a limit."""
 _SKEWED = 1.5
 _WIDTHS = (3, 1, 0.3, 0.1, 0.03, 0.01)
-"""In stds. The last is nearly a logarithm."""
+"""The widths of the warps that are tried, in stds. The last is nearly a logarithm."""
 _FIELDS = 12
 _VALUES_A_FIELD = 160
 _LEAST_VALUES = 8
 _LEAST_GAIN = 3.0
 _LEAST_GAIN_A_VALUE = 0.03
-"""In nats. A warp must clearly earn its place."""
+"""The log evidence, in nats, that a warp must gain in all and for each value."""
 
 
 def extent_of(values: np.ndarray) -> Extent:
-    """Its ends are rounded outwards, so that they are no values of any field."""
+    """The range and size of an output. The ends are rounded outwards, so that they reveal no field's values."""
     values = values[~np.isnan(values)]
     unit = 10.0 ** math.floor(math.log10(_spread(values)))
     return Extent(
@@ -55,7 +55,7 @@ def units_for(survey: Survey, scales: PlaceScales, bounds: tuple[Bounds, ...], e
         if output.kind == "real" and extents[at].is_an_amount and ends[at][0] in (None, 0):
             if ends[at][0] is None:
                 notify(f"{name!r} has never been negative, so it stops at 0; if it can go lower, give --bounds below 0")
-            if rests_at_0(values) and (values == 0).mean() >= _PILE:
+            if rests_at_0(values) and (values == 0).mean() >= _POINT_MASS:
                 ends[at] = 0, ends[at][1]
                 links = links or (Link(),) * len(ends)
     latents = latent_values(measured, links)

@@ -1,1 +1,1 @@
-"""What is asked only of fields: maps, and scores at hidden places."""
+"""Maps of fields, and the splits on which a model of fields is trained and scored."""

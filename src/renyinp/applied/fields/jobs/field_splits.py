@@ -17,33 +17,37 @@ from renyinp.applied.inputs.observations.splits import Split
 from renyinp.applied.jobs.scores import Exam
 
 FOLDS = 5
-MOST_HIDDEN = 120
-MOST_IN_A_DEAL = MOST_GIVEN * FOLDS // (FOLDS - 1)
+MOST_IN_A_SPLIT = MOST_GIVEN * FOLDS // (FOLDS - 1)
 NEW_PLACES = "new places"
 STATIONS = "stations"
 NEW_RUNS = "new rows"
+_HIDDEN_A_GROUP = 60
+_DENSE_SHARES = 0.7, 0.95
+"""The least and greatest share of a field's stations that a dense split is given."""
+_SPARSEST = 30
+"""A sparse split is given at least one in so many stations."""
 _LEAST_GIVEN = 5
 _ENOUGH_NEW = 0.1
 _SCORED = 100
 _NEW_ROWS_A_PART = 50
 
 
-class Deal(NamedTuple):
-    """Places among a survey's measured rows."""
+class FieldSplit(NamedTuple):
+    """The rows of one field that are given and hidden, by their places among the survey's measured rows."""
 
     fold: int
     given: np.ndarray
     hidden: np.ndarray
     is_dense: bool = True
-    """Whether most of the field's stations are given. Only these are scored: with few, kriging is an easy rival."""
+    """Whether most of the field's stations are given. Only dense splits are scored: kriging is weak on the rest."""
 
-    def split(self, survey: Survey) -> Split:
+    def in_all_rows(self, survey: Survey) -> Split:
         hidden = survey.measured[self.hidden]
         return Split(survey.observations.series[hidden[0]], survey.measured[self.given], hidden)
 
 
 def exam_of(survey: Survey, splits: Sequence[Split], is_new: np.ndarray) -> Exam:
-    """A field counts once, or each value does if there are few fields. `is_new` marks the queries at new places."""
+    """The splits, scored by field, or by value if fields are few. `is_new` marks the queries at new places."""
     rows = np.concatenate([split.query for split in splits])
     is_alone = survey.has_values.sum() < FOLDS
     # A stray few among many stations count with those.
@@ -61,7 +65,7 @@ def exam_of(survey: Survey, splits: Sequence[Split], is_new: np.ndarray) -> Exam
 
 
 def splits_to_score(survey: Survey, encoder: Encoder, own_rows: np.ndarray | None, seed: int) -> list[Split]:
-    """A model of a single field predicts any new rows from its `own_rows`."""
+    """The splits on which to score a model. A model of a single field predicts any new rows from its `own_rows`."""
     observations = survey.observations
     measured = survey.measured
     if own_rows is not None:
@@ -73,12 +77,12 @@ def splits_to_score(survey: Survey, encoder: Encoder, own_rows: np.ndarray | Non
     if not len(measured):
         return []
     count = FOLDS * min(2 * _SCORED // FOLDS, 2 * len(survey.times) - 1)
-    deals = Dealer(survey, encoder.places(observations.x[measured]), seed).deals(count)
-    return [deal.split(survey) for deal in deals if deal.is_dense]
+    splits = FieldSplitter(survey, encoder.places(observations.x[measured]), seed).splits(count)
+    return [split.in_all_rows(survey) for split in splits if split.is_dense]
 
 
-class Dealer:
-    """It deals the fields into folds in runs, since neighbours in time are alike, and the stations at random."""
+class FieldSplitter:
+    """Folds for cross-validation: fields in runs, since neighbours in time are alike, and stations at random."""
 
     def __init__(self, survey: Survey, places: Places, seed: int) -> None:
         """`places` are those of the survey's measured rows."""
@@ -88,50 +92,59 @@ class Dealer:
         self.station = station_numbers(places)
         self.field_of = survey.field_of[survey.measured]
         self.fields = np.unique(self.field_of)
-        # A small design has too few settings to spare one, so there the replicates are dealt out.
+        # A small design has too few settings to spare one, so there the replicates are split among the folds.
         has_spare_settings = survey.columns.space or self.station.max() >= 3 * FOLDS
-        dealt = self.station if has_spare_settings else np.arange(len(self.station))
-        self.station_fold = (self.rng.permutation(dealt.max() + 1) % FOLDS)[dealt]
+        groups = self.station if has_spare_settings else np.arange(len(self.station))
+        self.station_fold = (self.rng.permutation(groups.max() + 1) % FOLDS)[groups]
         self.field_fold = self.fields.searchsorted(self.field_of) * FOLDS // len(self.fields)
 
     def rows_of(self, field: int) -> np.ndarray:
         return np.arange(*self.field_of.searchsorted([field, field + 1]))
 
     def fields_of(self, fold: int) -> np.ndarray:
-        """With too few to share out, every fold has them all."""
+        """The fields of a fold, or all of them if they are fewer than the folds."""
         return np.unique(self.field_of[self.field_fold == fold]) if len(self.fields) >= FOLDS else self.fields
 
     def for_the_climate(self, fold: int) -> np.ndarray:
         return np.flatnonzero((self.field_fold != fold) & (self.station_fold != fold))
 
-    def lesson(self, fold: int, most: int) -> np.ndarray:
-        """Some rows of one field, from all over it or from one neighbourhood, with their past."""
+    def batch(self, fold: int, most: int) -> np.ndarray:
+        """The rows of a training step, from all over one field or from one neighbourhood, with their past."""
         field = self.rng.choice(self.fields_of(fold))
         count = most // len(self.survey.informing(field, past_only=True))
         rows = self.rng.permutation(self._neighbourhood(self.rows_of(field), count))[:count]
         return np.append(rows, self._past(field, rows))
 
-    def deals(self, count: int) -> Iterator[Deal]:
-        """The fold's own stations are never given, so they are as new as any place with no data."""
+    def splits(self, count: int) -> Iterator[FieldSplit]:
+        """Up to `count` splits, which take the folds in turn, and are alternately dense and sparse.
+
+        Each hides two groups of a field's rows. The fold's own stations are never given, so they test new places.
+        Other stations are withheld at random, so they test a station that is missing for a day.
+        """
+        is_alone = len(self.fields) == 1
+        most_new = 2 * _HIDDEN_A_GROUP if is_alone else _HIDDEN_A_GROUP
         for number in range(count):
-            (turn, fold) = divmod(number, FOLDS)
-            is_alone = len(self.fields) == 1
-            fields = self.fields_of(fold)
+            turn, fold = divmod(number, FOLDS)
             is_dense = is_alone or turn % 2 == 0
+            fields = self.fields_of(fold)
             field = fields[turn // 2 % len(fields)] if count >= 2 * len(self.fields) else self.rng.choice(fields)
-            rows = self.rows_of(field)
-            rows = self.rng.permutation(self._neighbourhood(rows, MOST_IN_A_DEAL, whole=is_alone))
-            new = rows[self.station_fold[rows] == fold]
-            usual = rows[self.station_fold[rows] != fold]
-            size = min(len(usual), MOST_GIVEN)
-            if not is_alone and size > _LEAST_GIVEN:
-                least, most = (0.7 * size, 0.95 * size) if is_dense else (max(_LEAST_GIVEN, size / 30), size)
-                size = int(np.exp(self.rng.uniform(np.log(least), np.log(most))))
-            hidden = np.append(new[: MOST_HIDDEN // 2 * (1 + is_alone)], usual[size:][: MOST_HIDDEN // 2])
-            if len(hidden) and size >= 2:
-                # In half of the deals, a station that is missing today was measured before.
-                remembered = usual[: size + self.rng.integers(2) * MOST_HIDDEN // 2]
-                yield Deal(fold, np.append(usual[:size], self._past(field, remembered)), hidden, is_dense)
+            rows = self.rng.permutation(self._neighbourhood(self.rows_of(field), MOST_IN_A_SPLIT, whole=is_alone))
+            is_new = self.station_fold[rows] == fold
+            given, not_given = np.split(rows[~is_new], [self._given_count(int((~is_new).sum()), is_dense)])
+            withheld = not_given[:_HIDDEN_A_GROUP]
+            hidden = np.append(rows[is_new][:most_new], withheld)
+            if len(hidden) and len(given) >= 2:
+                # In half of the splits, the withheld stations were measured in the fields before.
+                with_a_past = np.append(given, withheld) if self.rng.integers(2) else given
+                yield FieldSplit(fold, np.append(given, self._past(field, with_a_past)), hidden, is_dense)
+
+    def _given_count(self, available: int, is_dense: bool) -> int:
+        """How many stations a split is given, drawn log-uniformly. A single field, or a tiny one, gives all it can."""
+        size = min(available, MOST_GIVEN)
+        if len(self.fields) == 1 or size <= _LEAST_GIVEN:
+            return size
+        ends = size * np.array(_DENSE_SHARES) if is_dense else (max(_LEAST_GIVEN, size / _SPARSEST), size)
+        return int(np.exp(self.rng.uniform(*np.log(ends))))
 
     def _neighbourhood(self, rows: np.ndarray, least: int, whole: bool = False) -> np.ndarray:
         """The rows nearest to one of them: the `least` if the `whole` is to be used, and otherwise up to all."""

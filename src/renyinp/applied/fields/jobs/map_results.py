@@ -25,13 +25,13 @@ class Maps:
     cells: Axes
     columns: Sequence[ResultColumn]
     found: list[Any]
-    """For each field, [columns, cells]. They may be Dask's."""
+    """The results of each field as [columns, cells], in NumPy or Dask arrays."""
     outputs: list[Any] = field(default_factory=list)
     """The user's DataArrays, if the data came as those."""
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def frame(self) -> pd.DataFrame:
-        """Blank cells are left out."""
+        """The maps as a long table, without the blank cells."""
         fields = self.fields.frame
         schema = self.survey.observations.schema
         names = [column.name(schema) for column in self.columns]
@@ -49,7 +49,7 @@ class Maps:
         return pd.concat([*rows, pd.DataFrame(typed)], axis=1)
 
     def dataset(self) -> Any:
-        """A level is its number here."""
+        """The maps as an xarray Dataset, with each level as its number."""
         sizes = self.fields.sizes | self.cells.sizes
         variables = {}
         for at, column in enumerate(self.columns):
@@ -67,7 +67,7 @@ class Maps:
         return dataset.transpose(*self.outputs[0].dims) if is_as_given else dataset
 
     def data_array(self) -> Any:
-        """The statistics lie along a new first dimension."""
+        """The maps as an xarray DataArray, with the statistics along a new first dimension."""
         array = (
             self.dataset()
             .to_dataarray(STATISTIC, self.outputs[0].name)

@@ -27,14 +27,14 @@ _NUMBERS_A_CHUNK = 2**22
 
 class Chunk(NamedTuple):
     number: int
-    """The place of its field among those that are mapped."""
+    """The place of the chunk's field among those that are mapped."""
     field: int
     cells: slice
 
 
 @dataclass(frozen=True)
 class Mapper:
-    """Its results are [columns, cells] for each field, and NaN where a cell lacks an input."""
+    """Maps of fields, each as [columns, cells], with NaN where a cell lacks an input."""
 
     panel: Panel
     survey: Survey
@@ -42,22 +42,22 @@ class Mapper:
     request: Request
 
     def eagerly(self, fields: Sequence[int], places: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """`places` has an array for each of the `fields`, with all the inputs but the time."""
+        """The maps as NumPy arrays. `places` has an array for each of the `fields`, with every input but the time."""
         tell = self.request.on_progress or (lambda done, total: None)
         chunks = list(self._chunks(fields, places))
         tasks = ((self.survey.known_for(each.field), *self._asked(each, places)) for each in chunks)
         found = [np.empty((len(self.columns), len(x))) for x in places]
-        doubts = []
+        warnings = []
         tell(0, len(chunks))
-        for done, (values, own_doubts) in enumerate(self.request.map(self._work, tasks)):
+        for done, (values, own_warnings) in enumerate(self.request.map(self._work, tasks)):
             found[chunks[done].number][:, chunks[done].cells] = values
-            doubts += own_doubts
+            warnings += own_warnings
             tell(done + 1, len(chunks))
-        tell_of(doubts)
+        tell_of(warnings)
         return found
 
     def lazily(self, fields: Sequence[int], places: Sequence[Any], shape: Sequence[int], screening: Screening) -> list:
-        """Dask arrays, with a task for each chunk of each field."""
+        """The maps as Dask arrays, with a task for each chunk of each field."""
         import dask
         import dask.array
 
@@ -74,7 +74,7 @@ class Mapper:
         return [dask.array.concatenate(each, 1) for each in parts]
 
     def _chunks(self, fields: Sequence[int], places: Sequence[Any], row_length: int = 1) -> Iterator[Chunk]:
-        """The fields take turns, so that what is known of a chunk's places is found once."""
+        """The chunks of all the maps. The fields take turns, so that the climate at a chunk's places is found once."""
         size = max(1, min(_CHUNK, _NUMBERS_A_CHUNK // len(self.columns)) // row_length) * row_length
         for start in range(0, max(map(len, places)), size):
             for number, (field, x) in enumerate(zip(fields, places, strict=True)):
@@ -100,8 +100,8 @@ def _mapped(
     splits = [split]
     request = replace(request, draws=request.draws._replace(seed=seed))
     answered = answers(panel, observations, panel.routes(observations, splits), request)
-    found, doubts = collected(observations, splits, request, answered)
-    return np.array([found[column.statistic][:, column.output] for column in columns]), doubts
+    found, warnings = collected(observations, splits, request, answered)
+    return np.array([found[column.statistic][:, column.output] for column in columns]), warnings
 
 
 def _screened_cells(columns: Columns, screening: Screening, blocks: Sequence[np.ndarray]) -> Observations:
