@@ -132,3 +132,13 @@ def test_a_day_in_lieu_counts_as_its_own_holiday(place, holiday, in_lieu):
         return [name for name, days in calendar_of(place).days.items() if np.datetime64(date).astype(int) in days]
 
     assert names_on(in_lieu) == names_on(holiday) != []
+
+
+def test_the_days_between_christmas_and_new_year_are_learned_and_at_first_have_a_wide_interval():
+    """The horizon stops short of New Year's Day, which must not matter."""
+    dates = pd.date_range("2013-07-01", "2015-12-28")
+    workday = np.where((dates.month == 12) & (dates.day > 25), 14, 20)
+    table = noisy(dates, np.where(among(US, dates), 3, np.where(dates.day_of_week > 4, 5.0, workday)), 0.2)[:-8]
+    learned, first = (forecast(past, "US", 8) for past in (table, table[table.date > "2015-02"]))
+    np.testing.assert_allclose(learned.y_mean[[0, 7]], [20, 14], rtol=0.05)
+    assert holds(learned[7:], 14) and holds(first[7:], 14) and not holds(first[:1], 14)

@@ -4,6 +4,7 @@ import numpy as np
 
 from renyinp.applied.forecasts.filters.forecasts import MAX_LEAD, Question
 from renyinp.applied.forecasts.filters.histories import History
+from renyinp.applied.forecasts.filters.holiday_columns import are_between_holidays
 from renyinp.applied.forecasts.filters.seasons import (
     LEAST_CYCLES,
     calendar_periods,
@@ -11,8 +12,10 @@ from renyinp.applied.forecasts.filters.seasons import (
     periods_in,
     periods_of_years,
 )
+from renyinp.applied.inputs.observations.holidays import OF_ANY_HOLIDAY, ON_A_HOLIDAY
 from renyinp.applied.inputs.observations.lattice import TOLERANCE
 from renyinp.applied.inputs.observations.observations import Observations
+from renyinp.applied.inputs.observations.steps import DAY
 from renyinp.applied.inputs.observations.timelines import Timeline
 from renyinp.applied.jobs.floors import heads_below_0
 
@@ -38,7 +41,7 @@ def history_of(observations: Observations, timeline: Timeline, output: int, may_
     y = np.full(places[-1] + 1, np.nan)
     y[places] = observations.y[rows, output]
     inputs = None
-    if (given := observations.further_inputs(rows)).size:
+    if (given := _inputs_at(observations, rows)).size:
         inputs = np.full((len(y), given.shape[1]), np.nan)
         inputs[places] = given
 
@@ -51,8 +54,20 @@ def history_of(observations: Observations, timeline: Timeline, output: int, may_
     periods = periods_in(y) if is_number and not suggested else periods_beside(y, suggested)
     # A quarter of a step keeps the first and the last days of months from rounding either way.
     origin = int(np.floor(last / step + 0.25))
-    holidays = observations.holidays.count if observations.holidays else 0
+    holidays = observations.holidays.count + OF_ANY_HOLIDAY if observations.holidays else 0
     return History(y, periods, origin, inputs, may_be_negative, holidays, unconfirmed=unconfirmed)
+
+
+def _inputs_at(observations: Observations, rows: np.ndarray) -> np.ndarray:
+    """The further inputs of some rows. The days between two close holidays are flagged as one more holiday."""
+    inputs = observations.further_inputs(rows)
+    if not (holidays := observations.holidays):
+        return inputs
+    flags = np.zeros((len(rows), OF_ANY_HOLIDAY))
+    if len(rows) and round(holidays.steps[observations.series[rows[0]]].length / DAY) == 1:
+        is_counted = holidays.in_blank_rows | ~np.isnan(observations.y[rows]).all(1)
+        flags[:, ON_A_HOLIDAY] = is_counted & are_between_holidays(holidays.calendar, observations.times(rows).local)
+    return np.hstack([inputs, flags])
 
 
 def _rounded(observations: Observations, steps: np.ndarray) -> np.ndarray:
@@ -68,7 +83,7 @@ def question_of(
     last = timeline.rows[~np.isnan(observations.y[timeline.rows, output])][-1]
     leads = _rounded(observations, _leads(observations, timeline, last, rows)).clip(1)
     inputs = None
-    if (given := observations.further_inputs(rows)).size:
+    if (given := _inputs_at(observations, rows)).size:
         inputs = np.full((int(np.ceil(leads.max())), given.shape[1]), np.nan)
         inputs[leads.round().astype(int) - 1] = given
     may_be_negative = may_be_negative or heads_below_0(observations, timeline.rows, rows, output)
@@ -99,7 +114,7 @@ def question_within(
     if history.inputs is not None:
         columns = leads.astype(int) - 1
         is_gap = np.isnan(history.y[columns])
-        history.inputs[columns[is_gap]] = observations.further_inputs(rows[is_gap])
+        history.inputs[columns[is_gap]] = _inputs_at(observations, rows[is_gap])
     return Question(history, leads)
 
 
