@@ -9,17 +9,23 @@ from renyinp.applied.inputs.observations.steps import DAY, DAYS_A_YEAR
 MAX_SEASONS = 2
 LEAST_CYCLES = 1.8
 _PEAKS = 5
+"""How many peaks of the autocorrelation are tried as periods."""
 _MUCH = 0.25
-_LONG = 300
-_LEAST_OTHER_CYCLES = 2.5
-_LEAST_SHARE = 0.2
+"""A cycle explains much if it has this share of the best one's gain."""
+_POINTS_A_CYCLE = 4
+"""Spectra are this much finer than one cycle per series, so that a line between two frequencies loses little."""
+_NEIGHBOURS = 12
 _BY_CHANCE = 1e-3
-_AROUND = 12
-"""A cycle that no calendar suggests must repeat so often, hold such a share of the variance, and be so unlikely."""
-_DRIFTING_CYCLES = 8
-_DRIFT = 0.15
-_DRIFTING_SHARE = 0.4
-"""Or it repeats more often, with a length that varies by up to this share, and holds more of the variance."""
+"""A spectral line is tested against so many neighbouring frequencies, at this significance level."""
+_LINE_CYCLES = 2.5
+_LINE_SHARE = 0.2
+"""A line matters only if its cycle repeats so often, and holds this share of the variance."""
+_BAND_WIDTH = 0.15
+"""A drifting cycle's frequency varies by up to this share."""
+_BAND_STEPS = 300
+_BAND_CYCLES = 8
+_BAND_SHARE = 0.4
+"""A band has no significance test, so it needs this many steps and cycles, and this share of the variance."""
 
 
 def calendar_periods(step: float) -> tuple[float, ...]:
@@ -54,31 +60,47 @@ def periods_beside(y: np.ndarray, suggested: tuple[float, ...]) -> tuple[float, 
 
 
 def _leaves_a_cycle(y: np.ndarray, periods: tuple[float, ...]) -> bool:
-    """Whether the spectrum of what the periods leave has one line far above those around it, or one strong band."""
-    if len(y) < 2 * _AROUND:
+    """Whether the series less its trend and these seasons still has a cycle, of an exact length or a drifting one."""
+    if len(y) < 2 * _NEIGHBOURS:
         return False
-    known = ~np.isnan(y)
-    steps = np.arange(len(y))
-    left = (y - slope_of(y[None])[0] * steps)[known]
+    steps = np.flatnonzero(~np.isnan(y))
+    left = y[steps] - slope_of(y[None])[0] * steps
     left -= left.mean()
     for period in periods:
-        places = ((steps[known] + 0.5) % period).astype(int)
-        left -= (np.bincount(places, left) / np.bincount(places).clip(1))[places]
-    filled = np.zeros(len(y))
-    filled[known] = left
-    # With four points to each cycle of the whole series, a line between two frequencies loses little.
-    power = np.abs(np.fft.rfft(filled, 4 * len(y))) ** 2
+        left = _less_means(left, ((steps + 0.5) % period).astype(int))
+    residuals = np.bincount(steps, left, len(y))
+    power = _periodogram(residuals)
     peak = int(power.argmax())
-    band = power[round((1 - _DRIFT) * peak) : round((1 + _DRIFT) * peak) + 1]
-    if peak >= 4 * _DRIFTING_CYCLES and len(y) >= _LONG and band.sum() > _DRIFTING_SHARE * power.sum():
-        return True
-    if peak < 4 * _LEAST_OTHER_CYCLES or 2 * power[peak] < _LEAST_SHARE * len(left) * (left @ left):
-        return False
-    tapered = np.abs(np.fft.rfft(filled * np.hanning(len(y)), 4 * len(y))) ** 2
-    around = peak + 4 * np.r_[-_AROUND // 2 - 1 : -1, 2 : _AROUND // 2 + 2]
-    around = around[(around > 0) & (around < len(power))]
-    chance = len(y) / 2 * (1 + tapered[peak] / tapered[around].sum().clip(1e-300)) ** -(len(around) / 2)
-    return bool(chance < _BY_CHANCE)
+    cycles = peak / _POINTS_A_CYCLE
+
+    band = power[round((1 - _BAND_WIDTH) * peak) : round((1 + _BAND_WIDTH) * peak) + 1]
+    is_a_band = len(y) >= _BAND_STEPS and cycles >= _BAND_CYCLES and band.sum() > _BAND_SHARE * power.sum()
+    variance_of_the_line = 2 * power[peak] / len(left) ** 2
+    is_large = cycles >= _LINE_CYCLES and variance_of_the_line >= _LINE_SHARE * np.mean(left**2)
+    return bool(is_a_band or (is_large and _p_value_of_a_line(residuals, peak) < _BY_CHANCE))
+
+
+def _p_value_of_a_line(residuals: np.ndarray, peak: int) -> float:
+    """Fisher's (1929) test for a hidden periodicity, against nearby frequencies alone, since noise may be coloured.
+
+    If the peak holds a share g of the power of itself and m independent neighbours, p ≈ frequencies · (1 − g)^m.
+    """
+    power = _periodogram(residuals * np.hanning(len(residuals)))
+    # The Hann window spreads a line over the frequency on each side, and leaves half of the others independent.
+    distances = _POINTS_A_CYCLE * np.arange(2, 2 + _NEIGHBOURS // 2)
+    neighbours = np.append(peak - distances[::-1], peak + distances)
+    neighbours = neighbours[(neighbours > 0) & (neighbours < len(power))]
+    odds = power[peak] / power[neighbours].sum().clip(1e-300)
+    return len(residuals) / 2 * (1 + odds) ** -(len(neighbours) / 2)
+
+
+def _periodogram(values: np.ndarray) -> np.ndarray:
+    return np.abs(np.fft.rfft(values, _POINTS_A_CYCLE * len(values))) ** 2
+
+
+def _less_means(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each value less the mean of all the values at its place in a season."""
+    return values - (np.bincount(places, values) / np.bincount(places).clip(1))[places]
 
 
 def periods_in(y: np.ndarray, suggested: tuple[float, ...] = ()) -> tuple[float, ...]:
@@ -139,20 +161,17 @@ def _fit(values: np.ndarray, steps: np.ndarray, period: float) -> tuple[float, n
     """The gain of a cycle over its cost, and what it leaves: by two waves or, if it is whole, by its positions."""
     angles = 2 * np.pi * steps[:, None] * np.array([1, 2]) / period
     waves = np.hstack([np.cos(angles), np.sin(angles)])
-    accounts = [(values - waves @ np.linalg.lstsq(waves, values)[0], 6.0 if period % 1 else 5.0)]
+    fits = [(values - waves @ np.linalg.lstsq(waves, values)[0], 6.0 if period % 1 else 5.0)]
     if not period % 1:
-        places = steps % int(period)
-        left, ramp = (
-            each - (np.bincount(places, each) / np.bincount(places).clip(1))[places] for each in (values, steps)
-        )
+        left, ramp = (_less_means(each, steps % int(period)) for each in (values, steps))
         # A sharp peak tilts the line that was taken out before, so the slope is fitted again.
-        accounts.append((left - ramp * (ramp @ left) / max(ramp @ ramp, 1), period))
+        fits.append((left - ramp * (ramp @ left) / max(ramp @ ramp, 1), period))
 
     def gain(left: np.ndarray, parameters: float) -> float:
         explained = np.log(_unforeseen(values) / max(_unforeseen(left), 1e-12 * (values @ values)))
         return float((len(values) - parameters) * explained - parameters * max(3, 0.75 * np.log(len(values))))
 
-    return max(((gain(*account), account[0]) for account in accounts), key=lambda fit: fit[0])
+    return max(((gain(*account), account[0]) for account in fits), key=lambda fit: fit[0])
 
 
 def _unforeseen(changes: np.ndarray) -> float:
