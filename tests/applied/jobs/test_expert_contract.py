@@ -49,15 +49,15 @@ class OwnMeanBelief(Belief):
         self.rows = rows
         self.places = np.full(len(rows), place)
         self.mean = values.mean(0).expand(len(rows), -1)
-        self.noise = values.std(0).expand(len(rows), -1)
-        self.doubt = self.noise / len(values) ** 0.5
+        self.noise = values.std(0, correction=0).clamp(min=1).expand(len(rows), -1)
+        self.std_of_mean = self.noise / len(values) ** 0.5
 
     def marginals(self, particles, seed):
-        yield Marginals(np.arange(len(self.rows)), Gaussian(self.mean[None], self.noise.hypot(self.doubt)[None]))
+        yield Marginals(np.arange(len(self.rows)), Gaussian(self.mean[None], self.noise.hypot(self.std_of_mean)[None]))
 
     def paths(self, draws):
         normal = torch.from_numpy(np.random.default_rng(draws.seed).normal(size=(draws.paths, len(self.rows) + 1, 1)))
-        return self.mean + self.doubt * normal[:, :1] + draws.noise * self.noise * normal[:, 1:]
+        return self.mean + self.std_of_mean * normal[:, :1] + draws.noise * self.noise * normal[:, 1:]
 
 
 class WithOwnMean(renyinp.TrainedModel):
@@ -99,16 +99,17 @@ def answered(each, draws, change=0.0):
     """Two neighbouring rows within each series, and its last two, are hidden and changed by so much."""
     model, table, names = each
     columns = named_parts(names.get("task"), (), names.get("x", ()), None, names.get("y", ()))
-    case = open_case(model, "cpu", Given(table, columns, Spelling()), {})
-    observations = case.observations
+    opened = open_case(model, "cpu", Given(table, columns, Spelling()), {})
+    observations = opened.observations
     splits = []
     for series, rows in enumerate(observations.by_series(observations.known)):
         is_hidden = np.isin(np.arange(len(rows)), [5, 6, len(rows) - 2, len(rows) - 1])
         splits.append(Split(series, rows[~is_hidden], rows[is_hidden]))
     y = observations.y.copy()
-    y[np.concatenate([split.query for split in splits])] += change
-    found = summarise(case.panel, replace(observations, y=y), splits, Request(statistics_for([0.1, 0.9]), draws))
-    return found, np.array([found[name] for name in path_names(draws.paths)])
+    hidden = np.sort(np.concatenate([split.query for split in splits]))
+    y[hidden] += change
+    found = summarise(opened.panel, replace(observations, y=y), splits, Request(statistics_for([0.1, 0.9]), draws))
+    return found | {"actual": y[hidden]}, np.array([found[name] for name in path_names(draws.paths)])
 
 
 def test_no_hidden_value_informs_its_own_answer(each):
@@ -124,6 +125,22 @@ def test_paths_have_the_marginals_spread_and_less_without_noise(each):
     assert 0.02 < (smooth.std(0) / paths.std(0)).mean() < 0.98
 
 
+def test_an_expert_beats_one_that_ignores_which_series_it_is_asked_about(each):
+    """The series, or a field's days, are given levels far apart, which their known values show."""
+    model, table, names = each
+    groups = table["day" if "day" in table else "shop"].factorize()[0]
+    table = table.assign(y=table.y + 2 * table.y.std() * (2 * (groups % 2) - 1))
+    found, paths = answered((model, table, names), Draws(50))
+    actual = found["actual"]
+    pooled = np.quantile(table.y, np.linspace(0.01, 0.99, 50))[:, None, None]
+    for answer in (paths, np.stack([found["q0.1"], found["mean"], found["q0.9"]])):
+        assert crps(answer, actual) < 0.7 * crps(pooled, actual)
+
+
+def crps(draws, actual):
+    return np.abs(draws - actual).mean() - np.abs(draws - draws[:, None]).mean() / 2
+
+
 def test_every_job_works(each):
     model, table, names = each
     ends = table.groupby("lon" if "lon" in table else "shop").tail(2).index
@@ -134,7 +151,7 @@ def test_every_job_works(each):
     assert totals.y_mean.item() == pytest.approx(ahead.y_mean.sum(), rel=0.05)
     wrong = table.assign(y=table.y.mask(table.index == 7, 4 * table.y.max()))
     assert renyinp.anomalies(model, wrong, **names).rows.index[0] == 7
-    assert renyinp.score(model, table, **names).crps.gt(0).all()
+    assert np.isfinite(renyinp.score(model, table, **names).crps).all()
     assert renyinp.suggest(model, blanked, **names, count=2)["rank"].max() == 2
 
 
