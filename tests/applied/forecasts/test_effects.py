@@ -18,8 +18,8 @@ def model():
 def next_week(model, past, values):
     """The forecast at each of some values of the input."""
     future = dated(np.full(len(past) + 1, np.nan), "W")[-1:]
-    cases = [pd.concat([past, future.assign(z=value)]).assign(case=at) for at, value in enumerate(values)]
-    return predict(model, pd.concat(cases), task="case", x=["date", "z"], y="y", horizon=1)
+    scenarios = [pd.concat([past, future.assign(z=value)]).assign(scenario=at) for at, value in enumerate(values)]
+    return predict(model, pd.concat(scenarios), task="scenario", x=["date", "z"], y="y", horizon=1)
 
 
 def juice(seed):

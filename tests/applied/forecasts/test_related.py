@@ -14,7 +14,7 @@ import renyinp
 from renyinp.applied.forecasts.fit.forecaster import regular_series
 from renyinp.applied.forecasts.process.label_levels import LabelLevels
 from renyinp.applied.forecasts.process.layout import Layout
-from renyinp.applied.forecasts.process.quantile_grid import SCORES, ladder_of, mixture_of, moved
+from renyinp.applied.forecasts.process.quantile_grid import SCORES, grid_of, mixture_of, moved
 from renyinp.applied.forecasts.process.windows import Windows
 from renyinp.applied.inputs.observations.tables import named_columns, read_new_table
 from renyinp.extend import ModelConfig
@@ -189,12 +189,12 @@ def test_resampled_particles_have_the_mean_of_the_weighted_ones(network):
     torch.testing.assert_close(resampled.mean, (weights * weighted.likelihood.mean).mean(0), atol=0.01, rtol=0)
 
 
-def test_a_ladder_keeps_a_skewed_distribution_and_the_ranks_of_its_draws():
+def test_a_quantile_grid_keeps_a_skewed_distribution_and_the_ranks_of_its_draws():
     lognormal = (0.5 * SCORES[:, None]).exp()
     mixture = mixture_of(lognormal)
     assert mixture.mean.item() == pytest.approx(np.exp(0.125), rel=0.02)
     assert mixture.quantile(0.95).item() == pytest.approx(np.exp(0.5 * 1.645), rel=0.02)
-    torch.testing.assert_close(ladder_of(mixture)[2:-2], lognormal[2:-2], rtol=0.04, atol=0)
+    torch.testing.assert_close(grid_of(mixture)[2:-2], lognormal[2:-2], rtol=0.04, atol=0)
     draws = torch.linspace(-3, 3, 50, dtype=torch.float64)[:, None]
     torch.testing.assert_close(moved(draws, SCORES[:, None], lognormal), (0.5 * draws).exp(), rtol=0.01, atol=0)
 

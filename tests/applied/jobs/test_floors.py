@@ -45,7 +45,7 @@ def test_other_series_that_rest_at_0_show_the_floor():
     assert renyinp.predict("pretrained", table, task="product", **COLUMNS, horizon=14)["y_q0.05"].min() == 0
 
 
-def test_arrays_get_the_same_doubt_of_the_floor():
+def test_arrays_get_the_same_uncertain_floor():
     found = renyinp.load("pretrained").predict(np.arange(31.0), FALL, np.array([44.0]))
     assert found.quantile(0.05).item() < -6 and found.quantile(0.95).item() >= 0
 

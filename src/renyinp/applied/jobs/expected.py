@@ -13,6 +13,7 @@ from torch import Tensor
 
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.jobs.expert import Belief, Claim, Differentiable, Draws, Marginals
+from renyinp.applied.jobs.floors import is_an_amount
 from renyinp.applied.jobs.wrapper import Wrapper
 from renyinp.method.distributions import Gaussian, Likelihood
 from renyinp.method.distributions.intervals import Intervals
@@ -128,6 +129,6 @@ def _intervals(observations: Observations, links: tuple[Link, ...]) -> tuple[Int
     of_levels = torch.tensor([links[output].has_levels for output in owners])
     least = np.full((len(observations.names), y.shape[1]), np.nan)
     np.fmin.at(least, observations.series, observations.y)
-    is_an_amount = torch.from_numpy(least[observations.series][:, owners] >= 0) & ~of_levels
-    low = low.where(~is_an_amount | low.isfinite(), 0)
+    has_a_floor = torch.from_numpy(is_an_amount(least[observations.series][:, owners])) & ~of_levels
+    low = low.where(~has_a_floor | low.isfinite(), 0)
     return Intervals.between(low, high), ~y.isnan()[:, owners], of_levels

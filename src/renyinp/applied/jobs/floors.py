@@ -29,7 +29,7 @@ _ZEROS_OF_A_FLOOR = 2
 _TOLERANCE = 0.5
 """A noisy amount often has a wide belief, but seldom a median below 0."""
 _TOLERANCE_IF_FALLING = 0.05
-_NO_DOUBT = 2.0
+_ANY_SHARE = 2.0
 """No probability is so great."""
 HEADS_BELOW_0 = (
     "{} has never been negative but heads below 0, so the interval allows for both; "
@@ -40,6 +40,11 @@ _LEAST_STRETCH = 24
 """Of a longer series, so many of the latest values must fall, or a season would pass for a trend."""
 _STEADY = -0.9
 """The correlation with time."""
+
+
+def is_an_amount(least: np.ndarray) -> np.ndarray:
+    """Whether an output with this least value, which is NaN if it has none, is guessed to stop at 0."""
+    return np.logical_not(least < 0)
 
 
 def heads_below_0(observations: Observations, known: np.ndarray, asked: np.ndarray, output: int) -> bool:
@@ -75,7 +80,7 @@ def tolerances_of_the_floor(
     has_none = [(values < 0).any() for values in contexts]
     is_weak = [len(zeros) < _ZEROS_OF_A_FLOOR and not (is_trained and len(each) < LEAST_HISTORY) for each in contexts]
     falls = [heads_below_0(observations, split.context, split.query, output) for split in splits]
-    return np.select([has_none, falls, is_weak], [np.inf, _TOLERANCE_IF_FALLING, _TOLERANCE], _NO_DOUBT)
+    return np.select([has_none, falls, is_weak], [np.inf, _TOLERANCE_IF_FALLING, _TOLERANCE], _ANY_SHARE)
 
 
 def perhaps_floored(likelihood: Likelihood, floor: Tensor) -> Mixture:

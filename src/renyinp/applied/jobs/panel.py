@@ -10,7 +10,13 @@ import torch
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import Split
 from renyinp.applied.jobs.expert import Belief, Claim, Doubt, Draws, Expert, Marginals
-from renyinp.applied.jobs.floors import CHANCE_OF_A_FLOOR, HEADS_BELOW_0, perhaps_floored, tolerances_of_the_floor
+from renyinp.applied.jobs.floors import (
+    CHANCE_OF_A_FLOOR,
+    HEADS_BELOW_0,
+    is_an_amount,
+    perhaps_floored,
+    tolerances_of_the_floor,
+)
 from renyinp.errors import InputError, notify
 from renyinp.method.distributions import Predictive, Warp
 from renyinp.training.data.units import Bounds, Units
@@ -70,12 +76,12 @@ class Prediction:
             warp = self.warp(piece.at)
             if warp is not None and (self.tolerances[piece.at] < 1).any():
                 floor = warp.standardise(warp.floor)
-                is_in_doubt = Predictive(piece.likelihood).cdf(floor) > torch.from_numpy(self.tolerances[piece.at])
-                if is_in_doubt.any():
-                    doubts = (Doubt(HEADS_BELOW_0, self.names[at]) for at in np.flatnonzero(is_in_doubt.any(0)))
-                    likelihood = perhaps_floored(piece.likelihood, floor.where(is_in_doubt, torch.nan))
+                is_uncertain = Predictive(piece.likelihood).cdf(floor) > torch.from_numpy(self.tolerances[piece.at])
+                if is_uncertain.any():
+                    doubts = (Doubt(HEADS_BELOW_0, self.names[at]) for at in np.flatnonzero(is_uncertain.any(0)))
+                    likelihood = perhaps_floored(piece.likelihood, floor.where(is_uncertain, torch.nan))
                     piece = Marginals(piece.at, likelihood, (*piece.doubts, *doubts))
-                    warp = warp._replace(floor=warp.floor.where(~is_in_doubt, -torch.inf))
+                    warp = warp._replace(floor=warp.floor.where(~is_uncertain, -torch.inf))
             yield piece, warp
 
     def paths(self, draws: Draws) -> np.ndarray:
@@ -165,7 +171,7 @@ class Panel:
                 if end is not None:
                     ends[side, :, output] = end
             if self.assumes_a_floor(expert, output):
-                ends[0, ~(least[:, output] < 0), output] = 0
+                ends[0, is_an_amount(least[:, output]), output] = 0
         return None if (ends == usual).all() else ends
 
     def warn(self, observations: Observations, routes: Sequence[Route], of_values: bool = True) -> None:

@@ -29,9 +29,9 @@ class Adjusted:
         self.factors = np.ones(leads.shape)
         """What inputs multiply each lead by. The filters see the history without such effects."""
         self.past_factors = np.ones((len(leads), max(len(history.y) for history in histories)))
-        self.doubts_of_factors = np.zeros(leads.shape)
+        self.stds_of_factors = np.zeros(leads.shape)
         """As shares, where the next is in standardised units."""
-        self.doubts = np.zeros(leads.shape)
+        self.extra_stds = np.zeros(leads.shape)
         self.leverage = np.zeros(len(leads))
         future_inputs = future_inputs or [None] * len(histories)
         histories = [self._without_shares(at, each, future_inputs[at]) for at, each in enumerate(histories)]
@@ -53,7 +53,7 @@ class Adjusted:
         self.start = decompose(self.rows, self.positions)
         self.bank = bank_for(self.given.periods.shape[1])
 
-    def flattery(self) -> np.ndarray:
+    def optimism(self) -> np.ndarray:
         """How many times too small each filter's errors look, since seasons, drift and inputs were fitted to them."""
         leverage = self.leverage.repeat(SCALES)[:, None] + self.bank.drift_share / self.counts[:, None]
         for season, has in zip(self.start.seasons, self.bank.has_season, strict=True):
@@ -65,7 +65,7 @@ class Adjusted:
             return history
         self.factors[at] = np.exp(effect.future)
         self.past_factors[at, -len(history.y) :] = np.exp(effect.past)
-        self.doubts_of_factors[at] = effect.doubt
+        self.stds_of_factors[at] = effect.extra_std
         self.leverage[at] = effect.leverage
         return history._replace(y=history.y / np.exp(effect.past), inputs=None, holidays=0)
 
@@ -74,5 +74,5 @@ class Adjusted:
         effects = effects_of(history, self.values[at, :, own], self.leads[at], future_inputs)
         self.past_effects[at, :, own] = [effect.past for effect in effects]
         self.effects[at] = [effect.future for effect in effects]
-        self.doubts[at] = effects[PLAIN].doubt
+        self.extra_stds[at] = effects[PLAIN].extra_std
         self.leverage[at] = max(self.leverage[at], *(effect.leverage for effect in effects))

@@ -161,7 +161,7 @@ class _BothWays:
         squares = np.nan_to_num((self.y - self.means) ** 2) / (self.signal + self.noise)
         counts = adjusted.counts[:, None]
         most = _WILDEST**2 * squares.sum(0) / counts
-        sizes = np.sqrt(np.minimum(squares, most.astype(np.float32)).sum(0) / counts) * adjusted.flattery()
+        sizes = np.sqrt(np.minimum(squares, most.astype(np.float32)).sum(0) / counts) * adjusted.optimism()
         return np.maximum(sizes, np.where(adjusted.scales.is_constant, 1, LEAST_ERROR).repeat(SCALES)[:, None])
 
     def _spread(self) -> np.ndarray | float:

@@ -54,11 +54,11 @@ class CountForecast:
         self._origins = histories.origins
 
         past_factors, factors = _factors(histories, questions, self._leads)
-        weights, rates, doubts, dispersions, errors = _filtered(histories.y, past_factors)
+        weights, rates, rate_variances, dispersions, errors = _filtered(histories.y, past_factors)
         self._loadings = loadings_of(errors, histories.origins, histories.y)
         # These are [filters, series, leads].
         means = rates[..., None] * factors
-        of_the_rate = means**2 * doubts[..., None] * (1 + (self._leads - 1) * (1 - _KEPT[:, None, None]))
+        of_the_rate = means**2 * rate_variances[..., None] * (1 + (self._leads - 1) * (1 - _KEPT[:, None, None]))
         variances = dispersions[..., None] * (means + of_the_rate)
         chances = sum(
             weight[:, None, None] * np.exp(_log_chance(_COUNTS, mean[..., None], variance[..., None]))
@@ -141,17 +141,17 @@ def _filtered(y: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarra
     # The first filter forgets nothing, and its rate is the prior of the others.
     usual = (seen[:, :1] + _PRIOR_COUNT) / exposed[:, :1].clip(1)
     rates = (seen + _PRIOR_COUNT) / (exposed + _PRIOR_COUNT / usual)
-    doubts = 1 / (seen + _PRIOR_COUNT)
+    rate_variances = 1 / (seen + _PRIOR_COUNT)
 
     is_scored = (is_known & (is_known.cumsum(0) > 1))[:, None]
     means = rates[:-1] * factors.T[:, None]
-    variances = means + means**2 * doubts[:-1]
+    variances = means + means**2 * rate_variances[:-1]
     errors = is_scored * (counts[:, None] - means) / np.sqrt(variances)
     dispersions = (is_scored * (counts[:, None] - means) ** 2).sum(0) / (is_scored * variances).sum(0)
     dispersions = dispersions.clip(1)
     log_evidence = (is_scored * _log_chance(counts[:, None], means, dispersions * variances)).sum(0)
     weights = torch.from_numpy(_TEMPERING * log_evidence).softmax(0).numpy()
-    return weights, rates[-1], doubts[-1], dispersions, (weights * errors).sum(1).T
+    return weights, rates[-1], rate_variances[-1], dispersions, (weights * errors).sum(1).T
 
 
 def _log_chance(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ class Season(NamedTuple):
     strength: np.ndarray
     """The share of the pattern that isn't noise. The pattern has been shrunk to it."""
     leverage: np.ndarray
-    """How much of each value's noise the pattern has absorbed, which flatters the errors of the past."""
+    """How much of each value's noise the pattern has absorbed, which understates the errors of the past."""
     spread: np.ndarray
     """How noisy each position is, beside the others."""
 

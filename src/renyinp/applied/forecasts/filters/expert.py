@@ -141,7 +141,7 @@ class Forecasting(_Filters):
     def _shared(self, question: Question, split: Split, output: int) -> Question:
         history = question.history
         peaks = self.peaks.get((split.origin, output, history.unconfirmed))
-        peaks = peaks if peaks is not None and _is_an_amount(history) else None
+        peaks = peaks if peaks is not None and _can_have_peaks(history) else None
         shared = self.effects.get((split.origin, output))
         return question._replace(history=history._replace(shared=shared, shared_peaks=peaks))
 
@@ -204,7 +204,7 @@ def _some(timelines: Sequence[Timeline], most: int) -> Sequence[Timeline]:
     return timelines[:: max(1, -(-len(timelines) // most))]
 
 
-def _is_an_amount(history: History) -> bool:
+def _can_have_peaks(history: History) -> bool:
     """Whether a peak can be a factor. It can't be one of a series that is negative, or often 0."""
     return bool(np.nanmin(history.y) >= 0 and np.nanquantile(history.y, 0.25) > 0)
 
@@ -220,7 +220,7 @@ def _peaks(
         if season := history_of(observations, peers[0], output).unconfirmed:
             seasoned = [each for each in peers if np.ptp(each.lattice.places) > season / 2]
             histories = (history_of(observations, each, output) for each in _some(seasoned, _MOST_FOR_PEAKS))
-            yield season, shared_peaks(list(filter(_is_an_amount, histories)), season)
+            yield season, shared_peaks(list(filter(_can_have_peaks, histories)), season)
 
 
 def _amounts(observations: Observations, timeline: Timeline, output: int) -> Amounts:

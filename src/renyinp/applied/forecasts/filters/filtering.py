@@ -14,7 +14,7 @@ LEAST_ERROR = 1e-4
 """In stds of the series. Below that, float32 can't tell filters apart."""
 _STD_OVER_MEAN_ERROR = 1.25
 """That of a normal distribution."""
-_DRIFT_DOUBT = 0.3
+_DRIFT_VARIANCE = 0.3
 _LEADS_FOR_HALF_TRUST = 15
 """A history of this many usual leads counts as much as a filter's own account of how its errors grow."""
 
@@ -61,10 +61,10 @@ class Filtering(Adjusted):
     @cached_property
     def error_sizes(self) -> ErrorSizes:
         errors = self.filtered.errors
-        flattery = self.flattery()[:, None]
+        optimism = self.optimism()[:, None]
         least = np.where(self.scales.is_constant, 1, LEAST_ERROR).repeat(SCALES)[:, None, None]
         sizes = np.sqrt(errors.squared), errors.absolute, errors.absolute_ahead
-        return ErrorSizes(*(np.maximum(size * flattery, least).astype(np.float32) for size in sizes))
+        return ErrorSizes(*(np.maximum(size * optimism, least).astype(np.float32) for size in sizes))
 
     def stds(self) -> np.ndarray:
         bank = self.bank
@@ -74,7 +74,7 @@ class Filtering(Adjusted):
         for periods, gain in zip(self.rows.periods.T, bank.season_gain, strict=True):
             growth += ((leads - 1) // periods[:, None])[:, None] * (gain * (gain + 2 * bank.level_gain))[:, None]
         # The drift is itself an estimate.
-        growth += (leads**2 / counts)[:, None] * (_DRIFT_DOUBT * bank.level_gain**2)[:, None]
+        growth += (leads**2 / counts)[:, None] * (_DRIFT_VARIANCE * bank.level_gain**2)[:, None]
         sizes = self.error_sizes
         one_step = (sizes.rms[:, MEDIUM] + _STD_OVER_MEAN_ERROR * sizes.absolute[:, MEDIUM]) / 2
         # A long history shows how the errors have really grown up to the usual lead.

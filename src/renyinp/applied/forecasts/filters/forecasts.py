@@ -13,7 +13,7 @@ from renyinp.applied.forecasts.filters.filtering import Filtering
 from renyinp.applied.forecasts.filters.histories import History
 from renyinp.applied.forecasts.filters.network import Forecaster
 from renyinp.applied.forecasts.filters.paths import at_scores, normal_scores
-from renyinp.applied.forecasts.filters.peaks import doubts_of_own_peaks, without_shared_peaks
+from renyinp.applied.forecasts.filters.peaks import stds_of_own_peaks, without_shared_peaks
 from renyinp.applied.forecasts.filters.scales import PLAIN
 from renyinp.applied.jobs.expert import Draws
 from renyinp.method.distributions import Mixture
@@ -65,14 +65,14 @@ class Forecast:
         self._shares = torch.from_numpy(leads % 1)
         whole = np.hstack([np.floor(leads), np.ceil(leads)]) if self._shares.any() else leads
 
-        histories, lifts, doubts_of_lifts = zip(
+        histories, lifts, stds_of_lifts = zip(
             *map(without_shared_peaks, (question.history for question in questions), whole), strict=True
         )
         self._filtering = Filtering(histories, whole.astype(np.int64), [question.inputs for question in questions])
         self._candidates = candidates_of(self._filtering)
         standardised, self._consensus = network(self._candidates)
-        doubts = doubts_of_own_peaks(self._filtering, histories), np.array(doubts_of_lifts)
-        means, stds, log_weights = _with_doubts(standardised, self._filtering, *doubts).map(self._at_leads)
+        extra_stds = stds_of_own_peaks(self._filtering, histories), np.array(stds_of_lifts)
+        means, stds, log_weights = _widened(standardised, self._filtering, *extra_stds).map(self._at_leads)
 
         scales = self._filtering.scales
         factors = self._at_leads(torch.from_numpy(self._filtering.factors * np.array(lifts)))
@@ -92,10 +92,10 @@ class Forecast:
         return values[..., :count].lerp(values[..., -count:], self._shares.to(values.dtype))[..., self._is_real]
 
 
-def _with_doubts(mixture: Mixture, filtering: Filtering, of_own_peaks: np.ndarray, of_lifts: np.ndarray) -> Mixture:
+def _widened(mixture: Mixture, filtering: Filtering, of_own_peaks: np.ndarray, of_lifts: np.ndarray) -> Mixture:
     """The mixture, widened where an input lies outside its range in the past, or a peak has been seen only once."""
     scales = filtering.scales
     amounts = mixture.means + torch.from_numpy(scales.shift[:, :1] / scales.unit[:, :1])
-    added = torch.from_numpy(np.hypot(filtering.doubts, of_own_peaks))
-    shares = torch.from_numpy(np.hypot(filtering.doubts_of_factors, of_lifts))
+    added = torch.from_numpy(np.hypot(filtering.extra_stds, of_own_peaks))
+    shares = torch.from_numpy(np.hypot(filtering.stds_of_factors, of_lifts))
     return mixture._replace(stds=mixture.stds.hypot((added + shares * amounts.abs()).float()))

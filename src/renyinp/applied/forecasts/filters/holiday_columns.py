@@ -55,7 +55,7 @@ class HolidayColumns(NamedTuple):
         is_kept = flags[:, is_known].any(1) | (np.arange(len(flags)) < OF_ANY_HOLIDAY)
         return cls(flags[is_kept], workdays, np.where(is_between, _BETWEEN, (flags[ON_A_HOLIDAY] > 0) + 2 * is_new))
 
-    def doubt(self, effects: np.ndarray, steps: np.ndarray, errors: np.ndarray, noise: float) -> np.ndarray:
+    def extra_std(self, effects: np.ndarray, steps: np.ndarray, errors: np.ndarray, noise: float) -> np.ndarray:
         """The std of the holidays' `effects` at every step, from the leave-one-out `errors` at some known `steps`.
 
         It is the size of the holiday, times the share by which steps of that kind were missed beyond chance.

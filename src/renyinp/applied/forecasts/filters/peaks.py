@@ -60,13 +60,13 @@ def without_shared_peaks(history: History, leads: np.ndarray) -> tuple[History, 
     part = np.clip(1 + np.nansum(past * (own - past)) / noise / precision, 0, _GREATEST_PART)
     earlier, expected, later = _a_season_before(peaks, history.origin + leads, history.unconfirmed)
     moved = np.maximum(np.abs(np.expm1(part * (earlier - expected))), np.abs(np.expm1(part * (later - expected))))
-    doubts = np.hypot(expected * np.sqrt(1 / precision + (_CHANGE * part) ** 2), _REACH * moved.clip(max=1))
-    return history._replace(y=history.y / np.exp(part * past)), np.exp(part * expected), doubts
+    extra_stds = np.hypot(expected * np.sqrt(1 / precision + (_CHANGE * part) ** 2), _REACH * moved.clip(max=1))
+    return history._replace(y=history.y / np.exp(part * past)), np.exp(part * expected), extra_stds
 
 
-def doubts_of_own_peaks(adjusted: Adjusted, histories: Sequence[History]) -> np.ndarray:
+def stds_of_own_peaks(adjusted: Adjusted, histories: Sequence[History]) -> np.ndarray:
     """The std that each lead gains from what happened a season before it, as [series, leads], in standardised units."""
-    doubts = np.zeros(adjusted.leads.shape)
+    extra_stds = np.zeros(adjusted.leads.shape)
     for at, (history, leads) in enumerate(zip(histories, adjusted.leads, strict=True)):
         season = history.unconfirmed
         if 0 < season < len(history.y) + leads.max():
@@ -76,8 +76,8 @@ def doubts_of_own_peaks(adjusted: Adjusted, histories: Sequence[History]) -> np.
             # Where the filters follow the season, they know the steps that they have seen twice.
             is_unknown = (season not in history.periods) | (len(values) + leads <= 2 * season)
             sizes = np.abs(_a_season_before(peaks, leads, season)).max(0)
-            doubts[at] = _REACH * is_unknown * np.sqrt(_chance_to_recur(peaks, season)) * sizes
-    return doubts
+            extra_stds[at] = _REACH * is_unknown * np.sqrt(_chance_to_recur(peaks, season)) * sizes
+    return extra_stds
 
 
 def _chance_to_recur(peaks: pd.Series, season: float) -> float:

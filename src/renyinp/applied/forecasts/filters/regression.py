@@ -43,7 +43,7 @@ class Effect(NamedTuple):
     past: np.ndarray
     future: np.ndarray
     """At each lead, like the next."""
-    doubt: np.ndarray
+    extra_std: np.ndarray
     """The std of what is unknown of it, where an input or a holiday is unlike those of the past."""
     leverage: float
 
@@ -96,10 +96,10 @@ def log_shares_of(history: History, leads: np.ndarray, future_inputs: np.ndarray
     usual = np.median(whole.past)
     growth = _growth_of_noise(logs - whole.past, (whole.past - usual).clip(0, _GREATEST_LIFT))
     of_the_lift = may_add * growth * (whole.future - usual).clip(0, _GREATEST_LIFT)
-    of_new_inputs = np.hypot(own.doubt, regression.novelty * past.std())
+    of_new_inputs = np.hypot(own.extra_std, regression.novelty * past.std())
     before, ahead = np.split(regression.holidays.kinds % 2, [len(logs)])
     of_a_first_holiday = _FIRST_HOLIDAY * ahead[leads - 1] * (not before[~np.isnan(logs)].any())
-    return whole._replace(doubt=np.linalg.norm([of_new_inputs, of_the_lift, of_a_first_holiday], axis=0))
+    return whole._replace(extra_std=np.linalg.norm([of_new_inputs, of_the_lift, of_a_first_holiday], axis=0))
 
 
 def _growth_of_noise(left: np.ndarray, lifts: np.ndarray) -> float:
@@ -150,14 +150,14 @@ class _Regression:
         )
         length = len(self.history.y)
         past, future = np.split(of_inputs + with_cycles * of_cycles, [length])
-        doubt = self.novelty * np.sqrt(ridge.noise**2 + of_inputs[:length].var())
+        extra_std = self.novelty * np.sqrt(ridge.noise**2 + of_inputs[:length].var())
         if self.history.holidays:
             flags = slice(-2 * len(self.holidays.flags), None)
             errors = ridge.left_out()
             steps = np.flatnonzero(~np.isnan(self.history.y))[-len(errors) :]
-            of_holidays = self.holidays.doubt(ridge.weights[flags] @ design[flags], steps, errors, ridge.noise)
-            doubt = np.hypot(doubt, of_holidays[length - 1 + self.leads])
-        return Effect(past, future[self.leads - 1], doubt, ridge.leverage)
+            of_holidays = self.holidays.extra_std(ridge.weights[flags] @ design[flags], steps, errors, ridge.noise)
+            extra_std = np.hypot(extra_std, of_holidays[length - 1 + self.leads])
+        return Effect(past, future[self.leads - 1], extra_std, ridge.leverage)
 
     def _fits(self, values: np.ndarray, columns: list[np.ndarray], steps: int) -> list[tuple[np.ndarray, _Ridge]]:
         history = self.history
@@ -178,8 +178,8 @@ class _Regression:
     def _likeliest(
         self, design: np.ndarray, target: np.ndarray, columns: np.ndarray, smoothing: tuple[float, ...]
     ) -> tuple[np.ndarray, _Ridge]:
-        """Over the accounts of the level, and the sizes of holidays, dozens of which would blur the inputs' effects."""
-        accounts = [_Errors(np.vstack([target, columns]), kept, len(smoothing) == 1) for kept in smoothing]
+        """The best fit over smoothings of the level and sizes of holidays, dozens of which would blur other effects."""
+        by_smoothing = [_Errors(np.vstack([target, columns]), kept, len(smoothing) == 1) for kept in smoothing]
         flags = len(self.holidays.flags)
         without = np.repeat([1.0, 0.0], [len(design) - 2 * flags, 2 * flags])
         costs = [(without, 0)]
@@ -187,10 +187,10 @@ class _Regression:
             sizes = np.where(np.arange(flags) < OF_ANY_HOLIDAY, of_any, of_each)
             for form, more in _HOLIDAY_FORMS.items() if self.holidays.workdays.any() else [((1, 0), 0)]:
                 costs.append((np.append(without[: -2 * flags], np.outer(form, sizes)), cost + more))
-        fits = [errors.best_ridge(sizes, cost) for sizes, cost in costs for errors in accounts]
+        fits = [errors.best_ridge(sizes, cost) for sizes, cost in costs for errors in by_smoothing]
         # Months are too few to fit every flag, and a ridge would spread one holiday's effect over many.
         if _VALUES_AN_EFFECT * flags > len(target):
-            fits += [errors.stepwise_ridge(without) for errors in accounts]
+            fits += [errors.stepwise_ridge(without) for errors in by_smoothing]
         return design, max(fits, key=lambda fit: fit.log_evidence)
 
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from renyinp.applied.jobs.floors import is_an_amount
+
 SCALES = 2
 PLAIN, LOGARITHM = range(SCALES)
 _FARTHEST_ZERO = 2
@@ -29,7 +31,7 @@ def on_both_scales(y: np.ndarray, usual_lead: np.ndarray, may_be_negative: np.nd
     """The standardised values, as [series, scales, steps]."""
     least = np.nanmin(y, 1)
     most = np.nanmax(y, 1)
-    never_negative = (least >= 0) & ~may_be_negative
+    never_negative = is_an_amount(least) & ~may_be_negative
     is_constant = least == most
     reach = _FARTHEST_ZERO * (most - least)
     is_0_moved = (~never_negative | (least > reach)) & ~is_constant

@@ -34,8 +34,13 @@ def blind_after(
         notify(f"{SEEN}, so it is fitted again to the rows before them")
         earlier = screening.screened(known_until(observations, origin))
         afresh = replace(model, forecaster=shipped_forecaster(), related=None)
-        model = taught_to_forecast(afresh, earlier, on_progress, with_a_process=model.related is not None)
+        model = taught_to_forecast(afresh, earlier, for_the_backtest(on_progress), model.related is not None)
     return replace(model, details=model.details.replace(tuning=tuning.replace(start=None)))
+
+
+def for_the_backtest(on_progress: OnProgress | None) -> OnProgress | None:
+    """`on_progress`, with titles which say that this fit is the one that a backtest scores."""
+    return on_progress and (lambda each: on_progress(each._replace(runs=(f"{each.runs[0]}, for the backtest",))))
 
 
 def taught_to_forecast(

@@ -10,7 +10,7 @@ import torch
 
 from renyinp.applied.forecasts.filters.expert import Forecasting
 from renyinp.applied.forecasts.filters.network import Forecaster
-from renyinp.applied.forecasts.process.expert import ladder_of_belief
+from renyinp.applied.forecasts.process.expert import grid_of_belief
 from renyinp.applied.forecasts.process.process import Blend, OwnForecast, RelatedProcess
 from renyinp.applied.forecasts.process.quantile_grid import MIDDLE, SCORES, QuantileGrid
 from renyinp.applied.inputs.observations.observations import Observations
@@ -29,7 +29,7 @@ _STRETCHES = (0.8, 0.9, 1.0, 1.1, 1.25, 1.4, 1.6)
 _HALF_LIVES = (2, 4, 8, 16, 32, 64)
 _WORTH_OF_A_WINDOW = 3.0
 """The log evidence that one window gives against a setting whose loss is twice the usual."""
-_DOUBT_OF_THE_PROCESS = 1.0
+_PENALTY_ON_THE_SHARE = 1.0
 """The log prior against a share of 1."""
 _USUAL_LOG_STRETCH = 0.2
 _WINDOWS_A_STRETCH = 30
@@ -48,8 +48,8 @@ class _Trial(NamedTuple):
 
     def log_evidence(self, process: RelatedProcess, blends: Sequence[Blend]) -> np.ndarray:
         """From each window's quantile loss, in units of its forecasts' width. Its own loss would favour narrow ones."""
-        ladder = process.blended(self.own, self.filters)
-        widths = self._by_window(ladder[_CENTRAL][-1] - ladder[_CENTRAL][0])
+        grid = process.blended(self.own, self.filters)
+        widths = self._by_window(grid[_CENTRAL][-1] - grid[_CENTRAL][0])
         losses = torch.stack([self._losses(replace(process, blend=blend)) for blend in blends]) / widths
         losses = losses.nan_to_num(posinf=0).mean(2)
         # One wild window mustn't decide for all.
@@ -58,9 +58,9 @@ class _Trial(NamedTuple):
         return (-_WORTH_OF_A_WINDOW * losses.sum(1) / losses.mean().clamp(min=1e-12)).numpy()
 
     def _losses(self, process: RelatedProcess) -> torch.Tensor:
-        ladder = process.blended(self.own, self.filters)[_CENTRAL]
+        grid = process.blended(self.own, self.filters)[_CENTRAL]
         floors = torch.where(torch.tensor(process.layout.are_amounts), 0, -torch.inf)
-        errors = (self.actual - ladder.maximum(floors)).nan_to_num()
+        errors = (self.actual - grid.maximum(floors)).nan_to_num()
         scores = SCORES[_CENTRAL, None, None]
         pinball = ((torch.special.ndtr(scores) - (errors < 0) * 1) * errors * (-scores.square() / 2).exp()).sum(0)
         return self._by_window(pinball)
@@ -118,7 +118,7 @@ def learned_blend(
 
 def _log_prior(blend: Blend) -> float:
     stretches = np.log([blend.stretch, blend.stretch_if_new]) / _USUAL_LOG_STRETCH
-    return -_DOUBT_OF_THE_PROCESS * blend.share - float(stretches @ stretches) / 2
+    return -_PENALTY_ON_THE_SHARE * blend.share - float(stretches @ stretches) / 2
 
 
 def _ends(length: int, cut: int, horizon: int) -> range:
@@ -140,10 +140,8 @@ def _trial(process: RelatedProcess, filters: Forecasting, observations: Observat
     places = [place for belief in beliefs for place in dict.fromkeys(belief.places.tolist())]
     splits = [answered[place].split for place in places] + too_new
     own = process.forecast(observations, splits)
-    ladders = [ladder_of_belief(belief) for belief in beliefs]
-    rest = own.ladder[:, sum(each.shape[1] for each in ladders) :]
+    grids = [grid_of_belief(belief) for belief in beliefs]
+    rest = own.grid[:, sum(each.shape[1] for each in grids) :]
     queries = [split.query for split in splits]
     windows = torch.arange(len(splits)).repeat_interleave(torch.tensor([len(each) for each in queries]))
-    return _Trial(
-        own, torch.cat([*ladders, rest], 1), torch.from_numpy(observations.y[np.concatenate(queries)]), windows
-    )
+    return _Trial(own, torch.cat([*grids, rest], 1), torch.from_numpy(observations.y[np.concatenate(queries)]), windows)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from renyinp.applied.fitting.folds import HoldOut
 from renyinp.applied.forecasts.filters.examples import BATCH, Examples, draw_leads
 from renyinp.applied.forecasts.filters.forecasts import Question, in_batches
 from renyinp.applied.forecasts.filters.learning import learn, losses_of
@@ -26,8 +27,7 @@ _CHECKS = 12
 _MOST_EXAMPLES = 12_000
 _MOST_FILTERED_STEPS = 2_500_000
 """Of training, and a quarter as many of validation, so that a fit takes about as long on any table."""
-_HELD_OUT_SERIES = 0.15
-_HELD_OUT_TIME = 0.1
+_HOLD_OUT = HoldOut(time_share=0.1, series_share=0.15, least_series=10)
 _EARLIEST = 0.35
 
 
@@ -58,9 +58,9 @@ def tuned(
     rng = np.random.default_rng(abs(seed))
     tell = on_progress or (lambda progress: None)
     training, validation = _divided(regular_series(observations), horizon, rng)
-    names = ("the forecaster",)
+    names = ("Tuning the forecaster",)
     tell(Progress(names, 0, steps, np.nan, np.nan))
-    examples = list(_examples(observations, training, horizon, 1 * min(1, steps / STEPS), rng))
+    examples = list(_examples(observations, training, horizon, min(1, steps / STEPS), rng))
     checks = list(_examples(observations, validation, horizon, 0.25 * min(1, steps / STEPS), rng))
     if not examples or not checks:
         return start
@@ -79,12 +79,13 @@ def tuned(
 def _divided(timelines: Sequence[Timeline], horizon: int, rng: Generator) -> tuple[list[Origins], list[Origins]]:
     training = []
     validation = []
-    for timeline in timelines:
-        count = len(timeline.rows)
+    # With many series, a single horizon of each is enough to judge by.
+    hold_out = _HOLD_OUT._replace(time_share=0) if len(timelines) > 100 else _HOLD_OUT
+    counts = [len(each.rows) for each in timelines]
+    for timeline, count, (end, is_whole) in zip(timelines, counts, hold_out.cuts(counts, horizon, rng), strict=True):
         first = max(LEAST_HISTORY, int(_EARLIEST * count))
-        # With few series, a single horizon would be too little to judge by.
-        cut = max(first, count - (horizon if len(timelines) > 100 else max(horizon, int(_HELD_OUT_TIME * count))))
-        if len(timelines) >= 10 and rng.random() < _HELD_OUT_SERIES:
+        cut = max(first, end)
+        if is_whole:
             validation.append(Origins(timeline, max(first, cut - horizon), count, count))
         else:
             training.append(Origins(timeline, first, cut, cut))

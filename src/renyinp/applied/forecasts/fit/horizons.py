@@ -9,7 +9,7 @@ from renyinp.applied.fitting.checkpoints import Checkpoints
 from renyinp.applied.fitting.settings import FitSettings
 from renyinp.applied.forecasts.filters.histories import Histories
 from renyinp.applied.forecasts.filters.questions import history_of
-from renyinp.applied.forecasts.fit.backtesting import taught_to_forecast
+from renyinp.applied.forecasts.fit.backtesting import for_the_backtest, taught_to_forecast
 from renyinp.applied.forecasts.fit.forecaster import STEPS, regular_series
 from renyinp.applied.forecasts.jobs.backtest import screened_forecasts
 from renyinp.applied.forecasts.jobs.forecast_scores import scored
@@ -58,7 +58,7 @@ class HorizonPlan:
             blind = load(kept, device="cpu")
         else:
             before = known_until(observations, min(each.origin for each in self.windows))
-            blind = taught_to_forecast(start, self.screening.screened(before), on_progress)
+            blind = taught_to_forecast(start, self.screening.screened(before), for_the_backtest(on_progress))
             if kept:
                 blind.save(kept)
         panel = blind.panel_for(observations)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from renyinp.applied.fitting.folds import HoldOut
 from renyinp.applied.forecasts.filters.network import Forecaster
 from renyinp.applied.forecasts.fit.blending import learned_blend
 from renyinp.applied.forecasts.fit.forecaster import regular_series
@@ -35,9 +36,7 @@ _TRAINING = {
 _LEAST_ROWS = 300
 _MOST_ROWS = 1_000_000
 _LONGEST_HORIZON = 1000
-_HELD_OUT_TIME = 0.15
-_HELD_OUT_SERIES = 0.1
-_SERIES_TO_HOLD_OUT = 20
+_HOLD_OUT = HoldOut(time_share=0.15, series_share=0.1, least_series=20)
 _LAST_RATE = 2e-3
 _LAST_STAGE = 0.4
 """Its steps, as a share of the first stage's."""
@@ -76,14 +75,15 @@ class RelatedPlan:
         training = Windows(layout, observations, earlier)
         run = self._run(layout)
         start = self.earlier.network if self.earlier else None
-        if (network := _trained(run, start, training, on_progress)) is None:
+        if (network := _trained(run, start, training, "Training the neural process", on_progress)) is None:
             return self.earlier
 
         process = RelatedProcess(run, network, Blend())
         blend = learned_blend(process, forecaster, observations, timelines, cuts, rng)
         steps = max(1, round(_LAST_STAGE * self.steps))
         last = run.replace(training=run.training.replace(steps=steps, learning_rate=_LAST_RATE), seed=run.seed + 1)
-        final = _trained(last, network, Windows(layout, observations, series), on_progress)
+        all_rows = Windows(layout, observations, series)
+        final = _trained(last, network, all_rows, "Finishing the neural process on all rows", on_progress)
         return replace(process, network=final or network, blend=blend)
 
     def _run(self, layout: Layout) -> Run:
@@ -98,13 +98,9 @@ class RelatedPlan:
 
     def _cuts(self, timelines: list[Timeline], rng: np.random.Generator) -> list[int]:
         """How many rows of each the first stage trains on. That is none for a series that stands for new ones."""
-        cuts = []
-        for timeline in timelines:
-            count = len(timeline.rows)
-            held_out = max(self.horizon, int(_HELD_OUT_TIME * count))
-            is_new = len(timelines) >= _SERIES_TO_HOLD_OUT and rng.random() < _HELD_OUT_SERIES
-            cuts.append(0 if is_new else max(count // 2, count - held_out))
-        return cuts
+        counts = [len(each.rows) for each in timelines]
+        cuts = zip(counts, _HOLD_OUT.cuts(counts, self.horizon, rng), strict=True)
+        return [0 if is_whole else max(count // 2, cut) for count, (cut, is_whole) in cuts]
 
 
 def _of_the_usual_step(timelines: Sequence[Timeline], rng: np.random.Generator) -> list[Timeline]:
@@ -120,7 +116,9 @@ def _of_the_usual_step(timelines: Sequence[Timeline], rng: np.random.Generator) 
     return [alike[at] for at in np.sort(kept)]
 
 
-def _trained(run: Run, start: LatentGP | None, windows: Windows, on_progress: OnProgress | None) -> LatentGP | None:
+def _trained(
+    run: Run, start: LatentGP | None, windows: Windows, title: str, on_progress: OnProgress | None
+) -> LatentGP | None:
     """None if it diverges. It doesn't stop early, since the likelihood of one held-out stretch is a poor guide."""
 
     def started(run: Run) -> LatentGP:
@@ -133,7 +131,7 @@ def _trained(run: Run, start: LatentGP | None, windows: Windows, on_progress: On
     state = StackState([run], torch.device("cpu"), started)
     for progress in advance(state, lambda data, split: windows):
         if on_progress:
-            on_progress(progress._replace(runs=("the neural process",), validation_ll=np.nan))
+            on_progress(progress._replace(runs=(title,), validation_ll=np.nan))
     (track,) = state.tracks
     network = state.stack.network(0, state.best_weights[0]).requires_grad_(False)
     assert isinstance(network, LatentGP)

@@ -18,6 +18,7 @@ from renyinp.applied.inputs.observations.screening import Screening, blanked
 from renyinp.applied.inputs.observations.timelines import can_forecast
 from renyinp.applied.jobs.answers import Request
 from renyinp.applied.jobs.baselines import MODEL
+from renyinp.applied.jobs.floors import is_an_amount
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.summaries import Summaries, quantile_name, statistics_for, summarise
 from renyinp.errors import InputError
@@ -112,7 +113,7 @@ def _by_method(
 def _summaries(baseline: NaiveMethod, questions: Sequence[Question], levels: Sequence[float]) -> Summaries:
     """It too keeps a series that has never been negative from going below 0."""
     forecasts = [baseline(question) for question in questions]
-    floors = [0 if np.nanmin(question.history.y) >= 0 else -np.inf for question in questions]
+    floors = [0 if is_an_amount(np.nanmin(question.history.y)) else -np.inf for question in questions]
     quantiles = np.hstack(
         [each.quantiles(np.array(levels)).clip(floor) for each, floor in zip(forecasts, floors, strict=True)]
     )

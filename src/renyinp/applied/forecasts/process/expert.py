@@ -12,7 +12,7 @@ from renyinp.applied.forecasts.filters.expert import Forecasting
 from renyinp.applied.forecasts.filters.warnings import note_unknown_holidays
 from renyinp.applied.forecasts.process.layout import Layout
 from renyinp.applied.forecasts.process.process import RelatedProcess, least_known
-from renyinp.applied.forecasts.process.quantile_grid import SCORES, QuantileGrid, ladder_of, mixture_of, moved
+from renyinp.applied.forecasts.process.quantile_grid import SCORES, QuantileGrid, grid_of, mixture_of, moved
 from renyinp.applied.inputs.observations.lattice import TOLERANCE
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import Split
@@ -119,28 +119,28 @@ class _RelatedBelief(Belief):
     filters: Belief | None
 
     def marginals(self, particles: int | None, seed: int) -> Iterator[Marginals]:
-        yield Marginals(np.arange(len(self.rows)), mixture_of(self._ladder).map(lambda part: part[:, None]))
+        yield Marginals(np.arange(len(self.rows)), mixture_of(self._grid).map(lambda part: part[:, None]))
 
     def paths(self, draws: Draws) -> Tensor:
         """They depend on each other as the filters' do, where there are any."""
         if self.filters is not None and self._of_filters is not None:
-            return moved(self.filters.paths(draws), self._of_filters, self._ladder)
+            return moved(self.filters.paths(draws), self._of_filters, self._grid)
         scores = torch.cat([self.process.normal_scores(self.observations, each, draws) for each in self.splits], 1)
-        return moved(scores, SCORES[:, None, None].expand_as(self._ladder), self._ladder)
+        return moved(scores, SCORES[:, None, None].expand_as(self._grid), self._grid)
 
     @cached_property
     def _of_filters(self) -> QuantileGrid | None:
-        return ladder_of_belief(self.filters) if self.filters else None
+        return grid_of_belief(self.filters) if self.filters else None
 
     @cached_property
-    def _ladder(self) -> QuantileGrid:
+    def _grid(self) -> QuantileGrid:
         return self.process.blended(self.process.forecast(self.observations, self.splits), self._of_filters)
 
 
-def ladder_of_belief(filters: Belief) -> QuantileGrid:
+def grid_of_belief(filters: Belief) -> QuantileGrid:
     """The filters give all their rows in one piece, with one particle."""
     (piece,) = filters.marginals(None, 0)
-    return ladder_of(piece.likelihood.map(lambda part: part[:, 0]))  # type: ignore[arg-type]
+    return grid_of(piece.likelihood.map(lambda part: part[:, 0]))  # type: ignore[arg-type]
 
 
 def _only(observations: Observations, splits: Sequence[Split]) -> tuple[Observations, list[Split]]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 _ROUNDS = 30
 _LEAST_SERIES = 2
 _LEAST_VARIANCE = 1e-3
-_DOUBT_OF_FEW = 8
+_INFLATION_IF_FEW = 8
 """A variance is raised by this over the number of series or levels behind it, since a few may be alike by chance."""
 
 
@@ -51,9 +51,9 @@ class LabelLevels(nn.Module):
                 self.effects[label] = self.variances[label] * (own.T @ left) / self.unexplained
                 squares = (self.effects[label].square() + self.variances[label]) * (counts > 0)
                 spreads[label] = squares.sum(0) / (counts > 0).sum().clamp(min=1)
-            doubts = torch.einsum("lsk,lko->so", members, self.variances)
-            self.unexplained = ((levels - self(codes)[0]).square() + doubts).mean(0) + _LEAST_VARIANCE
+            of_effects = torch.einsum("lsk,lko->so", members, self.variances)
+            self.unexplained = ((levels - self(codes)[0]).square() + of_effects).mean(0) + _LEAST_VARIANCE
         counts = members.sum(1)
-        few_levels = 1 + _DOUBT_OF_FEW / (counts > 0).sum(1, keepdim=True).clamp(min=1)
+        few_levels = 1 + _INFLATION_IF_FEW / (counts > 0).sum(1, keepdim=True).clamp(min=1)
         self.variances *= few_levels.where(counts == 0, 1)[..., None]
-        self.unexplained *= 1 + _DOUBT_OF_FEW / len(levels)
+        self.unexplained *= 1 + _INFLATION_IF_FEW / len(levels)

@@ -14,6 +14,7 @@ from renyinp.applied.forecasts.process.lgp import LGP
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.steps import DAY, WEEK, YEAR
 from renyinp.applied.inputs.observations.timelines import Timeline
+from renyinp.applied.jobs.floors import is_an_amount
 from renyinp.method.records import Record
 from renyinp.training.data import DataConfig
 
@@ -127,7 +128,7 @@ class Layout(DataConfig):
             frequencies=_frequencies(calendar if is_dated else [period * step for period in periods], step, span),
             memory=max(_LEAST_MEMORY, DAY / step if is_dated else 0),
             outputs=tuple(Squash.of(values, series) for values in observations.y[rows].T),
-            are_amounts=(~(observations.y[rows] < 0).any(0)).tolist(),
+            are_amounts=is_an_amount(np.fmin.reduce(observations.y[rows])).tolist(),
             numbers={at: Squash.of(observations.x[rows, at]) for at, kind in further.items() if not kind.levels},
             categories={at: min(len(kind.levels), _MOST_LEVELS) for at, kind in further.items() if kind.levels},
             series_labels=_common_labels(observations, np.bincount(series, minlength=len(observations.names))),

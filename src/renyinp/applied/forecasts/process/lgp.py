@@ -9,7 +9,6 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from renyinp.applied.forecasts.process.series_prior import PointPrior, SeriesPrior
-from renyinp.applied.forecasts.process.time_kernels import TimeKernels
 from renyinp.method.distributions import Gaussian, Mixture, NeuralProcess, Particles
 from renyinp.method.distributions.conditional import Conditional
 from renyinp.method.distributions.noise import Noise
@@ -19,6 +18,13 @@ from renyinp.method.models.config import ModelConfig, SizeOrZero, Width
 from renyinp.method.tasks import Points, Query
 
 _Positive = Annotated[float, Field(gt=0)]
+_LENGTH_RATIO = 3
+_MOST_LENGTHS = 7
+_SMOOTH_SHARES = (1 / 12, 2 / 3)
+"""The lengths of the smooth kernels, as shares of the reach."""
+_SEASON_LIVES = (3, 30)
+"""In cycles."""
+_PHASES = 24
 _OTHER_PARTS = 4
 """Beside the kernels in time: a constant, the lasting effects, the drifting ones, and the noise."""
 _DRIFT_KERNEL = 3
@@ -44,6 +50,47 @@ class LGP(ModelConfig):
 
     def build(self, inputs: int, outputs: int) -> NeuralProcess:
         return LatentGP(self, inputs, outputs)
+
+
+class TimeKernels(NamedTuple):
+    """Fixed correlations in time. A weighted sum of them can have any length, roughness and season."""
+
+    reach: float
+    """How far back a context goes."""
+    finest: float
+    periods: tuple[float, ...]
+
+    @property
+    def lengths(self) -> list[float]:
+        """Those of the exponential kernels, from the longest."""
+        lengths = [self.reach * _LENGTH_RATIO ** (1 - power) for power in range(_MOST_LENGTHS)]
+        return [length for length in lengths if length >= self.finest]
+
+    @property
+    def kernels(self) -> int:
+        return len(self.lengths) + len(_SMOOTH_SHARES) + 2 * len(_SEASON_LIVES) * len(self.periods)
+
+    def __call__(
+        self, left: Float[Tensor, "tasks left"], right: Float[Tensor, "tasks right"]
+    ) -> Float[Tensor, "tasks kernels left right"]:
+        """Each is 1 at a distance of 0."""
+        distance = (left[:, :, None] - right[:, None]).abs()
+        kernels = [_decay(distance, length) for length in self.lengths]
+        for share in _SMOOTH_SHARES:
+            kernels.append((1 + distance / (share * self.reach)) * _decay(distance, share * self.reach))
+        for period in self.periods:
+            chord = (distance * (math.pi / period)).sin().abs()
+            sharp = _decay(chord, math.pi / _PHASES)
+            soft = (-2 * chord.square()).exp()
+            for life in _SEASON_LIVES:
+                fading = _decay(distance, life * period)
+                kernels += [sharp * fading, soft * fading]
+        return torch.stack(kernels, 1)
+
+
+def _decay(distance: Tensor, length: float) -> Tensor:
+    """It stops short of subnormal numbers, which a CPU is slow at."""
+    return (distance * (-1 / length)).clamp(min=-18).exp()
 
 
 class PartSizes(NamedTuple):
@@ -131,7 +178,7 @@ class LatentGP(NeuralProcess):
         kernels = self.kernels(left.time, right.time)
         in_time = torch.einsum("ptok,tklr->ptolr", sizes.in_time, kernels)
         drift = kernels[:, None, min(_DRIFT_KERNEL, kernels.shape[1] - 1)]
-        level = sizes.constant[..., None] + left.level_doubt[..., None] * right.level_doubt[..., None, :]
+        level = sizes.constant[..., None] + left.level_std[..., None] * right.level_std[..., None, :]
         total = torch.addcmul(level, in_time, left.amplitude[..., None] * right.amplitude[..., None, :])
         total = total.addcmul(sizes.lasting[..., None], left.lasting @ right.lasting.mT)
         return total.addcmul(sizes.drifting[..., None], drift * (left.drifting @ right.drifting.mT))
@@ -162,7 +209,7 @@ class LatentGP(NeuralProcess):
 def _signal_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:
     in_time = sizes.in_time.sum(-1, keepdim=True) * prior.amplitude.square()
     effects = sizes.lasting * prior.lasting.square().sum(-1) + sizes.drifting * prior.drifting.square().sum(-1)
-    return sizes.constant + prior.level_doubt.square() + in_time + effects
+    return sizes.constant + prior.level_std.square() + in_time + effects
 
 
 def _noise_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:

@@ -13,7 +13,7 @@ from renyinp.applied.forecasts.process.lgp import LatentGP
 from renyinp.applied.forecasts.process.quantile_grid import (
     OUTER,
     QuantileGrid,
-    ladder_of,
+    grid_of,
     stretched,
     with_straight_tails,
 )
@@ -60,7 +60,7 @@ class Blend(Record):
 class OwnForecast(NamedTuple):
     """The process's own, at the queries of some splits end to end."""
 
-    ladder: QuantileGrid
+    grid: QuantileGrid
     known: np.ndarray
     """How many values each query's series has."""
     leads: np.ndarray
@@ -88,25 +88,25 @@ class RelatedProcess:
         """Past its horizon, the range of its inputs or that of its series, the process gives way, or widens."""
         stretches = self.blend.stretches(own.known)
         horizons = (own.leads / self.layout.horizon).clip(1)
-        ladder = own.ladder
+        grid = own.grid
         if filters is None:
-            doubts = horizons**0.25 * (1 + own.novelty / 2)
-            stretches = stretches * doubts.clip(max=_MOST_WIDENING)
+            widening = horizons**0.25 * (1 + own.novelty / 2)
+            stretches = stretches * widening.clip(max=_MOST_WIDENING)
         else:
             shares = self.blend.shares(own.known) / horizons**2 / (1 + own.novelty**2 + own.excess**2)
-            ladder = filters.lerp(ladder, torch.from_numpy(shares)[:, None])
-        return stretched(ladder, torch.from_numpy(stretches)[:, None])
+            grid = filters.lerp(grid, torch.from_numpy(shares)[:, None])
+        return stretched(grid, torch.from_numpy(stretches)[:, None])
 
     @torch.no_grad()
     def forecast(self, observations: Observations, splits: Sequence[Split]) -> OwnForecast:
-        ladders = []
+        grids = []
         ranges = []
         for context, query in self._batches(observations, splits):
             pieces = []
             for x, mask in zip(*(part.split(_QUERIES_AT_ONCE, 1) for part in query), strict=True):
                 likelihood = self.network(context, Query(x, mask), self._noise(len(x))).likelihood
-                pieces.append(ladder_of(Predictive(likelihood).components))
-            ladders.append(torch.cat(pieces, 2)[:, query.mask])
+                pieces.append(grid_of(Predictive(likelihood).components))
+            grids.append(torch.cat(pieces, 2)[:, query.mask])
             ranges.append(self._plausible_ranges(context, query))
         axis = observations.axis
         leads = [
@@ -114,10 +114,10 @@ class RelatedProcess:
         ]
         counts = [len(split.query) for split in splits]
         least, most = np.concatenate(ranges, 1).repeat(counts, 1)
-        columns = zip(self.layout.outputs, torch.cat(ladders, 1).unbind(-1), least.T, most.T, strict=True)
-        values, excess = np.stack([squash.undone(ladder.numpy(), *ends) for squash, ladder, *ends in columns], -1)
+        columns = zip(self.layout.outputs, torch.cat(grids, 1).unbind(-1), least.T, most.T, strict=True)
+        values, excess = np.stack([squash.undone(grid.numpy(), *ends) for squash, grid, *ends in columns], -1)
         return OwnForecast(
-            ladder=with_straight_tails(torch.from_numpy(values)),
+            grid=with_straight_tails(torch.from_numpy(values)),
             excess=excess[OUTER:-OUTER].max((0, 2)),
             known=np.repeat([least_known(observations, split) for split in splits], counts),
             leads=np.concatenate(leads) / self.layout.step,
@@ -141,9 +141,9 @@ class RelatedProcess:
         prior = self.network.prior
         level, variance = prior.levels(query.x[:, :1, prior.numbers.stop :].long())
         known = context.mask.sum(1, keepdim=True)
-        doubt = _STDS_OF_A_LEVEL * variance.sqrt() / (1 + known)
+        margin = _STDS_OF_A_LEVEL * variance.sqrt() / (1 + known)
         of_training = torch.tensor([(squash.low, squash.high) for squash in self.layout.outputs]).T
-        values = torch.cat([context.y, torch.cat([level - doubt, level + doubt], 1).clamp(*of_training)], 1)
+        values = torch.cat([context.y, torch.cat([level - margin, level + margin], 1).clamp(*of_training)], 1)
         is_used = torch.cat([context.mask, known < LEAST_HISTORY, known < LEAST_HISTORY], 1)
         zeros = self.layout.zeros
         used = np.where(is_used, values, zeros)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from renyinp.method.distributions import Mixture
 
-QuantileGrid = Float[Tensor, "rungs *values"]
+QuantileGrid = Float[Tensor, "quantiles *values"]
 
 _GAP = 0.5
 _CENTRES = torch.arange(-7, 8, dtype=torch.float64) * _GAP
@@ -18,37 +18,37 @@ _BLUR = 0.3
 SCORES = _CENTRES * math.sqrt(1 - _BLUR**2)
 MIDDLE = len(SCORES) // 2
 OUTER = 2
-"""How many rungs lie beyond the 99% quantile."""
+"""How many quantiles lie beyond the 99% quantile."""
 
 
-def ladder_of(mixture: Mixture) -> QuantileGrid:
+def grid_of(mixture: Mixture) -> QuantileGrid:
     return torch.stack([mixture.quantile(NormalDist().cdf(score)) for score in SCORES.tolist()]).double()
 
 
-def mixture_of(ladder: QuantileGrid) -> Mixture:
+def mixture_of(grid: QuantileGrid) -> Mixture:
     """It is exact for a Gaussian, but for its far tails.
 
     >>> mixture = mixture_of(3 + 2 * SCORES)
     >>> round(mixture.mean.item(), 2), round(mixture.std.item(), 2)
     (3.0, 2.0)
     """
-    slopes = torch.gradient(ladder, spacing=(SCORES[1] - SCORES[0]).item(), dim=0)[0]
-    log_weights = (-_CENTRES.square() / 2).log_softmax(0).view(-1, *[1] * (ladder.dim() - 1))
-    least = 1e-9 * ladder.abs().amax(0) + 1e-150
-    return Mixture(ladder, (_BLUR * slopes).maximum(least), log_weights.expand_as(ladder))
+    slopes = torch.gradient(grid, spacing=(SCORES[1] - SCORES[0]).item(), dim=0)[0]
+    log_weights = (-_CENTRES.square() / 2).log_softmax(0).view(-1, *[1] * (grid.dim() - 1))
+    least = 1e-9 * grid.abs().amax(0) + 1e-150
+    return Mixture(grid, (_BLUR * slopes).maximum(least), log_weights.expand_as(grid))
 
 
-def stretched(ladder: QuantileGrid, stretch: Tensor | float) -> QuantileGrid:
-    return ladder[MIDDLE] + stretch * (ladder - ladder[MIDDLE])
+def stretched(grid: QuantileGrid, stretch: Tensor | float) -> QuantileGrid:
+    return grid[MIDDLE] + stretch * (grid - grid[MIDDLE])
 
 
-def with_straight_tails(ladder: QuantileGrid) -> QuantileGrid:
+def with_straight_tails(grid: QuantileGrid) -> QuantileGrid:
     """No outer gap is wider than the one at the 97% quantile. A heavy tail in a logarithm would have a wild mean."""
-    gaps = ladder.diff(dim=0)
+    gaps = grid.diff(dim=0)
     gaps[:OUTER] = gaps[:OUTER].minimum(gaps[OUTER])
     gaps[-OUTER:] = gaps[-OUTER:].minimum(gaps[-OUTER - 1])
-    below = ladder[MIDDLE] - gaps[:MIDDLE].flip(0).cumsum(0).flip(0)
-    return torch.cat([below, ladder[MIDDLE, None], ladder[MIDDLE] + gaps[MIDDLE:].cumsum(0)])
+    below = grid[MIDDLE] - gaps[:MIDDLE].flip(0).cumsum(0).flip(0)
+    return torch.cat([below, grid[MIDDLE, None], grid[MIDDLE] + gaps[MIDDLE:].cumsum(0)])
 
 
 def moved(draws: Tensor, source: QuantileGrid, destination: QuantileGrid) -> Tensor:

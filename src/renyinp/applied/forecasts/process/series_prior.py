@@ -15,7 +15,7 @@ _HEADS = {"effect": 1, "own_effect": 1, "log_noise": 1, "log_amplitude": 1, "ske
 """What the network gives for each output. An effect is in the table's units, and an own one in the series'."""
 _SUMMARIES = 4
 _WORTH_OF_THE_USUAL = 4
-_DOUBT_OF_LABELS = 0.5
+_ERROR_OF_LABELS = 0.5
 """A series that lies far from its labels' level shows that they may be wrong by this share of the gap."""
 
 
@@ -25,7 +25,7 @@ class PointPrior(NamedTuple):
     noise: Float[Tensor, "tasks outputs points"]
     amplitude: Float[Tensor, "tasks outputs points"]
     skew: Float[Tensor, "tasks outputs points"]
-    level_doubt: Float[Tensor, "tasks outputs points"]
+    level_std: Float[Tensor, "tasks outputs points"]
     """The std of the level of a short series."""
     lasting: Float[Tensor, "tasks outputs points features"]
     """Features on which each series has weights of its own."""
@@ -98,7 +98,7 @@ class SeriesPrior(nn.Module):
         lasting, drifting = (part.transpose(1, 2) for part in heads[-2:])
         # While a series is short, its level is what its labels suggest, and the GP weighs its values against that.
         effect = effect + shortness * (levels - level)
-        level_doubt = shortness * (level_variances + (_DOUBT_OF_LABELS * gap).square()).sqrt()
+        level_std = shortness * (level_variances + (_ERROR_OF_LABELS * gap).square()).sqrt()
         drivers = (self.log_driver_size.exp() * relative)[:, None].expand(-1, self.outputs, -1, -1)
         prior = PointPrior(
             time=x[..., 0],
@@ -106,7 +106,7 @@ class SeriesPrior(nn.Module):
             noise=log_noise.clamp(-4, 4).exp().mT,
             amplitude=log_amplitude.clamp(-3, 3).exp().mT,
             skew=skew.mT,
-            level_doubt=(level_doubt / spread).mT,
+            level_std=(level_std / spread).mT,
             lasting=torch.cat([lasting, drivers], -1),
             drifting=drifting,
         )
