@@ -22,14 +22,14 @@ from renyinp.training.scores.kinds import log_likelihood_of, log_tails
 SUSPECT = 1e-3
 """A row that is less probable than this is kept out of its neighbours' contexts, so that it can't drag them along."""
 _PARTS = 11
-"""A longer series leaves out every eleventh row together. No usual season has that length."""
+"""A series leaves out every eleventh row together, since no usual season has that length."""
 _NEIGHBOURS = 5
 _ROUNDS = 4
 _CHAINED = 6
 
 
 class Tails(NamedTuple):
-    """As [rows, outputs], with NaN where a value is blank or can't be judged."""
+    """Each value's log tail probability and expected value, as [rows, outputs], or NaN if it can't be judged."""
 
     log_probabilities: np.ndarray
     expected: np.ndarray
@@ -49,7 +49,7 @@ class Judge:
     on_progress: Callable[[int, int], None] | None = None
 
     def rows(self, is_typo: np.ndarray) -> Tails:
-        """Typos are set aside from the start. So then are the worst rows, and their series are judged again."""
+        """Every row's tail probability. Typos are kept out of contexts, and then the worst rows, round by round."""
         observations = self.observations
         tails = self._blank()
         is_suspect = np.any(is_typo, axis=1)
@@ -123,7 +123,7 @@ class Judge:
 
 
 def log_tail_probability(predictive: Predictive, y: Tensor, sides: Tensor) -> Tensor:
-    """Of a value as far out as y, on either side, for one output.
+    """The log probability of a value as far out as y, on either side, for one output.
 
     A count, a level or a censored value holds a probability of its own, of which half is on each side. For a category,
     it is the probability of the levels that are no likelier than y.

@@ -24,7 +24,7 @@ _PATHS_IN_ALL = 5000
 
 
 class Answer(NamedTuple):
-    """Its arrays end in [rows, outputs], and are NaN wherever a value is not answered."""
+    """One belief's statistics and paths. Arrays end in [rows, outputs], and are NaN where there is no answer."""
 
     rows: np.ndarray
     is_answered: np.ndarray
@@ -39,9 +39,9 @@ class Request:
     draws: Draws = Draws()  # noqa: RUF009
     particles: int | None = None
     map: Map = map
-    """What shares out the beliefs."""
+    """The `map` that works through the beliefs, which may be a cluster's."""
     on_progress: Callable[[int, int], None] | None = None
-    """It is told how many rows are done, and of how many."""
+    """A callback, given how many rows are done and how many there are."""
 
     def with_paths(self, count: int) -> "Request":
         return replace(self, draws=self.draws._replace(paths=count))
@@ -64,7 +64,7 @@ def answers(panel: Panel, observations: Observations, routes: Sequence[Route], r
 def many_paths(
     panel: Panel, observations: Observations, routes: Sequence[Route], request: Request, effort: int = 1
 ) -> Iterator[Answer]:
-    """Only the paths. Of many series, an expert draws `effort` times what it can afford, and each is used again."""
+    """Paths with no statistics. For many series, an expert draws `effort` times what it can afford, and reuses them."""
     count = request.draws.paths
     for route in routes:
         if route.claims:
@@ -75,7 +75,7 @@ def many_paths(
 
 
 def checked_routes(panel: Panel, observations: Observations, splits: Sequence[Split]) -> list[Route]:
-    """With the panel's warnings about them."""
+    """Each expert's share of the splits, after giving the panel's warnings about them."""
     routes = panel.routes(observations, splits)
     panel.warn(observations, routes)
     return routes

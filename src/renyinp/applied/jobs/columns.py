@@ -28,11 +28,11 @@ class ResultColumn(NamedTuple):
     output: int
     suffix: str
     statistic: str
-    """Its key in the summaries."""
+    """The column's key in the summaries."""
     title: str
-    """In words, for a picture."""
+    """The column's name in words, for a plot."""
     kind: str = VALUE
-    """Only a `VALUE` is one that the output can take, such as a grade."""
+    """What the column holds. Only a `VALUE` is something that the output can take, such as a grade."""
 
     def name(self, schema: TableSchema) -> str:
         return f"{schema.y[self.output]}_{self.suffix}"
@@ -42,7 +42,7 @@ class ResultColumn(NamedTuple):
 
 
 def result_columns(schema: TableSchema, quantiles: Sequence[float], samples: int = 0) -> list[ResultColumn]:
-    """A category has no order, so in place of a mean, a std and quantiles it gets its likeliest level."""
+    """The result's columns. A category has no order, so it gets its likeliest level and no mean, std or quantiles."""
     columns = []
     for at, output in enumerate(schema.outputs):
         if output.kind == "category":
@@ -91,12 +91,12 @@ def _probability(place: int, predictive: Predictive) -> Tensor:
 
 
 def level_probabilities(found: Summaries, at: int, output: Output) -> np.ndarray:
-    """As [rows, levels]."""
+    """The probabilities of one output's levels, as [rows, levels]."""
     return np.column_stack([found[level_name(place)][:, at] for place in range(len(output.levels))])
 
 
 def likeliest(predictive: Predictive) -> Tensor:
-    """That level of a category, and the median of any other output."""
+    """The likeliest level of a category, and the median of any other output."""
     return torch.cat([*map(_likeliest, parts_of(predictive))], -1)
 
 

@@ -27,7 +27,7 @@ _EM_STEPS = 20
 @dataclass(frozen=True)
 class Expecting(Wrapper):
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
-        """Each split gets its own copy of its rows, so that what it hides has no part in what is expected."""
+        """The inner beliefs, widened. Each split gets a copy of its rows, so that no hidden value informs another."""
         splits = [claim.split for claim in claims]
         groups = [rows for split in splits for rows in (split.context, split.query)]
         sources = np.concatenate(groups)
@@ -115,7 +115,7 @@ def expected_values(observations: Observations, links: tuple[Link, ...]) -> tupl
 
 
 def _intervals(observations: Observations, links: tuple[Link, ...]) -> tuple[Intervals, Tensor, Tensor]:
-    """Also which latent values belong to a known output, and which columns belong to levels.
+    """Each latent value's interval, whether its output is known, and which columns belong to levels.
 
     A count is read as the number that it is. Below its limit, an amount that has never been negative lies above 0.
     """

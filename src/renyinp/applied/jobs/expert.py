@@ -15,9 +15,9 @@ from renyinp.training.data.units import Units
 
 class Claim(NamedTuple):
     split: Split
-    """With only the queries that the expert will answer."""
+    """The split, with only the queries that the expert will answer."""
     found: Any = None
-    """Whatever it worked out in deciding that, and would rather not work out again."""
+    """Anything that the expert worked out in deciding, such as the series' step, kept for its beliefs."""
 
     @classmethod
     def to_none_of(cls, split: Split) -> "Claim":
@@ -25,10 +25,10 @@ class Claim(NamedTuple):
 
 
 class Doubt(NamedTuple):
-    """Doubts with the same sentence are told together."""
+    """A warning about one series or output. Warnings with the same sentence are given as one note."""
 
     sentence: str
-    """It has `{}` where the names go."""
+    """The warning's text, with `{}` where the names go."""
     name: str
 
 
@@ -36,7 +36,7 @@ class Marginals(NamedTuple):
     at: np.ndarray
     """Which of a belief's rows these are about."""
     likelihood: Likelihood
-    """As [particles, rows, latents]."""
+    """The rows' distributions, as [particles, rows, latents]."""
     doubts: tuple[Doubt, ...] = ()
 
 
@@ -46,17 +46,17 @@ class Draws(NamedTuple):
     paths: int = 0
     seed: int = 0
     noise: bool = True
-    """Whether they are of new measurements, or of what those measure."""
+    """Whether the paths are of new measurements, with noise, or of the underlying signal."""
     coarse: bool = False
     """Whether only the relations between rows that lie far apart matter, which may be several times quicker."""
 
 
 class Covariance(NamedTuple):
-    """That of one latent value under one particle. The first two leave the noise out."""
+    """The covariance of one latent value under one particle. `variances` and `across` leave the noise out."""
 
     variances: Tensor
     across: Tensor
-    """Of every row with each of those that were asked about."""
+    """The covariance of every row with each of the rows that were asked about."""
     noise_variances: Tensor
 
 
@@ -65,58 +65,58 @@ class Belief(ABC):
 
     rows: np.ndarray
     places: np.ndarray
-    """For each of `rows`, the place of its claim."""
+    """The index of the claim that each of `rows` belongs to."""
 
     @abstractmethod
     def marginals(self, particles: int | None, seed: int) -> Iterator[Marginals]:
-        """Each row by itself, in pieces that keep memory flat."""
+        """The marginal distribution of each row, in pieces that keep memory flat."""
 
     @abstractmethod
     def paths(self, draws: Draws) -> Tensor:
         """Coherent draws, as [paths, rows, latents]."""
 
     def covariances(self, latent: int, among: np.ndarray) -> list[Covariance]:
-        """One for each particle, or none if the belief has no closed form. `among` are places in `rows`."""
+        """A covariance for each particle, or none if the belief has no closed form. `among` are indices into `rows`."""
         return []
 
 
 Differentiable = Callable[[Tensor], tuple[Likelihood, Tensor]]
-"""From inputs as [batch, q, inputs] to their marginals, and a root of their correlations as [batch, latents, q, q]."""
+"""A map from [batch, q, inputs] to their marginals, and a root of their correlations as [batch, latents, q, q]."""
 
 
 class Expert(ABC):
     units: Units
-    """How its latent values become outputs."""
+    """How the expert's latent values become outputs."""
     needs_values: bool = False
-    """Whether it takes each series' units from the known values, and so can say nothing without any."""
+    """Whether the expert takes each series' units from the known values, and so can say nothing without any."""
     forecasts_new_series: bool = False
-    """Whether it can go on from no value at all, at any date."""
+    """Whether the expert can forecast a series that has no value at all, at any date."""
     affordable_paths: int = 1000
-    """How many it draws where many are wanted, as for a total. Each is then used several times."""
+    """How many paths the expert draws where many are wanted, as for a total. Each is then used several times."""
     travels: bool = True
-    """Whether its beliefs may be sent to the workers of a cluster."""
+    """Whether the expert's beliefs may be sent to the workers of a cluster."""
 
     def claims(self, observations: Observations, split: Split) -> Claim:
         return Claim(split)
 
     def informed(self, observations: Observations, claims: Sequence[Claim]) -> "Expert":
-        """Itself, with whatever it learns from all its claims together, before they are shared out."""
+        """The expert, with whatever it learns from all its claims together, before they are shared out."""
         return self
 
     @abstractmethod
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
-        """They share out all the queries, in batches that it can afford. No query's own value may inform them."""
+        """Beliefs about all the claimed queries, in batches of bounded size. No query's own value may inform them."""
 
     def takes_for_an_amount(self, output: int) -> bool:
         """Whether an output that has never been negative in a series is kept from going below 0 there."""
         return self.needs_values
 
     def warn_of_inputs(self, observations: Observations, claims: Sequence[Claim]) -> None:  # noqa: B027
-        """Refuse inputs that can't be right, and name those at which it may be wrong."""
+        """Refuse inputs that can't be right, and name those at which the expert may be wrong."""
 
     def warn_of_values(self, observations: Observations, claims: Sequence[Claim]) -> None:  # noqa: B027
-        """The same for the known values."""
+        """Refuse known values that can't be right, and name the series for which the expert may be wrong."""
 
     def differentiable(self, observations: Observations, seed: int) -> Differentiable:
-        """Its belief about one series as a function of the inputs. A panel's last expert must have one."""
+        """The belief about one series as a function of the inputs. A panel's last expert must have one."""
         raise NotImplementedError

@@ -19,27 +19,27 @@ from renyinp.errors import notify
 from renyinp.method.distributions import Likelihood, Mixture
 
 CHANCE_OF_A_FLOOR = 0.6
-"""Over a half, so that the median stays at 0, and low enough that a 90% interval holds most of the fall."""
+"""The chance that an uncertain floor holds: over a half, so the median stays at 0, yet the interval shows the fall."""
 _SPLIT = 0.9
 """The share of a component's std that goes to the spread of its parts."""
 _BLUR = 1e-3
 """The std of the values at the floor, as a share of the belief's. They lie five of these above it."""
 _ZEROS_OF_A_FLOOR = 2
-"""So many show that an output rests at 0. With one, it may be on its way through."""
+"""So many zeros show that an output rests at 0. With one, it may be on its way through."""
 _TOLERANCE = 0.5
-"""A noisy amount often has a wide belief, but seldom a median below 0."""
+"""The share of a belief that may lie below a guessed floor. A noisy amount seldom has a median below 0."""
 _TOLERANCE_IF_FALLING = 0.05
 _ANY_SHARE = 2.0
-"""No probability is so great."""
+"""A tolerance that no probability exceeds, for a floor that the data have confirmed."""
 HEADS_BELOW_0 = (
     "{} has never been negative but heads below 0, so the interval allows for both; "
     "give --bounds 0: if it stops at 0, or --bounds : if it can go lower"
 )
 _LEAST_VALUES = 5
 _LEAST_STRETCH = 24
-"""Of a longer series, so many of the latest values must fall, or a season would pass for a trend."""
+"""How many of the latest values must fall in a longer series, so that a season can't pass for a trend."""
 _STEADY = -0.9
-"""The correlation with time."""
+"""A fall is steady if its correlation with time is below this."""
 
 
 def is_an_amount(least: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ def heads_below_0(observations: Observations, known: np.ndarray, asked: np.ndarr
 def tolerances_of_the_floor(
     observations: Observations, splits: Sequence[Split], output: int, is_trained: bool
 ) -> np.ndarray:
-    """For each split, how much of a belief may lie below 0 before the guess of a floor there is doubted.
+    """For each split, how much of a belief may lie below 0 before a guessed floor there counts as uncertain.
 
     Where an expert `is_trained` on the output, a few values can't speak against what all its series have shown.
     """

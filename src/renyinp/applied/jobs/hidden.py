@@ -14,11 +14,11 @@ from renyinp.method.distributions import Predictive
 
 
 class Hidden(NamedTuple):
-    """Its tensors are [rows, outputs]."""
+    """Predictions of some hidden rows, beside their true values. Tensors are [rows, outputs]."""
 
     rows: np.ndarray
     places: np.ndarray
-    """For each row, the place of its split."""
+    """The index of the split that each row belongs to."""
     predictive: Predictive
     y: Tensor
     sides: Tensor

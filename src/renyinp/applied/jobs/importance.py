@@ -44,7 +44,7 @@ def importances(
 
 
 def _shuffled(observations: Observations, columns: list[int], rng: np.random.Generator) -> Observations:
-    """An input that is the same throughout a series stays so. The axis is shuffled within each series."""
+    """The observations with some inputs shuffled: the axis within each series, and a constant between series."""
     rows = observations.known
     series = observations.series[rows]
     values = observations.x[rows[:, None], columns]
@@ -61,7 +61,7 @@ def _shuffled(observations: Observations, columns: list[int], rng: np.random.Gen
 
 
 def _sorted(exam: Exam, observations: Observations) -> Exam:
-    """Shuffling the axis leaves a context out of order."""
+    """The splits with each context sorted again, since shuffling the axis leaves it out of order."""
     splits = [
         split._replace(context=split.context[observations.axis[split.context].argsort(kind="stable")])
         for split in exam.splits

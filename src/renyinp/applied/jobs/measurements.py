@@ -11,7 +11,7 @@ GOALS = ("learn", "max", "min")
 PATHS = 256
 MAX_COUNT = 50
 FEW = 8
-"""Up to this many lie so far apart that coarse paths tell how they are related."""
+"""A batch of up to this many candidates is spread so widely that coarse paths show how they are related."""
 NOTHING_TO_GAIN = "every candidate has been measured, and none is expected to beat the best if repeated; give others"
 _TURNS = 4
 WORTH_REPEATING = 0.05
@@ -20,18 +20,18 @@ _JITTER = 1e-3
 """Correlations come from a finite number of paths, and must not be trusted to more than this."""
 
 Losses = Callable[[list[int]], np.ndarray]
-"""Given those that are chosen: what would be left of the loss if each candidate were added to them."""
+"""A function from the candidates chosen so far to the loss that would be left if each other were added."""
 
 
 class Choice(NamedTuple):
     places: list[int]
-    """Among the candidates, with the most useful first."""
+    """The indices of the chosen candidates, with the most useful first."""
     gains: np.ndarray
-    """What each adds to those before it."""
+    """What each chosen candidate adds to the ones before it."""
 
 
 def most_informative(paths: np.ndarray, count: int) -> Choice:
-    """Those that leave the least error at all the candidates. A gain is a share of today's error.
+    """The candidates whose measurement leaves the least error at all of them. A gain is a share of today's error.
 
     `paths` is [paths, candidates, outputs]. Their ranks give a correlation that a wild path can't upset, and a
     measurement is taken to narrow the others as it would if they were Gaussian. Each output counts equally.
@@ -69,10 +69,11 @@ def best_batch(losses: Losses, candidates: int, count: int, loss_before: float) 
 
 
 def most_promising(paths: np.ndarray, best_known: float, count: int, is_measured: np.ndarray) -> Choice:
-    """Those whose greatest value is expected to pass `best_known` by most. A gain is that expected improvement.
+    """The candidates whose greatest value is expected to pass `best_known` by most. A gain is that improvement.
 
     `paths` is [paths, candidates]. With nothing known, `best_known` is −∞, and a gain counts from the lowest mean.
     A candidate that `is_measured` already is chosen only if it has a fair chance, so there may be fewer than `count`.
+    Campaigns rank by `ImprovementGrid`, on exact marginals, since they have thousands of runs and several goals.
     """
     start = best_known if np.isfinite(best_known) else paths.mean(0).min()
 

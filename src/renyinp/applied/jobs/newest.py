@@ -1,4 +1,4 @@
-"""A series whose newest value is a leap. No later value tells a typo from a new level, so the forecast holds both."""
+"""Forecasts after a jump in the newest value. Nothing yet tells a typo from a new level, so they allow for both."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,16 +18,16 @@ from renyinp.method.streams import generator, uniform
 _LATEST = 500
 _SEASONS = (4, 7, 12, 24, 52)
 _USUAL = 0.98
-"""Asking the expert takes time, so it is asked only about a change that is greater than this share of the others."""
+"""Only a change that is greater than this share of the others is tested, since asking the expert takes time."""
 _BY_CHANCE = 1e-3
 _LEAST_CHANCE = 0.2
-"""Of either account, so that a 90% interval reaches both."""
+"""The least chance of a typo, and of a new level, so that a 90% interval reaches both."""
 _NOTE = "the newest value of {} is far from its forecast, so the intervals allow for a typo and for a new level"
 
 
 @dataclass(frozen=True)
 class Hedging(Wrapper):
-    """The inner expert answers without such a value. With some chance, its forecast is then moved by the leap."""
+    """An expert that leaves out a newest value that jumps, and with some chance shifts its forecast by the jump."""
 
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
         chances = np.array([_chances_of_a_new_level(observations, claim) for claim in claims])
@@ -66,7 +66,7 @@ class Hedging(Wrapper):
         return leaps * is_suspect
 
     def _parts(self, observations: Observations, claim: Claim) -> list[Claim]:
-        """The rows between the last two values are still read from both."""
+        """The claim in two: rows between the last two values, which read both, and the rest, which skip the newest."""
         query = claim.split.query
         before, newest = observations.axis[claim.split.context[-2:]]
         is_apart = (observations.axis[query] <= before) | (observations.axis[query] > newest)
@@ -79,7 +79,7 @@ class Hedging(Wrapper):
 
 
 def _chances_of_a_new_level(observations: Observations, claim: Claim) -> list[float]:
-    """A chance is 0 unless its output's newest change is unusual. `anomalies` sets its own typos aside."""
+    """Each output's chance of a new level, or 0 if its newest change is usual or `anomalies` is asking."""
     y = observations.y[claim.split.context[-_LATEST:]]
     is_judged = claim.split.kind != LEFT_OUT
     return [_chance_to_last(values[~np.isnan(values)]) if is_judged else 0.0 for values in y.T]
@@ -112,7 +112,7 @@ class _Hedged(Belief):
     rows: np.ndarray
     places: np.ndarray
     shifts: Tensor
-    """As [rows, latents], like the chance of each."""
+    """The jump at each row, as [rows, latents]. `chances` has the probability of each."""
     chances: Tensor
     doubts: tuple[Doubt, ...]
 
@@ -127,6 +127,6 @@ class _Hedged(Belief):
             yield Marginals(at, likelihood, doubts + self.doubts)
 
     def paths(self, draws: Draws) -> Tensor:
-        """A path keeps to one account, and series that leap together share it."""
+        """Sample paths. Each keeps to the old level or the new one, and series that jump together share the choice."""
         ranks = uniform((draws.paths, 1, 1), generator(draws.seed, "order"))
         return self.inner.paths(draws) + self.shifts * (ranks < self.chances)

@@ -28,7 +28,7 @@ class Route(NamedTuple):
     expert: Expert
     claims: list[Claim]
     places: list[int]
-    """For each claim, the place of its split."""
+    """The index of the split that each claim belongs to."""
 
 
 class Piece(NamedTuple):
@@ -46,23 +46,23 @@ class Prediction:
     belief: Belief
     units: Units
     places: np.ndarray
-    """For each of the belief's rows, the place of its split."""
+    """The index of the split that each of the belief's rows belongs to."""
     x: np.ndarray
     ends: np.ndarray | None
     """Each row's floors and ceilings, as [2, rows, latents], where they aren't just those of the units."""
     is_answered: np.ndarray
-    """As [rows, outputs]."""
+    """Which values have an answer, as [rows, outputs]."""
     tolerances: np.ndarray
-    """How much of a belief may lie below a guessed floor before that is doubted, or else ∞, as [rows, latents]."""
+    """How much of a belief may lie below a guessed floor before that is uncertain, or ∞, as [rows, latents]."""
     names: tuple[str, ...]
-    """Of the outputs."""
+    """The outputs' names."""
 
     @property
     def rows(self) -> np.ndarray:
         return self.belief.rows
 
     def to_judge(self, y: np.ndarray) -> "Prediction":
-        """For the probability of the rows' own values. One below a guessed floor must not count as impossible."""
+        """The prediction to score the rows' own values by, in which one below a guessed floor is not impossible."""
         is_below = np.pad(y < 0, [(0, 0), (0, self.tolerances.shape[1] - y.shape[1])])
         return replace(self, tolerances=np.where(is_below & np.isfinite(self.tolerances), -1, self.tolerances))
 
@@ -71,7 +71,7 @@ class Prediction:
             yield Piece(at, self.units.predictive(likelihood, torch.from_numpy(self.x[at]), warp), doubts)
 
     def latent_marginals(self, particles: int | None, seed: int) -> Iterator[tuple[Marginals, Warp | None]]:
-        """Each piece with the warp to read it by. A guessed floor that is in doubt holds only with some chance."""
+        """Each piece of the marginals, with its warp. An uncertain floor holds only with some chance."""
         for piece in self.belief.marginals(particles, seed):
             warp = self.warp(piece.at)
             if warp is not None and (self.tolerances[piece.at] < 1).any():
@@ -85,7 +85,7 @@ class Prediction:
             yield piece, warp
 
     def paths(self, draws: Draws) -> np.ndarray:
-        """As [paths, rows, outputs]."""
+        """Sample paths, as [paths, rows, outputs]."""
         paths = self.belief.paths(draws)
         warp = self.warp()
         if warp is not None and ((paths < warp.standardise(warp.floor)).any(0).numpy() & (self.tolerances < 1)).any():
@@ -103,7 +103,7 @@ class Prediction:
 class Panel:
     experts: tuple[Expert, ...]
     bounds: tuple[Bounds, ...] = ()
-    """A user's, for each output. A floor of −∞ says that the output may turn negative."""
+    """The user's bounds for each output. A floor of −∞ says that the output may turn negative."""
 
     @property
     def needs_values(self) -> bool:
@@ -115,7 +115,7 @@ class Panel:
         return any(expert.forecasts_new_series for expert in self.experts)
 
     def routes(self, observations: Observations, splits: Sequence[Split]) -> list[Route]:
-        """A row that no expert claims stays blank."""
+        """Each expert's share of the splits. A row that no expert claims stays blank."""
         routes = [Route(expert, [], []) for expert in self.experts]
         for place, split in enumerate(splits):
             for route in routes:
@@ -148,7 +148,7 @@ class Panel:
             )
 
     def _tolerances(self, observations: Observations, route: Route) -> np.ndarray:
-        """As in a `Prediction`, for each claim. The floor of a count is no guess."""
+        """`Prediction.tolerances` for each claim. The floor of a count is no guess."""
         splits = [claim.split for claim in route.claims]
         tolerances = np.full((len(splits), len(route.expert.units.y.shift)), np.inf)
         for at, output in enumerate(observations.schema.outputs):
@@ -193,7 +193,7 @@ def bounded(units: Units, ends: np.ndarray) -> Warp:
 
 
 def least_values(observations: Observations, splits: Sequence[Split]) -> np.ndarray:
-    """Of each output in each context, or NaN where it has none."""
+    """The least value of each output in each context, or NaN where it has none."""
     least = [np.fmin.reduce(observations.y[split.context], initial=np.nan) for split in splits]
     return np.reshape(least, (len(splits), observations.y.shape[1]))
 

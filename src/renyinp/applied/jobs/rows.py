@@ -16,26 +16,26 @@ from renyinp.applied.inputs.observations.tables import ParsedTable
 @dataclass(frozen=True)
 class Job:
     observations: Observations
-    """The table's, and then any new rows."""
+    """The table's rows, and then any new ones."""
     splits: list[Split]
     rows: pd.DataFrame
-    """Those of the result, in the user's terms."""
+    """The rows of the result, in the user's terms."""
     new: NewRows | None = None
     cells: Cells | None = None
 
     @property
     def names(self) -> list[str]:
-        """Of the series or, for totals, of their groups."""
+        """The names of the series or, for totals, of their groups."""
         return self.observations.names if self.cells is None else self.cells.names
 
     @property
     def groups(self) -> np.ndarray:
-        """The places of the `names` that have a result."""
+        """The indices of the `names` that have a result."""
         return np.unique([split.series for split in self.splits] if self.cells is None else self.cells.groups)
 
     @property
     def asked(self) -> np.ndarray:
-        """Unless it is of totals, the row of the observations that each row of the result is."""
+        """The row of the observations that each row of the result is. Totals have none."""
         return np.arange(len(self.observations.x) - len(self.rows), len(self.observations.x))
 
     def added_up(self, cells: Cells) -> "Job":

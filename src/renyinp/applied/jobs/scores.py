@@ -24,19 +24,19 @@ from renyinp.training.scores.metrics import NOMINAL, covered, errors_of, over_ta
 WIDTHS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 """The central intervals whose coverage is kept."""
 BINS = 10
-"""Of equal width, into which probabilities fall for their reliability."""
+"""How many bins of equal width the probabilities fall into, for a reliability diagram."""
 _LIMITS_KEPT = 0.9
 _SUMMARISED = ["crps", "ll", "squared_error", "coverage"]
 
 
 class Exam(NamedTuple):
-    """Some splits, whose hidden values are averaged in groups."""
+    """The splits that methods are scored on, with the groups in which their hidden values are averaged."""
 
     splits: Sequence[Split]
     labels: pd.DataFrame
-    """A row for each group. Those of one `series` together count once."""
+    """A row for each group. The groups of one `series` together count once."""
     groups: np.ndarray
-    """For the queries of all the splits, end to end."""
+    """The group of each query, for all the splits end to end."""
 
     @classmethod
     def by_split(cls, splits: Sequence[Split]) -> "Exam":
@@ -100,7 +100,7 @@ def _summary(tried: pd.DataFrame, outputs: Sequence[str], kinds: Sequence[Output
 
 
 def reliability(splits: pd.DataFrame) -> pd.DataFrame:
-    """For each bin that has any: its `share` of the probabilities, their mean, and how often the level `happened`."""
+    """A row for each filled bin: its `share` of the probabilities, their mean, and how often the level `happened`."""
     sums = {
         name: splits[[f"{name}_{number}" for number in range(BINS)]].mean().to_numpy()
         for name in ("share", "predicted", "happened")
@@ -110,7 +110,7 @@ def reliability(splits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _named_for(output: Output, scores: dict[str, float], splits: pd.DataFrame) -> dict[str, object]:
-    """The same scores under the names that they have for an output's kind."""
+    """The CRPS and the log-likelihood under the names that they have for an output's kind."""
     named: dict[str, object] = {"kind": output.kind}
     if output.kind != "real":
         name = "brier" if output.kind in ("binary", "category") else "rps"
@@ -148,9 +148,9 @@ def scoring_limits(observations: Observations) -> list[Limits]:
 
 
 def reliability_shares(predictive: LevelPredictive, y: Tensor) -> dict[str, Tensor]:
-    """For each value and bin: the share of its probabilities there, and their part of the mean and of what happened.
+    """Each value's part in every reliability bin: its share of probabilities, their sum, and what happened.
 
-    Those of a binary output are of its second level, and any other's are of all its levels.
+    A binary output counts only the probability of its second level. Any other counts those of all its levels.
     """
     first = int(len(predictive.levels) == 2)
     chances = predictive.probabilities[:, first:]

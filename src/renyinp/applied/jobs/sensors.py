@@ -24,9 +24,9 @@ def evenly_thinned(coordinates: np.ndarray, most: int = MAX_CELLS) -> np.ndarray
 def least_variance(
     belief: Belief, latents: Sequence[int], sites: np.ndarray, cells: np.ndarray, areas: np.ndarray, count: int
 ) -> Choice:
-    """Among the `sites`, for the variance at the `cells`, each by its area. A gain is a share of today's variance.
+    """The `sites` that most cut the variance at the `cells`, weighted by area. A gain is a share of today's.
 
-    Both are places among the belief's rows.
+    `sites` and `cells` are indices into the belief's rows.
     """
     parts = []
     for latent in latents:

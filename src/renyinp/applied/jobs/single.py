@@ -18,7 +18,7 @@ from renyinp.method.distributions.mixture import joined
 def predictive_of(
     panel: Panel, observations: Observations, split: Split, particles: int | None, seed: int
 ) -> Predictive:
-    """As [rows, outputs]. The split's rows must be sorted."""
+    """The distribution at a split's rows, which must be sorted, as [rows, outputs]."""
     routes = [route for route in checked_routes(panel, observations, [split]) if route.claims]
     pieces = [
         (prediction, piece, warp)
@@ -47,7 +47,7 @@ def predictive_of(
 
 
 def _end_to_end(likelihoods: Sequence[Likelihood]) -> Likelihood:
-    """If their particles differ in number or in kind, each becomes a single mixture."""
+    """The likelihoods joined along their rows. If their particles differ in number or kind, each becomes a mixture."""
     if len({each[0].shape[:-2] for each in likelihoods}) == 1:
         return joined(likelihoods, -2)
     mixtures = [Predictive(each).components for each in likelihoods]
@@ -56,7 +56,7 @@ def _end_to_end(likelihoods: Sequence[Likelihood]) -> Likelihood:
 
 
 def _padded(mixture: Mixture, count: int) -> Mixture:
-    """As one particle, with further components of no weight."""
+    """The mixture as one particle, padded to `count` components with some of no weight."""
     padded = mixture.map(lambda part: part[torch.arange(count).clamp(max=len(part) - 1), None].double())
     padded.log_weights[len(mixture.means) :] = -torch.inf
     return padded

@@ -27,17 +27,17 @@ class Region(NamedTuple):
     panel: Panel
     observations: Observations
     split: Split
-    """Its context has every station. Its queries are the candidates, and then the cells."""
+    """A split whose context has every station, and whose queries are the candidates and then the cells."""
     areas: np.ndarray
-    """Those of the cells."""
+    """The area of each cell."""
 
 
 @dataclass(frozen=True)
 class Offer:
     observations: Observations
-    """Its last rows are the candidates."""
+    """The known rows, followed by the candidates."""
     splits: list[Split]
-    """One for each batch."""
+    """A split for each batch to be suggested."""
     frame: pd.DataFrame
     """The candidates in the user's terms."""
     made: Callable[[Split], Observations]

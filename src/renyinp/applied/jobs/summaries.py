@@ -17,7 +17,7 @@ MAX_QUANTILES = 100
 MAX_PATHS = 1000
 
 Summaries = dict[str, np.ndarray]
-"""By name, as [rows, outputs]. The rows are those that were asked for, in the observations' order."""
+"""Statistics by name, each as [rows, outputs]. The rows are those asked for, in the observations' order."""
 
 
 def quantile_name(level: float) -> str:

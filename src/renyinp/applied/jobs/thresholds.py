@@ -41,11 +41,11 @@ class Threshold(NamedTuple):
     side: int
     value: float
     name: str
-    """Such as `above_3.5`."""
+    """The threshold's name in a column, such as `above_3.5`."""
 
     @property
     def at_row(self) -> str:
-        """The name of a statistic, as is `by_then`. Another output may have a line of the same name."""
+        """The key of the chance of being past the line at a row. It names the output, as two may share a line."""
         return f"p_{self.name} of {self.output}"
 
     @property
@@ -104,7 +104,7 @@ def _read(line: Line, flag: str, name: str, output: Output, spelling: Spelling) 
 
 
 def _check_reachable(name: str, output: Output, side: int, word: str, value: float) -> None:
-    """A probability of 0 for "above the worst grade" would read as no risk of that grade."""
+    """Refuse a line that no value can pass. A chance of 0 "above the worst grade" would read as no risk of it."""
     if output.levels and not (side * (np.array(output.numbers) - value) > 0).any():
         end, before = output.levels[::-side][:2]
         raise InputError(
@@ -195,7 +195,7 @@ def crossings(
 
 
 def _known_crossings(observations: Observations, threshold: Threshold, past_counts: bool) -> np.ndarray:
-    """The rows whose known value is surely past the line, if those count."""
+    """The rows whose known value is surely past the line, or none unless `past_counts`."""
     values = observations.y[:, threshold.output]
     sides = np.zeros(len(values)) if observations.sides is None else observations.sides[:, threshold.output]
     is_past = threshold.is_passed_by(values) | ((sides == threshold.side) & (values == threshold.value))

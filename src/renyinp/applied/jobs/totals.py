@@ -42,7 +42,7 @@ def totals_of(
 
 
 def _drawn(panel: Panel, observations: Observations, cells: Cells, request: Request) -> np.ndarray:
-    """As [totals, outputs, paths]. A known value counts as itself, unless it is a limit or its noise is unwanted."""
+    """Draws of [totals, outputs, paths]. A known value counts as itself, unless it is a limit or noise is unwanted."""
     is_counted = (cells.of_rows >= 0)[:, None]
     is_open = is_counted & (np.isnan(observations.y) | observations.is_censored | (not request.draws.noise))
     gather, nothing = (np.maximum, -np.inf) if cells.is_peak else (np.add, 0.0)

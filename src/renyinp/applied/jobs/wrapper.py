@@ -11,7 +11,7 @@ from renyinp.training.data.units import Units
 
 @dataclass(frozen=True)
 class Wrapper(Expert):
-    """A subclass has its own `beliefs`. Everything else is the inner expert's."""
+    """An expert that passes everything to an inner one, but for the `beliefs` that a subclass defines."""
 
     inner: Expert
     units: Units

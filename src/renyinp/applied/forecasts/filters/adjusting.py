@@ -12,7 +12,7 @@ from renyinp.applied.forecasts.filters.scales import PLAIN, SCALES, on_both_scal
 
 
 class Adjusted:
-    """The histories must have equally many seasons. `rows` has a row for each series and scale."""
+    """A batch of histories that have equally many seasons. `rows` has a row for each series and scale."""
 
     def __init__(
         self,
@@ -21,7 +21,7 @@ class Adjusted:
         future_inputs: Sequence[np.ndarray | None] | None = None,
         spares_troughs: bool = True,
     ) -> None:
-        """`leads` is [series, leads], and a series' future inputs have a row for every step up to its last.
+        """`leads` is [series, leads], and a series' future inputs have a row for every step up to its last lead.
 
         If it `spares_troughs`, the logarithm is of a value plus the depth of the latest trough.
         """
@@ -30,7 +30,7 @@ class Adjusted:
         """What inputs multiply each lead by. The filters see the history without such effects."""
         self.past_factors = np.ones((len(leads), max(len(history.y) for history in histories)))
         self.stds_of_factors = np.zeros(leads.shape)
-        """As shares, where the next is in standardised units."""
+        """The uncertainty of each factor, as a share of it. `extra_stds` is that of the effects, standardised."""
         self.extra_stds = np.zeros(leads.shape)
         self.leverage = np.zeros(len(leads))
         future_inputs = future_inputs or [None] * len(histories)

@@ -1,4 +1,4 @@
-"""The settings of the filters. Each way of following a series is tried with each way of following its seasons."""
+"""The filters' settings: every way of following a level, crossed with every way of following the seasons."""
 
 from functools import cache
 from itertools import product
@@ -11,7 +11,7 @@ _LEAST_LEFT_TO_A_SEASON = 0.15
 
 
 class Dynamics(NamedTuple):
-    """A gain is the share of each error that a part takes. Each step, a part that fades keeps a share of itself."""
+    """One filter's settings. A gain is the share of an error that a part takes, and `kept` its damping per step."""
 
     level_gain: float
     drift_share: float = 0.0
@@ -22,7 +22,7 @@ class Dynamics(NamedTuple):
     limit: float = NO_LIMIT
     """An error counts for at most this many typical ones, so that an outlier moves a filter little."""
     jumps: bool = False
-    """Whether it takes what lies past the limit for a shift of the level."""
+    """Whether the filter takes what lies past the limit for a shift of the level."""
 
 
 _DYNAMICS = (
@@ -57,11 +57,11 @@ _SEASON_GAINS: dict[int, list[tuple[float | None, ...]]] = {
     1: [(None,), (0.0,), (0.15,), (0.5,)],
     2: [(None, None), (0.01, None), (0.15, None), (0.01, 0.0), (0.05, 0.12), (0.0, 0.5)],
 }
-"""By the number of seasons: a gain for each, or None to ignore it."""
+"""The seasonal gains to try, by the number of seasons. None ignores a season."""
 
 
 class FilterBank(NamedTuple):
-    """Each field of `Dynamics`, with a value for each filter; and then two that are [seasons, filters]."""
+    """The fields of `Dynamics` with a value for each filter, and two of seasons, as [seasons, filters]."""
 
     level_gain: np.ndarray
     drift_share: np.ndarray
@@ -83,7 +83,7 @@ class FilterBank(NamedTuple):
         return np.where(later == 0, 1, moved)
 
     def variance_growth(self, steps: int) -> np.ndarray:
-        """The variance of a forecast 1, 2, 3... steps ahead, in that of one step, as [filters, steps]."""
+        """The variance of a forecast 1, 2, 3... steps ahead over that of one step, as [filters, steps]."""
         return np.cumsum(self.response(steps) ** 2, 1)
 
 

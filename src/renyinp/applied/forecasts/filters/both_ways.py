@@ -1,4 +1,4 @@
-"""A series' own steps, from the filters run forwards and backwards (Fraser and Potter 1969), in linear time.
+"""Filling the gaps of a series, by filters run forwards and backwards (Fraser and Potter 1969), in linear time.
 
 At each step, neither direction has read that step's value. Their predictions are weighed by their precision.
 So the known steps show how good each filter is at filling a gap, and how large its errors are.
@@ -21,19 +21,19 @@ from renyinp.applied.jobs.expert import Draws
 from renyinp.method.distributions import Mixture
 
 _KEPT_FILTERS = 4
-"""Of each scale."""
+"""How many of the best filters are mixed, on each scale."""
 _LEAST_SHARE = 0.02
-"""Of an error's variance, for the noise and for the signal alike."""
+"""The least share of an error's variance that is taken for noise, and the least for signal."""
 _TEMPERING_POWER = 0.7
 _FARTHEST = 10_000
 _MOST_SKEW = 0.7
 _NODES = torch.tensor([-6.3, -4.4, -2.9, -1.85, -1.1, -0.5, 0, 0.5, 1.1, 1.85, 2.9, 4.4, 6.3], dtype=torch.float64)
 _WILDEST = 5
-"""In rms errors. A wilder one counts for no more in the size of the others."""
+"""The most that one error counts for in a filter's error size, in rms errors."""
 
 
 class Interpolation:
-    """Of a batch of questions whose leads are 0 or less, in the user's units. Their steps lie end to end."""
+    """The answers, in the user's units, to a batch of questions whose leads are 0 or less, laid end to end."""
 
     MOST_STEPS = 2**15
 
@@ -71,7 +71,7 @@ class Interpolation:
         )
 
     def paths(self, draws: Draws) -> Tensor:
-        """The signal's errors last from step to step within a gap, and the noise is new at each."""
+        """Sample paths. The signal's errors last from step to step within a gap, and the noise is new at each."""
         rng = np.random.default_rng([draws.seed % 2**64, self._seed])
         series, columns = self._asked
         order = np.lexsort([columns, series])
@@ -87,7 +87,7 @@ class Interpolation:
 
 
 class _BothWays:
-    """Arrays are [steps, rows, filters] unless they say otherwise. Variances are in that of a filter's next step."""
+    """Both directions' predictions, combined, as [steps, rows, filters]. Variances are over that of one step."""
 
     def __init__(self, adjusted: Adjusted) -> None:
         self.adjusted = adjusted
@@ -106,7 +106,7 @@ class _BothWays:
         self.sizes = self._error_sizes()
 
     def best(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weights of the filters that are kept, as [series, those of both scales], and their numbers by row."""
+        """The weights of the best filters, as [series, filters of both scales], and their indices in each row."""
         adjusted = self.adjusted
         scales = adjusted.scales
         counts = adjusted.counts[:, None]
@@ -147,7 +147,7 @@ class _BothWays:
         return forwards, backwards[::-1]
 
     def _precisions(self, is_known: np.ndarray) -> np.ndarray:
-        """Of one direction's signal. It is 0 before the first value, and low while a filter has seen few."""
+        """The precision of one direction's signal: 0 before the first value, and low while a filter has seen few."""
         steps = np.arange(len(is_known))[:, None]
         seen = is_known[..., 0].cumsum(0) - is_known[..., 0]
         latest = np.maximum.accumulate(np.where(is_known[..., 0], steps, 0))
@@ -156,7 +156,7 @@ class _BothWays:
         return (seen > 0)[..., None] / (self.growth[distance - 1] + early * self.noise)
 
     def _error_sizes(self) -> np.ndarray:
-        """As [rows, filters]."""
+        """Each filter's rms leave-one-out error, as [rows, filters]."""
         adjusted = self.adjusted
         squares = np.nan_to_num((self.y - self.means) ** 2) / (self.signal + self.noise)
         counts = adjusted.counts[:, None]
@@ -171,7 +171,7 @@ class _BothWays:
 
 
 def _skewed(median: Tensor, std: Tensor, skew: Tensor) -> Mixture:
-    """About the law of median + std (exp(skew z) − 1) / skew for a z with heavy tails, as a Gaussian at each node."""
+    """A Gaussian mixture that approximates median + std (exp(skew z) − 1) / skew, for a z with heavy tails."""
     widths, weights = torch.tensor([COMPONENT_WIDTHS, COMPONENT_WEIGHTS], dtype=torch.float64)[..., None]
     (spacing,) = torch.gradient(_NODES)
     shares = spacing * (weights / widths * (-((_NODES / widths) ** 2) / 2).exp()).sum(0)

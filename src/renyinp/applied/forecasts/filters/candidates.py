@@ -17,19 +17,19 @@ LEAD_FEATURES = 4
 _TEMPERING = 0.4
 _TEMPERING_POWER = 0.8
 _MOST_COUNTED = 200
-"""Every filter is wrong, so n values, up to this many, count as evidence for only 0.4 n^0.8."""
+"""No filter is the true model, so n values, up to this many, count as evidence for only 0.4 n^0.8."""
 _WEIGHT_AHEAD = 0.3
-"""That of the errors at the usual lead, beside those of one step."""
+"""The weight of the errors at the usual lead, beside those of one step."""
 
 
 class FilterForecasts(NamedTuple):
-    """Values are standardised by each series' own mean and std. Filters of both scales share one axis."""
+    """The network's input, standardised by each series' mean and std. Filters of both scales share one axis."""
 
     means: Tensor
-    """As [series, filters, leads], like the next."""
+    """The means and the `log_stds` are [series, filters, leads]."""
     log_stds: Tensor
     log_evidence: Tensor
-    """As [series, filters]: tempered, and minus infinity where the logarithm doesn't exist."""
+    """The tempered log evidence, as [series, filters]. It is −∞ where a series has no logarithm."""
     filter_features: Tensor
     series_features: Tensor
     lead_features: Tensor

@@ -27,11 +27,11 @@ _KEPT = np.array([1, 0.99, 0.97, 0.93, 0.85, 0.7])
 _PRIOR_COUNT = 0.5
 _TEMPERING = 0.7
 _BLUR = 0.15
-"""The std about each count. It leaves a density for an output that is real, and next to nothing after rounding."""
+"""The std about each count, which gives a real output a density and all but vanishes on rounding."""
 
 
 def are_small_counts(values: np.ndarray) -> bool:
-    """Those that are far more regular than chance would have them, as a rota is, are not."""
+    """Whether the values are small whole numbers, with zeros, that vary at least as chance would. A rota doesn't."""
     values = values[~np.isnan(values)][-_LATEST:]
     if not len(values) or values.min() != 0:
         return False
@@ -43,7 +43,7 @@ def are_small_counts(values: np.ndarray) -> bool:
 
 
 class CountForecast:
-    """Of a batch of questions. Their leads lie end to end. A count is negative binomial about a gamma rate."""
+    """Forecasts for a batch of questions, laid end to end. A count is negative binomial about a gamma rate."""
 
     def __init__(self, questions: Sequence[Question]) -> None:
         histories = Histories.of([each.history._replace(y=each.history.y[-_LATEST:]) for each in questions])
@@ -56,7 +56,7 @@ class CountForecast:
         past_factors, factors = _factors(histories, questions, self._leads)
         weights, rates, rate_variances, dispersions, errors = _filtered(histories.y, past_factors)
         self._loadings = loadings_of(errors, histories.origins, histories.y)
-        # These are [filters, series, leads].
+        # The means and variances are [filters, series, leads].
         means = rates[..., None] * factors
         of_the_rate = means**2 * rate_variances[..., None] * (1 + (self._leads - 1) * (1 - _KEPT[:, None, None]))
         variances = dispersions[..., None] * (means + of_the_rate)
@@ -80,7 +80,7 @@ class CountForecast:
         self.mixture = Mixture(centres, torch.full_like(log_weights, _BLUR), log_weights)
 
     def paths(self, draws: Draws) -> Tensor:
-        """As [paths, leads]. Without their noise, they are of the rate."""
+        """Sample paths of the counts or, without noise, of their rate, as [paths, leads]."""
         shocks, lasting = shared_shocks(self._loadings, self._origins, self._leads, draws)
         if not draws.noise:
             scores = np.broadcast_to(lasting, (draws.paths, *self._is_real.shape))[:, self._is_real]
@@ -104,7 +104,7 @@ def _factors(histories: Histories, questions: Sequence[Question], leads: np.ndar
 
 
 def _classes_of_inputs(question: Question, length: int, leads: np.ndarray) -> list[np.ndarray]:
-    """Each input is cut at its least value and its terciles. Sales are too few to tell holidays apart."""
+    """Each input as classes, cut at its least value and its terciles. Sales are too few to tell holidays apart."""
     past = question.history.inputs
     if past is None or question.inputs is None:
         return []
@@ -116,7 +116,7 @@ def _classes_of_inputs(question: Question, length: int, leads: np.ndarray) -> li
 
 
 def _shrunk_ratios(y: np.ndarray, factors: np.ndarray, classes: np.ndarray, size: int) -> np.ndarray:
-    """Of what each class sold to what was expected of it. They are drawn to 1 as far as chance would explain them."""
+    """Each class's ratio of sales to expected sales, shrunk towards 1 as far as chance would explain it."""
     exposure = factors * ~np.isnan(y)
     seen = np.bincount(classes, np.nan_to_num(y), size)
     expected = np.bincount(classes, exposure, size) * seen.sum() / exposure.sum()
@@ -155,7 +155,7 @@ def _filtered(y: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _log_chance(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Of a negative binomial, whose variance is above its mean.
+    """The log probability of a count under a negative binomial, whose variance must be above its mean.
 
     >>> np.exp(_log_chance(np.arange(3), np.array(1.0), np.array(2.0))).round(3).tolist()
     [0.5, 0.25, 0.125]

@@ -1,4 +1,4 @@
-"""A first, rough account of each series: a slope and its seasons. The filters start from it."""
+"""A rough decomposition of each series into a slope and its seasons, from which the filters start."""
 
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ _SPREAD_PRIOR = 8
 
 class Season(NamedTuple):
     pattern: np.ndarray
-    """As [series, positions]."""
+    """What the season adds at each position, as [series, positions]."""
     strength: np.ndarray
     """The share of the pattern that isn't noise. The pattern has been shrunk to it."""
     leverage: np.ndarray
-    """How much of each value's noise the pattern has absorbed, which understates the errors of the past."""
+    """How much of each value's noise the pattern has absorbed, which makes past errors look too small."""
     spread: np.ndarray
     """How noisy each position is, beside the others."""
 
@@ -36,14 +36,14 @@ def decompose(histories: Histories, positions: np.ndarray) -> Decomposition:
 
 
 def slope_of(y: np.ndarray) -> np.ndarray:
-    """Of each row's least-squares line."""
+    """The slope of each row's least-squares line."""
     steps = np.where(np.isnan(y), np.nan, np.arange(y.shape[1]))
     steps -= np.nanmean(steps, 1, keepdims=True)
     return np.nansum(steps * y, 1) / np.nansum(steps**2, 1).clip(1e-9)
 
 
 def _moving_mean(y: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """Near either end the window stays whole, and so off centre, or it would take in a part of the season."""
+    """A moving mean. Near either end its window stays whole, and so off centre, to span a full season."""
     known = ~np.isnan(y)
     length = y.shape[1]
     totals, counts = (np.pad(values.cumsum(1), ((0, 0), (1, 0))) for values in (np.nan_to_num(y), known))

@@ -23,7 +23,7 @@ _FARTHEST = 3
 
 
 def smooth_periods(history: History) -> list[float]:
-    """The steps never fall on the same places in such a cycle again, so its positions alone would blur it."""
+    """The periods that are no whole number of steps. Fixed positions would blur them, so they get waves."""
     return [period for period in history.periods if period % 1]
 
 
@@ -37,7 +37,7 @@ def cycle_columns(history: History, steps: np.ndarray) -> list[np.ndarray]:
 
 
 def input_columns(history: History, inputs: np.ndarray, steps: np.ndarray, may_bend: bool) -> list[np.ndarray]:
-    """Where a day has many steps and the history is long, an effect may also lag, and differ by the time of day."""
+    """The inputs' columns. In a long history with many steps a day, an effect may also lag and vary by hour."""
     known = np.flatnonzero(~np.isnan(history.y))
     filled = [_filled(column, known, len(steps)) for column in inputs.T if _range(column[known]) > 0]
     if not may_bend:
@@ -82,7 +82,7 @@ def _range(values: np.ndarray) -> float:
 
 
 def _filled(column: np.ndarray, known: np.ndarray, length: int) -> np.ndarray:
-    """A blank lies between its neighbours. Far beyond the values of the past, nothing says that an effect goes on."""
+    """The input with its blanks interpolated, and clipped where it goes far beyond the values of the past."""
     given = np.flatnonzero(~np.isnan(column))
     reach = _REACH * _range(column[known])
     values = np.interp(np.arange(length), given, column[given])

@@ -13,14 +13,14 @@ from renyinp.applied.forecasts.filters.filtering import Filtering
 from renyinp.applied.forecasts.filters.histories import History
 
 LEADS = 8
-"""Of each example, drawn at random from its horizon."""
+"""How many leads each example has, drawn at random from its horizon."""
 BATCH = 64
 
 
 class Examples(NamedTuple):
     candidates: FilterForecasts
     truth: Tensor
-    """As [series, leads], standardised as the candidates are, with NaN for a missing value."""
+    """The outcomes, as [series, leads], standardised as the candidates are, with NaN for a missing value."""
 
     @classmethod
     def of(

@@ -1,4 +1,4 @@
-"""The filters as experts: they forecast a regular series, forecast small counts, and answer a series' own steps."""
+"""The filters as experts: for forecasts of a regular series, for small counts, and for filling gaps."""
 
 from abc import abstractmethod
 from collections import defaultdict
@@ -50,7 +50,7 @@ _MOST_FOR_THE_NETWORK = 256
 
 
 class Answers(Protocol):
-    """To a batch of questions, whose values lie end to end."""
+    """The predictions for a batch of questions, laid end to end."""
 
     mixture: Mixture
 
@@ -61,7 +61,7 @@ class Answers(Protocol):
 class _Filters(Expert):
     units: Units
     may_be_negative: tuple[bool, ...]
-    """For each latent value. Otherwise one that has never been negative is also filtered as a logarithm."""
+    """Whether each latent value may go below 0, although it never has. If not, it is taken for an amount."""
     needs_values = True
 
     def claims(self, observations: Observations, split: Split) -> Claim:
@@ -114,12 +114,12 @@ class Forecasting(_Filters):
     start: float = -np.inf
     """A series that ends before this place on the axis is left to an expert that was trained on what came next."""
     effects: dict[tuple[int, int], SharedEffects | None] = field(default_factory=dict, kw_only=True)
-    """By origin and output."""
+    """The inputs' effects on all the series, by origin and output."""
     peaks: dict[tuple[int, int, float], pd.Series | None] = field(default_factory=dict, kw_only=True)
-    """By origin, output and the length of the season."""
+    """The peaks that the series share, by origin, output and the length of the season."""
 
     def informed(self, observations: Observations, claims: Sequence[Claim]) -> "Forecasting":
-        """Where a series is split more than once at an origin, one split's context would give another's answer."""
+        """The expert with the effects and peaks that series share. A series split twice at an origin would leak."""
         by_origin = defaultdict(list)
         for claim in claims:
             by_origin[claim.split.origin].append(claim)
@@ -164,7 +164,7 @@ class Forecasting(_Filters):
 
 @dataclass(frozen=True)
 class Counting(Forecasting):
-    """It takes the series whose outputs are all small counts."""
+    """The expert for series whose outputs are all small counts."""
 
     def claims(self, observations: Observations, split: Split) -> Claim:
         is_plain = not (observations.sides is not None or any(self.may_be_negative))
@@ -178,7 +178,7 @@ class Counting(Forecasting):
 
 @dataclass(frozen=True)
 class Smoothing(_Filters):
-    """It leaves a short series' gaps to the network, whose intervals hold better, unless there are further inputs."""
+    """The expert for a series' own steps. A short series with no further input leaves its gaps to the network."""
 
     def _reaches(self, observations: Observations, split: Split, timeline: Timeline) -> np.ndarray:
         is_within = rows_within(observations, timeline, split.query)
@@ -205,7 +205,7 @@ def _some(timelines: Sequence[Timeline], most: int) -> Sequence[Timeline]:
 
 
 def _can_have_peaks(history: History) -> bool:
-    """Whether a peak can be a factor. It can't be one of a series that is negative, or often 0."""
+    """Whether a peak can multiply the series, which must then be never negative and seldom 0."""
     return bool(np.nanmin(history.y) >= 0 and np.nanquantile(history.y, 0.25) > 0)
 
 
@@ -224,7 +224,7 @@ def _peaks(
 
 
 def _amounts(observations: Observations, timeline: Timeline, output: int) -> Amounts:
-    """A season that is long beside the series, or no whole number of steps, is taken as none."""
+    """One series, for pooling effects. A season that is long, or no whole number of steps, is taken as none."""
     history = history_of(observations, timeline, output)
     assert history.inputs is not None
     season = next((int(each) for each in history.periods[:1] if not each % 1 and 2 * each < len(history.y)), 1)
@@ -236,7 +236,7 @@ class _FilterBelief(Belief):
     rows: np.ndarray
     places: np.ndarray
     questions: list[list[Question]]
-    """For each latent value, one for each series."""
+    """A question for each latent value and series."""
     in_batches: Callable[[Sequence[Question]], Iterator[list[int]]]
     answer: Callable[[Sequence[Question]], Answers]
 
@@ -248,7 +248,7 @@ class _FilterBelief(Belief):
         return self._gathered(lambda answers: answers.paths(draws))
 
     def _gathered(self, values_of: Callable[[Answers], Tensor]) -> Tensor:
-        """From [any, a batch's values] to [any, rows, latents]."""
+        """The values of all the batches, each [any, its rows], joined as [any, rows, latents]."""
         columns = []
         for batches in self._answers:
             values = torch.cat([values_of(answers) for _, answers in batches], 1)
@@ -257,7 +257,7 @@ class _FilterBelief(Belief):
 
     @cached_property
     def _answers(self) -> list[list[tuple[np.ndarray, Answers]]]:
-        """For each latent value, its batches with their rows. Two outputs of one series may have other seasons."""
+        """Each latent value's batches, with their rows. Two outputs of one series may differ in their seasons."""
         sizes = [len(question.leads) for question in self.questions[0]]
         rows_of = np.split(np.arange(len(self.rows)), np.cumsum(sizes)[:-1])
         return [

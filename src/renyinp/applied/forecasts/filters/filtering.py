@@ -11,16 +11,16 @@ from renyinp.applied.forecasts.filters.scales import LOGARITHM, SCALES
 
 _SLOWING = 3
 LEAST_ERROR = 1e-4
-"""In stds of the series. Below that, float32 can't tell filters apart."""
+"""The least size of an error, in stds of the series. Below that, float32 can't tell filters apart."""
 _STD_OVER_MEAN_ERROR = 1.25
-"""That of a normal distribution."""
+"""The std of a normal distribution over its mean absolute error."""
 _DRIFT_VARIANCE = 0.3
 _LEADS_FOR_HALF_TRUST = 15
-"""A history of this many usual leads counts as much as a filter's own account of how its errors grow."""
+"""The errors' observed growth counts as much as the filter's formula in a history of this many usual leads."""
 
 
 class ErrorSizes(NamedTuple):
-    """Each is [rows, memories, filters]."""
+    """The sizes of the filters' past errors, each as [rows, memories, filters]."""
 
     rms: np.ndarray
     absolute: np.ndarray
@@ -29,7 +29,7 @@ class ErrorSizes(NamedTuple):
 
 
 class Filtering(Adjusted):
-    """Its arrays have a row for each series and scale."""
+    """A batch of histories after filtering. Arrays have a row for each series and scale."""
 
     @cached_property
     def filtered(self) -> Filtered:
@@ -39,7 +39,7 @@ class Filtering(Adjusted):
         return values.reshape(-1, SCALES, *values.shape[1:])
 
     def by_filter(self, values: np.ndarray) -> np.ndarray:
-        """From [rows, filters, ...] to [series, the filters of both scales, ...]."""
+        """The values reshaped from [rows, filters, ...] to [series, filters of both scales, ...]."""
         return values.reshape(len(self.leads), -1, *values.shape[2:])
 
     def means(self) -> np.ndarray:
@@ -84,7 +84,7 @@ class Filtering(Adjusted):
         return one_step[..., None] * np.sqrt(growth, dtype=np.float32) * np.exp(excess)
 
     def excess_ahead(self) -> np.ndarray:
-        """The log of how much worse each filter has done at the usual lead than its own account of errors expects."""
+        """The log of each filter's errors at the usual lead, over those that its one-step errors imply."""
         usual = self.rows.usual_lead
         expected = self.bank.variance_growth(usual.max()).T[usual - 1] ** 0.5
         ahead = self.error_sizes.ahead[:, [MEDIUM, LONG]].mean(1)

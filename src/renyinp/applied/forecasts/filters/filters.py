@@ -13,9 +13,9 @@ from renyinp.applied.forecasts.filters.decomposition import Decomposition
 from renyinp.applied.forecasts.filters.histories import Histories
 
 RECENT_STEPS = 96
-"""How many of the latest errors are kept. It is also how many steps are summarised at a time."""
+"""How many of the latest errors are kept, and how many steps are summarised at a time."""
 HALF_LIVES = (1.5, 5.0, 25.0)
-"""Of the three memories of errors, in usual leads."""
+"""The half-lives of the short, medium and long running means of errors ("memories"), in usual leads."""
 SHORT, MEDIUM, LONG = range(len(HALF_LIVES))
 
 
@@ -26,7 +26,7 @@ class Errors(NamedTuple):
     absolute: np.ndarray
     squared: np.ndarray
     absolute_ahead: np.ndarray
-    """Of forecasts at the usual lead. The others are of one step."""
+    """The absolute error of forecasts at the usual lead. The other fields are of one step ahead."""
 
 
 class Filtered(NamedTuple):
@@ -37,7 +37,7 @@ class Filtered(NamedTuple):
     trend: np.ndarray
     transient: np.ndarray
     seasons: list[np.ndarray]
-    """As [positions, series, filters]."""
+    """Each season's pattern, as [positions, series, filters]."""
     errors: Errors
     recent: np.ndarray
     """The latest errors, as [steps, series, filters], with 0 where a value is missing."""
@@ -54,7 +54,7 @@ def memory_weights(histories: Histories) -> np.ndarray:
 
 
 def run_filters(histories: Histories, positions: np.ndarray, start: Decomposition, bank: FilterBank) -> Filtered:
-    """`histories.y` must be standardised, since the work is in float32."""
+    """The filters' final state and errors. `histories.y` must be standardised, since the work is in float32."""
     running = RunningFilters(histories, positions, start, bank)
     weights = memory_weights(histories)
     totals = np.zeros((len(Errors._fields), *weights.shape[:2], len(bank.limit)), np.float32)
@@ -114,7 +114,7 @@ class RunningFilters:
         return errors, errors_ahead
 
     def predictions(self) -> np.ndarray:
-        """Goes through all the steps, and gives what each filter expected at each, as [steps, series, filters]."""
+        """Run through all the steps, and return each filter's one-step predictions, as [steps, series, filters]."""
         predictions = np.empty((len(self.y), *self.level.shape), np.float32)
         error, error_ahead = np.empty((2, *self.level.shape), np.float32)
         for step, prediction in enumerate(predictions):

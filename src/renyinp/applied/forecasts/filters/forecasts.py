@@ -22,19 +22,19 @@ MAX_LEAD = 10_000
 _MOST_SERIES = 128
 _MOST_STEPS = 2**19
 _MOST_LEADS = 2**13
-"""What a batch may hold, so that memory stays flat."""
+"""A batch holds at most so many series, steps and leads, so that memory stays flat."""
 
 
 class Question(NamedTuple):
     history: History
     leads: np.ndarray
-    """In steps after the last value. Between two whole ones, a forecast is interpolated."""
+    """How many steps after the last value each forecast lies. A fractional lead is interpolated."""
     inputs: np.ndarray | None = None
     """The further inputs at every step up to the last lead, with NaN where they aren't given."""
 
 
 def in_batches(questions: Sequence[Question], most_steps: int = _MOST_STEPS) -> Iterator[list[int]]:
-    """The places of questions that have equally many seasons, and about one length."""
+    """Batches of the indices of questions that have equally many seasons, and about one length."""
     groups = defaultdict(list)
     for place in sorted(range(len(questions)), key=lambda place: len(questions[place].history.y)):
         groups[len(questions[place].history.periods)].append(place)
@@ -54,7 +54,7 @@ def in_batches(questions: Sequence[Question], most_steps: int = _MOST_STEPS) -> 
 
 
 class Forecast:
-    """Of a batch of questions, in the user's units. Their leads lie end to end."""
+    """The forecasts for a batch of questions, in the user's units, with their leads laid end to end."""
 
     @torch.no_grad()
     def __init__(self, network: Forecaster, questions: Sequence[Question]) -> None:
@@ -82,12 +82,12 @@ class Forecast:
         self.mixture = Mixture(means.double(), stds.double(), log_weights.double().log_softmax(0)).affine(shift, unit)
 
     def paths(self, draws: Draws) -> Tensor:
-        """As [paths, leads]."""
+        """Sample paths, as [paths, leads]."""
         scores = normal_scores(self._filtering, self._candidates, self._consensus, draws)
         return at_scores(self.mixture, scores[..., : self._is_real.shape[1]][:, self._is_real])
 
     def _at_leads(self, values: Tensor) -> Tensor:
-        """From the whole steps before each lead, and then those after it."""
+        """The values at the leads, interpolated between those at the whole steps before and after each."""
         count = self._is_real.shape[1]
         return values[..., :count].lerp(values[..., -count:], self._shares.to(values.dtype))[..., self._is_real]
 

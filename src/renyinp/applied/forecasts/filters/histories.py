@@ -13,7 +13,7 @@ NO_SEASON = 1.0
 
 
 class History(NamedTuple):
-    """One output of one series. Its last value is at step 0, and a forecast's lead counts on from there."""
+    """One output of one series. The last value is at step 0, and a forecast's lead counts on from there."""
 
     y: np.ndarray
     """A value for each step, with NaN where there is none."""
@@ -24,14 +24,14 @@ class History(NamedTuple):
     inputs: np.ndarray | None = None
     """Further inputs at each step, as [steps, inputs]."""
     may_be_negative: bool = False
-    """Unless a user says so, a series that has never been negative is taken for an amount, which can't be."""
+    """Whether the user allows values below 0. If not, a series that has never been negative is an amount."""
     holidays: int = 0
     """How many of the last inputs are the flags of holidays."""
     shared: SharedEffects | None = None
     unconfirmed: float = 0.0
     """The length in steps of the calendar's shortest season that the history hasn't been through twice, or 0."""
     shared_peaks: pd.Series | None = None
-    """What that season has added to the logarithms of the table's series, by the number of the step."""
+    """What the unconfirmed season has added to the logarithms of the table's series, by the step's number."""
 
 
 class Histories(NamedTuple):
@@ -74,7 +74,7 @@ class Histories(NamedTuple):
 
 
 def _day_of_year(days: np.ndarray) -> np.ndarray:
-    """Counted from 1 March, so that a leap day comes last, and a holiday keeps its place in every year."""
+    """Each day's place in a year from 1 March, so that a leap day comes last and a holiday never moves."""
     dates = days.astype("datetime64[D]")
     first_of_march = (dates.astype("datetime64[M]") - 2).astype("datetime64[Y]").astype("datetime64[M]") + 2
     return (dates - first_of_march).astype(int)

@@ -14,18 +14,18 @@ _PRIOR_MISSES = np.array([0, 0, 0.25, 0.25, 0.25])
 """The error expected at each kind of step, as a share of the holiday's effect. People may bridge to a day off."""
 _BETWEEN = 4
 _PRIOR_STEPS = 3
-"""That guess counts as much as so many steps of the greatest holiday."""
+"""The prior on those errors counts as much as so many steps of the greatest holiday."""
 
 
 class HolidayColumns(NamedTuple):
-    """At each step of a history, and then ahead of it."""
+    """The holidays at each step of a history, and at the steps ahead of it."""
 
     flags: np.ndarray
-    """As [flags, steps]: those of any holiday, and then those that the series has met."""
+    """The flags of any holiday, and then of each one that the series has met, as [flags, steps]."""
     workdays: np.ndarray
     """How far the step's weekday usually lies from the series' day off, as a share of the farthest."""
     kinds: np.ndarray
-    """1 on a holiday, 0 beside one, 2 more if no other known step has those flags on that weekday, or `_BETWEEN`."""
+    """Each step's kind: 1 on a holiday, 0 beside one, 2 more if new on that weekday, or else `_BETWEEN`."""
 
     @classmethod
     def of(cls, history: History, inputs: np.ndarray, length: int) -> "HolidayColumns":
@@ -58,7 +58,7 @@ class HolidayColumns(NamedTuple):
     def extra_std(self, effects: np.ndarray, steps: np.ndarray, errors: np.ndarray, noise: float) -> np.ndarray:
         """The std of the holidays' `effects` at every step, from the leave-one-out `errors` at some known `steps`.
 
-        It is the size of the holiday, times the share by which steps of that kind were missed beyond chance.
+        The std is the size of the holiday, times the share by which steps of that kind were missed beyond chance.
         """
         is_flagged = self.flags != 0
         nearby = scipy.ndimage.maximum_filter1d(np.abs(effects - np.median(effects[steps]))[steps], 3)

@@ -10,7 +10,7 @@ from renyinp.applied.forecasts.filters.examples import Examples
 from renyinp.applied.forecasts.filters.network import Forecaster
 
 _FARTHEST = 30
-"""In stds of the consensus. One wild value must not outweigh a batch."""
+"""An outcome is clipped to so many stds of the consensus, so that a wild one can't outweigh a batch."""
 
 
 def losses_of(network: Forecaster, examples: Examples) -> Tensor:
@@ -29,7 +29,7 @@ def losses_of(network: Forecaster, examples: Examples) -> Tensor:
 def learn(
     network: Forecaster, batches: Sequence[Examples], steps: int, rate: float, rng: np.random.Generator
 ) -> Iterator[float]:
-    """Takes a step, and yields its loss, `steps` times."""
+    """Train the network for `steps` steps, and yield the loss of each."""
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, total_steps=max(steps, 20), pct_start=0.1, cycle_momentum=False

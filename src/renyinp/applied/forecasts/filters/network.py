@@ -18,19 +18,19 @@ _WIDTH = 32
 _HEAD_WIDTH = 64
 COMPONENT_WIDTHS = (0.65, 1.0, 2.0)
 COMPONENT_WEIGHTS = (0.35, 0.55, 0.1)
-"""A mixture of these has the heavy tails of real errors, and about a std of 1."""
+"""A Gaussian mixture of these widths and weights has the heavy tails of real errors, and a std of about 1."""
 
 
 class Consensus(NamedTuple):
     """What the filters say together, as [series, leads], in standardised units."""
 
     weights: Tensor
-    """As [series, filters, leads]."""
+    """Each filter's weight, as [series, filters, leads]."""
     mean: Tensor
     within: Tensor
     """The filters' typical std."""
     between: Tensor
-    """How far their means lie apart."""
+    """How far the filters' means lie apart."""
 
     @property
     def std(self) -> Tensor:
@@ -38,7 +38,7 @@ class Consensus(NamedTuple):
 
 
 class Forecaster(nn.Module):
-    """Its output layers start at 0, and it is then the bank alone: filters that are mixed by their evidence."""
+    """The network that mixes the filters. Untrained, with output layers at 0, it weighs them by evidence alone."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -54,7 +54,7 @@ class Forecaster(nn.Module):
                 nn.init.zeros_(weight)
 
     def forward(self, candidates: FilterForecasts) -> tuple[Mixture, Consensus]:
-        """The mixture is of [series, leads], before its floor."""
+        """The forecast of each [series, lead], before any floor at 0, and the filters' consensus."""
         consensus = self._consensus(candidates)
         mean = consensus.mean
         std = consensus.std

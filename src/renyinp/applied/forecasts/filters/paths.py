@@ -24,7 +24,7 @@ _LASTING = 1
 
 
 def normal_scores(filtering: Filtering, candidates: FilterForecasts, consensus: Consensus, draws: Draws) -> Tensor:
-    """Standard normal, as [paths, series, leads]. Without their noise, they vary less."""
+    """Correlated standard normal draws, as [paths, series, leads]. Without noise, they vary less."""
     leads = filtering.leads
     origins = filtering.given.origins
     weights = consensus.weights[..., 0].numpy()
@@ -46,7 +46,7 @@ def normal_scores(filtering: Filtering, candidates: FilterForecasts, consensus: 
 def shared_shocks(
     loadings: np.ndarray, origins: np.ndarray, leads: np.ndarray, draws: Draws
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Standard normal ones for every step, as [paths, series, steps], and one that lasts, as [paths, series, 1]."""
+    """Standard normal shocks for every step, as [paths, series, steps], and a lasting one, as [paths, series, 1]."""
     shocks = np.zeros((draws.paths, len(leads), max(2, leads.max())), np.float32)
     lasting = np.empty((draws.paths, len(leads), 1), np.float32)
     for origin in np.unique(origins).tolist():
@@ -79,7 +79,7 @@ def _shared(seed: int, stream: int, step: int, count: int) -> np.ndarray:
 
 
 def _errors(filtering: Filtering, weights: np.ndarray) -> np.ndarray:
-    """The latest, as [series, steps]."""
+    """Each series' latest standardised errors, averaged over the filters, as [series, steps]."""
     state = filtering.filtered
     errors = state.recent / state.errors.absolute[:, 1].clip(1e-6)
     return np.einsum("tsf,sf->st", errors.reshape(len(errors), len(weights), -1), weights)
@@ -110,7 +110,7 @@ def _responses(filtering: Filtering, weights: np.ndarray) -> np.ndarray:
 
 
 def _lasting_share(candidates: FilterForecasts, consensus: Consensus) -> Tensor:
-    """Of each lead's std, the part that comes from not knowing which filter is right, and so lasts."""
+    """The share of each lead's std that comes from not knowing which filter is right, and so lasts."""
     apart = candidates.means - consensus.mean[:, None]
     side = apart.sum(2, keepdim=True).sign()
     lasting = 1.25 * (consensus.weights * side * apart).sum(1)

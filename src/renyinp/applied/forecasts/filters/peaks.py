@@ -16,9 +16,9 @@ from renyinp.applied.forecasts.filters.shared_effects import LEAST_SERIES
 from renyinp.applied.inputs.observations.steps import DAYS_A_YEAR
 
 _LONGEST = 1 / 3
-"""As a share of the season. A longer departure is a change of level."""
+"""The longest peak, as a share of the season. A longer departure is a change of level."""
 _STANDS_OUT = 3
-"""In upper quartiles of the departures' sizes, which is 3.5 stds of a normal distribution."""
+"""The least peak, in upper quartiles of the departures' sizes. That is 3.5 stds of a normal distribution."""
 _REACH = 0.8
 """The std that a possible peak adds, as a share of its size. A 90% interval then holds it."""
 _CHANGE = 0.15
@@ -31,7 +31,7 @@ _DEEPEST = 0.05
 
 
 def shared_peaks(histories: Sequence[History], season: float) -> pd.Series | None:
-    """The median peaks of the histories' logarithms, by the number of the step. Each has ended, or has come twice."""
+    """The median peaks of the histories' logarithms, by the step's number. A peak must have ended, or come twice."""
     if len(histories) < LEAST_SERIES:
         return None
     columns = []

@@ -1,4 +1,4 @@
-"""Which rows lie ahead of a regular series or within it, and those as questions for the filters."""
+"""Turning the rows ahead of a regular series, or within it, into questions for the filters."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def _leads(observations: Observations, timeline: Timeline, last: int, rows: np.n
 
 
 def history_of(observations: Observations, timeline: Timeline, output: int, may_be_negative: bool = False) -> History:
-    """It ends at the output's own last value."""
+    """One output's values on the series' steps, up to its own last value, with its seasons and inputs."""
     known = ~np.isnan(observations.y[timeline.rows, output])
     rows = timeline.rows[known]
     places = timeline.lattice.places[known] - timeline.lattice.places[known][0]
@@ -71,7 +71,7 @@ def _inputs_at(observations: Observations, rows: np.ndarray) -> np.ndarray:
 
 
 def _rounded(observations: Observations, steps: np.ndarray) -> np.ndarray:
-    """A logger's times stray a little from their step, and numbers such as 2024.083 are rounded."""
+    """The steps, rounded where nearly whole. A logger's times stray, and numbers such as 2024.083 are rounded."""
     schema = observations.schema
     slack = 1e-3 + 1e-4 * steps if schema.inputs[schema.along].kind == "number" else TOLERANCE
     return np.where(np.abs(steps - steps.round()) < np.maximum(slack, 0.03), steps.round(), steps)
@@ -107,7 +107,7 @@ def rows_within(observations: Observations, timeline: Timeline, rows: np.ndarray
 def question_within(
     observations: Observations, timeline: Timeline, output: int, rows: np.ndarray, may_be_negative: bool = False
 ) -> Question:
-    """Its leads are 0 or less, and its history has the inputs of those steps too."""
+    """A question about rows within the series. The leads are 0 or less, and the history gets those rows' inputs."""
     history = history_of(observations, timeline, output, may_be_negative)
     last = timeline.lattice.places[~np.isnan(observations.y[timeline.rows, output])][-1]
     leads = _places_of(observations, timeline, rows) - last
@@ -119,7 +119,7 @@ def question_within(
 
 
 def _places_of(observations: Observations, timeline: Timeline, rows: np.ndarray) -> np.ndarray:
-    """On the timeline's lattice. Each is counted from the next known row, so that no error adds up."""
+    """The rows' places on the timeline's steps, each counted from the next known row so that no error adds up."""
     following = observations.axis[timeline.rows].searchsorted(observations.axis[rows])
     step = timeline.lattice.step
     times = step.among(observations.times(np.append(timeline.rows, rows)))

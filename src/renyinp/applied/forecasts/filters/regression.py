@@ -20,12 +20,12 @@ _FINE_VALUES = 4000
 _PENALTIES = 10.0 ** np.arange(-4, 3.1, 0.5)
 _SMOOTHING = (0.0, 0.6, 0.9, 0.98)
 _FINE_SMOOTHING = (0.95,)
-"""Where a day has many steps, the change in one step shows too little of a slow effect."""
+"""The only smoothing where a day has many steps, since one step's change shows too little of a slow effect."""
 _FOR_AMOUNTS = 5
 _FOR_BENDS = 12
 """The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
 _GREATEST_LIFT = 1.5
-"""In logs. No input is taken to move an amount further than this past all that inputs have done to it."""
+"""How far, in logs, inputs may move an amount past all that they have done to it before."""
 _LEAST_FOR_GROWTH = 10
 _MOST_ZEROS = 0.05
 _VALUES_AN_EFFECT = 5
@@ -38,13 +38,13 @@ _FIRST_HOLIDAY = 0.35
 
 
 class Effect(NamedTuple):
-    """On one scale of a series."""
+    """What inputs and cycles add to a series, on one scale."""
 
     past: np.ndarray
     future: np.ndarray
-    """At each lead, like the next."""
+    """The effect at each lead."""
     extra_std: np.ndarray
-    """The std of what is unknown of it, where an input or a holiday is unlike those of the past."""
+    """The effect's std at each lead, where an input or a holiday is unlike those of the past."""
     leverage: float
 
 
@@ -53,9 +53,9 @@ class _Ridge(NamedTuple):
     weights: np.ndarray
     leverage: float
     noise: float
-    """The std of what it leaves."""
+    """The std of the residuals."""
     left_out: Callable[[], np.ndarray]
-    """Gives the error at each step of a fit to the other steps."""
+    """A function that returns the leave-one-out error at each step."""
 
 
 def has_effects(history: History) -> bool:
@@ -65,13 +65,13 @@ def has_effects(history: History) -> bool:
 def effects_of(
     history: History, values: np.ndarray, leads: np.ndarray, future_inputs: np.ndarray | None
 ) -> list[Effect]:
-    """For each scale of the history's `values`, what its cycles and its inputs add."""
+    """What the history's cycles and inputs add to each scale of its `values`."""
     regression = _Regression(history, values, leads, future_inputs)
     return [regression.effect(scale, with_cycles=True) for scale in range(len(values))]
 
 
 def log_shares_of(history: History, leads: np.ndarray, future_inputs: np.ndarray | None) -> Effect | None:
-    """What its inputs add to the logarithm of an amount, unless they plainly add to the amount itself."""
+    """What the inputs add to the logarithm of an amount, or None if they plainly add to the amount itself."""
     y = history.y[~np.isnan(history.y)]
     if history.inputs is None or history.may_be_negative or y.min() < 0 or (y == 0).mean() > _MOST_ZEROS:
         return None
@@ -195,7 +195,7 @@ class _Regression:
 
 
 def _without_short_seasons(history: History, rows: np.ndarray) -> np.ndarray:
-    """The known steps of each row. With the season gone from them all, an input can't take its credit."""
+    """The known steps of each row, less its trend and whole-step seasons, so that no input takes their credit."""
     periods = [period for period in history.periods if period not in smooth_periods(history)]
     # An input such as a workday's flag may stand for the week, but a holiday shows only against it.
     periods = periods if history.holidays else periods[:1]
@@ -208,7 +208,7 @@ def _without_short_seasons(history: History, rows: np.ndarray) -> np.ndarray:
 
 
 class _Errors:
-    """One account of the wandering level: each row less its smoothed past, which leaves nearly independent errors."""
+    """Each row less its smoothed past, which removes a wandering level and leaves nearly independent errors."""
 
     def __init__(self, rows: np.ndarray, kept: float, may_be_alike: bool) -> None:
         """The first row is the target."""
@@ -224,7 +224,7 @@ class _Errors:
             self.worth *= (1 - alike) / (1 + alike)
 
     def best_ridge(self, sizes: np.ndarray, cost: float) -> _Ridge:
-        """On the columns times their `sizes`, under the likeliest penalty. Its log evidence is less the `cost`."""
+        """Ridge regression on the columns times their `sizes`, at the likeliest penalty. Its evidence pays `cost`."""
         count = self.errors.shape[1]
         spread = self.products[0, 0] + 1e-300
         used = np.flatnonzero(sizes)
@@ -250,7 +250,7 @@ class _Errors:
         return _Ridge(log_evidence[best] - cost, weights, leverage, np.sqrt(left[best] / count), left_out)
 
     def stepwise_ridge(self, sizes: np.ndarray) -> _Ridge:
-        """Columns of size 0 join one by one, while each earns the log evidence that it costs to name it."""
+        """Forward selection: columns of size 0 join one by one, while each earns the log evidence that it costs."""
         sizes = sizes.copy()
         ridge = self.best_ridge(sizes, 0)
         for joined in range(1, np.count_nonzero(sizes == 0)):

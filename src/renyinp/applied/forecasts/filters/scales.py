@@ -9,7 +9,7 @@ from renyinp.applied.jobs.floors import is_an_amount
 SCALES = 2
 PLAIN, LOGARITHM = range(SCALES)
 _FARTHEST_ZERO = 2
-"""In ranges below a series. A 0 that lies further off, as kelvin's does, or that is no floor, is taken to lie here."""
+"""How many ranges below a series its 0 is put, if that lies further off, as kelvin's does, or is no floor."""
 
 
 class BothScales(NamedTuple):
@@ -21,7 +21,7 @@ class BothScales(NamedTuple):
     """The value from which a series' size is measured."""
     never_negative: np.ndarray
     has_logarithm: np.ndarray
-    """Only a constant that may be negative has none, and then the second scale is not used."""
+    """Whether the second scale is used. Only a constant that may be negative has no logarithm."""
     shift: np.ndarray
     unit: np.ndarray
     is_constant: np.ndarray
@@ -57,7 +57,7 @@ def on_both_scales(y: np.ndarray, usual_lead: np.ndarray, may_be_negative: np.nd
 def on_the_plain_scale(
     means: np.ndarray, stds: np.ndarray, scales: BothScales, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From [series, scales, filters, steps] to [series, filters of both scales, steps].
+    """Means and stds of [series, scales, filters, steps] on the plain scale, as [series, all filters, steps].
 
     A filter of logarithms gives its median, and the slope there its std.
     """

@@ -29,7 +29,7 @@ _BAND_SHARE = 0.4
 
 
 def calendar_periods(step: float) -> tuple[float, ...]:
-    """The shortest of a day, a week and a year, in steps of so many seconds.
+    """The periods, in steps of so many seconds, of the two shortest of a day, a week and a year that span steps.
 
     >>> calendar_periods(3600)
     (24.0, 168.0)
@@ -39,14 +39,14 @@ def calendar_periods(step: float) -> tuple[float, ...]:
 
 
 def periods_of_years(step: float, last: float) -> tuple[float, ...]:
-    """Numbers such as 2024.083 are years, and months of them."""
+    """The yearly period, if the axis holds numbers such as 2024.083 in steps of a month or a quarter."""
     period = round(1 / step)
     is_years = are_years(np.array(last)) and period in (4, 12) and abs(period * step - 1) < 0.01
     return (float(period),) if is_years else ()
 
 
 def periods_beside(y: np.ndarray, suggested: tuple[float, ...]) -> tuple[float, ...]:
-    """Those that a calendar has `suggested` or, if they leave a plain cycle such as a tide, the best of all.
+    """The periods that a calendar `suggested` or, if they leave a cycle such as a tide, those that fit best.
 
     >>> hours = np.arange(720)
     >>> tide = np.sin(2 * np.pi * hours / 12.42) + np.random.default_rng(0).normal(0, 0.1, 720)
@@ -158,7 +158,7 @@ def _candidates(values: np.ndarray, longest: float) -> list[float]:
 
 
 def _fit(values: np.ndarray, steps: np.ndarray, period: float) -> tuple[float, np.ndarray]:
-    """The gain of a cycle over its cost, and what it leaves: by two waves or, if it is whole, by its positions."""
+    """A cycle's gain over its cost, and its residuals, fitted by two waves or, for a whole period, by positions."""
     angles = 2 * np.pi * steps[:, None] * np.array([1, 2]) / period
     waves = np.hstack([np.cos(angles), np.sin(angles)])
     fits = [(values - waves @ np.linalg.lstsq(waves, values)[0], 6.0 if period % 1 else 5.0)]
@@ -171,7 +171,7 @@ def _fit(values: np.ndarray, steps: np.ndarray, period: float) -> tuple[float, n
         explained = np.log(_unforeseen(values) / max(_unforeseen(left), 1e-12 * (values @ values)))
         return float((len(values) - parameters) * explained - parameters * max(3, 0.75 * np.log(len(values))))
 
-    return max(((gain(*account), account[0]) for account in fits), key=lambda fit: fit[0])
+    return max(((gain(left, parameters), left) for left, parameters in fits), key=lambda fit: fit[0])
 
 
 def _unforeseen(changes: np.ndarray) -> float:

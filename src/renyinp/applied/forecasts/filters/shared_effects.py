@@ -23,7 +23,7 @@ class Amounts(NamedTuple):
 
 
 class SharedEffects(NamedTuple):
-    """On the logarithm of an amount. An input that is always positive, such as a price, has an elasticity."""
+    """The inputs' effects on an amount's logarithm. An input that is always positive has an elasticity."""
 
     weights: np.ndarray
     is_logged: np.ndarray
@@ -32,7 +32,7 @@ class SharedEffects(NamedTuple):
 
     @classmethod
     def of(cls, series: Iterable[Amounts]) -> "SharedEffects | None":
-        """By least squares on the changes over a season, which are free of each series' level and season."""
+        """The effects by least squares on the changes over a season, which are free of each level and season."""
         usable = [each for each in series if np.nanmin(each.y) >= 0]
         if len(usable) < LEAST_SERIES:
             return None
@@ -52,7 +52,7 @@ class SharedEffects(NamedTuple):
         return effects._replace(weights=weights * (1 - _LEAST_SCORE / (squared_scores + 1e-300)).clip(0))
 
     def at(self, past: np.ndarray, future: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From the inputs of one series. A blank counts as its usual value."""
+        """The effects of one series' past and future inputs. A blank counts as the input's usual value."""
         before, after = (self._columns(each[:, : len(self.weights)]) for each in (past, future))
         usual = np.nansum(before, 0) / (~np.isnan(before)).sum(0).clip(1)
         weights = self.weights * ~np.isnan(before).all(0)
@@ -63,7 +63,7 @@ class SharedEffects(NamedTuple):
         return np.log(inputs, out=inputs, where=self.is_logged)
 
     def _changes(self, series: Amounts) -> np.ndarray:
-        """Those of the logarithm of y, and then of the inputs."""
+        """The changes over a season in the logarithm of y, and then in each input."""
         table = np.column_stack([np.log(np.where(series.y > 0, series.y, np.nan)), self._columns(series.inputs)])
         changes = table[series.season :] - table[: -series.season]
         return changes[~np.isnan(changes).any(1)]

@@ -1,4 +1,4 @@
-"""Saying where the forecaster's answers can't be trusted."""
+"""Notes on inputs and holidays for which a forecast can't be trusted."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from renyinp.applied.jobs.expert import Claim
 from renyinp.errors import notify
 
 _BEYOND = 0.1
-"""As a share of an input's range in a series' past."""
+"""An input is new if it lies this share of its past range outside that range."""
 
 
 def note_new_inputs(observations: Observations, claims: Sequence[Claim]) -> None:

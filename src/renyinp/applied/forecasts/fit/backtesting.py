@@ -22,7 +22,7 @@ _ADVICE = "fit it to the rows before the first window"
 def blind_after(
     model: TrainedModel, observations: Observations, origin: float, screening: Screening, on_progress: OnProgress | None
 ) -> TrainedModel:
-    """A forecaster that has seen what follows the origin is tuned again without it. Any other such model is refused."""
+    """The model with no knowledge past the origin. A forecaster that saw more is tuned again, any other refused."""
     tuning = model.details.tuning
     if tuning is None:
         if _has_seen(model, observations, origin):
@@ -46,7 +46,7 @@ def for_the_backtest(on_progress: OnProgress | None) -> OnProgress | None:
 def taught_to_forecast(
     model: TrainedModel, observations: Observations, on_progress: OnProgress | None, with_a_process: bool = True
 ) -> TrainedModel:
-    """Its forecaster and its neural process go on from where they are, as its details say."""
+    """The model with its forecaster and its neural process trained further, by the settings in its details."""
     tuning = model.details.tuning
     assert tuning is not None and model.forecaster is not None
     forecaster = tuned(model.forecaster, observations, tuning.horizon, tuning.steps, tuning.seed, on_progress)
@@ -56,7 +56,7 @@ def taught_to_forecast(
 
 
 def _has_seen(model: TrainedModel, observations: Observations, first_origin: float) -> bool:
-    """Other series of the same dates share their shocks. On any other axis, only the same series give anything away."""
+    """Whether training saw past the origin: in any series if the axis is dates, and otherwise in the same ones."""
     data = model.run.data
     if not isinstance(data, TableData) or (end := data.x_range[data.along][1]) <= first_origin:
         return False

@@ -47,7 +47,7 @@ class _Trial(NamedTuple):
     windows: torch.Tensor
 
     def log_evidence(self, process: RelatedProcess, blends: Sequence[Blend]) -> np.ndarray:
-        """From each window's quantile loss, in units of its forecasts' width. Its own loss would favour narrow ones."""
+        """Each blend's log evidence, from every window's quantile loss over the width of its forecasts."""
         grid = process.blended(self.own, self.filters)
         widths = self._by_window(grid[_CENTRAL][-1] - grid[_CENTRAL][0])
         losses = torch.stack([self._losses(replace(process, blend=blend)) for blend in blends]) / widths
@@ -77,7 +77,7 @@ def learned_blend(
     cuts: Sequence[int],
     rng: np.random.Generator,
 ) -> Blend:
-    """Each setting is its mean under the evidence, so a few windows leave it moderate. `cuts` end the training rows.
+    """The posterior mean of each setting, which few windows leave moderate. `cuts` end the training rows.
 
     New series are played by those that training left out, or else by the others' latest rows, with a short context.
     """
@@ -122,7 +122,7 @@ def _log_prior(blend: Blend) -> float:
 
 
 def _ends(length: int, cut: int, horizon: int) -> range:
-    """Where the held-out windows of a series start, which overlap by half. One that training left out has one."""
+    """The starts of a series' held-out windows, which overlap by half. A series left out of training has one."""
     last = max(cut, 1, length - horizon)
     return range(last, (cut or last) - 1, -max(1, horizon // 2))
 
@@ -132,7 +132,7 @@ def _split(observations: Observations, rows: np.ndarray, end: int, known: int, h
 
 
 def _trial(process: RelatedProcess, filters: Forecasting, observations: Observations, splits: list[Split]) -> _Trial:
-    """Where the filters have too few values to answer, the process stands in for them."""
+    """Both forecasts of some splits. Where the filters have too few values, the process stands in for them."""
     claims = [filters.claims(observations, split) for split in splits]
     answered = [claim for claim in claims if len(claim.split.query)]
     too_new = [split for split in splits if len(split.context) < LEAST_HISTORY]

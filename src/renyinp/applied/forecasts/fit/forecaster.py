@@ -26,7 +26,7 @@ _RATE = 1e-3
 _CHECKS = 12
 _MOST_EXAMPLES = 12_000
 _MOST_FILTERED_STEPS = 2_500_000
-"""Of training, and a quarter as many of validation, so that a fit takes about as long on any table."""
+"""The most steps filtered for training, and four times those for validation. It bounds a fit's time."""
 _HOLD_OUT = HoldOut(time_share=0.1, series_share=0.15, least_series=10)
 _EARLIEST = 0.35
 
@@ -96,7 +96,7 @@ def _divided(timelines: Sequence[Timeline], horizon: int, rng: Generator) -> tup
 def _examples(
     observations: Observations, origins: Sequence[Origins], horizon: int, share: float, rng: Generator
 ) -> Iterator[Examples]:
-    """`share` is of the most that a fit can afford."""
+    """Batches of examples from random origins: a `share` of the most that a fit can afford."""
     if not origins:
         return
     outputs = observations.y.shape[1]

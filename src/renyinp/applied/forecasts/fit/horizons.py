@@ -29,7 +29,7 @@ from renyinp.errors import InputError, check_range, notify
 from renyinp.training.loop import OnProgress
 
 LONG_SERIES = 48
-"""From this many steps, a series is longer than any that the table model trains on."""
+"""A series of this many steps is longer than any that the table model trains on."""
 _MOST_WINDOWS = 3
 _MOST_STEPS = 100_000
 _LATEST_SHARE = 0.1
@@ -44,7 +44,7 @@ class HorizonPlan:
     screening: Screening
 
     def fitted(self, model: TrainedModel, checkpoints: Checkpoints, on_progress: OnProgress | None) -> TrainedModel:
-        """`model`, taught to forecast by the whole table, with the backtest of one that saw less of it."""
+        """The model trained to forecast on the whole table, with the backtest of a copy that saw only earlier rows."""
         observations = self.table.observations
         tuning = self.tuning
         start = replace(
@@ -126,7 +126,7 @@ def has_long_series(table: ParsedTable) -> bool:
 
 
 def _latest_stretch(table: ParsedTable) -> float:
-    """Where it starts. The table model has seen too little of what follows a series that ends there."""
+    """Where the table's last tenth starts. The table model has seen too little of what follows there."""
     times = table.observations.axis[table.observations.known]
     return float(times.max() - _LATEST_SHARE * np.ptp(times))
 

@@ -39,7 +39,7 @@ _LONGEST_HORIZON = 1000
 _HOLD_OUT = HoldOut(time_share=0.15, series_share=0.1, least_series=20)
 _LAST_RATE = 2e-3
 _LAST_STAGE = 0.4
-"""Its steps, as a share of the first stage's."""
+"""The steps of the last stage, as a share of the first stage's."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ class RelatedPlan:
     def fitted(
         self, observations: Observations, forecaster: Forecaster, on_progress: OnProgress | None
     ) -> RelatedProcess | None:
-        """It trains without the latest rows and some series, learns its blend on those, and goes on with them all.
+        """A process trained without some held-out rows, blended on those, and then trained on all the rows.
 
-        It is None where the table is too small to judge a network by, or an output is flat or has levels.
+        There is none where the table is too small to judge a network by, or an output is flat or has levels.
         """
         links = links_of(observations)
         is_flat = ~(np.fmax.reduce(observations.y) > np.fmin.reduce(observations.y))
@@ -97,14 +97,14 @@ class RelatedPlan:
         )
 
     def _cuts(self, timelines: list[Timeline], rng: np.random.Generator) -> list[int]:
-        """How many rows of each the first stage trains on. That is none for a series that stands for new ones."""
+        """How many rows of each series the first stage trains on: none, if it stands for new series."""
         counts = [len(each.rows) for each in timelines]
         cuts = zip(counts, _HOLD_OUT.cuts(counts, self.horizon, rng), strict=True)
         return [0 if is_whole else max(count // 2, cut) for count, (cut, is_whole) in cuts]
 
 
 def _of_the_usual_step(timelines: Sequence[Timeline], rng: np.random.Generator) -> list[Timeline]:
-    """A random share of them, if there are too many rows."""
+    """The timelines that have the commonest step, or a random share of those if they have too many rows."""
     rows: Counter[float] = Counter()
     for each in timelines:
         rows[each.lattice.step.length] += len(each.rows)
@@ -119,7 +119,7 @@ def _of_the_usual_step(timelines: Sequence[Timeline], rng: np.random.Generator) 
 def _trained(
     run: Run, start: LatentGP | None, windows: Windows, title: str, on_progress: OnProgress | None
 ) -> LatentGP | None:
-    """None if it diverges. It doesn't stop early, since the likelihood of one held-out stretch is a poor guide."""
+    """The trained network, or None if it diverges. One held-out stretch is too poor a guide to stop early by."""
 
     def started(run: Run) -> LatentGP:
         network = run.build()

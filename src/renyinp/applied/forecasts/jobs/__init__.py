@@ -1,1 +1,1 @@
-"""What is asked only of forecasts: backtests and explanations."""
+"""The jobs that only forecasts have: backtests and explanations."""

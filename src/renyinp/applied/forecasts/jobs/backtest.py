@@ -52,7 +52,7 @@ def beside_the_baselines(
     naive: Naive,
     levels: Sequence[float],
 ) -> pd.DataFrame:
-    """A window's past is screened without its future, and no forecast is scored against a typo.
+    """Every method's forecasts. A window's past is screened without its future, and no typo is scored against.
 
     `forecast` answers for the rows of some windows, in their order.
     """
@@ -111,7 +111,7 @@ def _by_method(
 
 
 def _summaries(baseline: NaiveMethod, questions: Sequence[Question], levels: Sequence[float]) -> Summaries:
-    """It too keeps a series that has never been negative from going below 0."""
+    """A baseline's statistics. Like the model, it keeps a series that has never been negative from going below 0."""
     forecasts = [baseline(question) for question in questions]
     floors = [0 if is_an_amount(np.nanmin(question.history.y)) else -np.inf for question in questions]
     quantiles = np.hstack(

@@ -32,7 +32,7 @@ def part_columns(observations: Observations) -> list[ResultColumn]:
 
 
 def parts_of(panel: Panel, timetable: Timetable, new: NewRows, mean: np.ndarray, request: Request) -> Summaries:
-    """They add up to the `mean` of the `new` rows. Each is what is lost when it too is made usual, the last first."""
+    """Parts that add up to the `mean` of the `new` rows. Each is what is lost by making it usual, the last first."""
     observations = timetable.observations
     request = replace(request, statistics={"mean": request.statistics["mean"]}, on_progress=None).with_paths(0)
 
@@ -87,7 +87,7 @@ def _changing_inputs(observations: Observations) -> list[int]:
 
 
 def _usual_inputs(observations: Observations) -> np.ndarray:
-    """For each series: a number's median, or 0 if it is often that, as a flag is; a category's commonest level."""
+    """Each series' usual inputs: a number's median, or 0 if it is often that, and a category's commonest level."""
     # A series with no past has only its blank rows to go by.
     rows = np.append(observations.known, np.flatnonzero(observations.known_counts[observations.series] == 0))
     inputs = pd.DataFrame(observations.x[rows])
@@ -101,7 +101,7 @@ def _usual_inputs(observations: Observations) -> np.ndarray:
 
 
 def _longest_seasons(timetable: Timetable) -> np.ndarray:
-    """In steps. A year of days is taken as whole weeks."""
+    """Each series' longest season, in steps. A year of days is taken as whole weeks."""
     observations = timetable.observations
     seasons = np.ones(len(observations.names), int)
     for series, rows in enumerate(timetable.known):

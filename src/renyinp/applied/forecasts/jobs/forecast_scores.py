@@ -18,11 +18,11 @@ _INTERVALS = {"coverage_80": (0.1, 0.9), "coverage_90": (0.05, 0.95)}
 @dataclass(frozen=True)
 class Backtest:
     scores: pd.DataFrame
-    """A row for each `output` and `method`."""
+    """The scores, with a row for each `output` and `method`."""
     by_lead: pd.DataFrame
-    """The same for each `lead`."""
+    """The scores for each `lead`."""
     by_series: pd.DataFrame
-    """The same for each `series`."""
+    """The scores for each `series`."""
     forecasts: pd.DataFrame
     """Every forecast of the model, with its `window`, `lead`, `actual` value, mean, std and quantiles."""
     by_group: pd.DataFrame | None = None
@@ -32,7 +32,7 @@ class Backtest:
 def scored(
     forecasts: pd.DataFrame, names: Sequence[str], groups: np.ndarray | None = None, levels: Sequence[float] = LEVELS
 ) -> Backtest:
-    """Each series counts once, and its errors are in units of its own scale. `groups` names that of each table row."""
+    """The forecasts' scores. Each series counts once, on its own scale. `groups` names the group of each table row."""
     each = _errors(forecasts, levels).assign(series=np.array(names, object)[forecasts.series])
 
     def means(frame: pd.DataFrame, *keys: str) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def scored(
 
 
 def _errors(forecasts: pd.DataFrame, levels: Sequence[float]) -> pd.DataFrame:
-    """No quantile errs by passing a limit. The loss is over the deciles or, without all of those, over all `levels`."""
+    """Each forecast's errors, with none for passing a limit. The loss is over the deciles, or else all `levels`."""
 
     def error(column: str) -> pd.Series:
         errors = forecasts.actual - forecasts[column]

@@ -16,13 +16,13 @@ class Normal(NamedTuple):
     std: np.ndarray
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
-        """As [levels, leads]."""
+        """The quantiles, as [levels, leads]."""
         return self.mean + ndtri(levels)[:, None] * self.std
 
 
 class Sampled(NamedTuple):
     values: np.ndarray
-    """Equally likely ones, as [values, leads], padded with NaN."""
+    """Equally likely values, as [values, leads], padded with NaN."""
 
     @property
     def mean(self) -> np.ndarray:
@@ -38,7 +38,7 @@ class Sampled(NamedTuple):
 
 
 NaiveMethod = Callable[[Question], Normal | Sampled]
-"""The question's leads are whole numbers."""
+"""A baseline, which forecasts a question whose leads are whole numbers."""
 Naive = Mapping[str, NaiveMethod]
 _LATEST = 1000
 _LEAST_FOR_A_LEVEL = 8
@@ -57,7 +57,7 @@ def scale_of(history: History) -> float:
 
 
 def seasonal_naive(question: Question) -> Normal:
-    """Where the last season lacks a value, an earlier season gives it, or else the last value does."""
+    """The last season again. Where that lacks a value, an earlier season gives it, or else the last value does."""
     history, leads, _ = question
     season = season_of(history)
     steps = np.arange(1 - len(history.y), 1)
@@ -104,7 +104,7 @@ def seasonal_mean(question: Question) -> Normal:
 def regression(question: Question) -> Sampled:
     """Ridge regression on the inputs and the season, of the logarithm if there is one.
 
-    It goes on from its latest level, and its errors are those that it had about such levels.
+    The forecast goes on from the latest level, with the errors that past values had about their levels.
     """
     history, leads, future = question
     assert history.inputs is not None and future is not None
@@ -131,12 +131,12 @@ def regression(question: Question) -> Sampled:
 
 
 def constant_rate(question: Question) -> Sampled:
-    """Each value as often as it has come."""
+    """A forecast of each past value, as often as it has come."""
     return Sampled(question.history.y[-_LATEST:, None].repeat(len(question.leads), 1))
 
 
 def seasonal_rate(question: Question) -> Sampled:
-    """The same at each position of the season, unless that has had no value."""
+    """A forecast of the past values at the same position of the season, or of all if that has had none."""
     values = constant_rate(question).values
     is_alike = (np.arange(1 - len(values), 1)[:, None] - question.leads) % season_of(question.history) == 0
     return Sampled(np.where(is_alike | ~(is_alike & ~np.isnan(values)).any(0), values, np.nan))

@@ -25,14 +25,14 @@ _ADVICE = f"if they weren't, add a column {ORIGIN} with the last time that each 
 class Window(NamedTuple):
     split: Split
     number: int
-    """1 for the latest."""
+    """The window's number, counted back from 1 for the latest."""
     origin: float
     leads: np.ndarray
     timeline: Timeline
 
 
 def rolling_windows(timetable: Timetable, horizon: int, count: int) -> list[Window]:
-    """All series share their origins, so nothing that any of them did after an origin is known at it."""
+    """The last `count` windows. All series share their origins, so none can reveal what follows an origin."""
     check_range("horizon", horizon, 1, MAX_HORIZON)
     check_range("windows", count, 1, MAX_WINDOWS)
     observations = timetable.observations
@@ -68,7 +68,7 @@ def rolling_windows(timetable: Timetable, horizon: int, count: int) -> list[Wind
 
 
 def windows_from(observations: Observations, forecasts: pd.DataFrame) -> list[Window]:
-    """One for each `series` and `window` of some forecasts, which also have an `origin` and the `row` of their time."""
+    """A window for each `series` and `window` of some forecasts, which also have an `origin` and a `row`."""
     known = observations.by_series(observations.known)
     windows = []
     for _, own in forecasts.sort_values("time").groupby(["series", "window"]):
@@ -82,9 +82,9 @@ def windows_from(observations: Observations, forecasts: pd.DataFrame) -> list[Wi
 
 
 def likely_origins(observations: Observations, rows: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """For forecasts of some known `rows`, in their sorted order, that don't say when they were made.
+    """The likely origins of undated forecasts of some known `rows`, in their sorted order.
 
-    Those of consecutive values are one forecast, unless they follow values that it could not have known.
+    Forecasts of consecutive values share an origin, unless they follow values that were unknown at it.
     """
     known = observations.known
     series = observations.series[known]

@@ -1,4 +1,4 @@
-"""The trained process as two experts: beside the filters, and alone for a series that is too new for those."""
+"""The trained process as two experts: blended with the filters, and alone for a series too new for them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,12 +25,12 @@ from renyinp.training.data.units import Units
 _MOST_QUERIES = 1000
 _SPLITS_AT_ONCE = 128
 _LEAST_GAP = 0.6
-"""In steps. A business day is 0.7 of its usual length."""
+"""The least gap between a new series' rows, in steps. Two business days lie 0.7 of a step apart."""
 
 
 @dataclass(frozen=True)
 class Blending(Expert):
-    """It takes those of the filters' series that have the step and the holidays of its training."""
+    """The process blended with the filters, for series that have the step and the holidays of its training."""
 
     units: Units
     process: RelatedProcess
@@ -64,12 +64,12 @@ class Blending(Expert):
 
 @dataclass(frozen=True)
 class Newcomers(Expert):
-    """It forecasts a series from its labels, its inputs and whatever few values it has."""
+    """The process alone, which forecasts a new series from its labels, its inputs and any few values."""
 
     units: Units
     process: RelatedProcess
     start: float = -np.inf
-    """As for the filters."""
+    """A series that ends before this place on the axis is left to an expert that was trained on what came next."""
     forecasts_new_series = True
 
     def claims(self, observations: Observations, split: Split) -> Claim:
@@ -122,7 +122,7 @@ class _RelatedBelief(Belief):
         yield Marginals(np.arange(len(self.rows)), mixture_of(self._grid).map(lambda part: part[:, None]))
 
     def paths(self, draws: Draws) -> Tensor:
-        """They depend on each other as the filters' do, where there are any."""
+        """Sample paths, with the dependence of the filters' paths where there are any, and else of the process's."""
         if self.filters is not None and self._of_filters is not None:
             return moved(self.filters.paths(draws), self._of_filters, self._grid)
         scores = torch.cat([self.process.normal_scores(self.observations, each, draws) for each in self.splits], 1)
@@ -138,7 +138,7 @@ class _RelatedBelief(Belief):
 
 
 def grid_of_belief(filters: Belief) -> QuantileGrid:
-    """The filters give all their rows in one piece, with one particle."""
+    """The quantiles of the filters' belief, which comes in one piece, with one particle."""
     (piece,) = filters.marginals(None, 0)
     return grid_of(piece.likelihood.map(lambda part: part[:, 0]))  # type: ignore[arg-type]
 

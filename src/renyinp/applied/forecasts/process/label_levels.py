@@ -12,7 +12,7 @@ _INFLATION_IF_FEW = 8
 
 
 class LabelLevels(nn.Module):
-    """Code 0 is an unknown level. It is fitted in closed form, since few training tasks have no value to go by."""
+    """Each label's effect on a series' level, with code 0 for unknown. The effects are fitted by EM."""
 
     effects: Tensor
     variances: Tensor
@@ -34,7 +34,7 @@ class LabelLevels(nn.Module):
         return mean, self.unexplained + self.variances[labels, codes].sum(-2)
 
     def learn(self, codes: Int[Tensor, "series labels"], levels: Float[Tensor, "series outputs"]) -> None:
-        """By EM, one label at a time. A level that only one series has says nothing of another."""
+        """Fit the effects by EM, one label at a time. A label's value that only one series has is ignored."""
         self.effects.zero_()
         self.variances.zero_()
         self.usual = levels.mean(0)

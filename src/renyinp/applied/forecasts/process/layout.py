@@ -21,33 +21,33 @@ from renyinp.training.data import DataConfig
 _HARMONICS = 6
 _LEAST_MEMORY = 8
 _YEARS_FOR_EACH_DAY = 3
-"""From so many years of days, each day of the year is a label."""
+"""The day of the year is a label in a daily table of at least so many years."""
 _MOST_LEVELS = 256
 _ROWS_FOR_A_LEVEL = 60
 _FURTHEST = 0.5
-"""In stds. An input counts as no further than this outside the range of training."""
+"""An input counts as no more than so many stds outside the range of training."""
 _HEADROOM = 4
-"""In the usual stds within a series: how far its peers suggest that it may pass its own range."""
+"""How far a series may pass its own range, in the usual stds within a series."""
 _MOST_HEADROOM = 2
-"""In powers of e, since zeros inflate the stds of a sparse table."""
+"""The limit of the headroom, in powers of e, since zeros inflate the stds of a sparse table."""
 _LEAST_REACH = 128
 _LONGEST_FOLLOWED = 360
 """A context holds four cycles of a season of up to this many steps."""
 
 
 class Squash(Record):
-    """A standardised asinh. For what is never negative it is nearly a logarithm."""
+    """A standardised asinh transform, which is nearly a logarithm for values that are never negative."""
 
     softness: float
     shift: float
     scale: float
     low: float
     high: float
-    """The range of training, once it is squashed."""
+    """`low` and `high` are the range of training, after the transform."""
 
     @classmethod
     def of(cls, values: np.ndarray, series: np.ndarray | None = None) -> Self:
-        """With `series`, the scale is the usual one within a series."""
+        """The transform that standardises the values or, given their `series`, the usual spread within one."""
         is_known = ~np.isnan(values)
         values = values[is_known] if is_known.any() else np.zeros(1)
         sizes = np.abs(values[values != 0]) if values.any() else np.ones(1)
@@ -77,23 +77,23 @@ class Squash(Record):
 
 
 class Layout(DataConfig):
-    """The inputs are time in steps, three readings of each number, the calendar, any holidays, and the labels."""
+    """A process's inputs: time in steps, each number with its lag and mean, the calendar, holidays and labels."""
 
     name: str = "related-series"
     step: float
     horizon: int
     usual_length: int
     periods: tuple[float, ...]
-    """In steps."""
+    """The lengths of the seasons, in steps."""
     frequencies: tuple[float, ...]
-    """Those of the waves that the network reads, in the units of the axis."""
+    """The frequencies of the waves that the network reads, in the units of the axis."""
     memory: float
     """The steps over which each number has a running mean."""
     outputs: tuple[Squash, ...]
     are_amounts: tuple[bool, ...]
     numbers: dict[int, Squash]
     categories: dict[int, int]
-    """The numbers of levels, by the input's place."""
+    """How many levels each categorical input has, by the input's index."""
     series_labels: tuple[tuple[str, ...], ...]
     """For each column that names the series, the hashes of its levels that have enough rows."""
     has_days: bool
@@ -108,7 +108,7 @@ class Layout(DataConfig):
 
     @classmethod
     def of(cls, observations: Observations, timelines: Sequence[Timeline], horizon: int) -> Self:
-        """The timelines have one step."""
+        """The layout for some timelines, which must all have the same step."""
         schema = observations.schema
         rows = np.concatenate([each.rows for each in timelines])
         longest = max(timelines, key=lambda each: len(each.rows))
@@ -150,7 +150,7 @@ class Layout(DataConfig):
 
     @property
     def zeros(self) -> np.ndarray:
-        """Where each output's 0 lies, once it is squashed."""
+        """Where each output's 0 lies after its transform."""
         return np.array([squash(np.zeros(())) for squash in self.outputs], np.float32)
 
     @property
@@ -170,7 +170,7 @@ class Layout(DataConfig):
         )
 
     def inputs_of(self, observations: Observations, rows: np.ndarray) -> np.ndarray:
-        """Of some sorted rows of one series. Time is in float64, so that it can be measured from any origin."""
+        """The inputs of some sorted rows of one series, in float64 so that time can be measured from any origin."""
         times = observations.times(rows).local
         angles = 2 * np.pi * (times[:, None] * np.array(self.frequencies) % 1)
         flags = observations.further_inputs(rows)[:, -self.flags :] if self.flags else np.empty((len(rows), 0))
@@ -197,7 +197,7 @@ class Layout(DataConfig):
         return len(self.series_labels) > 1 and any(levels and part not in levels for part, levels in pairs)
 
     def _numbers(self, observations: Observations, rows: np.ndarray) -> np.ndarray:
-        """A blank is the series' last value, or else the table's mean."""
+        """The transformed numeric inputs. A blank takes the series' last value, or else the table's mean."""
         columns = [squash.held(observations.x[rows, at]) for at, squash in self.numbers.items()]
         numbers = np.reshape(columns, (len(columns), len(rows))).T
         if np.isnan(numbers).any():
@@ -219,14 +219,14 @@ class Layout(DataConfig):
 
 
 def _frequencies(cycles: Sequence[float], step: float, span: float) -> tuple[float, ...]:
-    """With more harmonics than the table has cycles, the network would learn each week's shocks as a season."""
+    """The cycles' harmonics. With more of them than the table has cycles, shocks would be learned as a season."""
     counts = [min(_HARMONICS, int(cycle / step / 2 + 0.01), round(span / cycle)) for cycle in cycles]
     pairs = zip(cycles, counts, strict=True)
     return tuple(harmonic / cycle for cycle, count in pairs for harmonic in range(1, count + 1))
 
 
 def _parts_of(name: str, columns: int) -> list[str]:
-    """A series' name is its columns' cells with a slash between. They are hashed, since a model may be shared."""
+    """The cells of a series' name, which has slashes between them, hashed since a model may be shared."""
     cells = [*name.split(" / ", columns - 1), *[""] * columns][:columns]
     return [hashlib.sha256(cell.encode(errors="replace")).hexdigest()[:16] for cell in cells]
 

@@ -23,23 +23,23 @@ _MOST_LENGTHS = 7
 _SMOOTH_SHARES = (1 / 12, 2 / 3)
 """The lengths of the smooth kernels, as shares of the reach."""
 _SEASON_LIVES = (3, 30)
-"""In cycles."""
+"""How long a season's pattern takes to fade, in cycles."""
 _PHASES = 24
 _OTHER_PARTS = 4
-"""Beside the kernels in time: a constant, the lasting effects, the drifting ones, and the noise."""
+"""The covariance's parts beside the kernels in time: a constant, lasting effects, drifting ones, and noise."""
 _DRIFT_KERNEL = 3
 _FREEDOM = 20
 
 
 class LGP(ModelConfig):
-    """The first input is time. Then come `drivers`, such as a price, other numbers, and last the `labels`."""
+    """A latent GP's settings. Its inputs are time, `drivers` such as a price, other numbers, and `labels`."""
 
     name: str = "lgp"
     width: Width = 64
     latent: SizeOrZero = 4
     drivers: SizeOrZero = 0
     labels: tuple[Width, ...] = ()
-    """How many levels each has. They count from 1, and 0 is an unknown one."""
+    """How many levels each label has. Levels count from 1, and 0 is an unknown one."""
     reads_time: bool = True
     """Whether the network sees time itself, and not only the kernel."""
     periods: tuple[_Positive, ...] = ()
@@ -62,7 +62,7 @@ class TimeKernels(NamedTuple):
 
     @property
     def lengths(self) -> list[float]:
-        """Those of the exponential kernels, from the longest."""
+        """The length scales of the exponential kernels, from the longest."""
         lengths = [self.reach * _LENGTH_RATIO ** (1 - power) for power in range(_MOST_LENGTHS)]
         return [length for length in lengths if length >= self.finest]
 
@@ -73,7 +73,7 @@ class TimeKernels(NamedTuple):
     def __call__(
         self, left: Float[Tensor, "tasks left"], right: Float[Tensor, "tasks right"]
     ) -> Float[Tensor, "tasks kernels left right"]:
-        """Each is 1 at a distance of 0."""
+        """Every kernel's correlations between two sets of times."""
         distance = (left[:, :, None] - right[:, None]).abs()
         kernels = [_decay(distance, length) for length in self.lengths]
         for share in _SMOOTH_SHARES:
@@ -89,7 +89,7 @@ class TimeKernels(NamedTuple):
 
 
 def _decay(distance: Tensor, length: float) -> Tensor:
-    """It stops short of subnormal numbers, which a CPU is slow at."""
+    """Exponential decay, which stops short of the subnormal numbers that a CPU is slow at."""
     return (distance * (-1 / length)).clamp(min=-18).exp()
 
 
@@ -174,7 +174,7 @@ class LatentGP(NeuralProcess):
         return LatentPosterior(asked, sizes, reach, given, log_weights, level, spread)
 
     def covariance(self, left: PointPrior, right: PointPrior, sizes: PartSizes) -> Tensor:
-        """Without the noise, as [particles, tasks, outputs, left, right]."""
+        """The prior covariance without the noise, as [particles, tasks, outputs, left, right]."""
         kernels = self.kernels(left.time, right.time)
         in_time = torch.einsum("ptok,tklr->ptolr", sizes.in_time, kernels)
         drift = kernels[:, None, min(_DRIFT_KERNEL, kernels.shape[1] - 1)]
@@ -184,7 +184,7 @@ class LatentGP(NeuralProcess):
         return total.addcmul(sizes.drifting[..., None], drift * (left.drifting @ right.drifting.mT))
 
     def joint_covariance(self, posterior: LatentPosterior) -> tuple[Tensor, Tensor]:
-        """That of the queries without their noise, and the noise's variances, each averaged over the particles."""
+        """The queries' covariance without noise, and the noise's variances, each averaged over the particles."""
         prior, sizes, reach = posterior.prior, posterior.sizes, posterior.reach
         weights = posterior.log_weights.exp()[..., None, None]
         signal = self.covariance(prior, prior, sizes) - reach @ reach.mT
@@ -196,7 +196,7 @@ class LatentGP(NeuralProcess):
         return PartSizes(*variances.split([self.kernels.kernels, *[1] * _OTHER_PARTS], -1))
 
     def _likelihood(self, posterior: LatentPosterior, given: Gaussian) -> Mixture:
-        """In the units of the context."""
+        """The predictive mixture, in the units of the context."""
         shifts, log_widths, logits = (
             part[:, None, None, None, None] for part in (self.tail_shifts, self.tail_log_widths, self.tail_logits)
         )
@@ -213,5 +213,5 @@ def _signal_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:
 
 
 def _noise_variance(prior: PointPrior, sizes: PartSizes) -> Tensor:
-    """Rounding grows with the signal, and so must what guards a Cholesky factor from it."""
+    """The noise's variance, with a jitter that grows with the signal, as rounding in a Cholesky factor does."""
     return sizes.noise * prior.noise.square() + 1e-4 * _signal_variance(prior, sizes) + 1e-5

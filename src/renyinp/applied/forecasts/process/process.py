@@ -39,11 +39,11 @@ _ROWS_TO_WARM_UP = 1000
 
 
 class Blend(Record):
-    """The process's share of a forecast falls smoothly from 1, as a series grows long enough for the filters."""
+    """How the process and the filters are blended. The process's share falls from 1 as a series grows."""
 
     share: float = 0.5
     half_life: float = 16.0
-    """In known values. After so many more, the share has gone half of its way."""
+    """After so many more known values, the share has gone half of its way."""
     stretch: float = 1.0
     stretch_if_new: float = 1.0
 
@@ -58,7 +58,7 @@ class Blend(Record):
 
 
 class OwnForecast(NamedTuple):
-    """The process's own, at the queries of some splits end to end."""
+    """The process's forecast before blending, at the queries of some splits laid end to end."""
 
     grid: QuantileGrid
     known: np.ndarray
@@ -66,7 +66,7 @@ class OwnForecast(NamedTuple):
     leads: np.ndarray
     novelty: np.ndarray
     excess: np.ndarray
-    """How many powers of e its 1% or 99% quantile lies past the range that is plausible for its series."""
+    """How many powers of e a query's 1% or 99% quantile lies past the range that is plausible for its series."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class RelatedProcess:
         return float(self.blend.shares(np.array(self.layout.usual_length)))
 
     def blended(self, own: OwnForecast, filters: QuantileGrid | None) -> QuantileGrid:
-        """Past its horizon, the range of its inputs or that of its series, the process gives way, or widens."""
+        """The blend. Past its horizon or the range of its inputs or series, the process gives way, or else widens."""
         stretches = self.blend.stretches(own.known)
         horizons = (own.leads / self.layout.horizon).clip(1)
         grid = own.grid
@@ -126,7 +126,7 @@ class RelatedProcess:
 
     @torch.no_grad()
     def normal_scores(self, observations: Observations, split: Split, draws: Draws) -> Tensor:
-        """With the dependence that the process gives one series' queries, as [paths, queries, outputs]."""
+        """Standard normal draws, correlated as one series' queries are, as [paths, queries, outputs]."""
         context, query = next(self._batches(observations, [split]))
         posterior = self.network.posterior(context, query, self._noise(1))
         signal, noise = (part[0].double() for part in self.network.joint_covariance(posterior))
@@ -137,7 +137,7 @@ class RelatedProcess:
         return (directions @ shocks / stds[..., None]).permute(2, 1, 0)
 
     def _plausible_ranges(self, context: Points, query: Query) -> np.ndarray:
-        """As [2, series, outputs]. Each holds 0, the known values and, while those are few, the level of its labels."""
+        """Ranges, as [2, series, outputs], that hold 0, the known values and, if those are few, the labels' level."""
         prior = self.network.prior
         level, variance = prior.levels(query.x[:, :1, prior.numbers.stop :].long())
         known = context.mask.sum(1, keepdim=True)
@@ -150,7 +150,7 @@ class RelatedProcess:
         return np.stack([used.min(1).clip(max=zeros), used.max(1).clip(zeros)])
 
     def _noise(self, tasks: int) -> Tensor:
-        """Every series has the same particles, so that its answer doesn't depend on the others."""
+        """The particles' noise, the same for every series so that its answer doesn't depend on the others."""
         return self.network.noise.draw(_PARTICLES, 1, 1, generator(0, "noise")).expand(-1, tasks, -1, -1)
 
     def _batches(self, observations: Observations, splits: Sequence[Split]) -> Iterator[tuple[Points, Query]]:

@@ -26,7 +26,7 @@ def grid_of(mixture: Mixture) -> QuantileGrid:
 
 
 def mixture_of(grid: QuantileGrid) -> Mixture:
-    """It is exact for a Gaussian, but for its far tails.
+    """A Gaussian mixture with about these quantiles. It is exact for a Gaussian, but for the far tails.
 
     >>> mixture = mixture_of(3 + 2 * SCORES)
     >>> round(mixture.mean.item(), 2), round(mixture.std.item(), 2)
@@ -43,7 +43,7 @@ def stretched(grid: QuantileGrid, stretch: Tensor | float) -> QuantileGrid:
 
 
 def with_straight_tails(grid: QuantileGrid) -> QuantileGrid:
-    """No outer gap is wider than the one at the 97% quantile. A heavy tail in a logarithm would have a wild mean."""
+    """The grid with no outer gap wider than that at the 97% quantile, since a heavy tail gives a wild mean."""
     gaps = grid.diff(dim=0)
     gaps[:OUTER] = gaps[:OUTER].minimum(gaps[OUTER])
     gaps[-OUTER:] = gaps[-OUTER:].minimum(gaps[-OUTER - 1])
@@ -52,7 +52,7 @@ def with_straight_tails(grid: QuantileGrid) -> QuantileGrid:
 
 
 def moved(draws: Tensor, source: QuantileGrid, destination: QuantileGrid) -> Tensor:
-    """Each draw keeps its rank, as it goes from one distribution to another."""
+    """The draws moved from one distribution to another, each keeping its rank."""
     draws, source, destination = (part.double().movedim(0, -1).contiguous() for part in (draws, source, destination))
     above = torch.searchsorted(source, draws).clamp(1, len(SCORES) - 1)
     low = source.gather(-1, above - 1)

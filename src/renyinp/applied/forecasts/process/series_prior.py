@@ -30,7 +30,7 @@ class PointPrior(NamedTuple):
     lasting: Float[Tensor, "tasks outputs points features"]
     """Features on which each series has weights of its own."""
     drifting: Float[Tensor, "tasks outputs points features"]
-    """Those whose weights change with time."""
+    """Features on which each series has weights that change with time."""
 
     def at(self, points: slice) -> "PointPrior":
         return PointPrior(self.time[:, points], *(part[:, :, points] for part in self[1:]))
@@ -68,7 +68,7 @@ class SeriesPrior(nn.Module):
                 weight.mul_(0.05)
 
     def forward(self, context: Points, queries: Float[Tensor, "tasks queries inputs"]) -> SeriesReading:
-        """The context must be cleaned."""
+        """The priors at the context, which must have been cleaned, and at the queries."""
         x = torch.cat([context.x, queries], 1)
         known = slice(context.slots)
         present = context.present[..., None]
@@ -114,7 +114,7 @@ class SeriesPrior(nn.Module):
         return SeriesReading(prior.at(known), prior.at(slice(context.slots, None)), whole, level, spread)
 
     def _relative(self, drivers: Tensor, present: Tensor) -> Tensor:
-        """In the series' own units, so that it can have an effect of its own on each."""
+        """The drivers standardised within each series, so that it can have its own effect of each."""
         count = present.sum(1, keepdim=True)
         mean, std = moments(drivers[:, : present.shape[1]], present.expand(-1, -1, drivers.shape[-1]))
         relative = (drivers - mean) / (std.square() + 0.01 + 1 / (1 + count)).sqrt()

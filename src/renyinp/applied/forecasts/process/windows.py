@@ -18,7 +18,7 @@ _LONG_REACH = 400
 _MOST_TARGETS = 24
 _SHORT_SHARE = 0.25
 _LONGEST_SHORT = 20
-"""This share of the tasks has a context of fewer rows than that, as a new series would."""
+"""`_SHORT_SHARE` of the tasks have a context of fewer rows than this, as a new series would."""
 _UNKNOWN_LABELS = 0.15
 _UNKNOWN_LABELS_IF_SHORT = 0.5
 """The chance that each label is hidden."""
@@ -33,7 +33,7 @@ def context_offsets(layout: Layout) -> np.ndarray:
 
 
 def points_at(x: np.ndarray, y: np.ndarray, rows: np.ndarray, is_real: np.ndarray, origins: np.ndarray) -> Points:
-    """`rows` are [tasks, slots]. Time is measured from each task's origin, so that float32 can hold it."""
+    """The points at `rows`, as [tasks, slots]. Time counts from each task's origin, so that float32 can hold it."""
     inputs = x[rows]
     inputs[..., 0] -= origins[:, None]
     values = torch.from_numpy(y[rows]).float()
@@ -41,7 +41,7 @@ def points_at(x: np.ndarray, y: np.ndarray, rows: np.ndarray, is_real: np.ndarra
 
 
 class Windows(TaskSource):
-    """Later origins are drawn more often. `series` has the sorted rows of each."""
+    """Training tasks cut from the `series`, given as sorted rows. Later origins are drawn more often."""
 
     def __init__(self, layout: Layout, observations: Observations, series: Sequence[np.ndarray]) -> None:
         self.layout = layout
