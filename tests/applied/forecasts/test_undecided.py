@@ -73,6 +73,13 @@ def test_a_first_sale_may_be_a_launch(model, zeros):
     assert found["y_q0.05"].max() == 0 and found["y_q0.95"].min() > 14
 
 
+@pytest.mark.parametrize("sales", [[505, 309], [505.5, 309.2], [505.5, 309.2, 420, 380], [3, 2]])
+def test_a_launch_is_known_from_its_second_sale(model, sales):
+    with pytest.warns(Notice, match="left out 34 zeros"):
+        found = predict(model, dated([0] * 34 + sales), **COLUMNS, horizon=2)
+    assert found.y_mean.between(min(sales) / 2, max(sales)).all() and found["y_q0.95"].min() > max(sales)
+
+
 def test_a_path_keeps_to_one_level_and_an_irregular_series_has_both_too(model):
     rng = np.random.default_rng(0)
     y = [*rng.normal(100, 3, 34), 41]
