@@ -14,7 +14,7 @@ from renyinp.training.step import TrainingStep
 Work = Callable[[], None]
 _WARM_UP_STEPS = 2
 _COMPILED_SHAPES = 3
-"""Each takes half a minute or more to compile."""
+"""A compiled step has few shapes, since one takes 20 seconds or more to compile."""
 _UNCOMPILED_SHAPES = 8
 _STEPS_A_SHAPE = 100
 """A shape repays its recording only if it serves about this many steps."""

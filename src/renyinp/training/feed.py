@@ -37,7 +37,7 @@ class _Block(NamedTuple):
     """The batches of some steps in a row, for each distinct pair of seed and data in a stack."""
 
     tasks: Tasks
-    """Each tensor starts with the axes [steps, pairs, tasks]."""
+    """The tasks, whose tensors start with the axes [steps, pairs, tasks]."""
     extents: list[list[Shape]]
     """For each step and pair, the least shape that holds its batch."""
 
@@ -45,7 +45,7 @@ class _Block(NamedTuple):
 class Feed:
     """The batches of a stack, with the runs on a new first axis. Runs with the same seed and data share their draws.
 
-    Tasks are drawn a block of steps at a time, and dealt into batches of like M and N. So, as in the paper's
+    Tasks are drawn a block of steps at a time, and sorted into batches of like M and N. So, as in the paper's
     protocol, the tasks of a batch have about one size. The order of the batches is the same for every seed,
     so a stack needs little padding.
     """
@@ -64,7 +64,7 @@ class Feed:
         self.steps_a_block = self._side**2
         self._blocks: dict[int, _Block] = {}
         self._upcoming: dict[int, Future[_Block]] = {}
-        self._dealer = ThreadPoolExecutor(1)
+        self._drawing_thread = ThreadPoolExecutor(1)
 
     def batch(self, step: int, shape: Shape | None = None) -> TrainingBatch:
         """A step's batch, padded to `shape` or else no further than its tasks need."""
@@ -110,7 +110,9 @@ class Feed:
             self._blocks = {number: upcoming.result() if upcoming else self._draw(number)}
             if self.device.type == "cuda" and (number + 1) * self.steps_a_block < self.training.steps:
                 training_stream = torch.cuda.current_stream(self.device)
-                self._upcoming = {number + 1: self._dealer.submit(self._draw_beside, training_stream, number + 1)}
+                self._upcoming = {
+                    number + 1: self._drawing_thread.submit(self._draw_beside, training_stream, number + 1)
+                }
         return self._blocks[number]
 
     def _draw_beside(self, training_stream: torch.cuda.Stream, number: int) -> _Block:
@@ -148,5 +150,5 @@ def _stacked(several: Sequence[Points]) -> Points:
 
 @cache
 def _stream_for_drawing(device: torch.device) -> torch.cuda.Stream:
-    """Each stream keeps its own memory, so one serves every block."""
+    """The one stream on which a GPU draws tasks. A new stream for each block would keep memory of its own."""
     return torch.cuda.Stream(device)
