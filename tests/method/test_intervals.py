@@ -62,7 +62,7 @@ def test_a_gp_given_yes_no_and_an_exact_value_agrees_with_rejection_sampling():
     low, high = tensor(0, 0.1, -INF, -0.3)[None, :, None], tensor(INF, INF, 0.5, 0.9)[None, :, None]
     prior = gp.prior(x)
     covariance = gp.covariance(prior, prior)[0, 0] + prior.noise[0, 0].square().diag()
-    draws = np.random.default_rng(0).multivariate_normal(prior.mean[0, 0], covariance, 400_000)
+    draws = np.random.default_rng(0).multivariate_normal(prior.mean[0, 0].numpy(), np.asarray(covariance), 400_000)
     kept = draws[((draws[:, :4] > low.numpy().ravel()) & (draws[:, :4] < high.numpy().ravel())).all(1), 4]
     context = interval_points(x[:, :4], low, high)
     found = [part[0, -1].item() for part in gp.posterior(context, x[:, 4:]).given]

@@ -10,7 +10,7 @@ import torch
 from helpers import ROOT
 
 from renyinp import InputError, Notice, Run, evaluate, load, predict
-from renyinp.applied.models.files import model_file
+from renyinp.applied.models.files import file_of
 from renyinp.cli.settings import read_settings
 
 X = np.arange(60.0)
@@ -23,7 +23,7 @@ def model():
 
 
 def test_the_shipped_file_is_small_and_comes_from_the_recipe(model):
-    assert model_file("pretrained").stat().st_size < 5_000_000
+    assert file_of("pretrained").stat().st_size < 5_000_000
     assert model.run == Run(**read_settings(ROOT / "recipes/pretrained-1.toml"))
     torch.testing.assert_close(
         load("pretrained", device="cpu").network.state_dict(), model.network.state_dict(), atol=0, rtol=0
