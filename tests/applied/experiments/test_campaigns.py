@@ -286,3 +286,41 @@ def test_a_lone_campaign_may_have_one_category_as_its_only_factor(made):
     ligands = pd.DataFrame({"ligand": list("abcdefghij"), "y": np.arange(10.0)})
     chosen = renyinp.suggest("pretrained", ligands[:made], x="ligand", y="y", goal="max", candidates=ligands)
     assert chosen.ligand[0] in set(ligands.ligand[made:]) and "chance" in chosen
+
+
+def falling(seed=0):
+    """The result falls along a line from 52 to 2, which goes on to −8 at a heat of 120."""
+    rng = np.random.default_rng(seed)
+    heat = np.linspace(0, 100, 12)
+    return pd.DataFrame({"dose": rng.uniform(0, 1, 12), "heat": heat, "y": 52 - heat / 2 + rng.normal(0, 0.5, 12)})
+
+
+def interval_beyond(model, runs, **options):
+    candidates = pd.DataFrame({"dose": [0.5], "heat": 120})
+    chosen = renyinp.suggest(model, runs, x=["dose", "heat"], y="y", goal="min", candidates=candidates, **options)
+    return chosen.filter(like="y_q").iloc[0].tolist()
+
+
+@pytest.mark.parametrize("touches_0", [False, True])
+def test_a_result_that_falls_towards_0_may_pass_it(touches_0):
+    runs = falling()
+    shift = touches_0 * runs.y.min()
+    with pytest.warns(Notice, match="'y' has never been negative but heads below 0"):
+        low, high = interval_beyond("pretrained", runs.assign(y=runs.y - shift))
+    assert low < -8 - shift < 0 <= high
+
+
+def test_a_floor_holds_if_results_rest_on_it_or_it_is_stated_and_can_be_lifted():
+    runs = falling()
+    assert interval_beyond("pretrained", runs.assign(y=(runs.y - 15).clip(0)))[0] == 0
+    assert interval_beyond("pretrained", runs, bounds=(0, None))[0] == 0
+    low, high = interval_beyond("pretrained", runs, bounds=(None, None))
+    assert low < -8 < high < 0
+
+
+def test_a_model_of_campaigns_only_guesses_its_floor():
+    table = pd.concat([falling(seed).assign(id=seed) for seed in range(8)])
+    model = renyinp.fit(table, task="id", x=["dose", "heat"], y="y", goal="min", members=1, steps=10)
+    assert interval_beyond(model, falling(9))[0] < 0
+    weak = falling(9).assign(id=9, y=lambda runs: (runs.y / 10 + 1).where(runs.heat < 10))
+    assert renyinp.predict(model, weak)["y_q0.05"].min() == 0

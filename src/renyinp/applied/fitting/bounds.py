@@ -9,6 +9,7 @@ import numpy as np
 from renyinp.applied.inputs.observations.declarations import by_output
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.spreadsheets.cells import column_key
+from renyinp.applied.jobs.floors import rests_at_0
 from renyinp.errors import InputError, notify, unknown
 from renyinp.training.data.links import BELOW
 from renyinp.training.data.units import Bounds
@@ -78,8 +79,16 @@ def overruled_bounds(
     )
 
 
+def guessed_amounts(observations: Observations, given: Mapping[str, Bounds] | Bounds | None) -> list[int]:
+    """The real outputs that come near 0 but were never negative, and that the user gave no bounds."""
+    schema = observations.schema
+    named = by_output(given, schema.y) if isinstance(given, Mapping) else [given] * len(schema.y)
+    is_near_0 = [0 <= np.nanmin(values) < 2 * np.nanstd(values) for values in observations.y.T]
+    return [at for at, each in enumerate(schema.outputs) if each.kind == "real" and named[at] is None and is_near_0[at]]
+
+
 def _amounts(observations: Observations) -> list[str]:
-    """The real outputs that look like amounts with a detection limit: positive, and with a limit that is near 0."""
+    """The real outputs that look like amounts with a detection limit: positive, and at times below a limit near 0."""
     if observations.sides is None:
         return []
     columns = zip(
@@ -88,12 +97,12 @@ def _amounts(observations: Observations) -> list[str]:
     return [
         name
         for name, output, values, sides in columns
-        if output.kind == "real" and (sides == BELOW).any() and 0 < np.nanmin(values) < np.nanstd(values)
+        if output.kind == "real" and rests_at_0(values * (sides != BELOW)) and 0 < np.nanmin(values) < np.nanstd(values)
     ]
 
 
 def _bounds_of_results(observations: Observations, given: Collection[str]) -> dict[str, Bounds]:
-    """Likely bounds for the results of experiments, so that no search chases a negative time, or a yield of 150%."""
+    """The bounds of percentages, and of results that rest at 0, so that no search chases a yield of 150%."""
     found: dict[str, Bounds] = {}
     for name, output, values in zip(observations.schema.y, observations.schema.outputs, observations.y.T, strict=True):
         values = values[~np.isnan(values)]
@@ -103,7 +112,7 @@ def _bounds_of_results(observations: Observations, given: Collection[str]) -> di
             top = max(100, math.ceil(values.max()))
             notify(f"{name!r} is taken as a percentage, from 0 to {top}; if it is none, give --bounds")
             found[column_key(name)] = 0, top
-        elif values.min() < 2 * values.std():
+        elif rests_at_0(values):
             notify(f"{name!r} has never been negative, so it stops at 0; if it can go lower, give --bounds below 0")
             found[column_key(name)] = 0, None
     return found

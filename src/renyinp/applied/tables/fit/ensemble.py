@@ -13,7 +13,7 @@ import pandas as pd
 import torch
 
 from renyinp.applied.experiments.fit import space_of_campaigns
-from renyinp.applied.fitting.bounds import checked_bounds
+from renyinp.applied.fitting.bounds import checked_bounds, guessed_amounts
 from renyinp.applied.fitting.checkpoints import Checkpoints
 from renyinp.applied.fitting.folds import Folds
 from renyinp.applied.fitting.settings import FitSettings
@@ -34,7 +34,7 @@ from renyinp.applied.tables.fit import gp
 from renyinp.applied.tables.fit.calibration import DRAWS, HeldOut, calibrated
 from renyinp.applied.tables.fit.description import constant_outputs, continued, describe
 from renyinp.applied.tables.fit.members import PooledGPs
-from renyinp.applied.tables.fit.warps import with_output_warps
+from renyinp.applied.tables.fit.warps import marking_amounts, with_output_warps
 from renyinp.errors import InputError, notify
 from renyinp.training.atomic import write_text
 from renyinp.training.data import DataConfig
@@ -115,7 +115,8 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
             notify(f"{message}, and the held-out scores too good")
         data = continued(data, before, earlier.run.digest)
     else:
-        data = with_output_warps(data, folds, gp_steps // 2, only_long_tails=bool(space))
+        amounts = guessed_amounts(observations, settings.bounds) if space else []
+        data = marking_amounts(with_output_warps(data, folds, gp_steps // 2, bool(space), amounts), amounts)
     data = data.replace(networks=members)
     candidates = [run.replace(data=data) for run in candidates]
 

@@ -1,6 +1,7 @@
 """The warp of each output under which a pooled GP explains a table best."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from renyinp.method.distributions.intervals import Intervals
 from renyinp.method.tasks import Points
 from renyinp.training.data.bank import RaggedBank
 from renyinp.training.data.table import TableData
+from renyinp.training.data.units import WarpShape
 
 _LEAST_WIDTH = 0.02
 """The least width of a warp, in stds of y. Many equal values, such as dry days, would otherwise draw it to 0."""
@@ -37,7 +39,9 @@ class _Search(NamedTuple):
     """Whether each latent gets a warp. The latent values of levels never do."""
 
 
-def with_output_warps(data: TableData, folds: Folds, steps: int, only_long_tails: bool = False) -> TableData:
+def with_output_warps(
+    data: TableData, folds: Folds, steps: int, only_long_tails: bool = False, amounts: Sequence[int] = ()
+) -> TableData:
     """The table's description, with a fitted warp for each output.
 
     Campaigns take `only_long_tails`: any other warp would favour their poor results, and inflate the best.
@@ -63,11 +67,24 @@ def with_output_warps(data: TableData, folds: Folds, steps: int, only_long_tails
         warps.append(Asinh(shift + unit * centre, unit * width) if search.is_warped[at] else None)
     # The warp of an amount goes on below its limit, where no value was seen.
     floors = scale.warp().floor.numpy()
+    floors[list(amounts)] = floors[list(amounts)].clip(min=0)
     at_floors = np.where(search.in_widths.numpy() & np.isfinite(floors), floors, np.nan)
     data = data.replace(scaling=data.scaling.replace(y=with_warps(scale, np.vstack([values, at_floors]), warps)))
     if not data.links:
         return data
     return data.replace(scaling=data.scaling.replace(y=with_standard_latents(data.units, folds.bank(data.units).y)))
+
+
+def marking_amounts(data: TableData, amounts: Sequence[int]) -> TableData:
+    """The description with a straight warp for each amount that has neither a warp nor a floor.
+
+    A warp that starts at or above 0 is how the expert knows an amount, whose floor `jobs.floors` then guesses.
+    """
+    y = data.scaling.y
+    bends = list(y.bends or [None] * len(y.shift))
+    for at in (at for at in amounts if bends[at] is None and y.warp().floor[at] < 0):
+        bends[at] = WarpShape(low=y.shift[at], high=y.shift[at], offset=0, gain=1)
+    return data.replace(scaling=data.scaling.replace(y=y.replace(bends=bends if any(bends) else ())))
 
 
 def _search(data: TableData, y: Tensor, only_long_tails: bool) -> _Search:
