@@ -32,8 +32,6 @@ class TableSummary(Record):
     """The range in which each output gives no warning. By default it is within `_FAR` scales of the output's shift."""
     staggered_length: float = 0.0
     """If the series start at different places on the axis, the length of the longest."""
-    amounts: tuple[int, ...] = ()
-    """The results of campaigns that were never negative, for which a floor at 0 is a fair guess."""
     fingerprint: str
     """A hash of the numbers, so that another table makes another run."""
 
