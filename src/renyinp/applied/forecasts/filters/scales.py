@@ -21,7 +21,7 @@ class BothScales(NamedTuple):
     """The value from which a series' size is measured."""
     never_negative: np.ndarray
     has_logarithm: np.ndarray
-    """Whether the second scale is used. A series of one or two values has it only if its 0 is a near floor."""
+    """Whether the second scale is used. It is not for a series of one or two values that may be negative."""
     shift: np.ndarray
     unit: np.ndarray
     is_constant: np.ndarray
@@ -34,11 +34,11 @@ def on_both_scales(y: np.ndarray, usual_lead: np.ndarray, may_be_negative: np.nd
     never_negative = is_an_amount(least) & ~may_be_negative
     is_constant = least == most
     reach = _FARTHEST_ZERO * (most - least)
-    is_0_moved = (~never_negative | (least > reach)) & ~is_constant
-    zero = np.where(is_0_moved, least - reach, 0)
-    # A logarithm from an arbitrary 0 would only bend a series of two values, such as yes and no, towards the lower.
+    # Yes and no have only two latent values, and a logarithm would bend their forecast towards the lower.
     has_values_between = ((least[:, None] < y) & (y < most[:, None])).any(1)
-    has_logarithm = np.where(is_0_moved, has_values_between, never_negative)
+    is_0_moved = ((~never_negative & has_values_between) | (least > reach)) & ~is_constant
+    zero = np.where(is_0_moved, least - reach, 0)
+    has_logarithm = never_negative | is_0_moved
     typical = np.nansum(y, 1) / (y > 0).sum(1).clip(1)
     offset = np.where(least > zero, 0, np.where(typical > 0, 0.1 * typical, 1))
     # In a season's trough, a small change is a large share. This keeps it from moving the peaks by as much.
