@@ -288,9 +288,9 @@ def test_progress_has_no_hash_and_says_why_a_count_starts_again(capsys):
             for step in steps:
                 show(Progress(tuple(runs), step, 4, 1.5, math.nan))
     assert capsys.readouterr().err.splitlines() == [
-        "Training 2 networks: step 4 of 4, loss 1.500",
+        "Training 2 networks: step 4 of 4, mean loss 1.500",
         "Training 2 networks (group 2): resuming from step 2",
-        "Training 2 networks (group 2): step 4 of 4, loss 1.500",
+        "Training 2 networks (group 2): step 4 of 4, mean loss 1.500",
         "Tuning: step 4 of 4, loss 1.500",
         "Tuning (pass 2): step 4 of 4, loss 1.500",
     ]

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from renyinp.training.loop import Progress
 
 _LOG_SECONDS = 10.0
+_STEPS_TO_ESTIMATE = 2
+"""The first steps include the setting up, so they say little of the time that is left."""
 _RUN_NAME = re.compile(r"\S+-[0-9a-f]{10}")
 """A run's name ends in a hash. Anything else in `Progress.runs` is the title of a stage."""
 
@@ -57,10 +59,11 @@ class _Stage:
         _, step, steps, loss, validation_ll = progress
         has_steps = _is_training(progress) or not math.isnan(loss)
         parts = [f"step {step:,} of {steps:,}" if has_steps else f"{step / max(1, steps):.0%} done"]
-        if self.first_step < step < steps:
+        if self.first_step + _STEPS_TO_ESTIMATE < step < steps:
             seconds = (time.monotonic() - self.began) / (step - self.first_step) * (steps - step)
             parts.append(f"{timedelta(seconds=round(seconds))} left")
-        scores = {"loss": loss, "validation LL": validation_ll}
+        mean = "mean " * (len(progress.runs) > 1)
+        scores = {f"{mean}loss": loss, f"{mean}validation LL": validation_ll}
         return ", ".join(parts + [f"{name} {value:.3f}" for name, value in scores.items() if math.isfinite(value)])
 
 

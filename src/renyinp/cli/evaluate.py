@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import renyinp
 from renyinp.cli import options
+from renyinp.cli.console import say
 
 
 def command(
@@ -48,3 +49,4 @@ def command(
         if f"{name}_se" in scores:
             print(f"{name:<18}{value:>10.4g} ± {scores[f'{name}_se']:.2g}")
     print(f"{'tasks':<18}{scores['tasks']:>10}")
+    say("± is a standard error. A higher log-likelihood (ll) is better, and coverage is that of 90% intervals.")

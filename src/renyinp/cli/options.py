@@ -12,7 +12,7 @@ from renyinp.errors import InputError
 
 MODELS = (
     "rtnp (the default of train), lgp-table (the default of fit), gpnp, np, anp, tnpd, banp, vnp, cnp, "
-    "convcnp, convgnp or convnp"
+    "convcnp, convgnp or convnp. See docs/models.md"
 )
 OBJECTIVES = "renyi, elbo, ml, renyi-ml, renyi-marginal or pointwise. Default: the model's own"
 DATA = (
@@ -41,7 +41,7 @@ Alphas = Annotated[
 ]
 TestTasks = Annotated[int | None, Option(metavar="N", help="How many test tasks. Default: 3,000 at most.")]
 TestParticles = Annotated[int, Option(metavar="K", help="Draws of the latent variable for each task.")]
-Steps = Annotated[int | None, Option(metavar="N", help="Training steps.")]
+Steps = Annotated[int | None, Option(metavar="N", help="Training steps. Default: the recipe's or the data's own.")]
 Seeds = Annotated[int, Option(metavar="N", help="How many seeds, counting up from --seed.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same output.")]
 Precision = Annotated[
@@ -56,7 +56,7 @@ OtherData = Annotated[
 ]
 DataDir = Annotated[
     Path | None,
-    Option(metavar="DIR", help="The folder that holds mnist, emnist, svhn and celeba. Default: download them."),
+    Option(metavar="DIR", help="The folder above mnist/, emnist/, svhn/ or celeba/. Default: download all but celeba."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a model that was fitted with other data or settings.")]

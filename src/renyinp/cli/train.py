@@ -27,6 +27,7 @@ def command(
     Prints each model's path. Settings that you don't give come from the recipe. If it is stopped, the same command
     resumes. For a table of your own, use fit.
     """
+    from renyinp.method.objectives.objective import note_few_particles
     from renyinp.training.run import objective_sweep
 
     settings = training.settings()
@@ -36,6 +37,8 @@ def command(
         for names in product(*choices)
     ]
     runs = objective_sweep(bases, alpha, seeds)
+    if len({run.objective.alpha for run in runs}) > 1:
+        note_few_particles(run.objective for run in runs)
     with progress_bar() as show:
         results = renyinp.train(runs, out, **vars(hardware), data_dir=data_dir, on_progress=show)
     for result in results:

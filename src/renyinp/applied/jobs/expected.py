@@ -115,9 +115,9 @@ def expected_values(observations: Observations, links: tuple[Link, ...]) -> tupl
 
 
 def _intervals(observations: Observations, links: tuple[Link, ...]) -> tuple[Intervals, Tensor, Tensor]:
-    """Each latent value's interval, whether its output is known, and which columns belong to levels.
+    """Each latent value's interval, a mask of the observed values, and a mask of the graded or categorical columns.
 
-    A count is read as the number that it is. Below its limit, an amount that has never been negative lies above 0.
+    A count is taken as exact. A censored value such as `<50` lies from 0 to 50, if its series has no negative value.
     """
     units = Units.identity(len(links), tuple(link if link.has_levels else Link() for link in links))
     owners = np.empty(len(units.y.shift), int)

@@ -33,7 +33,7 @@ class FieldContext:
         return model.expert_for(self.survey.observations)
 
     def known(self, field: int | None = None) -> Observations:
-        """The measured rows of one field, or of them all, after any of the model's own."""
+        """Any rows that the model stores, followed by the measured rows of one field or of all."""
         survey = self.survey
         if field is not None and survey.is_lazy:
             known = measured_cells(survey.columns, [np.asarray(survey.blocks[field])])[0]

@@ -106,7 +106,7 @@ class ModelWithSeries(ModelWithData):
         return exam, unpooled_baselines(reader, standardising(x), standardising(values), outputs)
 
     def inputs_to_shuffle(self) -> dict[str, list[int]]:
-        """Each input's column, but for an exposure, which is part of its count."""
+        """The columns to shuffle for each input's importance, by its name. An exposure is left out."""
         schema = self.observations.schema
         return {name: [at] for at, name in enumerate(schema.x[: len(schema.x) - schema.has_exposure])}
 

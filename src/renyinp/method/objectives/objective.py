@@ -90,7 +90,7 @@ def note_few_particles(objectives: Iterable[Objective]) -> None:
     if fewest < PAPER_PARTICLES:
         notify(
             f"these runs train with {counted(fewest, 'particle')}, which can hide what α does; "
-            f"judge α with the paper's {PAPER_PARTICLES}"
+            f"to judge α, train with the paper's {PAPER_PARTICLES}"
         )
 
 

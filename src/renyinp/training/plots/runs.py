@@ -24,7 +24,8 @@ def comparison_lines(groups: pd.DataFrame) -> list[str]:
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines.append(f"{data}, over {counted(int(rows.tasks.iloc[0]), 'test task')}")
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-    lines.append("Scores are the mean ± std over seeds. A higher LL is better, and a lower CRPS.")
+    spread = "Scores are the mean ± std over seeds. " * bool(groups.seeds.max() > 1)
+    lines.append(f"{spread}A higher LL is better, and a lower CRPS.")
     if (groups.paired_over == "tasks").any():
         lines.append(_ONE_SEED)
     return lines
@@ -59,7 +60,8 @@ def draw_runs(sheet: Sheet, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
                     by_step.min().index, by_step.min(), by_step.max(), color=colour, alpha=0.2, linewidth=0
                 )
                 learning.plot(by_step.mean(), color=colour, linestyle=line, marker=".", label=label(setting, 50))
-            learning.set(title="Learning: mean and range over seeds", xlabel="step", ylabel="validation LL")
+            title = "Learning" + ": mean and range over seeds" * bool(rows.seeds.max() > 1)
+            learning.set(title=title, xlabel="step", ylabel="validation LL")
             learning.legend(frameon=False)
             compared = rows.dropna(subset="difference")
             over_tasks = (compared.paired_over == "tasks").tolist()

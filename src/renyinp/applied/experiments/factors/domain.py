@@ -77,7 +77,10 @@ class Domain:
         return self._rows(settings)
 
     def near(self, x: np.ndarray, reach: float, rng: np.random.Generator) -> np.ndarray:
-        """About one run for each of `x`. A number moves by about `reach` of its range, and about one level changes."""
+        """A random neighbour of each run in `x`, if one keeps to the limits.
+
+        A number moves with a std of `reach` times its range. On average, one discrete factor is drawn again.
+        """
         fractions = self.fractions(x)
         jumps = rng.random(fractions.shape) < [
             (scale.count < 1 / reach or bool(scale.factor.levels)) for scale in self.scales

@@ -54,7 +54,7 @@ class Adjusted:
         self.bank = bank_for(self.given.periods.shape[1])
 
     def optimism(self) -> np.ndarray:
-        """How many times too small each filter's errors look, since seasons, drift and inputs were fitted to them."""
+        """The factor by which each filter's error std is too small, since seasons, drift and inputs were fitted."""
         leverage = self.leverage.repeat(SCALES)[:, None] + self.bank.drift_share / self.counts[:, None]
         for season, has in zip(self.start.seasons, self.bank.has_season, strict=True):
             leverage = leverage + season.leverage[:, None] * has

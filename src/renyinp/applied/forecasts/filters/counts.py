@@ -116,7 +116,7 @@ def _classes_of_inputs(question: Question, length: int, leads: np.ndarray) -> li
 
 
 def _shrunk_ratios(y: np.ndarray, factors: np.ndarray, classes: np.ndarray, size: int) -> np.ndarray:
-    """Each class's ratio of sales to expected sales, shrunk towards 1 as far as chance would explain it."""
+    """Observed over expected counts in each class, such as a weekday, shrunk towards 1 as far as chance explains."""
     exposure = factors * ~np.isnan(y)
     seen = np.bincount(classes, np.nan_to_num(y), size)
     expected = np.bincount(classes, exposure, size) * seen.sum() / exposure.sum()

@@ -28,7 +28,7 @@ def smooth_periods(history: History) -> list[float]:
 
 
 def is_fine(history: History) -> bool:
-    """Whether a day has many steps."""
+    """Whether the first season is a whole number of steps and a long one, as a day of hours is."""
     return bool(history.periods) and history.periods[0] >= _FINE_PERIOD and not history.periods[0] % 1
 
 

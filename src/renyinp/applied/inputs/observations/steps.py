@@ -61,7 +61,7 @@ class Step:
         return times.local if self.follows_the_clock else times.absolute
 
     def count(self, start: float, times: np.ndarray) -> np.ndarray:
-        """How many steps each time lies after `start`, with the closed ones and with any fraction."""
+        """The steps from `start` to each time, unrounded. Closed periods, such as weekends, are counted."""
         if self.calendar is None:
             return (times - start) / self.length
         days, first = self._days(start, times.min(initial=start), times.max(initial=start))
