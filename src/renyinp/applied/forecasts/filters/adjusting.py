@@ -8,7 +8,7 @@ from renyinp.applied.forecasts.filters.bank import bank_for
 from renyinp.applied.forecasts.filters.decomposition import decompose
 from renyinp.applied.forecasts.filters.histories import Histories, History
 from renyinp.applied.forecasts.filters.regression import effects_of, has_effects, log_shares_of
-from renyinp.applied.forecasts.filters.scales import PLAIN, SCALES, on_both_scales
+from renyinp.applied.forecasts.filters.scales import LOGARITHM, PLAIN, SCALES, on_both_scales
 
 
 class Adjusted:
@@ -71,7 +71,8 @@ class Adjusted:
 
     def _find_effects(self, at: int, history: History, future_inputs: np.ndarray | None) -> None:
         own = slice(-len(history.y), None)
-        effects = effects_of(history, self.values[at, :, own], self.leads[at], future_inputs)
+        log_unit = self.scales.unit[at, LOGARITHM]
+        effects = effects_of(history, self.values[at, :, own], log_unit, self.leads[at], future_inputs)
         self.past_effects[at, :, own] = [effect.past for effect in effects]
         self.effects[at] = [effect.future for effect in effects]
         self.extra_stds[at] = effects[PLAIN].extra_std

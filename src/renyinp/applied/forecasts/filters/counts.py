@@ -10,6 +10,7 @@ import torch
 from scipy.special import gammaln, ndtr
 from torch import Tensor
 
+from renyinp.applied.forecasts.filters.design import novelty
 from renyinp.applied.forecasts.filters.forecasts import Question
 from renyinp.applied.forecasts.filters.histories import Histories
 from renyinp.applied.forecasts.filters.paths import loadings_of, shared_shocks
@@ -100,7 +101,19 @@ def _factors(histories: Histories, questions: Sequence[Question], leads: np.ndar
     for own, y, seasons, question, own_leads in by_series:
         for classes in (*seasons, *_classes_of_inputs(question, length, own_leads)):
             own *= _shrunk_ratios(y, own[:length], classes[:length], classes.max() + 1)[classes]
+        if not np.nansum(y):
+            # Zeros say nothing of inputs unlike theirs, such as a first price. There they count as one step.
+            own[length:] *= np.isfinite(y).sum() ** _novelty_of_inputs(question, own_leads).clip(max=1)
     return factors[:, :length], factors[:, length:]
+
+
+def _novelty_of_inputs(question: Question, leads: np.ndarray) -> np.ndarray:
+    """How far each lead's most unusual input, other than a holiday, lies outside the range of the past."""
+    past = question.history.inputs
+    if past is None or question.inputs is None:
+        return np.zeros(len(leads))
+    beyond = novelty(past, question.inputs[(leads - 1).clip(max=len(question.inputs) - 1)])
+    return beyond[:, : past.shape[1] - question.history.holidays].max(1, initial=0)
 
 
 def _classes_of_inputs(question: Question, length: int, leads: np.ndarray) -> list[np.ndarray]:

@@ -16,7 +16,7 @@ _BENDS = (0.25, 0.5, 0.75, 0.92)
 _LEAST_PIECE = 0.1
 _MANY_VALUES = 100
 """Past a bend there must be this share of an input's range, or so many values. A shorter piece has any slope."""
-_REACH = 0.5
+REACH = 0.5
 _OUTER_PART = 1 / 3
 """An effect goes on for half an input's range beyond it, at the slope that it has over the outer third."""
 _FARTHEST = 3
@@ -70,6 +70,22 @@ def novelty(past: np.ndarray, future: np.ndarray) -> np.ndarray:
     return np.divide(beyond, high - low, out=np.sign(beyond), where=high > low).clip(max=_FARTHEST)
 
 
+def reliance_on_single_steps(
+    columns: Sequence[np.ndarray], known: np.ndarray, asked: np.ndarray, effects: np.ndarray
+) -> np.ndarray:
+    """How much of the effect at each asked step rests on known steps that the columns fit exactly, with no residual.
+
+    >>> once, often = np.array([0, 0, 0, 0, 1, 1.0]), np.array([0, 1, 1, 1, 1, 1.0])
+    >>> [reliance_on_single_steps([on], np.arange(5), np.array([5]), 8 * on).round(2).item() for on in (once, often)]
+    [8.0, 1.0]
+    """
+    design = np.column_stack([np.ones(len(columns[0])), *map(scipy.stats.zscore, columns)])
+    inverse = np.linalg.pinv(design[known])
+    leverages = (design[known] * inverse.T).sum(1)
+    influences = (design[asked] @ inverse).clip(-1, 1)
+    return np.linalg.norm(influences * leverages * effects[known], axis=1)
+
+
 def _waves(steps: np.ndarray, periods: Sequence[float], count: int) -> list[np.ndarray]:
     angles = [
         2 * np.pi * turns * steps / period for period in periods for turns in range(1, count + 1) if 2 * turns < period
@@ -84,7 +100,7 @@ def _range(values: np.ndarray) -> float:
 def _filled(column: np.ndarray, known: np.ndarray, length: int) -> np.ndarray:
     """The input with its blanks interpolated, and clipped where it goes far beyond the values of the past."""
     given = np.flatnonzero(~np.isnan(column))
-    reach = _REACH * _range(column[known])
+    reach = REACH * _range(column[known])
     values = np.interp(np.arange(length), given, column[given])
     return values.clip(np.nanmin(column[known]) - reach, np.nanmax(column[known]) + reach)
 

@@ -10,9 +10,18 @@ import numpy as np
 import scipy
 
 from renyinp.applied.forecasts.filters.decomposition import decompose
-from renyinp.applied.forecasts.filters.design import cycle_columns, input_columns, is_fine, novelty, smooth_periods
+from renyinp.applied.forecasts.filters.design import (
+    REACH,
+    cycle_columns,
+    input_columns,
+    is_fine,
+    novelty,
+    reliance_on_single_steps,
+    smooth_periods,
+)
 from renyinp.applied.forecasts.filters.histories import Histories, History
 from renyinp.applied.forecasts.filters.holiday_columns import HolidayColumns
+from renyinp.applied.forecasts.filters.scales import LOGARITHM, PLAIN
 from renyinp.applied.inputs.observations.holidays import OF_ANY_HOLIDAY, ON_A_HOLIDAY
 
 _FINE_VALUES = 4000
@@ -26,6 +35,9 @@ _FOR_BENDS = 12
 """The log evidence that it takes for an effect to be an amount and not a share, and to bend."""
 _GREATEST_LIFT = 1.5
 """How far, in logs, inputs may move an amount past all that they have done to it before."""
+_OWN_LIFT = np.log1p(REACH)
+"""The part of that lift which a series' own regression may give. The rest needs the evidence of other series."""
+_FOR_A_LEVEL = 6
 _LEAST_FOR_GROWTH = 10
 _MOST_ZEROS = 0.05
 _VALUES_AN_EFFECT = 5
@@ -35,6 +47,8 @@ _HOLIDAY_FORMS = {(0.3, 1): 0, (1, 0): 2}
 """The sizes of the effects that hold on any day and only on workdays, and their cost. Most holidays are days off."""
 _FIRST_HOLIDAY = 0.35
 """The std of the share that a holiday takes or adds, for a series that has met none."""
+_SEEN_ONCE = 0.5
+"""The std of an effect that only one step shows, as a share of that effect."""
 
 
 class Effect(NamedTuple):
@@ -44,7 +58,7 @@ class Effect(NamedTuple):
     future: np.ndarray
     """The effect at each lead."""
     extra_std: np.ndarray
-    """The effect's std at each lead, where an input or a holiday is unlike those of the past."""
+    """The effect's std at each lead, where an input or a holiday is rare or unlike those of the past."""
     leverage: float
 
 
@@ -63,11 +77,11 @@ def has_effects(history: History) -> bool:
 
 
 def effects_of(
-    history: History, values: np.ndarray, leads: np.ndarray, future_inputs: np.ndarray | None
+    history: History, values: np.ndarray, log_unit: float, leads: np.ndarray, future_inputs: np.ndarray | None
 ) -> list[Effect]:
-    """What the history's cycles and inputs add to each scale of its `values`."""
+    """What the history's cycles and inputs add to each scale of its `values`, whose logarithms are in `log_unit`s."""
     regression = _Regression(history, values, leads, future_inputs)
-    return [regression.effect(scale, with_cycles=True) for scale in range(len(values))]
+    return [regression.with_cycles(PLAIN, np.inf), regression.with_cycles(LOGARITHM, _OWN_LIFT / log_unit)]
 
 
 def log_shares_of(history: History, leads: np.ndarray, future_inputs: np.ndarray | None) -> Effect | None:
@@ -90,27 +104,36 @@ def log_shares_of(history: History, leads: np.ndarray, future_inputs: np.ndarray
     # The slope of the logarithm puts both fits' errors in the amount's units.
     if may_add and len(y) * (np.log(noises[0] / noises[1]) + np.nanmean(logs)) > _FOR_AMOUNTS:
         return None
-    own = regression.effect(0, with_cycles=False)
+    own = regression.of_inputs(0, _OWN_LIFT)
     ends = (own.past + past).min() - _GREATEST_LIFT, (own.past + past).max() + _GREATEST_LIFT
     whole = own._replace(past=own.past + past, future=(own.future + future).clip(*ends))
-    usual = np.median(whole.past)
-    growth = _growth_of_noise(logs - whole.past, (whole.past - usual).clip(0, _GREATEST_LIFT))
-    of_the_lift = may_add * growth * (whole.future - usual).clip(0, _GREATEST_LIFT)
+    of_the_lift = may_add * _std_of_lifts(logs - whole.past, whole, _GREATEST_LIFT)
     of_new_inputs = np.hypot(own.extra_std, regression.novelty * past.std())
     before, ahead = np.split(regression.holidays.kinds % 2, [len(logs)])
     of_a_first_holiday = _FIRST_HOLIDAY * ahead[leads - 1] * (not before[~np.isnan(logs)].any())
     return whole._replace(extra_std=np.linalg.norm([of_new_inputs, of_the_lift, of_a_first_holiday], axis=0))
 
 
-def _growth_of_noise(left: np.ndarray, lifts: np.ndarray) -> float:
-    """The std that each unit of lift adds, less what chance could show. Big promotions often differ the most."""
+def _greatest_shown(values: np.ndarray, effects: np.ndarray) -> float:
+    """The effect that would repeat the greatest value from the latest level, or else the effects' greatest rise.
+
+    The level may have drifted against a slow input, so that an old effect would give far more than it once did.
+    """
+    level = (values - effects)[~np.isnan(values)][-_FOR_A_LEVEL:].mean()
+    rise = (effects - np.minimum.accumulate(effects)).max()
+    return float(max(np.nanmax(values) - level, effects[-1] + rise))
+
+
+def _std_of_lifts(left: np.ndarray, effect: Effect, most: float) -> np.ndarray:
+    """The noise that each lead's lift adds, less what chance could show. Big promotions often differ the most."""
+    lifts, ahead = ((each - np.median(effect.past)).clip(0, most) for each in (effect.past, effect.future))
     known = ~np.isnan(left)
     squares = lifts[known] ** 2
     exposures = squares[1:] + squares[:-1]
     if len(exposures) < _LEAST_FOR_GROWTH or np.ptp(exposures) == 0:
-        return 0.0
+        return np.zeros(len(ahead))
     line = scipy.stats.linregress(exposures, np.diff(left[known]) ** 2)
-    return float(np.sqrt(max(0, line.slope - line.stderr)))
+    return ahead.clip(max=(1 + REACH) * lifts.max()) * np.sqrt(max(0, line.slope - line.stderr))
 
 
 class _Regression:
@@ -120,10 +143,12 @@ class _Regression:
         self, history: History, values: np.ndarray, leads: np.ndarray, future_inputs: np.ndarray | None
     ) -> None:
         self.history = history
+        self.values = values
         self.leads = leads
         steps = np.arange(1 - len(history.y), leads.max() + 1)
         self.cycles = cycle_columns(history, steps)
         self.novelty = np.zeros(len(leads))
+        self.straight: list[np.ndarray] = []
         designs = [self.cycles]
         self.holidays = HolidayColumns(np.zeros((0, len(steps))), np.zeros(len(steps)), np.zeros(len(steps), int))
         if history.inputs is not None and future_inputs is not None:
@@ -131,8 +156,8 @@ class _Regression:
             own = inputs[:, : inputs.shape[1] - history.holidays]
             if history.holidays:
                 self.holidays = HolidayColumns.of(history, inputs, len(steps))
-            straight, bent = (input_columns(history, own, steps, may_bend) for may_bend in (False, True))
-            choices = [bent] if is_fine(history) or len(bent) == len(straight) else [straight, bent]
+            self.straight, bent = (input_columns(history, own, steps, may_bend) for may_bend in (False, True))
+            choices = [bent] if is_fine(history) or len(bent) == len(self.straight) else [self.straight, bent]
             designs = [self.cycles + columns for columns in choices]
             at_leads = future_inputs[(leads - 1).clip(max=len(future_inputs) - 1)]
             self.novelty = novelty(history.inputs, at_leads)[:, : own.shape[1] + OF_ANY_HOLIDAY].max(1)
@@ -143,21 +168,39 @@ class _Regression:
                 if ridge.log_evidence > self.fits[scale][1].log_evidence + _FOR_BENDS:
                     self.fits[scale] = design, ridge
 
-    def effect(self, scale: int, with_cycles: bool) -> Effect:
+    def with_cycles(self, scale: int, most_beyond: float) -> Effect:
+        """What cycles and inputs together add to one scale."""
         design, ridge = self.fits[scale]
-        of_cycles, of_inputs = (
-            ridge.weights[part] @ design[part] for part in (slice(len(self.cycles)), slice(len(self.cycles), None))
-        )
+        of_cycles = ridge.weights[: len(self.cycles)] @ design[: len(self.cycles)]
+        past, future = np.split(of_cycles, [len(self.history.y)])
+        own = self.of_inputs(scale, most_beyond)
+        of_the_lift = bool(self.straight) * _std_of_lifts(self.values[scale] - past - own.past, own, np.inf)
+        extra_std = np.hypot(own.extra_std, of_the_lift)
+        return Effect(own.past + past, own.future + future[self.leads - 1], extra_std, own.leverage)
+
+    def of_inputs(self, scale: int, most_beyond: float) -> Effect:
+        """What inputs add to one scale. It passes their past effects by at most half their range, or `most_beyond`."""
+        design, ridge = self.fits[scale]
         length = len(self.history.y)
-        past, future = np.split(of_inputs + with_cycles * of_cycles, [length])
-        extra_std = self.novelty * np.sqrt(ridge.noise**2 + of_inputs[:length].var())
+        past, future = np.split(ridge.weights[len(self.cycles) :] @ design[len(self.cycles) :], [length])
+        # Inputs that have moved together can have huge weights that cancel, so their sum needs a reach of its own.
+        reach = REACH * np.ptp(past)
+        free = future[self.leads - 1]
+        ceiling = min(past.max() + min(reach, most_beyond), _greatest_shown(self.values[scale], past) + most_beyond)
+        held = free.clip(past.min() - reach, ceiling)
+        beyond_reach = np.abs(free - held).clip(max=reach)
+        extra_std = np.hypot(self.novelty * np.sqrt(ridge.noise**2 + past.var()), beyond_reach)
+        if self.straight:
+            known = np.flatnonzero(~np.isnan(self.history.y))[-_FINE_VALUES:]
+            reliance = reliance_on_single_steps(self.straight, known, length - 1 + self.leads, past - np.median(past))
+            extra_std = np.hypot(extra_std, _SEEN_ONCE * reliance)
         if self.history.holidays:
             flags = slice(-2 * len(self.holidays.flags), None)
             errors = ridge.left_out()
             steps = np.flatnonzero(~np.isnan(self.history.y))[-len(errors) :]
             of_holidays = self.holidays.extra_std(ridge.weights[flags] @ design[flags], steps, errors, ridge.noise)
             extra_std = np.hypot(extra_std, of_holidays[length - 1 + self.leads])
-        return Effect(past, future[self.leads - 1], extra_std, ridge.leverage)
+        return Effect(past, held, extra_std, ridge.leverage)
 
     def _fits(self, values: np.ndarray, columns: list[np.ndarray], steps: int) -> list[tuple[np.ndarray, _Ridge]]:
         history = self.history
