@@ -7,6 +7,7 @@ from helpers import dated, shops
 
 import renyinp
 from renyinp import InputError, Notice
+from renyinp.applied.reports.backtests import backtest_lines
 
 pytestmark = pytest.mark.filterwarnings("ignore::renyinp.Notice")
 
@@ -78,3 +79,35 @@ def test_a_fault_in_the_forecasts_is_said_to_be_theirs():
         mase_over_naive(repeating(1).drop(columns="date"))
     with pytest.warns(Notice, match="left out 1 forecast:"):
         mase_over_naive(repeating(1).assign(y_mean=lambda log: log.y_mean.where(log.index != 40)))
+
+
+def test_a_series_that_had_hardly_sold_decides_neither_the_verdict_nor_the_bias():
+    table = shops(20, 40).assign(month=lambda rows: rows.groupby("shop").cumcount())
+    tiny = table.shop == "s0"
+    table.loc[tiny, "y"] = np.select([table.month[tiny] == 20, table.month[tiny] >= 36], [0.1, 10], 0)
+    # The forecasts are 1 too high, except that the tiny series is three times as far off as any baseline.
+    log = table[table.month >= 36].assign(y_mean=lambda rows: rows.y + np.where(rows.shop == "s0", 30, 1))
+    saved = log.drop(columns="y").assign(**{f"y_q{level}": log.y_mean for level in LEVELS})
+    found = renyinp.verify(saved, table, **SHOPS, keep_outliers=True)
+    scores = found.scores.set_index("method")
+    assert found.by_series.mase.max() > 1000 and scores.quantile_loss.idxmin() == "model"
+    assert (found.by_lead.query("method == 'model'").mase < 1.5).all()
+    assert scores.bias["model"] == pytest.approx(log.y_mean.sum() / log.y.sum() - 1)
+
+
+def test_a_series_on_which_a_baseline_makes_no_error_is_not_infinitely_behind():
+    table = shops(2, 40).assign(month=lambda rows: rows.groupby("shop").cumcount())
+    table["y"] = table.y.where(table.shop == "s1", 1.0 * (table.month == 20))
+    found = renyinp.backtest("pretrained", table, **SHOPS, horizon=3, windows=1)
+    assert found.by_series.quantile_loss.min() == 0 and "inf" not in "".join(backtest_lines(found))
+
+
+def test_zeros_before_a_launch_that_then_faltered_are_not_called_far_from_the_others():
+    table = dated([0] * 12 + [26.4, 37.9, 0, 1.5, 0, 30.2], "MS")
+    saved = table[14:].drop(columns="y").assign(**{"y_mean": 30, "y_q0.05": 10, "y_q0.95": 50})
+    table = pd.concat([table.assign(shop="new"), shops(1, 18)])
+    saved = pd.concat([saved.assign(shop="new"), saved.assign(shop="s0")])
+    with pytest.warns(Notice) as notes:
+        renyinp.verify(saved, table, **SHOPS)
+    said = " ".join(str(note.message) for note in notes)
+    assert "left out 12 zeros" in said and "far from all others" not in said

@@ -1,6 +1,7 @@
 """Numbers, dates and names as people type them: each is read rightly, or refused with its cause."""
 
 import datetime
+import warnings
 
 import numpy as np
 import openpyxl
@@ -9,6 +10,7 @@ import pytest
 from helpers import observations_in
 
 from renyinp import InputError, Notice
+from renyinp.applied.inputs.observations.columns import kind_of
 from renyinp.applied.inputs.spreadsheets.dates import to_moments
 from renyinp.applied.inputs.spreadsheets.excel import Percentage
 from renyinp.applied.inputs.spreadsheets.numbers import to_numbers
@@ -211,3 +213,11 @@ def test_a_spreadsheets_serial_numbers_are_dates_if_their_name_or_their_steps_sa
     assert named.axis[0] == pd.Timestamp("2024-03-09").timestamp()
     for mileage in (45360 + np.arange(20), 45360 + 2.5 * np.arange(20)):
         assert inputs(mileage).schema.inputs[0].kind == "number"
+
+
+def test_names_with_digits_are_a_category_with_no_advice_to_write_numbers():
+    names = pd.Series(["5-phenylisoxazole", "4-phenylisoxazole", "3,5-dimethylisoxazole", "K2CO3"])
+    with warnings.catch_warnings(action="error"):
+        assert len(kind_of(names, Spelling()).levels) == 4
+    with pytest.warns(Notice, match="write plain numbers or dates"):
+        kind_of(pd.Series(["dose 5", "dose 10", "dose 20"]), Spelling())

@@ -50,9 +50,8 @@ def backtest_lines(backtest: Backtest) -> list[str]:
     losses = backtest.by_series.pivot_table("quantile_loss", "series", "method")
     if len(losses) > 1:
         ratios = (losses[MODEL] / losses.drop(columns=MODEL).min(axis=1)).sort_values(ascending=False)
-        worst = ", ".join(
-            f"{str(name)[:40]!r} ({ratio:.2f} times)" for name, ratio in ratios[ratios > 1][:_WORST].items()
-        )
+        behind = ratios[(ratios > 1) & np.isfinite(ratios)]
+        worst = ", ".join(f"{str(name)[:40]!r} ({ratio:.2f} times)" for name, ratio in behind[:_WORST].items())
         lines += [
             f"The model beats every baseline on {(ratios < 1).sum():,} of {len(ratios):,} series."
             + f" It is furthest behind on {worst}." * bool(worst)

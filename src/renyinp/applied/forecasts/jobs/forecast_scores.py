@@ -12,6 +12,7 @@ from renyinp.applied.jobs.summaries import quantile_name
 DECILES = tuple(tenths / 10 for tenths in range(1, 10))
 LEVELS = (0.05, *DECILES, 0.95)
 SCORES = ["quantile_loss", "mase", "coverage_80", "coverage_90", "bias"]
+_LOSSES = ["quantile_loss", "mase"]
 _INTERVALS = {"coverage_80": (0.1, 0.9), "coverage_90": (0.05, 0.95)}
 
 
@@ -35,23 +36,33 @@ def scored(
     """The forecasts' scores. Each series counts once, on its own scale. `groups` names the group of each table row."""
     each = _errors(forecasts, levels).assign(series=np.array(names, object)[forecasts.series])
 
-    def means(frame: pd.DataFrame, *keys: str) -> pd.DataFrame:
-        grouped = frame.groupby(["output", "method", *keys], sort=False)
-        found = grouped[[*SCORES[:-1], "excess", "size"]].mean().assign(rows=grouped.size()).reset_index()
-        return found.assign(bias=found.excess / found["size"].where(found["size"] > 0))
-
     def shown(frame: pd.DataFrame, *keys: str) -> pd.DataFrame:
         return frame[["output", "method", *keys[:1], *SCORES, *keys[1:]]]
 
-    by_series = means(each, "series")
-    scores = means(by_series).rename(columns={"rows": "series"})[["output", "method", *SCORES, "series"]]
-    by_lead = means(each, "lead").sort_values("lead", kind="stable", ignore_index=True)
+    by_series = _averaged(each, "series")
+    scores = _averaged(each).rename(columns={"series_count": "series"})[["output", "method", *SCORES, "series"]]
+    by_lead = _averaged(each, "lead").sort_values("lead", kind="stable", ignore_index=True)
     by_group = None
     if groups is not None:
-        by_group = means(each.assign(group=groups[forecasts.row]), "group")
+        by_group = _averaged(each.assign(group=groups[forecasts.row]), "group")
         by_group = shown(by_group.sort_values("group", kind="stable", ignore_index=True), "group", "rows")
     own = forecasts[forecasts.method == MODEL].drop(columns=["method", "scale", "side", "has_levels"])
     return Backtest(scores, shown(by_lead, "lead"), shown(by_series, "series"), own, by_group)
+
+
+def _averaged(errors: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """The scores of each output, method and value of `keys`, with their `rows` and `series_count`.
+
+    A series that has hardly sold can have a loss in the hundreds, so series are averaged as log(1 + loss).
+    """
+    names = ["output", "method", *keys]
+    own = errors.groupby([*names, errors.series.rename("own")], sort=False)[[*_LOSSES, *_INTERVALS]].mean()
+    own[_LOSSES] = np.log1p(own[_LOSSES])
+    found = own.groupby(names, sort=False).mean()
+    found[_LOSSES] = np.expm1(found[_LOSSES])
+    grouped = errors.groupby(names, sort=False)
+    bias = grouped.excess.sum() / grouped["size"].sum().replace(0, np.nan)
+    return found.assign(bias=bias, rows=grouped.size(), series_count=grouped.series.nunique()).reset_index()
 
 
 def _errors(forecasts: pd.DataFrame, levels: Sequence[float]) -> pd.DataFrame:
@@ -68,8 +79,8 @@ def _errors(forecasts: pd.DataFrame, levels: Sequence[float]) -> pd.DataFrame:
     found = forecasts[["output", "method", "lead"]].assign(
         quantile_loss=2 * pinball / len(in_the_loss) / forecasts.scale,
         mase=(errors[0.5] if 0.5 in errors else error("mean")).abs() / forecasts.scale,
-        excess=((forecasts["mean"] - forecasts.actual) / forecasts.scale).where(is_exact),
-        size=(forecasts.actual.abs() / forecasts.scale).where(is_exact),
+        excess=(forecasts["mean"] - forecasts.actual).where(is_exact),
+        size=forecasts.actual.abs().where(is_exact),
     )
     for name, (low, high) in _INTERVALS.items():
         found[name] = np.nan

@@ -33,10 +33,21 @@ def kind_of(column: pd.Series, spelling: Spelling, is_category: bool = False) ->
         return Column(kind="date")
     if column.dtype.kind in "iuf" or matches(text, LIKE_A_NUMBER).mean() >= 0.5:
         return Column(kind="date" if spelling.dates != NO_DATES and _numbers_are_dates(column) else "number")
-    if (with_digits := matches(text, ".*[0-9].*")).mean() > 0.5:
+    if (with_digits := matches(text, ".*[0-9].*")).mean() > 0.5 and not _are_names(text):
         found = f"column {column.name!r} has text such as {text[with_digits].iloc[0][:60]!r}"
         notify(f"{found}, so it is a category with no order; write plain numbers or dates, or give --category")
     return _category(column)
+
+
+def _are_names(text: pd.Series) -> bool:
+    """Whether digits are only parts of names, which differ in their letters too and have no number as a word.
+
+    >>> [_are_names(pd.Series(each)) for each in (["2-butanol", "K2CO3"], ["5mg", "10mg"], ["3. Mai", "1. Juni"])]
+    [True, False, False]
+    """
+    wordings = text.str.replace(r"[\W0-9]", "", regex=True).nunique()
+    has_a_number = matches(text, r"(.* )?[0-9][-0-9.,:/]*( .*)?")
+    return bool(2 * wordings > text.nunique() and has_a_number.mean() <= 0.5)
 
 
 def typed_time(column: pd.Series) -> Column | None:

@@ -36,15 +36,17 @@ class Screening:
 
     def note(self, observations: Observations, is_typo: np.ndarray) -> None:
         idle = self._idle(blanked(observations, is_typo & (observations.y != 0)))
-        if idle.ended.any():
-            found = f"left out {counted(int(idle.ended.sum()), 'zero')}, {_where(observations, idle.ended)}"
+        # A backtest leaves out zeros that are idle at one origin, even if they aren't in the whole table.
+        is_idle = is_typo.all(1) & (idle.ended | _in_runs_of_zeros(observations) & self.by_series)
+        if is_idle.any():
+            found = f"left out {counted(int(is_idle.sum()), 'zero')}, {_where(observations, is_idle)}"
             notify(
                 f"{found}: they seem to lie before a launch or in a time out of stock, which hides demand; {KEEPING}"
             )
         if idle.going_on.any():
             found = f"a run of zeros hasn't ended, {_where(observations, idle.going_on)}"
             notify(f"{found}, so it counts as real; if the product is only out of stock, leave those values blank")
-        is_typo = is_typo & ~idle.ended[:, None]
+        is_typo = is_typo & ~is_idle[:, None]
         for output in np.flatnonzero(is_typo.any(0)).tolist():
             rows = np.flatnonzero(is_typo[:, output])
             named = self._named(observations, output, rows[:_NAMED]) + ["and so on"] * (len(rows) > _NAMED)
@@ -121,6 +123,14 @@ class CodesAlone(Screening):
 def _where(observations: Observations, is_among: np.ndarray) -> str:
     first = observations.order[is_among[observations.order]][0]
     return f"in {observations.listed(observations.series[is_among])} from {row_name(observations.labels, first)}"
+
+
+def _in_runs_of_zeros(observations: Observations) -> np.ndarray:
+    """Which rows are 0, as is the known row before or after them in their series."""
+    rows = observations.known
+    is_zero = (observations.y[rows] == 0).all(1)
+    is_a_pair = is_zero[1:] & is_zero[:-1] & (np.diff(observations.series[rows]) == 0)
+    return np.isin(np.arange(len(observations.y)), [rows[1:][is_a_pair], rows[:-1][is_a_pair]])
 
 
 def blanked(observations: Observations, cells: np.ndarray) -> Observations:
