@@ -25,7 +25,7 @@ import renyinp
 from renyinp.applied.inputs.observations.splits import hiding
 from renyinp.applied.jobs import baselines
 from renyinp.applied.jobs.panel import Panel
-from renyinp.applied.jobs.scores import Exam, against, summary, try_methods
+from renyinp.applied.jobs.scores import ScoredSplits, against, summary, try_methods
 from renyinp.applied.models.tables import read_table_for
 from renyinp.applied.tables.expert.expert import NeuralExpert
 from renyinp.training.data.units import Units
@@ -103,7 +103,7 @@ def tried_on(name, dataset, fold, known, tested, given):
         if output.kind == "ordinal":
             methods["rounded real model"] = rounded(fitted("-real", kinds={dataset.y[at]: "real"}), model)
             parts.append(last_grade_scores(training, observations, splits, at))
-    rows = pd.concat([try_methods(methods, observations, Exam.by_split(splits), given.seed), *parts])
+    rows = pd.concat([try_methods(methods, observations, ScoredSplits.by_split(splits), given.seed), *parts])
     return rows.assign(series=np.array(observations.names)[rows.series], seconds=seconds), observations.schema
 
 

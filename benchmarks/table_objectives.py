@@ -20,7 +20,7 @@ from renyinp.applied.fitting.settings import FitSettings
 from renyinp.applied.inputs.observations.splits import hiding
 from renyinp.applied.inputs.observations.tables import named_columns, read_new_table
 from renyinp.applied.jobs import baselines
-from renyinp.applied.jobs.scores import Exam, against, summary, try_methods
+from renyinp.applied.jobs.scores import ScoredSplits, against, summary, try_methods
 from renyinp.applied.models.tables import read_table_for
 from renyinp.applied.tables.expert.baselines import pooled_baselines
 from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
@@ -50,8 +50,8 @@ def scores_of(name, folder, seed):
     observations = first.screening().screened(read_table_for(first, scored).observations)
     methods = {title: model.panel_for(observations) for title, model in models.items()} | {BASE: members_gps(first)}
     pooled = {baselines.POOLED: pooled_baselines(first.reader, first.baseline)[baselines.POOLED]}
-    exam = Exam.by_split(hiding(observations, observations.usable_series, seed))
-    scores = summary(try_methods(methods | pooled, observations, exam, seed), observations.schema)
+    scored_splits = ScoredSplits.by_split(hiding(observations, observations.usable_series, seed))
+    scores = summary(try_methods(methods | pooled, observations, scored_splits, seed), observations.schema)
     return pd.Series({title: against(scores, title) for title in methods})
 
 

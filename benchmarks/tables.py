@@ -21,7 +21,7 @@ import renyinp
 from renyinp.applied.inputs.observations.splits import FORECAST, GAPS, hiding
 from renyinp.applied.jobs import baselines
 from renyinp.applied.jobs.panel import Panel
-from renyinp.applied.jobs.scores import Exam, against, summary, try_methods
+from renyinp.applied.jobs.scores import ScoredSplits, against, summary, try_methods
 from renyinp.applied.models.tables import read_table_for
 from renyinp.applied.tables.expert.baselines import pooled_baselines
 from renyinp.applied.tables.expert.expert import NeuralExpert
@@ -116,7 +116,7 @@ def scores_of(folds, seed):
     for fold, (model, table) in enumerate(folds):
         observations = read_table_for(model, table).observations
         splits = hiding(observations, observations.usable_series, seed + fold)
-        rows = try_methods(methods_for(model, observations), observations, Exam.by_split(splits), seed)
+        rows = try_methods(methods_for(model, observations), observations, ScoredSplits.by_split(splits), seed)
         parts.append(rows.assign(series=np.array(observations.names)[rows.series]))
     tried = pd.concat(parts)
     scores, own = summary(tried, observations.schema), tried[tried.method == baselines.MODEL]

@@ -21,7 +21,7 @@ from renyinp.applied.models.files import file_of
 from renyinp.applied.reports.anomalies import READ_COLUMNS
 from renyinp.applied.reports.destinations import Destinations
 from renyinp.applied.with_data.model_with_data import Given
-from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.applied.with_data.opening import AnyModel, open_with_data
 from renyinp.errors import InputError, counted, notify
 from renyinp.method.streams import in_default_modes
 from renyinp.training.loop import OnProgress, counting
@@ -89,7 +89,7 @@ def anomalies(
         covariates,
         holidays=holidays,
     )
-    with_data = open_case(model, device, given, {"anomalies": True})
+    with_data = open_with_data(model, device, given, {"anomalies": True})
     observations = with_data.unscreened
     own = own_rows(with_data.table, files.typed_cells)
     if not len(observations.known):

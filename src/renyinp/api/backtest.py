@@ -25,7 +25,7 @@ from renyinp.applied.reports.choice import shown_series
 from renyinp.applied.reports.destinations import Destinations
 from renyinp.applied.reports.forecasts import draw_backtest
 from renyinp.applied.with_data.model_with_data import Given
-from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.applied.with_data.opening import AnyModel, open_with_data
 from renyinp.method.streams import in_default_modes
 from renyinp.training.cluster import Cluster
 from renyinp.training.loop import OnProgress, counting
@@ -105,7 +105,7 @@ def backtest(
         holidays=holidays,
         sold_out=sold_out,
     )
-    with_data = open_case(model, device, given, {"backtest": True})
+    with_data = open_with_data(model, device, given, {"backtest": True})
     in_time = with_data.in_time()
     groups = row_groups(in_time.table, by, with_data.spelling)
     observations = in_time.table.observations

@@ -23,7 +23,7 @@ from renyinp.applied.reports.destinations import Destinations
 from renyinp.applied.with_data.fields import ModelWithFields
 from renyinp.applied.with_data.maps import Atlas
 from renyinp.applied.with_data.model_with_data import Given
-from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.applied.with_data.opening import AnyModel, open_with_data
 from renyinp.applied.with_data.predicting import Asked, Wanted, ahead, predicted, within
 from renyinp.errors import InputError
 from renyinp.method.streams import in_default_modes
@@ -166,7 +166,7 @@ def predict(
     )
     options = {"--grid": grid, "--horizon": horizon, "--like": like, "--particles": particles, "--origin": origin}
     options |= {"--total": sums is not None, "--no-noise": not noise, "--explain": explain}
-    with_data = open_case(model, device, given, options)
+    with_data = open_with_data(model, device, given, options)
 
     lines = thresholds_of(with_data.unscreened.schema, above, below, with_data.spelling)
     request = Request({}, Draws(samples, seed, noise), particles, cluster.map, counting("Predicting", on_progress))

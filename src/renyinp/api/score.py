@@ -17,7 +17,7 @@ from renyinp.applied.reports.comparison import CONSTANT
 from renyinp.applied.reports.destinations import Destinations
 from renyinp.applied.reports.scores import draw_comparison
 from renyinp.applied.with_data.model_with_data import Given
-from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.applied.with_data.opening import AnyModel, open_with_data
 from renyinp.errors import check_range
 from renyinp.method.streams import in_default_modes
 from renyinp.training.plots.canvas import Plot
@@ -76,9 +76,9 @@ def score(
     files = Destinations(None, plot, table, covariates, file_of(model))
     columns = named_parts(task, space, x, time, y)
     given = Given(table, columns, Spelling(encoding, decimal, dates), kinds, keep_outliers, seed, None, covariates)
-    with_data = open_case(model, device, given, {"--context": context != SCORED_CONTEXT})
+    with_data = open_with_data(model, device, given, {"--context": context != SCORED_CONTEXT})
     observations = with_data.observations
-    splits, baselines = with_data.exam(context)
+    splits, baselines = with_data.splits_and_baselines(context)
     with_data.panel.warn(observations, with_data.panel.routes(observations, filling_in(observations)))
     constant = with_data.constant_outputs()
 

@@ -28,7 +28,7 @@ from renyinp.applied.reports.choice import shown_series, title_of
 from renyinp.applied.reports.destinations import Destinations
 from renyinp.applied.with_data.campaigns import PLATE, Campaign
 from renyinp.applied.with_data.model_with_data import Given, Search
-from renyinp.applied.with_data.opening import AnyModel, open_case
+from renyinp.applied.with_data.opening import AnyModel, open_with_data
 from renyinp.applied.with_data.run_sheets import RunSheet, is_about_campaigns, read_sheet
 from renyinp.errors import InputError, check_range, unknown
 from renyinp.method.streams import in_default_modes
@@ -141,7 +141,7 @@ def suggest(
     check_range("count", count, 1, MAX_COUNT)
     if not isinstance(goal, str):
         ((output, goal),) = goal.items()
-    with_data = open_case(model, device, given, options)
+    with_data = open_with_data(model, device, given, options)
     schema = with_data.unscreened.schema
     outputs = _outputs_for(goal, output, schema.y)
     refuse(subjects_of_kinds([schema.outputs[outputs[0]].kind]), {f"--goal {goal}": True})
@@ -170,7 +170,7 @@ def _next_runs(
     dialect = sheet.source.dialect(sheet.runs.habits)
     result = dialect.attached_to(pd.concat(map(Campaign.frame_of, campaigns, batches), ignore_index=True))
     own = campaigns[shown]
-    plate = Plate(own.known, own.domain, own.outlook, aim, batches[shown].x, sheet.spellings)
+    plate = Plate(own.known, own.domain, own.surrogate, aim, batches[shown].x, sheet.spellings)
     files.write(result, partial(draw_campaign, plate=plate, title=title_of(sheet.runs.observations, shown)))
     if fronts.out:
         write_table(dialect.attached_to(pd.concat(campaign.front(aim) for campaign in campaigns)), fronts.out)

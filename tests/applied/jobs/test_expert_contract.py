@@ -22,7 +22,7 @@ from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.summaries import path_names, statistics_for, summarise
 from renyinp.applied.refusals import REFUSALS
 from renyinp.applied.with_data.model_with_data import Given
-from renyinp.applied.with_data.opening import open_case
+from renyinp.applied.with_data.opening import open_with_data
 from renyinp.botorch import Surrogate
 from renyinp.method.distributions import Gaussian
 from renyinp.training.data.units import Units
@@ -99,7 +99,7 @@ def answered(each, draws, change=0.0):
     """Two neighbouring rows within each series, and its last two, are hidden and changed by so much."""
     model, table, names = each
     columns = named_parts(names.get("task"), (), names.get("x", ()), None, names.get("y", ()))
-    opened = open_case(model, "cpu", Given(table, columns, Spelling()), {})
+    opened = open_with_data(model, "cpu", Given(table, columns, Spelling()), {})
     observations = opened.observations
     splits = []
     for series, rows in enumerate(observations.by_series(observations.known)):

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import Split
-from renyinp.applied.jobs.expert import Doubt, Draws
+from renyinp.applied.jobs.expert import Caveat, Draws
 from renyinp.applied.jobs.panel import Panel, Prediction, Route
 from renyinp.errors import notify, some_of
 from renyinp.method.distributions import Predictive
@@ -30,7 +30,7 @@ class Answer(NamedTuple):
     is_answered: np.ndarray
     statistics: dict[str, np.ndarray]
     paths: np.ndarray
-    doubts: list[Doubt]
+    caveats: list[Caveat]
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,9 @@ def checked_routes(panel: Panel, observations: Observations, splits: Sequence[Sp
     return routes
 
 
-def tell_of(doubts: Iterable[Doubt]) -> None:
+def note_caveats(caveats: Iterable[Caveat]) -> None:
     names: dict[str, dict[str, None]] = defaultdict(dict)
-    for sentence, name in doubts:
+    for sentence, name in caveats:
         names[sentence][name] = None
     for sentence, own in names.items():
         notify(sentence.replace("{}", some_of(list(own))))
@@ -92,12 +92,12 @@ def tell_of(doubts: Iterable[Doubt]) -> None:
 def _answer(statistics: Statistics, particles: int | None, draws: Draws, prediction: Prediction) -> Answer:
     is_answered = prediction.is_answered
     found = {name: np.empty(is_answered.shape) for name in statistics}
-    doubts: list[Doubt] = []
+    caveats: list[Caveat] = []
     for piece in prediction.marginals(particles, draws.seed) if statistics else ():
-        doubts += piece.doubts
+        caveats += piece.caveats
         for name, statistic in statistics.items():
             found[name][piece.at] = statistic(piece.predictive).numpy()
     paths = prediction.paths(draws) if draws.paths else np.empty((0, *is_answered.shape))
     for values in (*found.values(), paths):
         values[..., ~is_answered] = np.nan
-    return Answer(prediction.rows, is_answered, found, paths, doubts)
+    return Answer(prediction.rows, is_answered, found, paths, caveats)

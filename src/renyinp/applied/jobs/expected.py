@@ -25,7 +25,7 @@ _EM_STEPS = 20
 
 
 @dataclass(frozen=True)
-class Expecting(Wrapper):
+class ExpectedValues(Wrapper):
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
         """The inner beliefs, widened. Each split gets a copy of its rows, so that no hidden value informs another."""
         splits = [claim.split for claim in claims]

@@ -24,7 +24,7 @@ class Claim(NamedTuple):
         return cls(split._replace(query=split.query[:0]))
 
 
-class Doubt(NamedTuple):
+class Caveat(NamedTuple):
     """A warning about one series or output. Warnings with the same sentence are given as one note."""
 
     sentence: str
@@ -37,7 +37,7 @@ class Marginals(NamedTuple):
     """Which of a belief's rows these are about."""
     likelihood: Likelihood
     """The rows' distributions, as [particles, rows, latents]."""
-    doubts: tuple[Doubt, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
 
 
 class Draws(NamedTuple):

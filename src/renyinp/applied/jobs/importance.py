@@ -10,7 +10,7 @@ from renyinp.applied.inputs.observations.axes import varies_within_series
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.jobs.baselines import MODEL
 from renyinp.applied.jobs.panel import Panel
-from renyinp.applied.jobs.scores import Exam, summary, try_methods
+from renyinp.applied.jobs.scores import ScoredSplits, summary, try_methods
 
 _SHUFFLES = 3
 
@@ -18,7 +18,7 @@ _SHUFFLES = 3
 def importances(
     panel: Panel,
     observations: Observations,
-    exam: Exam,
+    scored: ScoredSplits,
     tried: pd.DataFrame,
     inputs: Mapping[str, list[int]],
     seed: int,
@@ -33,7 +33,7 @@ def importances(
     for name, columns in inputs.items():
         shuffles = [_shuffled(observations, columns, rng) for _ in range(_SHUFFLES)]
         own = pd.concat(
-            [try_methods({f"shuffled {name}": panel}, each, _sorted(exam, each), seed) for each in shuffles]
+            [try_methods({f"shuffled {name}": panel}, each, _sorted(scored, each), seed) for each in shuffles]
         )
         increases = (own.groupby(["output", "series"]).crps.mean() - usual).groupby("output")
         scores = summary(own.drop(columns="places", errors="ignore"), observations.schema).assign(input=name)
@@ -60,10 +60,10 @@ def _shuffled(observations: Observations, columns: list[int], rng: np.random.Gen
     return replace(observations, x=x)
 
 
-def _sorted(exam: Exam, observations: Observations) -> Exam:
+def _sorted(scored: ScoredSplits, observations: Observations) -> ScoredSplits:
     """The splits with each context sorted again, since shuffling the axis leaves it out of order."""
     splits = [
         split._replace(context=split.context[observations.axis[split.context].argsort(kind="stable")])
-        for split in exam.splits
+        for split in scored.splits
     ]
-    return exam._replace(splits=splits)
+    return scored._replace(splits=splits)

@@ -10,7 +10,7 @@ from torch import Tensor
 from renyinp.applied.inputs.observations.observations import ONLY_SERIES, Observations
 from renyinp.applied.inputs.observations.splits import LEFT_OUT
 from renyinp.applied.inputs.observations.timelines import LEAST_HISTORY
-from renyinp.applied.jobs.expert import Belief, Claim, Doubt, Draws, Marginals
+from renyinp.applied.jobs.expert import Belief, Caveat, Claim, Draws, Marginals
 from renyinp.applied.jobs.wrapper import Wrapper
 from renyinp.method.distributions import Mixture
 from renyinp.method.streams import generator, uniform
@@ -26,7 +26,7 @@ _NOTE = "the newest value of {} is far from its forecast, so the intervals allow
 
 
 @dataclass(frozen=True)
-class Hedging(Wrapper):
+class NewestValueMixture(Wrapper):
     """An expert that leaves out a newest value that jumps, and with some chance shifts its forecast by the jump."""
 
     def beliefs(self, observations: Observations, claims: Sequence[Claim]) -> Iterator[Belief]:
@@ -46,8 +46,10 @@ class Hedging(Wrapper):
             places = claim_of_part[belief.places]
             shifts = leaps[places] * (observations.axis[belief.rows] > newest[places])[:, None]
             shifted = np.unique(observations.series[belief.rows[shifts.any(1)]])
-            doubts = tuple(Doubt(note, observations.names[series]) for series in shifted)
-            yield _Hedged(belief, belief.rows, places, torch.tensor(shifts), torch.tensor(chances[places]), doubts)
+            caveats = tuple(Caveat(note, observations.names[series]) for series in shifted)
+            yield _MixedBelief(
+                belief, belief.rows, places, torch.tensor(shifts), torch.tensor(chances[places]), caveats
+            )
 
     def _leaps(self, observations: Observations, claims: Sequence[Claim], is_suspect: np.ndarray) -> np.ndarray:
         """Each newest value less its forecast, as [claims, outputs]. It is 0 where chance explains the difference."""
@@ -107,24 +109,24 @@ def _chance_to_last(values: np.ndarray) -> float:
 
 
 @dataclass
-class _Hedged(Belief):
+class _MixedBelief(Belief):
     inner: Belief
     rows: np.ndarray
     places: np.ndarray
     shifts: Tensor
     """The jump at each row, as [rows, latents]. `chances` has the probability of each."""
     chances: Tensor
-    doubts: tuple[Doubt, ...]
+    caveats: tuple[Caveat, ...]
 
     def marginals(self, particles: int | None, seed: int) -> Iterator[Marginals]:
-        for at, likelihood, doubts in self.inner.marginals(particles, seed):
+        for at, likelihood, caveats in self.inner.marginals(particles, seed):
             if self.shifts[at].any():
                 means, stds, log_weights = likelihood  # type: ignore[misc]
                 chances = self.chances[at].clamp(min=_LEAST_CHANCE)
                 typo = means, stds, log_weights + (1 - chances).log()
                 new_level = means + self.shifts[at], stds, log_weights + chances.log()
                 likelihood = Mixture(*map(torch.cat, zip(typo, new_level, strict=True)))
-            yield Marginals(at, likelihood, doubts + self.doubts)
+            yield Marginals(at, likelihood, caveats + self.caveats)
 
     def paths(self, draws: Draws) -> Tensor:
         """Sample paths. Each keeps to the old level or the new one, and series that jump together share the choice."""

@@ -9,7 +9,7 @@ import torch
 
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import Split
-from renyinp.applied.jobs.expert import Belief, Claim, Doubt, Draws, Expert, Marginals
+from renyinp.applied.jobs.expert import Belief, Caveat, Claim, Draws, Expert, Marginals
 from renyinp.applied.jobs.floors import (
     CHANCE_OF_A_FLOOR,
     HEADS_BELOW_0,
@@ -36,7 +36,7 @@ class Piece(NamedTuple):
 
     at: np.ndarray
     predictive: Predictive
-    doubts: tuple[Doubt, ...]
+    caveats: tuple[Caveat, ...]
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class Prediction:
         return replace(self, tolerances=np.where(is_below & np.isfinite(self.tolerances), -1, self.tolerances))
 
     def marginals(self, particles: int | None, seed: int) -> Iterator[Piece]:
-        for (at, likelihood, doubts), warp in self.latent_marginals(particles, seed):
-            yield Piece(at, self.units.predictive(likelihood, torch.from_numpy(self.x[at]), warp), doubts)
+        for (at, likelihood, caveats), warp in self.latent_marginals(particles, seed):
+            yield Piece(at, self.units.predictive(likelihood, torch.from_numpy(self.x[at]), warp), caveats)
 
     def latent_marginals(self, particles: int | None, seed: int) -> Iterator[tuple[Marginals, Warp | None]]:
         """Each piece of the marginals, with its warp. An uncertain floor holds only with some chance."""
@@ -78,9 +78,9 @@ class Prediction:
                 floor = warp.standardise(warp.floor)
                 is_uncertain = Predictive(piece.likelihood).cdf(floor) > torch.from_numpy(self.tolerances[piece.at])
                 if is_uncertain.any():
-                    doubts = (Doubt(HEADS_BELOW_0, self.names[at]) for at in np.flatnonzero(is_uncertain.any(0)))
+                    caveats = (Caveat(HEADS_BELOW_0, self.names[at]) for at in np.flatnonzero(is_uncertain.any(0)))
                     likelihood = perhaps_floored(piece.likelihood, floor.where(is_uncertain, torch.nan))
-                    piece = Marginals(piece.at, likelihood, (*piece.doubts, *doubts))
+                    piece = Marginals(piece.at, likelihood, (*piece.caveats, *caveats))
                     warp = warp._replace(floor=warp.floor.where(~is_uncertain, -torch.inf))
             yield piece, warp
 

@@ -29,7 +29,7 @@ _LIMITS_KEPT = 0.9
 _SUMMARISED = ["crps", "ll", "squared_error", "coverage"]
 
 
-class Exam(NamedTuple):
+class ScoredSplits(NamedTuple):
     """The splits that methods are scored on, with the groups in which their hidden values are averaged."""
 
     splits: Sequence[Split]
@@ -39,39 +39,43 @@ class Exam(NamedTuple):
     """The group of each query, for all the splits end to end."""
 
     @classmethod
-    def by_split(cls, splits: Sequence[Split]) -> "Exam":
+    def by_split(cls, splits: Sequence[Split]) -> "ScoredSplits":
         rows = [(each.series, each.kind, len(each.context)) for each in splits]
         labels = pd.DataFrame(rows, columns=["series", "kind", "context"])
         return cls(splits, labels, np.arange(len(splits)).repeat([len(each.query) for each in splits]))
 
 
 def try_methods(
-    methods: Mapping[str, Panel], observations: Observations, exam: Exam, seed: int, particles: int | None = None
+    methods: Mapping[str, Panel],
+    observations: Observations,
+    scored: ScoredSplits,
+    seed: int,
+    particles: int | None = None,
 ) -> pd.DataFrame:
     """A row for each method, group and output, with the group's labels and the means over its values."""
     outputs = observations.schema.y
     limits = scoring_limits(observations)
-    keys = np.concatenate([place * len(observations.x) + split.query for place, split in enumerate(exam.splits)])
+    keys = np.concatenate([place * len(observations.x) + split.query for place, split in enumerate(scored.splits)])
     order = keys.argsort()
     keys = keys[order]
     parts = []
     for name, panel in methods.items():
         sums: dict[str, Tensor] = {}
-        for hidden in hidden_values(panel, observations, exam.splits, particles, seed):
-            groups = exam.groups[order[keys.searchsorted(hidden.places * len(observations.x) + hidden.rows)]]
+        for hidden in hidden_values(panel, observations, scored.splits, particles, seed):
+            groups = scored.groups[order[keys.searchsorted(hidden.places * len(observations.x) + hidden.rows)]]
             for score, (values, mask) in _scores(hidden, observations, limits).items():
                 # A model that predicts NaN must not pass for one that had nothing to predict.
                 counted = (
                     values.double().where(~values.isnan(), -math.inf if score == "ll" else math.inf).where(mask, 0)
                 )
                 if score not in sums:
-                    sums[score] = counted.new_zeros(len(exam.labels), 2, len(outputs))
+                    sums[score] = counted.new_zeros(len(scored.labels), 2, len(outputs))
                 sums[score].index_add_(0, torch.from_numpy(groups), torch.stack([counted, mask.double()], 1))
         if sums:
             means = {score: (each[:, 0] / each[:, 1]).flatten().numpy() for score, each in sums.items()}
-            rows = exam.labels.loc[exam.labels.index.repeat(len(outputs))].reset_index(drop=True)
+            rows = scored.labels.loc[scored.labels.index.repeat(len(outputs))].reset_index(drop=True)
             rows = pd.concat(
-                [rows.assign(output=list(outputs) * len(exam.labels), method=name), pd.DataFrame(means)], axis=1
+                [rows.assign(output=list(outputs) * len(scored.labels), method=name), pd.DataFrame(means)], axis=1
             )
             parts.append(rows[sums["ll"][:, 1].flatten().numpy() > 0])
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()

@@ -7,7 +7,7 @@ import torch
 
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import Split
-from renyinp.applied.jobs.answers import checked_routes, tell_of
+from renyinp.applied.jobs.answers import checked_routes, note_caveats
 from renyinp.applied.jobs.expert import Claim
 from renyinp.applied.jobs.panel import Panel, Route
 from renyinp.errors import InputError
@@ -29,7 +29,7 @@ def predictive_of(
     rows = np.concatenate([np.zeros(0, int), *(prediction.rows[piece.at] for prediction, piece, _ in pieces)])
     if not pieces or len(rows) < len(split.query):
         raise InputError("this model needs at least one point to predict, and every input at each")
-    tell_of(doubt for _, piece, _ in pieces for doubt in piece.doubts)
+    note_caveats(caveat for _, piece, _ in pieces for caveat in piece.caveats)
     order = torch.from_numpy(rows.argsort())
     likelihood = _end_to_end([piece.likelihood for _, piece, _ in pieces]).map(lambda part: part[..., order, :])
     first = pieces[0][0]

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import Split
-from renyinp.applied.jobs.answers import Answer, Request, Statistics, answers, checked_routes, tell_of
-from renyinp.applied.jobs.expert import Doubt
+from renyinp.applied.jobs.answers import Answer, Request, Statistics, answers, checked_routes, note_caveats
+from renyinp.applied.jobs.expert import Caveat
 from renyinp.applied.jobs.panel import Panel
 from renyinp.errors import InputError, check_range
 
@@ -50,25 +50,25 @@ def summarise(
 ) -> Summaries:
     """The request's statistics and paths. No row may be asked for twice."""
     routes = checked_routes(panel, observations, splits) if warn else panel.routes(observations, splits)
-    found, doubts = collected(observations, splits, request, answers(panel, observations, routes, request))
-    tell_of(doubts)
+    found, caveats = collected(observations, splits, request, answers(panel, observations, routes, request))
+    note_caveats(caveats)
     return found
 
 
 def collected(
     observations: Observations, splits: Sequence[Split], request: Request, answered: Iterable[Answer]
-) -> tuple[Summaries, list[Doubt]]:
+) -> tuple[Summaries, list[Caveat]]:
     asked = np.sort(np.concatenate([np.zeros(0, int), *(split.query for split in splits)]))
     paths = path_names(request.draws.paths)
     found = {name: np.full((len(asked), observations.y.shape[1]), np.nan) for name in [*request.statistics, *paths]}
-    doubts = []
+    caveats = []
     for answer in answered:
         check_finite(observations, answer)
-        doubts += answer.doubts
+        caveats += answer.caveats
         places = asked.searchsorted(answer.rows)
         for name, values in (answer.statistics | dict(zip(paths, answer.paths, strict=True))).items():
             found[name][places] = values
-    return found, doubts
+    return found, caveats
 
 
 def check_finite(observations: Observations, answer: Answer) -> None:

@@ -18,9 +18,9 @@ from renyinp.applied.inputs.observations.links import links_of
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.screening import CodesAlone, Screening
 from renyinp.applied.inputs.spreadsheets.spelling import Habits
-from renyinp.applied.jobs.expected import Expecting
+from renyinp.applied.jobs.expected import ExpectedValues
 from renyinp.applied.jobs.expert import Expert
-from renyinp.applied.jobs.newest import Hedging
+from renyinp.applied.jobs.newest import NewestValueMixture
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.models.base import Model, as_records, note_kept_rows
 from renyinp.applied.models.details import FitDetails
@@ -113,12 +113,12 @@ class TrainedModel(TrainedNetwork, Model):
 
         def reading_intervals(expert: Expert) -> Expert:
             """An expert in the user's units reads only numbers, so it is given the expected value in each interval."""
-            return Expecting(expert, outputs) if outputs.links else expert
+            return ExpectedValues(expert, outputs) if outputs.links else expert
 
         forecasters = map(reading_intervals, self._forecasters(latents, _may_be_negative(outputs, bounds)))
         has_filters = self.forecaster is not None
         if self.network.portable:
-            network = reading_intervals(Hedging(NeuralExpert(self.reader, latents, has_filters), latents))
+            network = reading_intervals(NewestValueMixture(NeuralExpert(self.reader, latents, has_filters), latents))
         else:
             network = NeuralExpert(self.reader, self.run.data.units, has_filters)
         return Panel((*forecasters, network), bounds)
@@ -130,11 +130,11 @@ class TrainedModel(TrainedNetwork, Model):
         tuning = self.details.tuning
         start = -np.inf if tuning is None or tuning.start is None else tuning.start
         filters = Forecasting(latents, may_be_negative, start, network=self.forecaster)
-        yield Hedging(Counting(latents, may_be_negative, start, network=self.forecaster), latents)
+        yield NewestValueMixture(Counting(latents, may_be_negative, start, network=self.forecaster), latents)
         if self.related is not None:
-            yield Hedging(Blending(latents, self.related, filters), latents)
+            yield NewestValueMixture(Blending(latents, self.related, filters), latents)
             yield Newcomers(latents, self.related, start)
-        yield Hedging(filters, latents)
+        yield NewestValueMixture(filters, latents)
         if self.network.portable:
             yield Smoothing(latents, may_be_negative)
 

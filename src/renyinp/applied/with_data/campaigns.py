@@ -26,7 +26,7 @@ from renyinp.applied.inputs.observations.results import check_free
 from renyinp.applied.inputs.observations.splits import asking
 from renyinp.applied.inputs.spreadsheets.cells import column_key
 from renyinp.applied.inputs.spreadsheets.spelling import Habits
-from renyinp.applied.jobs.answers import tell_of
+from renyinp.applied.jobs.answers import note_caveats
 from renyinp.applied.jobs.columns import level_statistics, result_columns, result_frame
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.summaries import statistics_for
@@ -96,7 +96,7 @@ class Campaign:
         return options
 
     @cached_property
-    def outlook(self) -> CampaignSurrogate | None:
+    def surrogate(self) -> CampaignSurrogate | None:
         """What the model expects of further runs, or None while there are too few results to learn from."""
         model = self.sheet.model
         if not isinstance(model, TrainedModel):
@@ -110,17 +110,17 @@ class Campaign:
         return replace(plain, stand_ins=stand_ins, fresh_start=fresh_start if may_be_misled else None)
 
     def next_runs(self, aim: Aim, count: int) -> Batch:
-        if self.outlook is None:
+        if self.surrogate is None:
             notify(f"a model needs {LEAST_PLACES} results, so these runs only spread over the space")
             x = filling_runs(self.options, count, self.given.seed)
             batch = Batch(x, *np.full((2, len(x)), np.nan))
         elif self.options.are_used_up:
-            batch = runs_worth_repeating(self.outlook, self.options, aim, count)
+            batch = runs_worth_repeating(self.surrogate, self.options, aim, count)
             notify("every run has been made, so these repeat the ones that may be the best")
             return batch
         else:
-            batch = promising_runs(self.outlook, self.options, aim, count)
-            self._warn(self.outlook, batch.x)
+            batch = promising_runs(self.surrogate, self.options, aim, count)
+            self._warn(self.surrogate, batch.x)
         if len(batch.x) < count:
             where = self.known.listed(np.zeros(1, int))
             notify(f"there are fewer than {count} candidates that are new for {where}")
@@ -139,11 +139,11 @@ class Campaign:
         ranks = pd.DataFrame({"rank": np.arange(len(batch.x)) + 1, "gain": batch.gains, "chance": batch.chances})
         columns = result_columns(schema, INTERVAL)
         check_free(runs, [*ranks, *(column.name(schema) for column in columns)])
-        if self.outlook is None:
+        if self.surrogate is None:
             blank = pd.DataFrame(np.nan, ranks.index, [column.name(schema) for column in columns])
             return pd.concat([runs, ranks, blank], axis=1)
-        _, predictive, warnings = self.outlook.marginals(batch.x)
-        tell_of(warnings)
+        _, predictive, warnings = self.surrogate.marginals(batch.x)
+        note_caveats(warnings)
         statistics = statistics_for(INTERVAL) | level_statistics(schema)
         found = {name: statistic(predictive).numpy() for name, statistic in statistics.items()}
         return pd.concat([runs, ranks, result_frame(schema, columns, found)], axis=1)

@@ -12,7 +12,7 @@ from renyinp.applied import refusals
 from renyinp.applied.fields.expert.kriging import field_baselines
 from renyinp.applied.fields.expert.stations import Stations
 from renyinp.applied.fields.fit.fields import fit_fields, plan_fields
-from renyinp.applied.fields.jobs.field_splits import exam_of, splits_to_score
+from renyinp.applied.fields.jobs.field_splits import scored_splits_of, splits_to_score
 from renyinp.applied.fields.jobs.maps import Mapper
 from renyinp.applied.fitting.bounds import overruled_bounds
 from renyinp.applied.fitting.checkpoints import Checkpoints
@@ -34,7 +34,7 @@ from renyinp.applied.jobs.answers import Request
 from renyinp.applied.jobs.columns import ResultColumn, level_statistics, result_columns
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.rows import Job
-from renyinp.applied.jobs.scores import Exam
+from renyinp.applied.jobs.scores import ScoredSplits
 from renyinp.applied.jobs.suggestions import Offer
 from renyinp.applied.jobs.summaries import statistics_for
 from renyinp.applied.models.fields import FieldModel
@@ -109,7 +109,7 @@ class ModelWithFields(ModelWithData):
         regions = [self.table.source.column(name) for name in sums.by or ()]
         return totals_by_field(job.observations, survey.axes.frame, survey.field_of, regions, sums.measure, None)
 
-    def exam(self, most_known: int) -> tuple[Exam, dict[str, Panel]]:
+    def splits_and_baselines(self, most_known: int) -> tuple[ScoredSplits, dict[str, Panel]]:
         context = self.context
         survey = context.survey
         model = context.model
@@ -120,7 +120,7 @@ class ModelWithFields(ModelWithData):
             raise InputError("no field has three or more values, so there is nothing to hide")
         hidden = model.encoder.places(self.observations.x[np.concatenate([split.query for split in splits])])
         is_new = ~model.processes[0].climate.is_station(hidden.position).numpy()
-        return exam_of(survey, splits, is_new), field_baselines(context.expert)
+        return scored_splits_of(survey, splits, is_new), field_baselines(context.expert)
 
     def inputs_to_shuffle(self) -> dict[str, list[int]]:
         """Each input's columns. The two coordinates are shuffled together."""

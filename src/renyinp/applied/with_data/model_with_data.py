@@ -22,7 +22,7 @@ from renyinp.applied.jobs.anomalies import Tails
 from renyinp.applied.jobs.columns import ResultColumn
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.rows import Job
-from renyinp.applied.jobs.scores import Exam
+from renyinp.applied.jobs.scores import ScoredSplits
 from renyinp.applied.jobs.suggestions import Offer
 from renyinp.applied.jobs.summaries import Summaries
 from renyinp.training.data.units import Bounds
@@ -130,7 +130,7 @@ class ModelWithData(ABC):
         """One total of the job's rows for each series or field."""
 
     @abstractmethod
-    def exam(self, most_known: int) -> tuple[Exam, dict[str, Panel]]:
+    def splits_and_baselines(self, most_known: int) -> tuple[ScoredSplits, dict[str, Panel]]:
         """The values that `score` hides, and the baselines."""
 
     @abstractmethod

@@ -32,7 +32,7 @@ AnyModel = Model | str | PathLike[str]
 _MOSTLY = 0.8
 
 
-def open_case(model: AnyModel, device: str, given: Given, options: Mapping[str, object]) -> ModelWithData:
+def open_with_data(model: AnyModel, device: str, given: Given, options: Mapping[str, object]) -> ModelWithData:
     """A model with its data. `options` are the command's other arguments, by their names in `refusals`."""
     model = any_model(model, device)
     options = {**options, "--kind": given.kinds, "--covariates": given.covariates, "--resolution": given.resolution}

@@ -26,7 +26,7 @@ from renyinp.applied.jobs.anomalies import Tails
 from renyinp.applied.jobs.expected import expected_values
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.rows import Job
-from renyinp.applied.jobs.scores import Exam
+from renyinp.applied.jobs.scores import ScoredSplits
 from renyinp.applied.jobs.suggestions import Offer
 from renyinp.applied.models import TrainedModel
 from renyinp.applied.reports.choice import shown_series
@@ -94,16 +94,16 @@ class ModelWithSeries(ModelWithData):
     def whole_totals(self, job: Job, sums: Sums) -> Cells:
         return whole_series(self.table, job.observations, job.asked, sums)
 
-    def exam(self, most_known: int) -> tuple[Exam, dict[str, Panel]]:
+    def splits_and_baselines(self, most_known: int) -> tuple[ScoredSplits, dict[str, Panel]]:
         observations = self.observations
         reader = self.model.reader
-        exam = Exam.by_split(hiding(observations, self._series_to_score(), self.given.seed, most_known))
+        scored = ScoredSplits.by_split(hiding(observations, self._series_to_score(), self.given.seed, most_known))
         if self.model.baseline is not None:
-            return exam, pooled_baselines(reader, self.model.baseline)
+            return scored, pooled_baselines(reader, self.model.baseline)
         outputs = self.model.outputs_in_own_units(observations)
         values = expected_values(observations, outputs.links)[0].y if outputs.links else observations.y
         x = observations.with_only_its_axis().x if self.model.forecaster and reader.network.portable else observations.x
-        return exam, unpooled_baselines(reader, standardising(x), standardising(values), outputs)
+        return scored, unpooled_baselines(reader, standardising(x), standardising(values), outputs)
 
     def inputs_to_shuffle(self) -> dict[str, list[int]]:
         """The columns to shuffle for each input's importance, by its name. An exposure is left out."""

@@ -17,7 +17,7 @@ from renyinp.applied.fields.expert.warnings import check_places
 from renyinp.applied.inputs.grids.survey import digest_of
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.splits import Split
-from renyinp.applied.jobs.expert import Belief, Claim, Covariance, Differentiable, Doubt, Draws, Expert, Marginals
+from renyinp.applied.jobs.expert import Belief, Caveat, Claim, Covariance, Differentiable, Draws, Expert, Marginals
 from renyinp.method.distributions import Gaussian
 from renyinp.method.streams import stream_seed
 from renyinp.training.data.units import Units
@@ -145,7 +145,7 @@ class _FieldBelief(Belief):
                 continue
             found = [each.particles(known, each.locations(asked)) for each, known in self._latents()]
             is_wild = any(scales.max() > _MISFIT for _, scales in found)
-            warnings = (Doubt(_UNLIKE_TRAINING, self.name),) if is_wild and self.name else ()
+            warnings = (Caveat(_UNLIKE_TRAINING, self.name),) if is_wild and self.name else ()
             yield Marginals(at, _side_by_side([each for each, _ in found]), warnings)
 
     @torch.no_grad()

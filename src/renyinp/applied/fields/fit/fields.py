@@ -13,7 +13,7 @@ from renyinp.applied.fields.expert.places import PlaceScales
 from renyinp.applied.fields.expert.reading import Encoder
 from renyinp.applied.fields.fit.kernels import Effort, Learned, Learner, is_small
 from renyinp.applied.fields.fit.units import extent_of, units_for
-from renyinp.applied.fields.jobs.field_splits import FOLDS, FieldSplit, FieldSplitter, exam_of
+from renyinp.applied.fields.jobs.field_splits import FOLDS, FieldSplit, FieldSplitter, scored_splits_of
 from renyinp.applied.fitting.bounds import checked_bounds
 from renyinp.applied.fitting.checkpoints import Checkpoints
 from renyinp.applied.inputs.grids.columns import Columns
@@ -156,11 +156,11 @@ def _held_out(
             alone = replace(model, processes=processes, own_rows=model.own_rows[:0])
             expert = replace(alone.expert_for(survey.observations), digests=frozenset())
             hidden = splitter.places.position[np.concatenate([split.hidden for split in own])]
-            exam = exam_of(
+            scored_splits = scored_splits_of(
                 survey, [split.in_all_rows(survey) for split in own], ~processes[0].climate.is_station(hidden).numpy()
             )
             methods = {MODEL: Panel((expert,), model.bounds)} | field_baselines(expert)
-            tried.append(try_methods(methods, survey.observations, exam, model.description.seed))
+            tried.append(try_methods(methods, survey.observations, scored_splits, model.description.seed))
     if not tried or set(pd.concat(tried).output) < set(survey.columns.y):
         raise InputError("the fields have too few values each to learn from; most need three or more")
     return summary(pd.concat(tried), survey.observations.schema)

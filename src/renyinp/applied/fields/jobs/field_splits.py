@@ -14,7 +14,7 @@ from renyinp.applied.fields.expert.reading import Encoder
 from renyinp.applied.inputs.grids.survey import Survey
 from renyinp.applied.inputs.observations.replicates import are_among
 from renyinp.applied.inputs.observations.splits import Split
-from renyinp.applied.jobs.scores import Exam
+from renyinp.applied.jobs.scores import ScoredSplits
 
 FOLDS = 5
 MOST_IN_A_SPLIT = MOST_GIVEN * FOLDS // (FOLDS - 1)
@@ -46,7 +46,7 @@ class FieldSplit(NamedTuple):
         return Split(survey.observations.series[hidden[0]], survey.measured[self.given], hidden)
 
 
-def exam_of(survey: Survey, splits: Sequence[Split], is_new: np.ndarray) -> Exam:
+def scored_splits_of(survey: Survey, splits: Sequence[Split], is_new: np.ndarray) -> ScoredSplits:
     """The splits, scored by field, or by value if fields are few. `is_new` marks the queries at new places."""
     rows = np.concatenate([split.query for split in splits])
     is_alone = survey.has_values.sum() < FOLDS
@@ -61,7 +61,7 @@ def exam_of(survey: Survey, splits: Sequence[Split], is_new: np.ndarray) -> Exam
         }
     )
     groups = by_value.groupby(list(by_value), sort=False).ngroup().to_numpy()
-    return Exam(splits, by_value.drop_duplicates().reset_index(drop=True), groups)
+    return ScoredSplits(splits, by_value.drop_duplicates().reset_index(drop=True), groups)
 
 
 def splits_to_score(survey: Survey, encoder: Encoder, own_rows: np.ndarray | None, seed: int) -> list[Split]:

@@ -14,9 +14,9 @@ from renyinp.applied.inputs.grids.survey import Survey
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.screening import Screening
 from renyinp.applied.inputs.observations.splits import asking
-from renyinp.applied.jobs.answers import Request, answers, tell_of
+from renyinp.applied.jobs.answers import Request, answers, note_caveats
 from renyinp.applied.jobs.columns import ResultColumn
-from renyinp.applied.jobs.expert import Doubt
+from renyinp.applied.jobs.expert import Caveat
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.jobs.summaries import collected
 from renyinp.method.streams import stream_seed
@@ -53,7 +53,7 @@ class Mapper:
             found[chunks[done].number][:, chunks[done].cells] = values
             warnings += own_warnings
             tell(done + 1, len(chunks))
-        tell_of(warnings)
+        note_caveats(warnings)
         return found
 
     def lazily(self, fields: Sequence[int], places: Sequence[Any], shape: Sequence[int], screening: Screening) -> list:
@@ -94,7 +94,7 @@ class Mapper:
 
 def _mapped(
     panel: Panel, columns: Sequence[ResultColumn], request: Request, task: tuple
-) -> tuple[np.ndarray, list[Doubt]]:
+) -> tuple[np.ndarray, list[Caveat]]:
     known, places, time, seed = task
     observations, split = asking(known, np.hstack([places, np.tile(time, (len(places), 1))]))
     splits = [split]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from renyinp.applied.gp.matern import matern
 from renyinp.applied.jobs.baselines import CONSTANT_RATE, MEAN_CURVE, OWN_GP, POOLED
-from renyinp.applied.jobs.expected import Expecting
+from renyinp.applied.jobs.expected import ExpectedValues
 from renyinp.applied.jobs.expert import Expert
 from renyinp.applied.jobs.panel import Panel
 from renyinp.applied.tables.expert.batches import Batch
@@ -54,7 +54,7 @@ def unpooled_baselines(reader: Reader, x: Scale, y: Scale, outputs: Units) -> di
     population = Gaussian(*torch.tensor([y.shift, y.scale], dtype=torch.float64))
     units = Units.identity(len(y.shift)).replace(x=x)
     expert = _standing_in(reader, units, partial(own_gp, population))
-    return {OWN_GP: Panel((Expecting(expert, outputs) if outputs.links else expert,))}
+    return {OWN_GP: Panel((ExpectedValues(expert, outputs) if outputs.links else expert,))}
 
 
 def _standing_in(reader: Reader, units: Units, predict: Callable[[Points, Tensor], Likelihood]) -> Expert:

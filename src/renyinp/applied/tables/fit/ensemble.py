@@ -24,7 +24,7 @@ from renyinp.applied.inputs.observations.splits import hiding
 from renyinp.applied.inputs.observations.tables import ParsedTable
 from renyinp.applied.jobs.baselines import MODEL
 from renyinp.applied.jobs.panel import Panel
-from renyinp.applied.jobs.scores import Exam, summary, try_methods
+from renyinp.applied.jobs.scores import ScoredSplits, summary, try_methods
 from renyinp.applied.models import TrainedModel, load
 from renyinp.applied.models.base import Model
 from renyinp.applied.models.details import FitDetails
@@ -188,7 +188,7 @@ def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
     for fold, (alone, (uncalibrated, splits)) in enumerate(zip(network.members(), held_out, strict=True)):
         reader = replace(uncalibrated, network=alone)
         methods = {MODEL: Panel((NeuralExpert(reader, data.units),))} | pooled_baselines(reader, baseline.of_fold(fold))
-        tried.append(try_methods(methods, observations, Exam.by_split(splits), seed, DRAWS))
+        tried.append(try_methods(methods, observations, ScoredSplits.by_split(splits), seed, DRAWS))
 
     seen = torch.from_numpy(observations.digests()[observations.usable_series])
     return TrainedModel(
