@@ -26,7 +26,7 @@ def test_the_fused_decoder_has_the_plain_ones_values_and_gradients(monkeypatch, 
     def answer():
         output = decoder(points.requires_grad_(), z.requires_grad_())
         gradients = torch.autograd.grad((output * weights).sum(), [points, z, *decoder.parameters()])
-        return "_Detour" in output.grad_fn.name(), [output, *gradients]
+        return "_PlainFallback" in output.grad_fn.name(), [output, *gradients]
 
     was_fused, plain = answer()
     monkeypatch.setattr(fused, "_VALUES_A_THREAD", values)

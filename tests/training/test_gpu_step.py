@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from helpers import small_run
+from helpers import narrow, small_run
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from renyinp import Notice, Run
@@ -82,7 +82,7 @@ def test_no_weights_gradient_is_one_long_sum():
     assert 256 <= terms.longest <= 32 * 16 * 96 // 128
 
 
-@pytest.mark.parametrize("model", ["np", "tnpd"])
+@pytest.mark.parametrize("model", ["np", "tnpd", narrow("tnpd", noise=0)], ids=["np", "tnpd", "no noise"])
 def test_a_trace_has_the_plain_gradients_on_other_batches_and_weights(
     short_products_are_long, traced_and_not_compiled, model
 ):

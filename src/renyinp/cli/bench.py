@@ -50,5 +50,5 @@ def command(
     for row in table.to_dict("records"):
         ratio = "" if pd.isna(row["speedup"]) else "{speedup:.2f} ({least:.2f} to {most:.2f})".format_map(row)
         share = "" if pd.isna(row["matmul_share"]) else f"{row['matmul_share']:.0%}"
-        line = "{model:<6}{work:<22}{implementation:<16}{ms:>9.1f}".format_map(row)
+        line = "{model:<6}{work:<22}{implementation:<16}{ms:>9.2f}".format_map(row)
         print(f"{line}  {ratio:<21}{row['peak_mb']:>8.0f}  {share}".rstrip())

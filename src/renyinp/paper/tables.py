@@ -109,7 +109,8 @@ TABLE_7 = Table(
     "table7",
     "Table 7",
     "Seconds of training and validation: a run's share of its stack's time, on the hardware named below. "
-    "Seeds that share a stack share one measurement, so there is no test, and a larger stack lowers the share. "
+    "The runs of a stack share one measurement, so there is no test, and a larger stack lowers the share. "
+    "elbo and renyi do the same arithmetic, and share a stack when they are trained together. "
     "The paper's are on a GPU.",
     ("Model", "Measure", "Objective"),
     _blocks(dict.fromkeys(("np", "anp"), (ELBO, RENYI)), ["seconds"], _SIX[:5], printed.CLEAN),

@@ -66,6 +66,9 @@ def _compiled(stack: Stack, example: TrainingBatch, alphas: Tensor) -> Gradients
     inputs = [stack.weights, alphas, *example.tensors]
     graph = make_fx(both_passes, tracing_mode="fake", _allow_non_fake_inputs=True)(*inputs)
     graph.graph.eliminate_dead_code()
+    # The compiler may lay a tensor out otherwise than the trace saw it, and a view of it could then be impossible.
+    for node in graph.graph.find_nodes(op="call_function", target=torch.ops.aten.view.default):
+        node.target = torch.ops.aten.reshape.default
     graph.recompile()
     with torch.no_grad():
         program = _compile(graph, inputs)

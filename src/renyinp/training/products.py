@@ -33,7 +33,7 @@ class FastProducts(TorchDispatchMode):
         self.bfloat16 = fused and bfloat16
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if function is torch.ops.aten.bmm.default:
+        if function is torch.ops.aten.bmm.default and all(side.numel() for side in args):
             return self._product(*args)
         return function(*args, **(kwargs or {}))
 
