@@ -113,7 +113,7 @@ def _edges(step: Step, times: np.ndarray) -> np.ndarray:
     span = max(1, round(step.length / DAY))
     days = (times // DAY).astype(int).astype("datetime64[D]")
     # The closed minutes start on a Thursday, and NumPy's week on a Monday.
-    is_open = np.roll(~np.frombuffer(step.closed or bytes(7), bool).reshape(7, -1).all(1), 3)
+    is_open = np.roll(~np.frombuffer(step.closed or bytes(7), bool).reshape(7, -1).all(1), 3).tolist()
     previous = np.busday_offset(days, -span, "forward", is_open)
     following = np.busday_offset(days + span - 1, span, "backward", is_open)
     return np.column_stack([previous, days, days + span, following + 1]).astype(int)
