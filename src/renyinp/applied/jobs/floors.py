@@ -8,7 +8,6 @@ the belief stays below.
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 import torch
 from torch import Tensor
 
@@ -61,8 +60,9 @@ def heads_below_0(observations: Observations, known: np.ndarray, asked: np.ndarr
     for doublings in range((len(values) // _LEAST_STRETCH).bit_length() + 1):
         x, y = (each[-_LEAST_STRETCH * 2**doublings :] for each in (times, values))
         if np.ptp(x) and np.ptp(y):
-            line, of_logs = scipy.stats.linregress(x, y), scipy.stats.linregress(x, np.log(y))
-            if line.intercept < 0 and line.rvalue < min(_STEADY, of_logs.rvalue):
+            _, correlation, of_logs = np.corrcoef([x, y, np.log(y)])[0]
+            at_last_query = y.mean() - correlation * y.std() / x.std() * x.mean()
+            if at_last_query < 0 and correlation < min(_STEADY, of_logs):
                 of_the_table = observations.y[observations.axis <= observations.axis[known[-1]], output]
                 return not rests_at_0(of_the_table)
     return False

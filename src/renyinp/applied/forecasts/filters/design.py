@@ -79,7 +79,8 @@ def reliance_on_single_steps(
     >>> [reliance_on_single_steps([on], np.arange(5), np.array([5]), 8 * on).round(2).item() for on in (once, often)]
     [8.0, 1.0]
     """
-    design = np.column_stack([np.ones(len(columns[0])), *map(scipy.stats.zscore, columns)])
+    inputs = np.column_stack(columns)
+    design = np.column_stack([np.ones(len(inputs)), (inputs - inputs.mean(0)) / inputs.std(0)])
     inverse = np.linalg.pinv(design[known])
     leverages = (design[known] * inverse.T).sum(1)
     influences = (design[asked] @ inverse).clip(-1, 1)

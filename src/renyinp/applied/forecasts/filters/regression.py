@@ -132,8 +132,11 @@ def _std_of_lifts(left: np.ndarray, effect: Effect, most: float) -> np.ndarray:
     exposures = squares[1:] + squares[:-1]
     if len(exposures) < _LEAST_FOR_GROWTH or np.ptp(exposures) == 0:
         return np.zeros(len(ahead))
-    line = scipy.stats.linregress(exposures, np.diff(left[known]) ** 2)
-    return ahead.clip(max=(1 + REACH) * lifts.max()) * np.sqrt(max(0, line.slope - line.stderr))
+    # This runs for every series and origin, where SciPy's linregress would spend most of its time on checks.
+    (spread, shared), (_, scatter) = np.cov(exposures, np.diff(left[known]) ** 2)
+    slope = shared / spread
+    standard_error = np.sqrt(max(0, scatter / spread - slope**2) / (len(exposures) - 2))
+    return ahead.clip(max=(1 + REACH) * lifts.max()) * np.sqrt(max(0, slope - standard_error))
 
 
 class _Regression:
