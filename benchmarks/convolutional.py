@@ -88,7 +88,7 @@ def seconds_of(work, times=1):
 def step_seconds(run):
     """The median seconds of our step and of theirs, drawing the tasks included, and the sizes of the two networks."""
     peer, source = Peer(run), run.data.source("train")
-    steps = Ours([run], source, torch.device("cpu"), model=None).step, peer.step
+    steps = Ours([run], source, torch.device("cpu")).step, peer.step
     rounds = [[seconds_of(step, STEPS_A_ROUND) for step in steps] for _ in range(ROUNDS)]
     drawing = seconds_of(lambda: source.sample(1024, torch.Generator())) * run.training.batch_size / 1024
     sizes = (sum(weight.numel() for weight in each.parameters()) for each in (run.build(), peer.network))

@@ -4,12 +4,16 @@ import inspect
 import re
 from functools import cached_property
 
+from torch.nn import Module
+
 import renyinp
 import renyinp.botorch
 import renyinp.extend
+import renyinp.nn
 
 MODULES = {
     renyinp: "Everything for using the library.",
+    renyinp.nn: "The models as torch modules, for [your own loop](own-loop.md), and the layers that they are built from.",
     renyinp.botorch: "With the extra `renyinp[botorch]`.",
     renyinp.extend: "What [your own parts](own-parts.md) are built from.",
 }
@@ -28,10 +32,14 @@ INTERNAL = {
     "panel_for",
     "screening",
     "outputs_in_own_units",
+    "around",
+    "as_trained",
+    "unscaled",
+    "moments",
 }
 
 
-MADE_FOR_YOU = {"TrainedModel", "FieldModel", "Predictive"}
+MADE_FOR_YOU = {"TrainedModel", "FieldModel", "Predictive", "Prediction"}
 """Users are given these, and never call their constructors."""
 
 
@@ -54,7 +62,7 @@ def prose(thing):
 
 def members(kind):
     ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("renyinp.")]
-    inherited = [] if hasattr(kind, "model_fields") else ours
+    inherited = [] if hasattr(kind, "model_fields") or issubclass(kind, renyinp.nn.Model) else ours
     for name, member in {name: each for base in [*inherited, kind] for name, each in vars(base).items()}.items():
         function = getattr(member, "__func__", member)
         if name.startswith("_") or name in INTERNAL or name.endswith("_request"):
@@ -72,10 +80,12 @@ def members(kind):
 def entry(name, thing):
     parts = [f"### {name}"]
     fields = getattr(thing, "model_fields", None) or getattr(thing, "_fields", None)
-    if fields:
-        parts.append(f"`{name}({', '.join(fields)})`")
-    elif inspect.isfunction(thing) or ("__init__" in vars(thing) and name not in MADE_FOR_YOU):
+    if inspect.isfunction(thing):
         parts.append(f"`{signature(name, thing)}`")
+    elif name not in MADE_FOR_YOU and ("__init__" in vars(thing) or issubclass(thing, Module)):
+        parts.append(f"`{signature(name, thing.__init__)}`")
+    elif fields:
+        parts.append(f"`{name}({', '.join(fields)})`")
     parts += [prose(thing), "\n".join(members(thing)) if inspect.isclass(thing) else ""]
     return "\n\n".join(filter(None, parts))
 

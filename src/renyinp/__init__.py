@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from renyinp.api.bench import bench
     from renyinp.api.compare import compare
     from renyinp.api.demo import demo, elnino
+    from renyinp.api.diagnose import diagnose
     from renyinp.api.evaluate import evaluate
     from renyinp.api.fit import fit
+    from renyinp.api.inpaint import inpaint
     from renyinp.api.load import load
     from renyinp.api.plot import plot
     from renyinp.api.predict import predict
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from renyinp.method.distributions import Predictive
     from renyinp.method.objectives import renyi_bound
     from renyinp.sklearn import NeuralProcessClassifier, NeuralProcessRegressor
+    from renyinp.training.data.own_functions import Functions
+    from renyinp.training.data.own_images import Images
     from renyinp.training.run import Run
 
 # Each name is imported on first use, so that `renyinp --help` doesn't wait for torch.
@@ -39,8 +43,10 @@ _HOMES = {
             "backtest",
             "bench",
             "compare",
+            "diagnose",
             "evaluate",
             "fit",
+            "inpaint",
             "load",
             "plot",
             "predict",
@@ -54,6 +60,8 @@ _HOMES = {
     },
     "api.demo": ["demo", "elnino"],
     "training.run": ["Run"],
+    "training.data.own_functions": ["Functions"],
+    "training.data.own_images": ["Images"],
     "method.distributions": ["Predictive"],
     "errors": ["InputError", "Notice"],
     "method.bound": ["renyi_bound"],
@@ -64,6 +72,8 @@ _HOMES = {
 
 __all__ = [
     "FieldModel",
+    "Functions",
+    "Images",
     "InputError",
     "NeuralProcessClassifier",
     "NeuralProcessRegressor",
@@ -76,9 +86,11 @@ __all__ = [
     "bench",
     "compare",
     "demo",
+    "diagnose",
     "elnino",
     "evaluate",
     "fit",
+    "inpaint",
     "load",
     "plot",
     "predict",
@@ -93,6 +105,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("nn", "extend"):
+        return import_module(f"renyinp.{name}")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"renyinp.{home}"), name)

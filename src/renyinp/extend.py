@@ -5,6 +5,7 @@ from renyinp.method.distributions.intervals import interval_points
 from renyinp.method.models import ModelConfig
 from renyinp.method.objectives import Objective
 from renyinp.method.tasks import Points, Query, Tasks
+from renyinp.training.contract import check
 from renyinp.training.data import DataConfig, TaskSource
 from renyinp.training.data.bank import BankSource, RaggedBank
 from renyinp.training.data.links import Link
@@ -29,5 +30,6 @@ __all__ = [
     "Sizes",
     "TaskSource",
     "Tasks",
+    "check",
     "interval_points",
 ]

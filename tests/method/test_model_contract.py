@@ -9,7 +9,7 @@ import torch
 from helpers import narrow, noise_for, random_points, random_tasks
 
 from renyinp import Run
-from renyinp.extend import ModelConfig, Objective, Points, Query, Tasks
+from renyinp.extend import ModelConfig, Objective, Points, Query, Tasks, check
 
 OPTIONS = {"separate_posterior": True, "flow_layers": 2, "landmarks": 3, "portable": True, "cycles": 0, "trend": True}
 VARIANTS = [narrow(name) for name in ModelConfig.members] + [
@@ -54,6 +54,11 @@ def assert_same(first, second):
     torch.testing.assert_close(first, second, atol=2e-4, rtol=2e-4)
 
 
+@pytest.mark.parametrize("settings", VARIANTS, ids=variant_name)
+def test_the_contract_that_a_researcher_can_run(settings):
+    assert check(settings, INPUTS, OUTPUTS) is None
+
+
 def test_shapes_and_the_ratio_of_the_prior(network, tasks):
     noise = noise_for(network, 3, 5)
     likelihood, log_ratio = network(tasks.context, tasks.target.query, noise)
@@ -64,12 +69,6 @@ def test_shapes_and_the_ratio_of_the_prior(network, tasks):
 
 
 @pytest.mark.parametrize("guided", [False, True])
-def test_the_order_of_the_context_changes_nothing(network, tasks, guided):
-    shuffled = tasks.context.map(lambda part: part[:, [4, 0, 6, 2, 5, 1, 3]])
-    assert_same(answer(network, shuffled, tasks.target, guided=guided), answer(network, *tasks, guided=guided))
-
-
-@pytest.mark.parametrize("guided", [False, True])
 def test_padding_changes_nothing_whatever_it_holds(network, tasks, guided):
     x, y, mask = tasks.context.resized(11)
     context = Points(x.where(mask[..., :1], math.nan), y.where(mask, math.inf), mask)
@@ -77,18 +76,6 @@ def test_padding_changes_nothing_whatever_it_holds(network, tasks, guided):
     target = Points(x.where(mask[..., :1], 9.0), y.where(mask, -9.0), mask)
     noise = noise_for(network, 3, 8)
     assert_same(answer(network, context, target, noise, guided), answer(network, *tasks, noise[:, :, :5], guided))
-
-
-@pytest.mark.parametrize("index", range(3))
-def test_a_tasks_answer_does_not_depend_on_its_batch(network, tasks, index):
-    noise, count = noise_for(network, 3, 5), TARGETS[index]
-    context, target = tasks.select(slice(index, index + 1)).trimmed()
-    assert context.slots == CONTEXTS[index]
-    alone = network(context, target.query, noise[:, index : index + 1, :count], target)
-    together = network(tasks.context, tasks.target.query, noise, tasks.target)
-    assert_same(alone.likelihood.mean[:, 0], together.likelihood.mean[:, index, :count])
-    assert_same(alone.likelihood.std[:, 0], together.likelihood.std[:, index, :count])
-    assert_same(alone.log_ratio[:, 0], together.log_ratio[:, index])
 
 
 def test_labels_reach_the_particles_only_through_a_posterior(network, tasks):
@@ -102,11 +89,6 @@ def test_labels_reach_the_particles_only_through_a_posterior(network, tasks):
     assert torch.equal(before.mean, after.mean) and torch.equal(before.std, after.std)
     guided = [answer(network, tasks.context, target, guided=True) for target in (tasks.target, relabelled)]
     assert torch.equal(*guided) != network.has_posterior
-
-
-def test_the_context_reaches_the_prediction(network, tasks):
-    moved = tasks.context._replace(y=tasks.context.y + 1)
-    assert not torch.allclose(answer(network, moved, tasks.target), answer(network, *tasks), atol=1e-5, rtol=0)
 
 
 def test_one_querys_answer_does_not_depend_on_the_others(network, tasks):

@@ -6,8 +6,8 @@ from helpers import small_run
 from torch import nn
 
 from renyinp import InputError, train
-from renyinp.extend import Gaussian, ModelConfig, NeuralProcess, Particles
-from renyinp.training.plug_ins import check_plug_in
+from renyinp.extend import Gaussian, ModelConfig, NeuralProcess, Particles, check
+from renyinp.training.contract import check_plug_in
 
 
 class Encoded(NeuralProcess):
@@ -23,15 +23,25 @@ class Encoded(NeuralProcess):
     def forward(self, context, query, noise, guide=None):
         hidden = self.first(torch.cat([context.x, context.y], -1))
         if self.kind == "gru":
-            hidden = self.layer(hidden)[0]
+            hidden = self.layer(hidden)[0] if context.slots else hidden
         elif self.layer:
             hidden = self.layer(hidden.mT).mT
         if self.kind == "reads a value" and context.y.sum() > 0:
             hidden = hidden + 0
         weights = torch.ones_like(context.mask) if self.kind == "padding" else context.mask
         summary = (hidden * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True).clamp(min=1)
-        mean = self.last(summary).expand(-1, query.slots, -1)[None]
-        return Particles.from_prior(Gaussian(mean, torch.ones_like(mean)))
+        if self.kind == "divides by 0":
+            summary = summary / context.mask.sum(1, keepdim=True)
+        mean = self.last(summary * (self.kind != "blind")).expand(-1, query.slots, -1)[None]
+        if self.kind == "peeks" and guide is not None:
+            mean = mean + guide.y
+        if self.kind == "pools queries":
+            mean = mean + query.x.sum(1, keepdim=True)
+        self.has_posterior = self.kind in ("peeks", "idle posterior")
+        found = Particles.from_prior(Gaussian(mean, torch.ones_like(mean)))
+        if self.kind == "no particle axis":
+            return found._replace(likelihood=found.likelihood.map(lambda part: part[0]))
+        return found._replace(log_ratio=found.log_ratio + (self.kind == "ratio"))
 
 
 @pytest.fixture
@@ -64,10 +74,29 @@ def test_a_network_that_would_train_wrongly_is_refused_before_anything_is_writte
     assert not (tmp_path / "runs").exists() and torch.equal(torch.get_rng_state(), state)
 
 
+@pytest.mark.parametrize(
+    ("layer", "cause"),
+    [
+        ("dropout", "random numbers"),
+        ("no particle axis", "a mean of the shape"),
+        ("ratio", "not 0 without a guide"),
+        ("divides by 0", "not finite"),
+        ("peeks", "learn to copy them"),
+        ("idle posterior", "never reads its guide"),
+        ("gru", "order of the context"),
+        ("blind", "ignores the context"),
+        ("pools queries", "independent_queries"),
+    ],
+)
+def test_check_names_each_broken_rule(runs_with, layer, cause):
+    with pytest.raises(InputError, match=f"^the model encoded [^.]*{cause}[^.]*$"):
+        check(runs_with(layer)[0].model)
+
+
 @pytest.mark.parametrize("model", ModelConfig.choices())
 def test_no_model_that_keeps_to_the_rules_is_refused(model):
     run = small_run(model)
-    assert check_plug_in(run, run.data.source("train").sample(4, torch.Generator().manual_seed(0))) is None
+    assert check_plug_in(run, run.data.source("train")) is None
 
 
 @pytest.mark.parametrize("layer", ["gru", "reads a value"])

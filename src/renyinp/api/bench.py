@@ -1,6 +1,5 @@
 """`bench`: timing renyinp beside other implementations on this machine."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from os import PathLike
@@ -11,7 +10,6 @@ from typing import NamedTuple
 import pandas as pd
 import torch
 
-from renyinp.applied.models import TrainedModel
 from renyinp.errors import InputError, check_range
 from renyinp.method.streams import in_default_modes
 from renyinp.paper.speed.contenders import OURS, TEXTBOOK, Contender, Ours, others
@@ -49,6 +47,7 @@ def bench(
     The result has a row for each `model`, kind of `work` and `implementation`. `ms` is the time for one run, and
     `peak_mb` the memory of its tensors. `speedup` is over the textbook, with its `least` and `most` over the rounds.
     `matmul_share` is the share of this machine's float32 rate of matrix products that our training reaches.
+    Our prediction is a call of a module of `renyinp.nn`, on tensors, as the textbook's is.
 
     - `models`, `data`: The names of the models, and of a data set of Gaussian processes or images.
     - `stack`: How many seeds our implementation trains at once.
@@ -76,8 +75,7 @@ def bench(
 
 
 def _measure(run: Run, source: TaskSource, stack: int, steps: int, rounds: int, device: torch.device) -> Iterator[dict]:
-    untrained = TrainedModel(run, run.build().to(device), 0, math.nan)
-    ours = Ours(run.sweep(seeds=stack), source, device, untrained)
+    ours = Ours(run.sweep(seeds=stack), source, device)
     contenders: dict[str, Contender] = {OURS: ours, **others(run, source, device)}
     inputs, outputs = run.data.shape
     x = torch.rand(_KNOWN, inputs)

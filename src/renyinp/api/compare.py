@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,22 +9,22 @@ from typing import Any
 
 import pandas as pd
 
+from renyinp.api.entrants import Entrant, Sources, entrants_of
 from renyinp.applied.reports.destinations import Destinations
 from renyinp.errors import InputError, counted, notify
 from renyinp.method.objectives.objective import Objective, note_few_particles
 from renyinp.method.streams import in_default_modes
 from renyinp.method.tasks import Tasks
+from renyinp.training.atomic import check_output_file, write_text
 from renyinp.training.data import DataConfig
-from renyinp.training.data.table import TableData
-from renyinp.training.finished import finished_runs, history_of
+from renyinp.training.data.config import Data
 from renyinp.training.particles import PARTICLES
-from renyinp.training.plots.runs import draw_runs
+from renyinp.training.plots.runs import comparison_latex, draw_runs
 from renyinp.training.run import Run
 from renyinp.training.scores.groups import labels_of, references_of, settings_of
 from renyinp.training.scores.metrics import TaskScores
 from renyinp.training.scores.paired import paired
 from renyinp.training.scores.test_tasks import (
-    Data,
     changed_settings,
     data_for,
     default_task_count,
@@ -33,13 +32,9 @@ from renyinp.training.scores.test_tasks import (
     notify_of_default_settings,
     scores_by_task,
 )
-from renyinp.training.trained_network import load_network
-from renyinp.training.trainer import FinishedRun
 
 _SUMMARISED = ("target_ll", "context_ll", "joint_ll", "crps", "coverage")
 _NO_DIFFERENCE = dict.fromkeys(("difference", "low", "high", "p"), math.nan) | {"paired_over": None}
-
-Folder = str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -51,16 +46,21 @@ class Comparison:
     curves: pd.DataFrame
     """The `validation_ll` of each `data`, `setting` and `seed` at each `step`."""
 
+    def to_latex(self) -> str:
+        """The groups as a LaTeX table, which needs the package booktabs."""
+        return comparison_latex(self.groups)
+
 
 @in_default_modes
 def compare(
-    folders: Folder | Sequence[Folder],
+    folders: Sources,
     data: Data | None = None,
     *,
     against: str | None = None,
     tasks: int | None = None,
     out: str | PathLike[str] | None = None,
     plot: str | PathLike[str] | None = None,
+    latex: str | PathLike[str] | None = None,
     particles: int = PARTICLES,
     seed: int = 0,
     device: str = "auto",
@@ -72,17 +72,22 @@ def compare(
     `target_ll_std`. It also has the paired `difference` in target log-likelihood from a reference group, with a 95%
     interval from `low` to `high`. `by_task` has every run's scores on every task, and `curves` the learning curves.
 
-    - `folders`: Output folders of `train`, `tune` or `reproduce`.
+    - `folders`: Output folders of `train`, `tune` or `reproduce`, model files, and modules of `renyinp.nn`.
+      A dict gives them names. Modules in a list under one name count as the seeds of one group.
     - `data`: One data set to test all the runs on. The default is each run's own.
-    - `against`: The setting of the reference group, such as "elbo" or "alpha=1". The default is the first group.
+    - `against`: The setting of the reference group, such as "elbo" or "alpha=1", or its name. The default is the first.
     - `out`: A table file for `by_task`.
     - `plot`: A picture file for the learning curves and the differences.
+    - `latex`: A file for `groups` as a LaTeX table.
     - `tasks`, `particles`, `seed`, `device`, `data_dir`: As for `evaluate`.
     """
     files = Destinations(out, plot)
-    listed = [Path(folders)] if isinstance(folders, str | PathLike) else [Path(folder) for folder in folders]
+    if latex is not None:
+        if Path(latex).suffix.lower() != ".tex":
+            raise InputError(f"the LaTeX table's file must end in .tex, unlike {latex}")
+        check_output_file(Path(latex))
     where = None if data_dir is None else Path(data_dir)
-    sets = _by_test_data(finished_runs(listed), data, listed, where)
+    sets = _by_test_data(entrants_of(folders, device), data, where)
     # Naming the groups can fail, so it comes before the work.
     named = {config: _named(groups, against) for config, groups in sets.items()}
     note_few_particles(objective for groups in named.values() for objective in _judged_by_alpha(groups))
@@ -94,9 +99,7 @@ def compare(
             notify(f"{groups[0].label!r} is alone on {title}, so it has no difference; --data tests all on one set")
         count = default_task_count(config, where) if tasks is None else tasks
         drawn = held_out_tasks(config.source("test", where), count, seed)
-        scores = {
-            group.label: _scores(group.results, config, drawn, particles, seed, device, where) for group in groups
-        }
+        scores = {group.label: _scores(group.results, config, drawn, particles, seed, where) for group in groups}
         frames = (
             pd.DataFrame([_row(group, scores) | {"tasks": count} for group in groups]),
             pd.concat(scores, names=["setting"]).reset_index("setting"),
@@ -105,34 +108,36 @@ def compare(
         parts.append([frame.assign(data=title)[["data", *frame.columns]] for frame in frames])
     found = Comparison(*(pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)))
     files.write(found.by_task, lambda sheet: draw_runs(sheet, found.groups, found.curves))
+    if latex is not None:
+        write_text(Path(latex), found.to_latex())
     return found
 
 
 @dataclass(frozen=True)
 class _Group:
     label: str
-    results: list[FinishedRun]
+    results: list[Entrant]
     reference: str | None
 
 
 def _by_test_data(
-    results: list[FinishedRun], data: Data | None, folders: list[Path], data_dir: Path | None
-) -> dict[DataConfig, list[list[FinishedRun]]]:
-    if not results:
-        raise InputError(f"there is no finished run in {', '.join(map(str, folders))}; give the --out folder of train")
-    sets: dict[DataConfig, dict[Run, list[FinishedRun]]] = defaultdict(lambda: defaultdict(list))
-    for result in results:
-        if isinstance(result.run.data, TableData):
-            raise InputError(f"{result.folder} is a part of a fit to a table; check such a model with score")
-        tested_on = result.run.data if data is None else DataConfig.parse(data)
-        sets[tested_on.located(data_dir)][result.run.replace(seed=0)].append(result)
-    for own in dict.fromkeys(result.run.data for result in results):
+    entrants: list[Entrant], data: Data | None, data_dir: Path | None
+) -> dict[DataConfig, list[list[Entrant]]]:
+    given = None if data is None else DataConfig.parse(data)
+    sets: dict[DataConfig, dict[tuple[str | None, Run], list[Entrant]]] = defaultdict(lambda: defaultdict(list))
+    # Whether a network standardises its tasks changes nothing in them.
+    alike: dict[DataConfig, DataConfig] = {}
+    for entrant in entrants:
+        tested_on = (given or entrant.run.data).located(data_dir)
+        tested_on = alike.setdefault(tested_on.unscaled(), tested_on)
+        sets[tested_on][entrant.name, entrant.run.replace(seed=0)].append(entrant)
+    for own in dict.fromkeys(entrant.run.data for entrant in entrants):
         notify_of_default_settings(own, data)
     return {config: list(groups.values()) for config, groups in sets.items()}
 
 
-def _named(groups: list[list[FinishedRun]], against: str | None) -> list[_Group]:
-    settings = [settings_of(results[0].run) for results in groups]
+def _named(groups: list[list[Entrant]], against: str | None) -> list[_Group]:
+    settings = [settings_of(first.run) | ({"name": first.name} if first.name else {}) for first, *_ in groups]
     labels = labels_of(settings)
     references = references_of(settings, against) if len(groups) > 1 else [None]
     return [
@@ -143,8 +148,9 @@ def _named(groups: list[list[FinishedRun]], against: str | None) -> list[_Group]
 
 def _judged_by_alpha(groups: list[_Group]) -> list[Objective]:
     """The objective of each group whose α is not that of the group that it is compared with."""
-    objectives = {group.label: group.results[0].run.objective for group in groups}
-    pairs = [(objectives[group.label], objectives[group.reference]) for group in groups if group.reference is not None]
+    objectives = {group.label: group.results[0].run.objective for group in groups if group.results[0].history}
+    compared = [group for group in groups if {group.label, group.reference} <= objectives.keys()]
+    pairs = [(objectives[group.label], objectives[str(group.reference)]) for group in compared]
     return [own for own, reference in pairs if own.alpha != reference.alpha]
 
 
@@ -153,19 +159,13 @@ def _title(data: DataConfig) -> str:
 
 
 def _scores(
-    results: list[FinishedRun],
-    data: DataConfig,
-    tasks: Tasks,
-    particles: int,
-    seed: int,
-    device: str,
-    data_dir: Path | None,
+    results: list[Entrant], data: DataConfig, tasks: Tasks, particles: int, seed: int, data_dir: Path | None
 ) -> pd.DataFrame:
     """The scores of a group's runs, with a row for each seed and task."""
     frames = []
     for result in results:
-        if result.diverged_at is None:
-            model = load_network(result.path, device=device)
+        if result.load is not None:
+            model = result.load()
             data_for(model, data, data_dir)
             scores = {
                 name: values.double().numpy()
@@ -209,6 +209,6 @@ def _curves(groups: list[_Group]) -> pd.DataFrame:
         (group.label, result.run.seed, entry["step"], entry["validation_ll"])
         for group in groups
         for result in group.results
-        for entry in history_of(result)
+        for entry in result.history
     ]
     return pd.DataFrame(points, columns=["setting", "seed", "step", "validation_ll"]).astype({"validation_ll": float})

@@ -1,41 +1,35 @@
 """`evaluate`: a model's scores on test tasks."""
 
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from renyinp.api.opening import AnyModel, held_out_source, opened
 from renyinp.errors import InputError, counted, notify
 from renyinp.method.streams import in_default_modes
-from renyinp.training.data import DataConfig, TaskSource
+from renyinp.training.data import DataConfig
 from renyinp.training.data.bank import functions_in
-from renyinp.training.data.images import ImageData
-from renyinp.training.data.table import TableData
+from renyinp.training.data.config import Data
 from renyinp.training.particles import PARTICLES
 from renyinp.training.scores import Scores
 from renyinp.training.scores.references import exact_gp
 from renyinp.training.scores.test_tasks import (
     DEFAULT_TASKS,
-    Data,
-    data_for,
     default_task_count,
     held_out_tasks,
-    notify_of_default_settings,
     score,
     with_autoregressive_ll,
 )
-from renyinp.training.trained_network import TrainedNetwork, is_plain_network, load_network
 
 if TYPE_CHECKING:
     from renyinp.applied.inputs.observations.frames import Table
-    from renyinp.applied.models import TrainedModel
 
 EXACT_GP = "exact-gp"
 
 
 @in_default_modes
 def evaluate(
-    model: "TrainedModel | str | PathLike[str]",
+    model: AnyModel,
     data: "Data | Table | None" = None,
     *,
     tasks: int | None = None,
@@ -47,8 +41,8 @@ def evaluate(
 ) -> Scores:
     """Score a model on test tasks, and return the mean scores with their standard errors.
 
-    - `model`: A model, its path, or "pretrained". "exact-gp" is a Gaussian process that is told each task's true
-      hyperparameters, which shows how well any model could do.
+    - `model`: A model, its path, a module of `renyinp.nn`, or "pretrained". "exact-gp" is a Gaussian process that is
+      told each task's true hyperparameters, which shows how well any model could do.
     - `data`: The data set to test on. The default is the model's own; any other needs as many inputs and outputs.
       A model from `fit` takes a table, and is scored on random gaps and forecasts in it.
     - `tasks`: How many test tasks. The default is 3,000, or the data's `test_tasks` if those are fewer.
@@ -64,7 +58,7 @@ def evaluate(
                 "the exact GP needs data; choose from rbf, matern, periodic, eq, matern52, weakly-periodic"
             )
         return exact_gp(DataConfig.parse(data), DEFAULT_TASKS if tasks is None else tasks, seed)
-    trained = _opened(model, device)
+    trained = opened(model, device)
     config, source = held_out_source(trained, data, data_dir)
     if tasks is None:
         tasks = default_task_count(config, None if data_dir is None else Path(data_dir))
@@ -76,35 +70,3 @@ def evaluate(
         )
     scores = score(trained, drawn, particles, seed)
     return with_autoregressive_ll(scores, trained, drawn, particles, seed) if autoregressive else scores
-
-
-def _opened(model: "TrainedModel | str | PathLike[str]", device: str) -> TrainedNetwork:
-    """The model, loaded. A network that `train` wrote is opened without importing the applied half."""
-    if is_plain_network(model):
-        trained = load_network(model, device)  # type: ignore[arg-type]
-        if not isinstance(trained.run.data, TableData):
-            return trained
-    from renyinp.applied.models import as_model
-
-    return as_model(model, device)
-
-
-def held_out_source(
-    model: TrainedNetwork, data: "Data | Table | None", data_dir: str | PathLike[str] | None
-) -> tuple[DataConfig, TaskSource]:
-    """The test data that a user names, or else the model's own."""
-    own = model.run.data
-    is_named = data is None or isinstance(data, Mapping | DataConfig)
-    if isinstance(own, TableData) and not is_named:
-        from renyinp.applied.fitting.held_out import tasks_of_table
-        from renyinp.applied.models import as_model
-
-        return own, tasks_of_table(as_model(model, "auto"), own, data)  # type: ignore[arg-type]
-    if not (is_named or isinstance(data, str)):
-        raise InputError(f"this model was trained on {own.label}, not on a table; name a data set")
-    config = data_for(model, data, data_dir)  # type: ignore[arg-type]
-    if isinstance(config, ImageData) and config.sample:
-        notify(f"using the {config.title} in these files, not the official {config.official_title}")
-    if not isinstance(own, TableData):
-        notify_of_default_settings(own, data)  # type: ignore[arg-type]
-    return config, config.source("test", None if data_dir is None else Path(data_dir))

@@ -3,22 +3,20 @@
 from os import PathLike
 from pathlib import Path
 
-from renyinp.api.evaluate import held_out_source
+from renyinp.api.opening import AnyModel, file_of, held_out_source, opened
 from renyinp.applied.inputs.observations.frames import Table
-from renyinp.applied.models import TrainedModel, as_model
-from renyinp.applied.models.files import file_of
 from renyinp.errors import check_range
 from renyinp.method.streams import generator, in_default_modes
 from renyinp.training.atomic import check_output_file
-from renyinp.training.data.images import ImageData
+from renyinp.training.data.config import Data
+from renyinp.training.data.images import Pictures
 from renyinp.training.plots.canvas import canvas, check_format, shared_legend
 from renyinp.training.plots.predictions import IMAGE_PANELS, draw_curve, draw_image
-from renyinp.training.scores.test_tasks import Data
 
 
 @in_default_modes
 def plot(
-    model: TrainedModel | str | PathLike[str],
+    model: AnyModel,
     out: str | PathLike[str],
     data: Data | Table | None = None,
     *,
@@ -35,12 +33,14 @@ def plot(
     check_range("tasks", tasks, 1, 24)
     check_format(Path(out))
     check_output_file(Path(out), file_of(model), data)
-    trained = as_model(model, device)
+    trained = opened(model, device)
     config, source = held_out_source(trained, data, data_dir)
     drawn = source.whole(tasks, generator(seed, "test"))
     singles = [drawn.select(slice(index, index + 1)).trimmed() for index in range(tasks)]
-    title = f"{trained.run.model.name} on {config.title}, trained with {trained.run.objective.title}"
-    if isinstance(config, ImageData):
+    title = f"{trained.run.model.name} on {config.title}"
+    if not trained.is_from_own_loop:
+        title += f", trained with {trained.run.objective.title}"
+    if isinstance(config, Pictures):
         with canvas(Path(out), 8, 0.6 + 1.35 * tasks) as figure:
             grid = figure.subplots(tasks, len(IMAGE_PANELS), squeeze=False)
             for row, task in zip(grid, singles, strict=True):

@@ -9,11 +9,12 @@ import typer
 
 from renyinp import __version__
 from renyinp.cli.console import say, show_warning
-from renyinp.cli.parser import CommandsUnderHeadings, CommandWithNoLostOption, one_alpha_each, with_option_groups
+from renyinp.cli.parser import CommandsUnderHeadings, CommandWithNoLostOption, one_number_each, with_option_groups
 from renyinp.errors import InputError, Notice
 
 _COMMANDS = {
-    "The paper's method": ("train", "evaluate", "plot", "compare", "tune", "reproduce", "results", "bench"),
+    "The paper's method": ("train", "evaluate", "plot", "inpaint", "diagnose", "compare", "tune"),
+    "The paper's experiments": ("reproduce", "results", "bench"),
     "Your own data": ("demo", "fit", "predict", "backtest", "verify", "score", "anomalies", "suggest"),
 }
 """The commands under each heading of `--help`. A command is the function `command` in the module of its name."""
@@ -49,7 +50,7 @@ def run(arguments: list[str]) -> int:
         warnings.simplefilter("always", Notice)
         warnings.showwarning = show_warning(set())
         try:
-            return app(one_alpha_each(arguments or ["--help"]), "renyinp", standalone_mode=False) or 0
+            return app(one_number_each(arguments or ["--help"]), "renyinp", standalone_mode=False) or 0
         except InputError as error:
             say(f"error: {error}")
         except typer.TyperException as error:

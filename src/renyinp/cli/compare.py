@@ -11,12 +11,15 @@ _AGAINST = "The setting that the others are compared with, such as elbo, alpha=1
 
 
 def command(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Output folders of train, tune or reproduce.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="Output folders of train, tune or reproduce, or model files.")
+    ],
     data: Annotated[str | None, Option(metavar="NAME", help="One data set for all. Default: each one's own.")] = None,
     against: Annotated[str | None, Option(metavar="SETTING", help=_AGAINST)] = None,
     tasks: options.TestTasks = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="A picture of learning curves and differences.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="A table with each run's scores on each task.")] = None,
+    latex: Annotated[Path | None, Option(metavar="FILE", help="A .tex file for the table that is printed.")] = None,
     as_json: options.AsJson = False,
     particles: options.TestParticles = 50,
     seed: options.Seed = 0,
@@ -37,6 +40,7 @@ def command(
         tasks=tasks,
         out=out,
         plot=plot,
+        latex=latex,
         particles=particles,
         seed=seed,
         device=device,

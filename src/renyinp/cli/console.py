@@ -56,7 +56,7 @@ class _Stage:
 
     def status(self, progress: "Progress") -> str:
         """How far the stage has come. The scores are last, since a narrow terminal cuts the line short."""
-        _, step, steps, loss, validation_ll = progress
+        _, step, steps, loss, validation_ll, _ = progress
         has_steps = _is_training(progress) or not math.isnan(loss)
         parts = [f"step {step:,} of {steps:,}" if has_steps else f"{step / max(1, steps):.0%} done"]
         if self.first_step + _STEPS_TO_ESTIMATE < step < steps:

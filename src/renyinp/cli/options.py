@@ -17,8 +17,9 @@ MODELS = (
 OBJECTIVES = "renyi, elbo, ml, renyi-ml, renyi-marginal or pointwise. Default: the model's own"
 DATA = (
     "rbf, matern, periodic, eq, matern52, weakly-periodic, sawtooth, lotka-volterra, synthetic, "
-    "mnist, emnist, svhn or celeba"
+    "mnist, emnist, svhn, celeba, or your own .npz file or folder of images"
 )
+_PARTICLES = "Draws of the latent variable for each training task."
 
 
 def _run_plugins(paths: list[Path] | None) -> list[Path] | None:
@@ -52,7 +53,7 @@ Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N."
 OutFolder = Annotated[Path, Option(metavar="DIR", help="The output folder.")]
 OtherData = Annotated[
     str | None,
-    Option(metavar="NAME", help="Data other than the model's own, such as hare-lynx; a table for a model from fit."),
+    Option(metavar="NAME", help="Other data than the model's: a name, an .npz or a folder; after fit, a table."),
 ]
 DataDir = Annotated[
     Path | None,
@@ -80,31 +81,41 @@ class Hardware:
 
 
 @dataclass(frozen=True)
-class Training:
+class _Training:
     """The options of every command that trains a network from settings."""
 
-    particles: Annotated[
-        int | None, Option(metavar="K", help="Draws of the latent variable for each training task.")
-    ] = None
     steps: Steps = None
     seed: Annotated[int | None, Option(metavar="N", help="The first seed.  [default: 0]")] = None
     config: Annotated[Path | None, Option(metavar="FILE", help="A TOML file of settings; flags overrule it.")] = None
 
     def over(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The settings, overruled by those of these options that were given."""
-        flags = {"objective.particles": self.particles, "training.steps": self.steps, "seed": self.seed}
-        return overruled(settings, flags)
+        return overruled(settings, {"training.steps": self.steps, "seed": self.seed})
 
 
 @dataclass(frozen=True)
-class RecipeTraining(Training):
+class Training(_Training):
+    """The training options of a command that trains with one number of particles."""
+
+    particles: Annotated[int | None, Option(metavar="K", help=_PARTICLES)] = None
+
+    def over(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return overruled(super().over(settings), {"objective.particles": self.particles})
+
+
+@dataclass(frozen=True)
+class RecipeTraining(_Training):
     """The training options of `train` and `tune`, which start from a recipe."""
 
+    particles: Annotated[list[int] | None, Option(metavar="K ...", help=f"{_PARTICLES} Each is tried.")] = None
     recipe: Annotated[
         str | None,
         Option(metavar="NAME", help="paper (the default), or fast, which has the SOAP optimiser and far fewer steps."),
     ] = None
     precision: Precision = None
+    tensorboard: Annotated[
+        bool, Option("--tensorboard", help="Log each run's history in its folder, for tensorboard --logdir DIR.")
+    ] = False
 
     def settings(self) -> dict[str, Any]:
         """The arguments of a `Run`, from the file of settings and the flags."""

@@ -77,16 +77,16 @@ class CommandWithNoLostOption(TyperCommand):
         return found
 
 
-def one_alpha_each(arguments: list[str]) -> list[str]:
-    """Read `--alpha 0.3 0.7` as `--alpha 0.3 --alpha 0.7`.
+def one_number_each(arguments: list[str]) -> list[str]:
+    """Read `--alpha 0.3 0.7` as `--alpha 0.3 --alpha 0.7`, and `--particles 4 32` likewise.
 
-    >>> one_alpha_each(["--alpha", "0", "0.7", "anneal", "table.csv"])
+    >>> one_number_each(["--alpha", "0", "0.7", "anneal", "table.csv"])
     ['--alpha', '0', '--alpha', '0.7', '--alpha', 'anneal', 'table.csv']
     """
     spelled: list[str] = []
     for argument in arguments:
-        is_alpha = argument == "anneal" or argument.removeprefix("-").replace(".", "", 1).isdigit()
-        if is_alpha and spelled[-2:-1] == ["--alpha"]:
-            spelled.append("--alpha")
+        is_number = argument == "anneal" or argument.removeprefix("-").replace(".", "", 1).isdigit()
+        if is_number and spelled[-2:-1] in (["--alpha"], ["--particles"]):
+            spelled.append(spelled[-2])
         spelled.append(argument)
     return spelled

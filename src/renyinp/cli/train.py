@@ -22,7 +22,7 @@ def command(
     hardware: options.Hardware,
     plugin: options.Plugins = None,
 ) -> None:
-    """Train a neural process on the paper's data sets.
+    """Train a neural process on the paper's data sets, or on your own functions or images.
 
     Prints each model's path. Settings that you don't give come from the recipe. If it is stopped, the same command
     resumes. For a table of your own, use fit.
@@ -36,11 +36,13 @@ def command(
         renyinp.Run(**overruled(settings, dict(zip(("model.name", "data.name", "objective.name"), names, strict=True))))
         for names in product(*choices)
     ]
-    runs = objective_sweep(bases, alpha, seeds)
-    if len({run.objective.alpha for run in runs}) > 1:
+    runs = objective_sweep(bases, alpha, seeds, training.particles)
+    if len({run.objective.alpha for run in runs}) > 1 and len(set(training.particles or ())) < 2:
         note_few_particles(run.objective for run in runs)
     with progress_bar() as show:
-        results = renyinp.train(runs, out, **vars(hardware), data_dir=data_dir, on_progress=show)
+        results = renyinp.train(
+            runs, out, **vars(hardware), data_dir=data_dir, tensorboard=training.tensorboard, on_progress=show
+        )
     for result in results:
         if result.diverged_at is None:
             show_path(result.path)

@@ -23,7 +23,8 @@ def command(
 ) -> None:
     """Choose the Rényi α that does best on validation tasks.
 
-    Trains a model for each α, all together. Prints their scores and the best model's path, and draws alpha.png.
+    Trains a model for each α, and for each number of --particles. Prints their scores and the best model's path,
+    and draws alpha.png.
     """
     from renyinp.method.objectives.objective import ALPHA_GRID
 
@@ -31,8 +32,19 @@ def command(
     run = renyinp.Run(**overruled(training.settings(), names))
     with progress_bar() as show:
         tuning = renyinp.tune(
-            run, out, alphas=alpha or ALPHA_GRID, seeds=seeds, **vars(hardware), data_dir=data_dir, on_progress=show
+            run,
+            out,
+            alphas=alpha or ALPHA_GRID,
+            particles=training.particles,
+            seeds=seeds,
+            **vars(hardware),
+            data_dir=data_dir,
+            tensorboard=training.tensorboard,
+            on_progress=show,
         )
     print(tuning.curve.round(4).to_string(index=False, na_rep=""))
-    print(f"best alpha: {tuning.alpha:g}\nmodel: ", end="")
+    print(f"best alpha: {tuning.alpha:g}")
+    if tuning.curve.particles.nunique() > 1:
+        print(f"best particles: {tuning.particles}")
+    print("model: ", end="")
     show_path(tuning.best.path)

@@ -15,6 +15,8 @@ from torch import Tensor
 
 DataSplit = Literal["train", "validation", "test"]
 Stream = Literal[DataSplit, "noise", "weights", "order"]
+Randomness = torch.Generator | torch.device
+"""A generator, or a device, which stands for torch's own generator there."""
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -33,14 +35,18 @@ def generator(seed: int, stream: Stream, index: int = 0, device: torch.device | 
     return torch.Generator(device).manual_seed(stream_seed(seed, stream, index))
 
 
-def uniform(shape: Sequence[int], generator: torch.Generator) -> Tensor:
+def uniform(shape: Sequence[int], source: Randomness) -> Tensor:
     """U(0, 1) values, in float32 whatever torch's default type is, since another type would give other numbers."""
-    return torch.rand(shape, generator=generator, device=generator.device, dtype=torch.float32)
+    if isinstance(source, torch.device):
+        return torch.rand(shape, device=source, dtype=torch.float32)
+    return torch.rand(shape, generator=source, device=source.device, dtype=torch.float32)
 
 
-def normal(shape: Sequence[int], generator: torch.Generator) -> Tensor:
+def normal(shape: Sequence[int], source: Randomness) -> Tensor:
     """Standard normal values, in float32 whatever torch's default type is."""
-    return torch.randn(shape, generator=generator, device=generator.device, dtype=torch.float32)
+    if isinstance(source, torch.device):
+        return torch.randn(shape, device=source, dtype=torch.float32)
+    return torch.randn(shape, generator=source, device=source.device, dtype=torch.float32)
 
 
 @contextmanager

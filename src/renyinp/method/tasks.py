@@ -26,6 +26,15 @@ class Points(NamedTuple):
     y: Float[Tensor, "tasks points outputs"]
     mask: Bool[Tensor, "tasks points outputs"]
 
+    @classmethod
+    def from_nans(cls, x: Tensor, y: Tensor) -> "Points":
+        """Points in which NaN marks a missing output, or in x a missing point."""
+        return cls(x, y, ~y.isnan() & ~x.isnan().any(-1, keepdim=True)).cleaned()
+
+    def with_nans(self) -> tuple[Tensor, Tensor]:
+        """x and y, with NaN for all that is missing or padded."""
+        return self.x.where(self.present[..., None], torch.nan), self.y.where(self.mask, torch.nan)
+
     @property
     def slots(self) -> int:
         """The number of points, padding included."""

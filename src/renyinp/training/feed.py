@@ -33,7 +33,7 @@ class TrainingBatch(NamedTuple):
         return [*self.tasks.context, *self.tasks.target, self.noise]
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     """The batches of some steps in a row, for each distinct pair of seed and data in a stack."""
 
     tasks: Tasks
@@ -60,10 +60,9 @@ class Feed:
         self._sources = {(run.seed, run.data): source for run, source in zip(runs, sources, strict=True)}
         self._pair_of_run = [list(self._sources).index((run.seed, run.data)) for run in runs]
         self._pair_index = torch.tensor(self._pair_of_run, device=device)
-        self._side = max(1, math.isqrt(min(_TASKS_A_BLOCK // self.training.batch_size, self.training.steps)))
-        self.steps_a_block = self._side**2
-        self._blocks: dict[int, _Block] = {}
-        self._upcoming: dict[int, Future[_Block]] = {}
+        self.steps_a_block = batches_a_block(self.training.batch_size, self.training.steps)
+        self._blocks: dict[int, Block] = {}
+        self._upcoming: dict[int, Future[Block]] = {}
         self._drawing_thread = ThreadPoolExecutor(1)
 
     def batch(self, step: int, shape: Shape | None = None) -> TrainingBatch:
@@ -103,7 +102,7 @@ class Feed:
         parts = [resize(part, slots) for part, slots in zip(noise.split(drawn, -2), wanted, strict=True)]
         return torch.cat(parts, -2) if len(parts) > 1 else parts[0]
 
-    def _block_at(self, step: int) -> _Block:
+    def _block_at(self, step: int) -> Block:
         number = step // self.steps_a_block
         if number not in self._blocks:
             upcoming = self._upcoming.get(number)
@@ -115,7 +114,7 @@ class Feed:
                 }
         return self._blocks[number]
 
-    def _draw_beside(self, training_stream: torch.cuda.Stream, number: int) -> _Block:
+    def _draw_beside(self, training_stream: torch.cuda.Stream, number: int) -> Block:
         """Drawing tasks waits for the GPU many times. On a stream of its own, it holds up no training step."""
         stream = _stream_for_drawing(self.device)
         with torch.cuda.stream(stream):
@@ -125,22 +124,31 @@ class Feed:
             part.record_stream(training_stream)
         return block
 
-    def _draw(self, number: int) -> _Block:
+    def _draw(self, number: int) -> Block:
         order = torch.randperm(self.steps_a_block, generator=generator(0, "order", number)).to(self.device)
         count = self.steps_a_block * self.training.batch_size
         drawn = [
             source.sample(count, generator(seed, "train", number, self.device))
             for (seed, _), source in self._sources.items()
         ]
-        tasks = Tasks(*map(_stacked, zip(*drawn, strict=True))).cleaned()
-        context, target = tasks.context.extent, tasks.target.extent
-        # The tasks are sorted into groups by M, and each group into batches by N.
-        groups = context.argsort(stable=True).unflatten(1, (self._side, -1))
-        batches = groups.gather(2, target.gather(1, groups.flatten(1)).view_as(groups).argsort(stable=True))
-        batches = batches.view(len(drawn), self.steps_a_block, -1)[:, order].transpose(0, 1)
-        places = torch.arange(len(drawn), device=self.device)[:, None], batches
-        extents = torch.stack([context[places].amax(-1), target[places].amax(-1)], -1).tolist()
-        return _Block(tasks.map(lambda part: part[places]), [[Shape(*each) for each in step] for step in extents])
+        return in_batches_of_like_size(drawn, order)
+
+
+def batches_a_block(batch_size: int, most: int) -> int:
+    """How many batches are drawn at once. It is a square, so that they can be sorted by both M and N."""
+    return max(1, math.isqrt(min(_TASKS_A_BLOCK // batch_size, most))) ** 2
+
+
+def in_batches_of_like_size(drawn: Sequence[Tasks], order: Tensor) -> Block:
+    """Sort each source's tasks into groups by M, and each group into batches by N. `order` shuffles the batches."""
+    tasks = Tasks(*map(_stacked, zip(*drawn, strict=True))).cleaned()
+    context, target = tasks.context.extent, tasks.target.extent
+    groups = context.argsort(stable=True).unflatten(1, (math.isqrt(len(order)), -1))
+    batches = groups.gather(2, target.gather(1, groups.flatten(1)).view_as(groups).argsort(stable=True))
+    batches = batches.view(len(drawn), len(order), -1)[:, order].transpose(0, 1)
+    places = torch.arange(len(drawn), device=order.device)[:, None], batches
+    extents = torch.stack([context[places].amax(-1), target[places].amax(-1)], -1).tolist()
+    return Block(tasks.map(lambda part: part[places]), [[Shape(*each) for each in step] for step in extents])
 
 
 def _stacked(several: Sequence[Points]) -> Points:

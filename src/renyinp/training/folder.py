@@ -29,6 +29,8 @@ class Folder:
     path: Path
     patient: bool = False
     """Whether to wait for a run that another process holds, and not refuse it."""
+    tensorboard: bool = False
+    """Whether each run's history is logged for TensorBoard too."""
 
     def of(self, run: Run) -> Path:
         return self.path / run.name

@@ -2,21 +2,25 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import torch
 
+from renyinp.method.distributions import NeuralProcess
 from renyinp.method.streams import DataSplit, generator
 from renyinp.method.tasks import Tasks
 from renyinp.training.data import DataConfig, TaskSource
 from renyinp.training.feed import Feed
+from renyinp.training.run import Run
 from renyinp.training.schedule import learning_rate, validation_steps
 from renyinp.training.scores.task_particles import validation_lls
+from renyinp.training.scores.weights import weights_of
 from renyinp.training.state import StackState
 
 Sources = Callable[[DataConfig, DataSplit], TaskSource]
 _REPORT_SECONDS = 0.2
+_WEIGHED_TASKS = 128
 
 
 class Progress(NamedTuple):
@@ -27,6 +31,8 @@ class Progress(NamedTuple):
     - `step`, `steps`: How much of this stage is done, and how much there is.
     - `loss`, `validation_ll`: The training loss and the validation log-likelihood, as means over the runs.
       Each is NaN where there is none.
+    - `by_run`: For the name of each run in training, its `loss` and, from its latest validation,
+      the other figures of its history, such as `validation_ll`, `ess` and `kl`.
     """
 
     runs: tuple[str, ...]
@@ -34,6 +40,7 @@ class Progress(NamedTuple):
     steps: int
     loss: float
     validation_ll: float
+    by_run: Mapping[str, Mapping[str, Any]] = {}
 
 
 OnProgress = Callable[[Progress], None]
@@ -41,7 +48,9 @@ OnProgress = Callable[[Progress], None]
 
 def counting(title: str, on_progress: OnProgress | None) -> Callable[[int, int], None] | None:
     """A function of (done, total) that reports the progress of a stage with no loss, under a title for the user."""
-    return on_progress and (lambda done, total: on_progress(Progress((title,), done, total, math.nan, math.nan)))
+    if on_progress is None:
+        return None
+    return lambda done, total: on_progress(Progress((title,), done, total, math.nan, math.nan))
 
 
 class Stepper:
@@ -119,16 +128,18 @@ def _validate(state: StackState, held_out: dict[DataConfig, Tasks]) -> None:
     for index, (run, track) in enumerate(zip(stack.runs, state.tracks, strict=True)):
         if not track.active:
             continue
-        score = validation_lls(stack.network(index, stack.weights[index]), held_out[run.data]).nanmean().item()
-        track.history.append(
-            {
-                "step": state.steps_done,
-                "loss": losses[index],
-                "validation_ll": score if math.isfinite(score) else None,
-                "alpha": run.objective.alpha_at(state.steps_done - 1, run.training.steps),
-                "learning_rate": learning_rate(run.training, state.steps_done - 1),
-            }
-        )
+        network = stack.network(index, stack.weights[index])
+        score = validation_lls(network, held_out[run.data]).nanmean().item()
+        alpha = run.objective.alpha_at(state.steps_done - 1, run.training.steps)
+        figures = {
+            "step": state.steps_done,
+            "loss": losses[index],
+            "validation_ll": score,
+            "alpha": alpha,
+            "learning_rate": learning_rate(run.training, state.steps_done - 1),
+            **_latent_figures(run, network, held_out[run.data], alpha),
+        }
+        track.history.append({name: value if math.isfinite(value) else None for name, value in figures.items()})
         track.since_best += 1
         if score > track.best_ll:
             track.best_ll = score
@@ -139,6 +150,16 @@ def _validate(state: StackState, held_out: dict[DataConfig, Tasks]) -> None:
         if not track.best_step and (track.stopped or state.steps_done == run.training.steps):
             track.diverged_at = state.steps_done
     state.step.loss_sum.zero_()
+
+
+def _latent_figures(run: Run, network: NeuralProcess, tasks: Tasks, alpha: float) -> dict[str, float]:
+    """The figures that show what the latent does. A model without one has none, and nothing reads those of a fit."""
+    if not network.noise.width or run.data.domain == "table":
+        return {}
+    particles = run.objective.particles
+    weights = weights_of(network, tasks.select(slice(_WEIGHED_TASKS)), particles, run.objective.guided)
+    kl = math.nan if weights.kl is None else weights.kl
+    return {"ess": weights.ess(alpha, particles), "kl": kl, "log_weight_std": weights.spread}
 
 
 def _mean_losses(state: StackState) -> list[float]:
@@ -157,6 +178,10 @@ def _progress(state: StackState) -> Progress:
         return sum(known) / len(known) if known else math.nan
 
     runs = state.stack.runs
-    scores = [track.history[-1]["validation_ll"] if track.history else None for track in state.tracks]
     names = tuple(run.name for run in runs)
-    return Progress(names, state.steps_done, runs[0].training.steps, mean([*_mean_losses(state)]), mean(scores))
+    latest = [
+        {"validation_ll": None, **(track.history[-1] if track.history else {}), "loss": loss}
+        for track, loss in zip(state.tracks, _mean_losses(state), strict=True)
+    ]
+    loss, score = (mean([each[name] for each in latest]) for name in ("loss", "validation_ll"))
+    return Progress(names, state.steps_done, runs[0].training.steps, loss, score, dict(zip(names, latest, strict=True)))

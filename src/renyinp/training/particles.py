@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from renyinp.errors import check_range
-from renyinp.method.distributions import Likelihood, NeuralProcess
-from renyinp.method.distributions.mixture import joined, points_from
+from renyinp.method.distributions import Likelihood, LowRankGaussian, NeuralProcess
+from renyinp.method.distributions.mixture import joined
 from renyinp.method.distributions.particles import marginals
 from renyinp.method.streams import generator
 from renyinp.method.tasks import Points, Query
@@ -45,17 +45,20 @@ def prior_particles(
 
 
 def run_network(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood:
-    """The marginal likelihoods at the query, on the CPU. A VNP is also queried at the context, as in training."""
+    """The marginal likelihoods at the query, on the CPU."""
     moved = partial(as_read_by, network)
-    skipped = 0 if network.independent_queries else context.slots
-    (x, mask) = query
-    if skipped:
-        x = torch.cat([context.x, x], 1)
-        mask = torch.cat([context.present, mask], 1)
     device = next(network.parameters()).device
     with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()), computing_in("float32", device):
-        likelihood = network(context.map(moved), Query(moved(x), moved(mask)), moved(noise)).likelihood
-    return points_from(marginals(likelihood), skipped).map(Tensor.cpu)
+        likelihood = predicted(network, context.map(moved), Query(*map(moved, query)), moved(noise))
+    return marginals(likelihood).map(Tensor.cpu)
+
+
+def predicted(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood | LowRankGaussian:
+    """The prior particles' likelihoods at the query. A VNP is also queried at the context, as in training."""
+    if network.independent_queries:
+        return network(context, query, noise).likelihood
+    both = Query(*(torch.cat(parts, 1) for parts in zip(context.query, query, strict=True)))
+    return network(context, both, noise).likelihood.map(lambda part: part[..., context.slots :, :])
 
 
 def as_read_by(network: NeuralProcess, part: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, SerializeAsAny, model_validator
@@ -11,10 +12,12 @@ from pydantic import Field, SerializeAsAny, model_validator
 from renyinp.errors import InputError, check_range
 from renyinp.method.distributions import NeuralProcess
 from renyinp.method.models import DEFAULT_MODEL, TABLE_MODEL, ModelConfig
+from renyinp.method.models.wrappers import Rescaled
 from renyinp.method.objectives import Objective
 from renyinp.method.records import Record, as_settings
 from renyinp.method.streams import seeded_weights
 from renyinp.training.data import DataConfig
+from renyinp.training.data.config import Data
 from renyinp.training.devices import Precision
 from renyinp.training.recipes import FAST, PAPER, recipe_for
 
@@ -66,7 +69,7 @@ class Run(Record):
             self,
             *,
             model: Part = ...,
-            data: Part,
+            data: Data,
             objective: Part = ...,
             training: Part = ...,
             seed: int = 0,
@@ -117,24 +120,32 @@ class Run(Record):
         words = [self.model.name, self.data.label, self.objective.name, alpha, f"s{self.seed}", self.digest]
         return re.sub(r"[^\w.-]", "_", "-".join(words))
 
-    def sweep(self, alphas: Iterable[float | str] | None = None, seeds: int = 1) -> list["Run"]:
-        """This run at each α, and at each of `seeds` seeds from its own on. They can train as one stack.
+    def sweep(
+        self, alphas: Iterable[float | str] | None = None, seeds: int = 1, particles: Iterable[int] | None = None
+    ) -> list["Run"]:
+        """This run with each number of `particles`, at each α, and at each of `seeds` seeds from its own on.
+
+        The runs with one number of particles can train as one stack.
 
         >>> [(run.objective.alpha, run.seed) for run in Run(model="np", data="rbf").sweep([0, 1], seeds=2)]
         [(0.0, 0), (0.0, 1), (1.0, 0), (1.0, 1)]
         """
         check_range("seeds", seeds, 1, MAX_SEEDS)
-        objectives = [self.objective.replace(alpha=alpha) for alpha in alphas or [self.objective.alpha]]
+        pairs = product(particles or [self.objective.particles], alphas or [self.objective.alpha])
+        objectives = [self.objective.replace(particles=count, alpha=alpha) for count, alpha in pairs]
         return [self.replace(objective=each, seed=self.seed + step) for each in objectives for step in range(seeds)]
 
     def build(self) -> NeuralProcess:
         """The untrained network. Its weights depend on the seed alone, and torch's own generator is untouched."""
         with seeded_weights(self.seed):
             build = self.model.build_for_intervals if self.data.links else self.model.build
-            return build(*self.data.shape)
+            network = build(*self.data.shape)
+            return network if self.data.moments is None else Rescaled(network, self.data.moments)
 
 
-def objective_sweep(bases: Sequence[Run], alphas: Sequence[float | str] | None, seeds: int = 1) -> list[Run]:
+def objective_sweep(
+    bases: Sequence[Run], alphas: Sequence[float | str] | None, seeds: int = 1, particles: Sequence[int] | None = None
+) -> list[Run]:
     """The sweep of each run. Beside an objective that takes any α, one that fixes its α keeps it.
 
     >>> bases = [Run(model="np", data="rbf", objective=name) for name in ("renyi", "elbo")]
@@ -142,5 +153,7 @@ def objective_sweep(bases: Sequence[Run], alphas: Sequence[float | str] | None, 
     ['renyi, α = 0', 'renyi, α = 0.5', 'elbo, α = 1']
     """
     any_is_free = not all(base.objective.fixes_alpha for base in bases)
-    sweeps = (base.sweep(None if any_is_free and base.objective.fixes_alpha else alphas, seeds) for base in bases)
+    sweeps = (
+        base.sweep(None if any_is_free and base.objective.fixes_alpha else alphas, seeds, particles) for base in bases
+    )
     return list(dict.fromkeys(run for sweep in sweeps for run in sweep))

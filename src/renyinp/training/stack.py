@@ -32,6 +32,7 @@ def stack_key(run: Run) -> Hashable:
         run.model,
         run.data.shape,
         bool(run.data.links),
+        run.data.moments is None,
         GENERAL_FORMS.get(run.objective.name, run.objective.name),
         run.objective.model_dump_json(exclude={"name", "alpha"}),
         run.training,

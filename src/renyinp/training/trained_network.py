@@ -37,6 +37,11 @@ class TrainedNetwork:
         network.load_state_dict(tensors)
         return cls(run, network, header["step"], header["validation_ll"])
 
+    @property
+    def is_from_own_loop(self) -> bool:
+        """Whether a researcher's own loop trained it. Its run then says nothing of how."""
+        return self.step == 0
+
     def _header(self) -> dict[str, Any]:
         return {"run": self.run.model_dump(mode="json"), "step": self.step, "validation_ll": self.validation_ll}
 

@@ -4,7 +4,8 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,10 +18,10 @@ from renyinp.training.cluster import Cluster
 from renyinp.training.devices import choose_device, entered
 from renyinp.training.folder import Folder
 from renyinp.training.loop import OnProgress, Sources, advance
-from renyinp.training.plug_ins import CHECKED_TASKS, check_plug_in
 from renyinp.training.run import Run
 from renyinp.training.stack import Start, stack_key
 from renyinp.training.state import StackState
+from renyinp.training.tensorboard import logging_to_tensorboard, summary_writer
 from renyinp.training.trained_network import MODEL_FILE
 
 CHECKPOINT_SECONDS = 15.0
@@ -65,13 +66,15 @@ def train_on(
     """Train the runs that `folder` lacks, on tasks from `sources`, and return how every run ended."""
     cluster = cluster or Cluster()
     cluster.check_device(device)
+    if folder.tensorboard:
+        summary_writer()
     check_output_folder(folder.path)
     folder.check_models(runs)
     stacks = plan(runs, folder)
     for stack in stacks:
         _check(stack[0], sources)
     # A worker may meet a stack that another, whose client has died, is still training.
-    shared = Folder(folder.path.absolute(), patient=True) if cluster.is_used else folder
+    shared = replace(folder, path=folder.path.absolute(), patient=True) if cluster.is_used else folder
     cluster.run(partial(_train_locked, sources, shared, start), stacks, folder.path, device, on_progress)
     folder.tidy()
     results = [result for run in runs if (result := result_of(run, folder))]
@@ -109,7 +112,9 @@ def _check(run: Run, sources: Sources) -> None:
     if (found := (x.shape[-1], y.shape[-1] // channels_an_output)) != run.data.shape:
         raise InputError(f"the tasks of {run.data.name} have the shape {found}, but its `shape` is {run.data.shape}")
     if run.model.is_plug_in:
-        check_plug_in(run, sources(run.data, "train").sample(CHECKED_TASKS, generator(0, "train")))
+        from renyinp.training.contract import check_plug_in
+
+        check_plug_in(run, sources(run.data, "train"))
     network = run.build()
     run.objective.check(network, run.model.name)
     for notice in run.objective.notices(network, run.model.name):
@@ -138,11 +143,13 @@ def _train_stack(
     if found := folder.checkpoints().get(runs[0].name):
         state.restore(found[1])
     saved = time.monotonic()
-    for progress in advance(state, sources):
-        if time.monotonic() - saved >= CHECKPOINT_SECONDS:
-            folder.save(state)
-            saved = time.monotonic()
-        if on_progress:
-            on_progress(progress)
+    with logging_to_tensorboard(state, folder) if folder.tensorboard else nullcontext(lambda: None) as log:
+        for progress in advance(state, sources):
+            log()
+            if time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                folder.save(state)
+                saved = time.monotonic()
+            if on_progress:
+                on_progress(progress)
     folder.finish(state)
     folder.tidy()

@@ -29,6 +29,11 @@ class Gaussian(NamedTuple):
     def log_cdf(self, value: Tensor) -> Tensor:
         return torch.special.log_ndtr((value - self.mean) / self.std)
 
+    def kl_to(self, other: "Gaussian") -> Tensor:
+        """KL(self ‖ other) of each element."""
+        ratio = self.std / other.std
+        return (ratio.square() + ((self.mean - other.mean) / other.std).square() - 1) / 2 - ratio.log()
+
     def mirrored(self) -> "Gaussian":
         return Gaussian(-self.mean, self.std)
 

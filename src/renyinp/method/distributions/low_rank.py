@@ -48,6 +48,10 @@ class LowRankGaussian(NamedTuple):
         variances = 1 + loadings.square().sum(-2)
         return (joint + (residuals.square() / variances + variances.log()).sum(-1) / 2).to(self.mean.dtype)
 
+    def affine(self, shift: Tensor | float, scale: Tensor | float) -> "LowRankGaussian":
+        """A change of units: the distribution of `shift + scale * y`, for a positive scale."""
+        return LowRankGaussian(shift + scale * self.mean, scale * self.noise, scale * self.loadings)
+
     def map(self, function: Callable[[Tensor], Tensor]) -> "LowRankGaussian":
         """Reshape or index the values. `function` must count its axes from the last."""
         return LowRankGaussian(*map(function, self))

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import torch
 from jaxtyping import Float
 from torch import Tensor
 
@@ -17,7 +16,7 @@ class Noise(NamedTuple):
     uniform: bool = False
 
     def draw(
-        self, particles: int, tasks: int, points: int, generator: torch.Generator
+        self, particles: int, tasks: int, points: int, generator: streams.Randomness
     ) -> Float[Tensor, "particles tasks points width"]:
         """Draw the noise. Its points axis has length 1 unless `per_point`, and a width of 0 gives one particle."""
         shape = (particles if self.width else 1, tasks, points if self.per_point else 1, self.width)

@@ -1,5 +1,6 @@
 """Attention over a set of points, exact or through Nyström landmarks."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -37,14 +38,15 @@ def attend(
     occupied = mask.any(-1, keepdim=True)
     visible = (mask | ~occupied)[:, None, None]
     value = value * occupied[..., None, None]
-
-    def plainly(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        return (scale * query @ key.mT).where(visible, -torch.inf).softmax(-1).to(value.dtype) @ value
-
+    plainly = partial(_attend_plainly, visible, scale)
     if is_transformed(query, key, value):
         return plainly(query, key, value)
     attended = nn.functional.scaled_dot_product_attention(query, key, value, visible, scale=scale)
     return with_higher_derivatives(attended, plainly, query, key, value)
+
+
+def _attend_plainly(visible: Tensor, scale: float, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    return (scale * query @ key.mT).where(visible, -torch.inf).softmax(-1).to(value.dtype) @ value
 
 
 class Attention(nn.Module):

@@ -18,6 +18,7 @@ class AttentiveBlock(nn.Module):
         self.second_norm = nn.LayerNorm(width)
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, keys: Keys) -> Tensor:
+        """Attend from each query to the real points among the keys. All three are [tasks, points, width]."""
         projected = self.attention.query(query)
         hidden = self.first_norm(projected + self.attention(projected, key, value, keys))
         return self.second_norm(hidden + self.output(hidden).relu())
@@ -50,6 +51,7 @@ class PostNormBlock(_TransformerBlock):
         context: Float[Tensor, "tasks points width"],
         keys: Keys,
     ) -> Float[Tensor, "tasks tokens width"]:
+        """Update each token from the real points of the context."""
         tokens = self.first_norm(tokens + self._attend(tokens, context, keys))
         return self.second_norm(tokens + self.feed_forward(tokens))
 
@@ -63,5 +65,6 @@ class PreNormBlock(_TransformerBlock):
         context: Float[Tensor, "tasks points width"],
         keys: Keys,
     ) -> Float[Tensor, "tasks tokens width"]:
+        """Update each token from the real points of the context."""
         tokens = tokens + self._attend(self.first_norm(tokens), self.first_norm(context), keys)
         return tokens + self.feed_forward(self.second_norm(tokens))

@@ -9,7 +9,9 @@ from torch.autograd.forward_ad import unpack_dual
 
 
 def is_transformed(*inputs: Tensor) -> bool:
-    """Whether `vmap`, another of `torch.func`'s transforms, or a forward derivative is at work on these inputs."""
+    """Whether `torch.compile`, one of `torch.func`'s transforms, or a forward derivative is at work on these inputs."""
+    if torch.compiler.is_compiling():
+        return True
     return torch._C._are_functorch_transforms_active() or any(unpack_dual(each).tangent is not None for each in inputs)
 
 

@@ -1,6 +1,7 @@
 """Multilayer perceptrons."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -82,11 +83,11 @@ class ParticleMLP(nn.Module):
                 part for layer in self.rest if isinstance(layer, nn.Linear) for part in (layer.weight, layer.bias)
             ]
             return fused.decode(at_point, particles @ particle_weight.T, layers)
-
-        def decode(block: Tensor) -> Tensor:
-            return self.rest((at_point + block @ particle_weight.T).relu_())
-
+        decode = partial(self._decode, at_point, particle_weight)
         return particle_blocks(decode, particles, at_point.shape[0] * at_point.shape[1])
+
+    def _decode(self, at_point: Tensor, particle_weight: Tensor, particles: Tensor) -> Tensor:
+        return self.rest((at_point + particles @ particle_weight.T).relu_())
 
 
 @torch.no_grad()

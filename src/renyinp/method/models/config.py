@@ -9,7 +9,7 @@ from torch import nn
 from renyinp.errors import InputError
 from renyinp.method.distributions import NeuralProcess
 from renyinp.method.layers.mlp import sharpen
-from renyinp.method.models.interval_reader import IntervalReader
+from renyinp.method.models.wrappers import IntervalReader
 from renyinp.method.records import Named
 
 Width = Annotated[int, Field(ge=1, le=4096)]

@@ -9,6 +9,7 @@ import pandas as pd
 from renyinp.errors import counted
 from renyinp.paper.layout import Block, Cell, Charts, Table
 from renyinp.paper.ledger import Estimate, Ledger
+from renyinp.training.plots.latex import escaped
 from renyinp.training.recipes import FAST
 
 Lines = list[str]
@@ -19,8 +20,6 @@ LEGEND = (
     "Δ is the last row of its block minus this row, with its paired 95% interval over seeds. "
     "“Shortened” marks runs that are not the paper's protocol, whose scores can't be compared with the paper's."
 )
-_LATEX = {"α": r"$\alpha$", "Δ": r"$\Delta$", "±": r"$\pm$", "ε": r"$\epsilon$", "_": r"\_", "–": "--"}
-_LATEX |= {"é": r"\'e", "ö": r"\"o", "<": "$<$", "“": "``", "”": "''", "%": r"\%"}
 
 
 def markdown(table: Table, ledger: Ledger) -> str:
@@ -36,11 +35,11 @@ def latex(table: Table, ledger: Ledger) -> str:
     """A `table*` that needs no package but graphicx."""
 
     def stacked(cell: Lines) -> str:
-        return r"\shortstack[l]{" + r"\\ ".join(cell).translate(str.maketrans(_LATEX)) + "}"
+        return r"\shortstack[l]{" + r"\\ ".join(map(escaped, cell)) + "}"
 
     headers, *rows = _grid(table, ledger)
     body = [" & ".join(map(stacked, row)) + r" \\ \hline" for row in (headers, *rows)]
-    caption = f"{table.caption} {LEGEND}".translate(str.maketrans(_LATEX))
+    caption = escaped(f"{table.caption} {LEGEND}")
     opening = [r"\begin{table*}", rf"\caption{{{caption}}}", r"\resizebox{\textwidth}{!}{"]
     tabular = [rf"\begin{{tabular}}{{{'l' * len(headers)}}}", r"\hline", *body, r"\end{tabular}}"]
     return "\n".join([*opening, *tabular, r"\end{table*}", ""])

@@ -12,6 +12,7 @@ from renyinp.paper.speed import textbook
 from renyinp.training.data import TaskSource
 from renyinp.training.data.gp import X_LIMIT, GPData, Hyperparameters
 from renyinp.training.loop import Stepper
+from renyinp.training.module import Model
 from renyinp.training.particles import PARTICLES
 from renyinp.training.run import Run
 from renyinp.training.scores.task_particles import validation_lls
@@ -33,12 +34,12 @@ class Contender(Protocol):
 
 
 class Ours:
-    def __init__(self, runs: list[Run], source: TaskSource, device: torch.device, model: Any) -> None:
-        """`model` is the public object whose `predict` is timed, around an untrained network of these runs."""
+    def __init__(self, runs: list[Run], source: TaskSource, device: torch.device) -> None:
         self.source = source
         self.state = StackState(runs, device)
         self.stepper = Stepper(self.state, lambda data, split: source)
-        self.model = model
+        self.device = device
+        self.model = Model.around(runs[0], runs[0].build().to(device).eval())
 
     def step(self) -> None:
         self.stepper()
@@ -46,9 +47,10 @@ class Ours:
     def evaluate(self, tasks: int) -> float:
         return validation_lls(self.model.network, self.source.sample(tasks, generator(0, "validation"))).mean().item()
 
+    @torch.no_grad()
     def predict(self, x: Tensor, y: Tensor, asked: Tensor) -> tuple[Tensor, Tensor]:
-        found = self.model.predict(x, y, asked)
-        return found.mean, found.std
+        found = self.model(*(part[None].to(self.device) for part in (x, y, asked)))
+        return found.mean[0].cpu(), found.stddev[0].cpu()
 
 
 class Textbook:

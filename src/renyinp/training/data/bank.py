@@ -15,8 +15,6 @@ from renyinp.method.tasks import Points, Tasks
 from renyinp.training.data.sizes import Sizes, uniform_integers
 from renyinp.training.data.source import TaskSource
 
-_PLOTTED_POINTS = 4096
-
 
 class Bank(Protocol):
     @property
@@ -67,6 +65,8 @@ class BankSource(TaskSource):
     sizes: Sizes
     forecasts: float = 0.0
     """The share of tasks whose context all comes before their targets."""
+    plotted_points: int = 4096
+    """The most points of a function that `whole` gives."""
 
     def sample(self, count: int, generator: torch.Generator) -> Tasks:
         return self._draw(count, _on_cpu(generator))[0].to(generator.device)
@@ -74,7 +74,7 @@ class BankSource(TaskSource):
     def whole(self, count: int, generator: torch.Generator) -> Tasks:
         tasks, functions = self._draw(count, _on_cpu(generator))
         lengths = self.bank.lengths[functions, None]
-        shown = lengths.clamp(max=_PLOTTED_POINTS)
+        shown = lengths.clamp(max=self.plotted_points)
         slot = torch.arange(int(shown.max()))
         curves = first_points(self.bank, functions, slot.minimum(shown - 1) * lengths // shown, shown[:, 0])
         return Tasks(tasks.context, curves.cleaned()).to(generator.device)

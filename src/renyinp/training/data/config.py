@@ -1,6 +1,7 @@
 """The settings of a data set, from which its sources are opened."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -8,7 +9,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from renyinp.errors import InputError
-from renyinp.method.records import Named
+from renyinp.method.models.wrappers import Moments
+from renyinp.method.records import Named, as_settings
 from renyinp.method.streams import DataSplit
 from renyinp.training.data.links import Link
 from renyinp.training.data.schema import Column
@@ -47,6 +49,18 @@ class DataConfig(Named):
         if isinstance(settings, Mapping) and isinstance(settings.get("sizes"), Mapping):
             return {**settings, "sizes": cls.model_fields["sizes"].default.replace(**settings["sizes"])}
         return settings
+
+    @classmethod
+    def parse(cls, given: Any, defaults: Mapping[str, Any] | None = None) -> Self:
+        """A data set from its name, the path of an .npz file or a folder of images, or a mapping with such a `name`."""
+        settings = {} if isinstance(given, cls) else as_settings(given)
+        name = settings.pop("name", None)
+        is_unknown = isinstance(name, str) and name.lower() not in cls.members | cls.homes
+        if isinstance(name, PathLike) or (is_unknown and (Path(name).exists() or not _is_a_word(name))):
+            from renyinp.training.data.own_files import data_at
+
+            return data_at(Path(name), settings)  # type: ignore[return-value]
+        return super().parse(given, defaults)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -92,6 +106,15 @@ class DataConfig(Named):
         return Units(x=Scale.identity(self.shape[0]), y=y, links=self.links)
 
     @property
+    def moments(self) -> Moments | None:
+        """The means and stds by which the network standardises these tasks, if it does."""
+        return None
+
+    def unscaled(self) -> Self:
+        """These settings, for a network that reads the tasks as they are."""
+        return self
+
+    @property
     def inputs(self) -> tuple[Column, ...]:
         """What each of a user's input columns holds."""
         return (Column(),) * len(self.columns[0])
@@ -119,3 +142,10 @@ class DataConfig(Named):
         if self.links:
             return LinkedSource(clean, self.units)
         return NoisyContext(clean, self.context_noise) if self.context_noise else clean
+
+
+Data = str | PathLike[str] | Mapping[str, Any] | DataConfig
+
+
+def _is_a_word(name: str) -> bool:
+    return Path(name).stem == name

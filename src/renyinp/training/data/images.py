@@ -19,24 +19,60 @@ from renyinp.training.data.config import DataConfig
 from renyinp.training.data.files import OfficialFile, find
 from renyinp.training.data.sizes import Sizes
 
+IMAGE_SIZES = Sizes(min_context=3, max_context=196, min_targets=3, max_points=199)
 _VALIDATION_IMAGES = 2000
+_MARGIN = 0.25
+"""How far outside an image's x or y a value may lie without a warning."""
+
+
+def pixel_places(positions: Tensor, height: int, width: int) -> Tensor:
+    """The x of the pixels with these numbers, counted row by row: (row, column), each in [−1, 1]."""
+    steps = torch.tensor([2 / max(1, height - 1), 2 / max(1, width - 1)], dtype=torch.float32)
+    return torch.stack([positions // width, positions % width], -1).float() * steps - 1
+
+
+def pixel_values(intensities: Tensor) -> Tensor:
+    """The y of pixels whose intensities run from 0 to 255."""
+    return intensities.float() / 255 - 0.5
 
 
 @dataclass(frozen=True)
 class ImageBank:
     """Images as a bank of functions: x is (row, column) in [−1, 1], and y is intensity / 255 − 0.5."""
 
-    images: UInt8[Tensor, "images side side channels"]
+    images: UInt8[Tensor, "images height width channels"]
 
     @property
     def lengths(self) -> Tensor:
-        return torch.full((len(self.images),), self.images.shape[1] ** 2)
+        return torch.full((len(self.images),), self.images.shape[1:3].numel())
 
     def points(self, functions: Tensor, positions: Tensor) -> Points:
-        side = self.images.shape[1]
-        x = torch.stack([positions // side, positions % side], -1).float() * (2 / (side - 1)) - 1
-        y = self.images.flatten(1, 2)[functions[:, None], positions].float() / 255 - 0.5
-        return Points(x, y, torch.ones_like(y, dtype=torch.bool))
+        y = pixel_values(self.images.flatten(1, 2)[functions[:, None], positions])
+        return Points(pixel_places(positions, *self.images.shape[1:3]), y, torch.ones_like(y, dtype=torch.bool))
+
+    def source(self, sizes: Sizes) -> BankSource:
+        return BankSource(self, sizes, plotted_points=self.images.shape[1:3].numel())
+
+
+class Pictures(DataConfig):
+    """Any data set of images."""
+
+    sizes: Sizes = IMAGE_SIZES
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 2, 3 if self.domain == "colour" else 1
+
+    @property
+    def usual_brightness(self) -> tuple[float, float]:
+        """The range of the images' mean intensities, from 0 to 255. The paper's digits are light on black."""
+        return 0.0, 255.0 if self.domain == "colour" else 110.0
+
+    def doubts(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            "this model of images takes a row and a column from -1 to 1": (np.abs(x) > 1 + _MARGIN).any(1),
+            "this model of images takes intensity / 255 - 0.5": (np.abs(y) > 0.5 + _MARGIN).any(1),
+        }
 
 
 class Collection(NamedTuple):
@@ -45,8 +81,9 @@ class Collection(NamedTuple):
     """How many images the files hold, to tell the official set from a sample."""
 
 
-class ImageData(DataConfig):
-    sizes: Sizes = Sizes(min_context=3, max_context=196, min_targets=3, max_points=199)
+class ImageData(Pictures):
+    """One of the paper's sets of images, read from its official files."""
+
     sample: str | None = None
     """A hash of the images if the files hold only a sample of the official set. `located` fills it in."""
 
@@ -58,10 +95,6 @@ class ImageData(DataConfig):
     def read(cls, paths: tuple[Path, ...]) -> Collection:
         """The images of each split, from the paths of `files`."""
         raise NotImplementedError
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return 2, 3 if self.domain == "colour" else 1
 
     @property
     def title(self) -> str:
@@ -84,7 +117,7 @@ class ImageData(DataConfig):
         return torch.from_numpy(images)
 
     def open(self, split: DataSplit, data_dir: Path | None) -> BankSource:
-        return BankSource(ImageBank(self.images(split, data_dir)), self.sizes)
+        return ImageBank(self.images(split, data_dir)).source(self.sizes)
 
     def _load(self, data_dir: Path | None) -> tuple[Collection, str | None]:
         paths = tuple(find(file, self.name, data_dir) for file in self.files)

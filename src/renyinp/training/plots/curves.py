@@ -22,6 +22,10 @@ def draw_alpha_curve(
 ) -> None:
     """Validation LL by α, with the best α and the KL divergence's α = 1 marked."""
     draw_scores(axes, alphas, mean, spread, GREY, label)
+    mark_alphas(axes, alphas[int(np.nanargmax(mean))])
+
+
+def mark_alphas(axes: Axes, best: float) -> None:
     axes.axvline(1, color=BLUE, linestyle=":", label="α = 1 (KL)")
-    axes.axvline(alphas[int(np.nanargmax(mean))], color=RED, linestyle="--", label="best α")
+    axes.axvline(best, color=RED, linestyle="--", label="best α")
     axes.set(xlabel="α", ylabel="validation LL")

@@ -1,6 +1,5 @@
 """Drawing what a model predicts for one task: a curve with its band, or a completed image."""
 
-import math
 from collections.abc import Sequence
 
 import torch
@@ -47,18 +46,18 @@ def draw_curve(
 def draw_image(row: Sequence[Axes], model: TrainedNetwork, task: Tasks, seed: int = 0) -> None:
     """Draw the `IMAGE_PANELS` of a batch of one task whose targets are the whole image."""
     context, truth = task
-    side = math.isqrt(truth.slots)
+    height, width = (len(axis.unique()) for axis in truth.x[0].T)
     predictive = _predictive(model, context, truth.x[0], seed)
-    given = context.y.new_tensor([-0.35, -0.25, 0.1]).repeat(side, side, 1)
-    rows, columns = ((context.x[context.present] + 1) * (side - 1) / 2).round().long().T
+    given = context.y.new_tensor([-0.35, -0.25, 0.1]).repeat(height, width, 1)
+    rows, columns = ((context.x[context.present] + 1) * torch.tensor([height - 1, width - 1]) / 2).round().long().T
     given[rows, columns] = context.y[context.present].expand(-1, 3)
     draws = predictive.particles.mean
     pictures = [truth.y[0], given, predictive.mean, predictive.std.mean(-1), draws[0], draws[-1]]
     for axes, title, picture in zip(row, IMAGE_PANELS, pictures, strict=True):
         if title == "std":
-            axes.imshow(picture.view(side, side), cmap="magma", vmin=0, vmax=0.5)
+            axes.imshow(picture.view(height, width), cmap="magma", vmin=0, vmax=0.5)
         else:
-            axes.imshow((picture.reshape(side, side, -1).expand(-1, -1, 3) + 0.5).clamp(0, 1))
+            axes.imshow((picture.reshape(height, width, -1).expand(-1, -1, 3) + 0.5).clamp(0, 1))
         axes.set_axis_off()
 
 

@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 
 from renyinp.errors import counted
 from renyinp.training.plots.canvas import BLUE, GREY, PALETTE, Sheet, canvas, label
+from renyinp.training.plots.latex import escaped
 
+_HEADERS = ["setting", "seeds", "target LL", "CRPS", "90% covers", "LL difference (95%)", "against"]
 _LINES = ("-", "--", ":", "-.")
 _ONE_SEED = "* With one seed in common, the interval is over tasks, and leaves out the luck of training."
 
@@ -19,16 +21,36 @@ def comparison_lines(groups: pd.DataFrame) -> list[str]:
     """The lines of the table that `compare` prints for each set of test tasks."""
     lines = []
     for data, rows in groups.groupby("data", sort=False):
-        headers = ["setting", "seeds", "target LL", "CRPS", "90% covers", "LL difference (95%)", "against"]
-        cells = [headers, *map(_cells, rows.to_dict("records"))]
+        cells = [_HEADERS, *map(_cells, rows.to_dict("records"))]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines.append(f"{data}, over {counted(int(rows.tasks.iloc[0]), 'test task')}")
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return lines + _legend(groups)
+
+
+def comparison_latex(groups: pd.DataFrame) -> str:
+    """The same table for a paper. The highest target LL on each set of test tasks is bold."""
+    body = [r"\toprule", " & ".join(map(escaped, _HEADERS[:-1])) + r" \\"]
+    for data, rows in groups.groupby("data", sort=False):
+        references = " or ".join(rows.against.dropna().unique())
+        title = f"{data}, over {counted(int(rows.tasks.iloc[0]), 'test task')}"
+        title += f"; differences are from {references}" * bool(references)
+        body += [r"\midrule", rf"\multicolumn{{6}}{{l}}{{\emph{{{escaped(title)}}}}} \\"]
+        for row in rows.to_dict("records"):
+            setting, *numbers, _ = _cells(row)
+            cells = [f"{{{escaped(setting)}}}", *(escaped(cell.replace("-", "−")) for cell in numbers)]
+            if row["target_ll"] == rows.target_ll.max():
+                cells[2] = rf"\textbf{{{cells[2]}}}"
+            body.append(" & ".join(cells) + r" \\")
+    opening = [r"\begin{table}", r"\centering\small", rf"\caption{{{escaped(' '.join(_legend(groups)))}}}"]
+    tabular = [r"\begin{tabular}{lrrrrr}", *body, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join([*opening, *tabular, r"\end{table}", ""])
+
+
+def _legend(groups: pd.DataFrame) -> list[str]:
     spread = "Scores are the mean ± std over seeds. " * bool(groups.seeds.max() > 1)
-    lines.append(f"{spread}A higher LL is better, and a lower CRPS.")
-    if (groups.paired_over == "tasks").any():
-        lines.append(_ONE_SEED)
-    return lines
+    has_one_seed = bool((groups.paired_over == "tasks").any())
+    return [f"{spread}A higher LL is better, and a lower CRPS.", *[_ONE_SEED] * has_one_seed]
 
 
 def _cells(row: dict[Hashable, Any]) -> list[str]:
@@ -53,7 +75,7 @@ def draw_runs(sheet: Sheet, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
     with canvas(sheet, 12, sum(heights)) as figure:
         grid = figure.subplots(len(sets), 2, squeeze=False, height_ratios=heights, width_ratios=(3, 2))
         for (learning, differences), (data, rows) in zip(grid, sets, strict=True):
-            for setting in rows.setting:
+            for setting in curves[curves.data == data].setting.unique():
                 line, colour = styles[setting]
                 by_step = curves[(curves.data == data) & (curves.setting == setting)].groupby("step").validation_ll
                 learning.fill_between(
@@ -62,7 +84,8 @@ def draw_runs(sheet: Sheet, groups: pd.DataFrame, curves: pd.DataFrame) -> None:
                 learning.plot(by_step.mean(), color=colour, linestyle=line, marker=".", label=label(setting, 50))
             title = "Learning" + ": mean and range over seeds" * bool(rows.seeds.max() > 1)
             learning.set(title=title, xlabel="step", ylabel="validation LL")
-            learning.legend(frameon=False)
+            if learning.lines:
+                learning.legend(frameon=False)
             compared = rows.dropna(subset="difference")
             over_tasks = (compared.paired_over == "tasks").tolist()
             names = [label(name, 50) + "*" * weak for name, weak in zip(compared.setting, over_tasks, strict=True)]

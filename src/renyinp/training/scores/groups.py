@@ -27,7 +27,17 @@ def settings_of(run: Run) -> Settings:
 
 
 def labels_of(groups: Sequence[Settings]) -> list[str]:
-    """A label for each group, from the settings in which groups differ. A lone group shows its model and objective."""
+    """A label for each group: any name that it has, and the settings that set it apart from the others of that name."""
+    labels = {}
+    for name in dict.fromkeys(each.get("name") for each in groups):
+        places = [place for place, each in enumerate(groups) if each.get("name") == name]
+        for place, label in zip(places, _differences([groups[place] for place in places]), strict=True):
+            labels[place] = label if name is None else name if len(places) == 1 else f"{name}: {label}"
+    return [labels[place] for place in range(len(groups))]
+
+
+def _differences(groups: Sequence[Settings]) -> list[str]:
+    """The settings in which each group differs from the others. A lone group shows its model and objective."""
     differing = [
         key
         for key in dict.fromkeys(key for each in groups for key in each)
@@ -60,7 +70,9 @@ def references_of(groups: Sequence[Settings], against: str | None) -> list[int |
 
 
 def _matching(groups: Sequence[Settings], against: str) -> list[int]:
-    """The groups that match every word of `against`: `name=value`, or a model's, data set's or objective's name."""
+    """The groups that are named `against`, or else match its every word: `key=value`, or the name of a part."""
+    if named := [place for place, each in enumerate(groups) if each.get("name", "").lower() == against.lower()]:
+        return named
     words = [
         {f"{key}={value}" for key, value in each.items()} | {each["model"], each["data"], each["objective"]}
         for each in groups

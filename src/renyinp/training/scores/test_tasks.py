@@ -1,6 +1,5 @@
 """Scoring a trained model on test tasks."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
 from os import PathLike
@@ -15,6 +14,7 @@ from renyinp.method.distributions import Likelihood, NeuralProcess, Warp
 from renyinp.method.streams import generator
 from renyinp.method.tasks import Points, Tasks
 from renyinp.training.data import DataConfig, TaskSource
+from renyinp.training.data.config import Data
 from renyinp.training.data.table import TableData
 from renyinp.training.data.units import Units
 from renyinp.training.particles import MAX_PARTICLES, PARTICLES, run_network
@@ -27,8 +27,6 @@ from renyinp.training.trained_network import TrainedNetwork
 
 DEFAULT_TASKS = 3000
 MAX_TASKS = 200_000
-
-Data = str | Mapping[str, Any] | DataConfig
 
 
 def data_for(model: TrainedNetwork, data: Data | None, data_dir: str | PathLike[str] | None) -> DataConfig:
@@ -47,13 +45,13 @@ def data_for(model: TrainedNetwork, data: Data | None, data_dir: str | PathLike[
 
 def notify_of_default_settings(own: DataConfig, data: Data | None) -> None:
     """Warn that naming a model's own data set gives its default settings, if training had others."""
-    if isinstance(data, str) and DataConfig.parse(data).name == own.name and changed_settings(own):
+    if isinstance(data, str) and data.lower() == own.name and changed_settings(own):
         notify(f"{data} has its default settings here; name no data to keep those of training")
 
 
 def changed_settings(data: DataConfig) -> dict[str, Any]:
     """The data's settings that a user changed. The hash of the files that were found is not one."""
-    return data.model_dump(exclude_defaults=True, exclude={"sample"})
+    return data.model_dump(exclude_defaults=True, exclude={"sample", "fingerprint"})
 
 
 def held_out_tasks(source: TaskSource, count: int, seed: int = 0) -> Tasks:
