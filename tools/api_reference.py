@@ -13,7 +13,7 @@ import renyinp.nn
 
 MODULES = {
     renyinp: "Everything for using the library.",
-    renyinp.nn: "The models as torch modules, for [your own loop](own-loop.md), and the layers that they are built from.",
+    renyinp.nn: "The models as torch modules, for [your own loop](own-loop.md), and their layers.",
     renyinp.botorch: "With the extra `renyinp[botorch]`.",
     renyinp.extend: "What [your own parts](own-parts.md) are built from.",
 }

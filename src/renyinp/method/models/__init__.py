@@ -4,17 +4,18 @@ The paper's are in `np` (NP, ANP and CNP), `banp`, `tnpd` and `vnp`. `conv` has 
 the default. Each file has a model's settings, which subclass `ModelConfig`, and the network that they build.
 """
 
-from renyinp.method.models import banp, conv, np, rtnp, tnpd, vnp
+from renyinp.method.models import banp, np, rtnp, tnpd, vnp
 from renyinp.method.models.config import ModelConfig
 
 DEFAULT_MODEL = "rtnp"
 TABLE_MODEL = "lgp-table"
 
-# The applications' networks are imported only when a run names one.
+# The convolutional networks, and those of the applications, are imported only when a run names one.
 ModelConfig.homes = {
+    **dict.fromkeys(("convcnp", "convgnp", "convnp"), "renyinp.method.models.conv"),
     "gpnp": "renyinp.applied.tables.networks.gpnp",
     "lgp": "renyinp.applied.forecasts.process.lgp",
     TABLE_MODEL: "renyinp.applied.tables.networks.lgp_table",
 }
 
-__all__ = ["DEFAULT_MODEL", "TABLE_MODEL", "ModelConfig", "banp", "conv", "np", "rtnp", "tnpd", "vnp"]
+__all__ = ["DEFAULT_MODEL", "TABLE_MODEL", "ModelConfig", "banp", "np", "rtnp", "tnpd", "vnp"]
