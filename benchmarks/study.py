@@ -21,6 +21,7 @@ class Stage(NamedTuple):
     only: str
     steps: int | None = None
     """In place of the recipe's own."""
+    budget: str = "fast"
 
 
 LATENT_ARMS = ("renyi,default", "renyi,alpha=0", "elbo")
@@ -41,11 +42,14 @@ STAGES = [
     Stage("table5", "np,rbf,alpha=anneal"),
     Stage("table6", "np,rbf,elbo"),
     Stage("figure4", "np,particles=1", 5000),
-    # 4. The other models on RBF, where none is stuck at a flat line.
-    *(Stage("table1", f"anp,rbf,{arm}", 5000) for arm in LATENT_ARMS),
-    *(Stage("table1", f"banp,rbf,{arm}", 6000) for arm in BANP_ARMS),
-    *(Stage("table1", f"tnpd,rbf,{arm}", 5000) for arm in TNPD_ARMS),
-    *(Stage("table1", f"vnp,rbf,{arm}", 2500) for arm in LATENT_ARMS),
+    # 4. With the paper's 32 particles, which a verdict needs. The BA-NP has its verdict from the paper's protocol.
+    *(Stage("table1", f"tnpd,rbf,{arm}", 3000, "fast32") for arm in TNPD_ARMS),
+    *(Stage("table4", f"np,rbf,{arm}", 5000, "fast32") for arm in ("renyi,alpha=0.7", "renyi,alpha=0")),
+    *(Stage("table1", f"anp,rbf,{arm}", 3000, "fast32") for arm in LATENT_ARMS[:2]),
+    Stage("table5", "np,rbf,alpha=anneal", 5000, "fast32"),
+    Stage("table6", "np,rbf,elbo", 5000, "fast32"),
+    *(Stage("table2", f"lotka-volterra,{arm}", 3000, "fast32") for arm in TNPD_ARMS),
+    *(Stage("table1", f"vnp,rbf,{arm}", 2500, "fast32") for arm in LATENT_ARMS[:2]),
 ]
 
 
@@ -69,10 +73,10 @@ def main() -> None:
     records = arguments.out / "records"
     copy_records(arguments.results, records)
     words = set(arguments.only.replace(",", " ").split())
-    chosen = [each for each in STAGES if words <= {each.experiment, *each.only.split(",")}]
+    chosen = [each for each in STAGES if words <= {each.experiment, each.budget, *each.only.split(",")}]
     for stage in chosen[arguments.part :: arguments.parts]:
         print(stage, flush=True)
-        renyinp.reproduce(stage.experiment, arguments.out, budget="fast", only=stage.only, steps=stage.steps)
+        renyinp.reproduce(stage.experiment, arguments.out, budget=stage.budget, only=stage.only, steps=stage.steps)
         copy_records(records, arguments.results)
 
 

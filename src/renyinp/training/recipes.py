@@ -45,6 +45,12 @@ _BY_MODEL = {
     "tnpd": Recipe({"first_slope": 10.0}, {"particles": 8}, {"steps": 9000}),
 }
 """The fast recipe's changes for each model, chosen on the validation tasks of `rbf`."""
+_ON_SMOOTH_CURVES = {
+    "anp": Recipe({}, {}, {"steps": 54_000, "learning_rate": 3e-3}),
+    "tnpd": Recipe({}, {}, {"steps": 80_000, "learning_rate": 2e-3}),
+    "vnp": Recipe({}, {"particles": 4}, {"steps": 72_000}),
+}
+"""The further changes on `rbf` and `matern`, where these models go on gaining long after the NP has stopped."""
 _ON_IMAGES = Recipe({"first_slope": 6.0, "first_reach": 1.0}, {}, {})
 """The fast recipe's changes for images, whose x has half the range of a curve's."""
 _BY_DATA = {"periodic": Recipe({"first_slope": 30.0, "max_frequency": 64.0}, {}, {"learning_rate": 3e-3})}
@@ -58,5 +64,7 @@ def recipe_for(name: object, model: str, data: str, domain: str) -> Recipe:
         return Recipe({}, {}, {})
     none = Recipe({}, {}, {})
     of_the_data = _ON_IMAGES if domain in ("digits", "colour") else _BY_DATA.get(data, none)
+    if data in ("rbf", "matern"):
+        of_the_data = _ON_SMOOTH_CURVES.get(model, none)
     layers = _FOR_EVERY_MODEL, _BY_MODEL.get(model, none), of_the_data
     return Recipe(*(general | by_model | by_data for general, by_model, by_data in zip(*layers, strict=True)))
