@@ -58,6 +58,18 @@ class TNPD(_Named):
     name = "tnpd"
 
 
+class TNPA(_Named):
+    """The autoregressive transformer neural process, as a `Model`. Only its `loss` uses the chain rule."""
+
+    name = "tnpa"
+
+
+class TNPND(_Named):
+    """The transformer neural process with a full covariance, as a `Model`."""
+
+    name = "tnpnd"
+
+
 class VNP(_Named):
     """The versatile neural process, as a `Model`."""
 
@@ -94,7 +106,9 @@ __all__ = [
     "CNP",
     "NP",
     "RTNP",
+    "TNPA",
     "TNPD",
+    "TNPND",
     "VNP",
     "Attention",
     "AttentiveBlock",

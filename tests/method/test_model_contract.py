@@ -86,17 +86,19 @@ def test_labels_reach_the_particles_only_through_a_posterior(network, tasks):
         prior_objective.draw(network, each, network.scored(each), noise, alpha).likelihood
         for each in (tasks, Tasks(tasks.context, relabelled))
     )
-    assert torch.equal(before.mean, after.mean) and torch.equal(before.std, after.std)
+    first = slice(1 if network.autoregressive else None)
+    assert all(torch.equal(*(getattr(each, name)[:, :, first] for each in (before, after))) for name in ("mean", "std"))
     guided = [answer(network, tasks.context, target, guided=True) for target in (tasks.target, relabelled)]
-    assert torch.equal(*guided) != network.has_posterior
+    assert torch.equal(*guided) != (network.has_posterior or network.autoregressive)
 
 
 def test_one_querys_answer_does_not_depend_on_the_others(network, tasks):
     noise, (x, mask) = noise_for(network, 3, 5), tasks.target.query
-    among = network(tasks.context, Query(x, mask), noise).likelihood.mean[:, :, :1]
-    alone = network(tasks.context, Query(x[:, :1], mask[:, :1]), noise[:, :, :1]).likelihood.mean
-    assert torch.allclose(among, alone, atol=1e-5, rtol=0) == network.independent_queries
-    assert network.independent_queries or type(network).__name__ == "HierarchicalProcess"
+    among = network(tasks.context, Query(x, mask), noise).likelihood
+    alone = network(tasks.context, Query(x[:, :1], mask[:, :1]), noise[:, :, :1]).likelihood
+    among, alone = (torch.stack([each.mean, each.std.log()])[:, :, :, 0] for each in (among, alone))
+    assert torch.allclose(among, alone, atol=1e-4, rtol=0) == network.independent_queries
+    assert network.independent_queries or type(network).__name__ in ("HierarchicalProcess", "NonDiagonalTransformer")
 
 
 def test_a_missing_output_is_ignored_and_the_others_are_still_used(network, tasks):

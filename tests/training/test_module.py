@@ -11,7 +11,7 @@ import renyinp
 from renyinp import InputError, Notice, nn
 from renyinp.extend import Gaussian, LowRankGaussian, Mixture, Objective
 
-FACES = [nn.NP, nn.ANP, nn.CNP, nn.BANP, nn.TNPD, nn.VNP, nn.RTNP, nn.ConvCNP, nn.ConvGNP, nn.ConvNP]
+FACES = [nn.NP, nn.ANP, nn.CNP, nn.BANP, nn.TNPD, nn.TNPA, nn.TNPND, nn.VNP, nn.RTNP, nn.ConvCNP, nn.ConvGNP, nn.ConvNP]
 
 
 def small(face, inputs=1, outputs=2, **settings):

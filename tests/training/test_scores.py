@@ -55,7 +55,7 @@ def test_crps_is_the_integral_of_its_definition():
 def test_every_score_against_a_loop_over_tasks():
     tasks, generator = random_tasks([2, 0, 3], [4, 1, 2], outputs=2), torch.Generator().manual_seed(0)
     mean, std = torch.randn(5, 3, 7, 2, generator=generator), torch.rand(5, 3, 7, 2, generator=generator) + 0.2
-    scores = summarise([score_tasks(Gaussian(mean, std), tasks)])
+    scores = summarise(score_tasks(Gaussian(mean, std), tasks))
 
     marginal, joint, context, squared, covered = [], [], [], [], []
     for task, (known, asked) in enumerate(zip([2, 0, 3], [4, 1, 2], strict=True)):
@@ -78,7 +78,7 @@ def test_every_score_against_a_loop_over_tasks():
 def test_a_prediction_of_nan_is_not_dropped_from_the_mean():
     tasks, mean = random_tasks([1, 1], [1, 1]), torch.zeros(1, 2, 2, 1)
     mean[0, 0] = math.nan
-    assert summarise([score_tasks(Gaussian(mean, torch.ones_like(mean)), tasks)]).target_ll == -math.inf
+    assert summarise(score_tasks(Gaussian(mean, torch.ones_like(mean)), tasks)).target_ll == -math.inf
 
 
 @pytest.mark.parametrize(("data", "least"), [("rbf", 1.45), ("matern", 1.04), ("periodic", 1.15)])

@@ -21,6 +21,7 @@ from renyinp.training.data.config import Data
 from renyinp.training.particles import PARTICLES
 from renyinp.training.plots.runs import comparison_latex, draw_runs
 from renyinp.training.run import Run
+from renyinp.training.scores.exact_gp import exact_gp_if_any
 from renyinp.training.scores.groups import labels_of, references_of, settings_of
 from renyinp.training.scores.metrics import TaskScores
 from renyinp.training.scores.paired import paired
@@ -70,7 +71,8 @@ def compare(
 
     The result has three data frames. `groups` has each score's mean over seeds, and its spread, such as
     `target_ll_std`. It also has the paired `difference` in target log-likelihood from a reference group, with a 95%
-    interval from `low` to `high`. `by_task` has every run's scores on every task, and `curves` the learning curves.
+    interval from `low` to `high`. On GP tasks, `target_gap` is the distance below the exact GP.
+    `by_task` has every run's scores on every task, and `curves` the learning curves.
 
     - `folders`: Output folders of `train`, `tune` or `reproduce`, model files, and modules of `renyinp.nn`.
       A dict gives them names. Modules in a list under one name count as the seeds of one group.
@@ -100,8 +102,10 @@ def compare(
         count = default_task_count(config, where) if tasks is None else tasks
         drawn = held_out_tasks(config.source("test", where), count, seed)
         scores = {group.label: _scores(group.results, config, drawn, particles, seed, where) for group in groups}
+        rows = pd.DataFrame([_row(group, scores) | {"tasks": count} for group in groups])
+        exact = exact_gp_if_any(config, count, seed)
         frames = (
-            pd.DataFrame([_row(group, scores) | {"tasks": count} for group in groups]),
+            rows.assign(target_gap=math.nan if exact is None else exact.target_ll.mean().item() - rows.target_ll),
             pd.concat(scores, names=["setting"]).reset_index("setting"),
             _curves(groups),
         )

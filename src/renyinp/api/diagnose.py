@@ -11,7 +11,7 @@ from renyinp.training.data.config import Data
 from renyinp.training.plots.canvas import Plot, check_format
 from renyinp.training.plots.diagnosis import draw_diagnosis
 from renyinp.training.scores.diagnosis import Diagnosis, diagnosis_of
-from renyinp.training.scores.test_tasks import MAX_TASKS
+from renyinp.training.scores.task_particles import MAX_TASKS
 
 
 @in_default_modes

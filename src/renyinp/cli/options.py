@@ -12,7 +12,7 @@ from renyinp.errors import InputError
 
 MODELS = (
     "rtnp (the default of train), lgp-table (the default of fit), gpnp, np, anp, tnpd, banp, vnp, cnp, "
-    "convcnp, convgnp or convnp. See docs/models.md"
+    "tnpa, tnpnd, convcnp, convgnp or convnp. See docs/models.md"
 )
 OBJECTIVES = "renyi, elbo, ml, renyi-ml, renyi-marginal or pointwise. Default: the model's own"
 DATA = (

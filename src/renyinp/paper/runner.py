@@ -3,7 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from renyinp.training.cluster import Cluster
 from renyinp.training.data import DataConfig
 from renyinp.training.folder import Folder
 from renyinp.training.run import Run
+from renyinp.training.scores import TaskScores
+from renyinp.training.scores.exact_gp import exact_gp_if_any
 from renyinp.training.scores.references import constant_ll, flat_line_ll
 from renyinp.training.scores.test_tasks import held_out_tasks, score
 from renyinp.training.trained_network import load_network
@@ -91,9 +93,9 @@ class Runner:
         if result.diverged_at is None:
             model = load_network(result.path, device=self.device)
             for trial in trials:
-                tasks = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
+                tasks, exact = _test_tasks(trial.data(run.data), self.test_count(run, trial), self.data_dir)
                 references = {"constant_ll": constant_ll(tasks), "flat_line_ll": flat_line_ll(tasks)}
-                scores = asdict(score(model, tasks)) | references
+                scores = score(model, tasks, exact=exact).as_dict() | references
                 rounded = {name: round(value, DIGITS) for name, value in scores.items()}
                 record = replace(record, trials=record.trials | {trial.name: rounded})
         return record
@@ -104,5 +106,6 @@ class Runner:
 
 
 @lru_cache(maxsize=12)
-def _test_tasks(data: DataConfig, count: int, data_dir: Path | None) -> Tasks:
-    return held_out_tasks(data.source("test", data_dir), count)
+def _test_tasks(data: DataConfig, count: int, data_dir: Path | None) -> tuple[Tasks, TaskScores | None]:
+    """The test tasks, and any exact GP's scores on them."""
+    return held_out_tasks(data.source("test", data_dir), count), exact_gp_if_any(data, count)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from renyinp.errors import InputError
 from renyinp.method.distributions import NeuralProcess, Particles
+from renyinp.method.distributions.particles import marginals
 from renyinp.method.models import ModelConfig
 from renyinp.method.objectives import Objective
 from renyinp.method.streams import generator, in_default_modes, normal
@@ -98,7 +99,8 @@ class _Probe:
         scored = self.network.scored(tasks)
         likelihood, log_ratio = self.particles(tasks.context, scored.query, tasks.target if self.guided else None, rows)
         shape = scored.present.shape
-        parts = [part.expand(*part.shape[:-3], *shape, -1).movedim(-1, 0)[..., scored.present] for part in likelihood]
+        fields = marginals(likelihood)
+        parts = [part.expand(*part.shape[:-3], *shape, -1).movedim(-1, 0)[..., scored.present] for part in fields]
         return [*parts, log_ratio.expand(_PARTICLES, tasks.size)]
 
     def at_targets(self, context: Points, guide: Points | None = None) -> list[Tensor]:
@@ -150,7 +152,9 @@ def _answers_each_task_alone(probe: _Probe) -> str | None:
 
 def _declares_its_posterior(probe: _Probe) -> str | None:
     context, target = probe.tasks
-    relabelled = target._replace(y=target.y + 1).cleaned()
+    # By the chain rule a target may read those before it, so there only each task's last one is changed.
+    is_last = torch.arange(1, target.slots + 1) == target.extent[:, None]
+    relabelled = target._replace(y=target.y + (is_last[..., None] | (not probe.network.autoregressive))).cleaned()
     before, after = (probe.at_targets(context, guide) for guide in (target, relabelled))
     reads_labels = not all(map(torch.equal, before, after))
     if reads_labels and not probe.network.has_posterior:
@@ -184,7 +188,9 @@ def _reads_the_context_as_a_set(probe: _Probe) -> str | None:
 def _declares_dependent_queries(probe: _Probe) -> str | None:
     context, target = probe.tasks
     among, alone = (probe.particles(context, asked.query, None).likelihood for asked in (target, target.resized(1)))
-    if probe.network.independent_queries and not _agree([among.mean[:, :, :1]], [alone.mean]):
+    if probe.network.independent_queries and not _agree(
+        [among.mean[:, :, :1], among.std[:, :, :1]], [alone.mean, alone.std]
+    ):
         return "lets one query change another's answer; set independent_queries to False"
     return None
 

@@ -55,7 +55,7 @@ def run_network(network: NeuralProcess, context: Points, query: Query, noise: Te
 
 def predicted(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood | LowRankGaussian:
     """The prior particles' likelihoods at the query. A VNP is also queried at the context, as in training."""
-    if network.independent_queries:
+    if not network.is_queried_at_the_context:
         return network(context, query, noise).likelihood
     both = Query(*(torch.cat(parts, 1) for parts in zip(context.query, query, strict=True)))
     return network(context, both, noise).likelihood.map(lambda part: part[..., context.slots :, :])

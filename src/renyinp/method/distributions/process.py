@@ -34,6 +34,8 @@ class NeuralProcess(nn.Module):
     """Whether training scores the context as well as the targets."""
     independent_queries: bool = True
     """Whether a prediction at one point is independent of the other queries, so that a long query may be split."""
+    autoregressive: bool = False
+    """Whether, given a guide, each query is predicted from the guide's points before it, as the chain rule allows."""
     portable: bool = False
     """Whether the model takes any number of outputs, in any units, and in float64 too."""
     capturable: bool = True
@@ -46,6 +48,11 @@ class NeuralProcess(nn.Module):
     """The most context points that a prediction reads, if cost grows quickly with them. More are thinned out."""
     usual_particles: int | None = None
     """How many particles a prediction draws, if the paper's 50 would cost too much."""
+
+    @property
+    def is_queried_at_the_context(self) -> bool:
+        """Whether a query must start with the context, since training's did and the answers depend on that."""
+        return self.scores_context and not self.independent_queries
 
     def forward(
         self,

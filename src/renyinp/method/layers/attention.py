@@ -16,7 +16,8 @@ _INVERSE_ITERATIONS = 6
 class Keys(NamedTuple):
     """Which points may be attended to and, for Nyström attention, how they average into landmarks."""
 
-    mask: Bool[Tensor, "tasks points"]
+    mask: Bool[Tensor, "tasks *queries points"]
+    """The real points, or for each query those that it may see."""
     pool: Float[Tensor, "tasks landmarks points"] | None = None
 
     @classmethod
@@ -28,21 +29,21 @@ def attend(
     query: Float[Tensor, "tasks heads queries depth"],
     key: Float[Tensor, "tasks heads points depth"],
     value: Float[Tensor, "tasks heads points width"],
-    mask: Bool[Tensor, "tasks points"],
+    mask: Bool[Tensor, "tasks points"] | Bool[Tensor, "tasks queries points"],
     scale: float,
 ) -> Float[Tensor, "tasks heads queries width"]:
     """softmax(scale · query keyᵀ) value over the real points, and 0 where there are none."""
     if key.shape[-2] == 0 or query.shape[-2] == 0:
         return query @ key.mT @ value
-    # An empty task attends to its padding, whose values are zeroed: no softmax is over nothing.
+    # A query with nothing to see attends to everything, and its result is zeroed: no softmax is over nothing.
+    mask = mask[:, None, None] if mask.dim() == 2 else mask[:, None]
     occupied = mask.any(-1, keepdim=True)
-    visible = (mask | ~occupied)[:, None, None]
-    value = value * occupied[..., None, None]
+    visible = mask | ~occupied
     plainly = partial(_attend_plainly, visible, scale)
     if is_transformed(query, key, value):
-        return plainly(query, key, value)
+        return plainly(query, key, value) * occupied
     attended = nn.functional.scaled_dot_product_attention(query, key, value, visible, scale=scale)
-    return with_higher_derivatives(attended, plainly, query, key, value)
+    return with_higher_derivatives(attended, plainly, query, key, value) * occupied
 
 
 def _attend_plainly(visible: Tensor, scale: float, query: Tensor, key: Tensor, value: Tensor) -> Tensor:

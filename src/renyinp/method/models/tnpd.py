@@ -16,7 +16,25 @@ from renyinp.method.models.config import TABLE_FLOOR, Depth, Floor, Sharpened, S
 from renyinp.method.tasks import Points, Query
 
 
-class TNPD(Sharpened):
+class TransformerConfig(Sharpened):
+    """The settings that the transformer neural processes share."""
+
+    width: Width = 64
+    layers: Depth = 6
+    heads: Width = 4
+    feed_forward: Width = 128
+    embedding_depth: Depth = 4
+    min_std: Floor = 0.0
+
+    by_domain: ClassVar = {"digits": {"min_std": 0.05}, "table": {"layers": 3, "min_std": TABLE_FLOOR}}
+
+    @model_validator(mode="after")
+    def _check(self) -> "TransformerConfig":
+        check_heads(self.width, self.heads)
+        return self
+
+
+class TNPD(TransformerConfig):
     """TNP-D (Nguyen and Grover 2022), with uniform noise at its head so that particles differ.
 
     >>> [sum(weight.numel() for weight in TNPD(noise=n).build(1, 1).parameters()) for n in (0, 32)]
@@ -24,24 +42,12 @@ class TNPD(Sharpened):
     """
 
     name: str = "tnpd"
-    width: Width = 64
-    layers: Depth = 6
-    heads: Width = 4
-    feed_forward: Width = 128
-    embedding_depth: Depth = 4
     noise: SizeOrZero = 32
     """U(0, 1) values for each point and particle. Under the `ml` objective the default is 0."""
-    min_std: Floor = 0.0
     landmarks: SizeOrZero = 0
     """Use Nyström attention with this many landmarks."""
 
     default_objective: ClassVar = "renyi-ml"
-    by_domain: ClassVar = {"digits": {"min_std": 0.05}, "table": {"layers": 3, "min_std": TABLE_FLOOR}}
-
-    @model_validator(mode="after")
-    def _check(self) -> "TNPD":
-        check_heads(self.width, self.heads)
-        return self
 
     @classmethod
     def defaults(cls, domain: str, objective: str) -> dict[str, Any]:
@@ -51,31 +57,39 @@ class TNPD(Sharpened):
         return TransformerProcess(self, inputs, outputs)
 
 
-class TransformerProcess(NeuralProcess):
-    """The TNP-D's network: every token attends to the context alone, and the noise enters at the decoder."""
+class Transformer(NeuralProcess):
+    """The layers that the transformer neural processes share. A query's token is embedded with y = 0."""
 
-    def __init__(self, config: TNPD, inputs: int, outputs: int) -> None:
+    def __init__(self, config: TransformerConfig, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.noise = Noise(config.noise, per_point=True, uniform=True)
         self.min_std = config.min_std
-        self.landmarks = config.landmarks
         self.embedding = mlp(feature_width(inputs, outputs), config.width, config.width, config.embedding_depth)
         self.blocks = nn.ModuleList(
             PostNormBlock(config.width, config.heads, config.feed_forward) for _ in range(config.layers)
         )
+
+    def encode(self, known: Points, query: Query, keys: Keys, keys_of_queries: Keys | None = None) -> Tensor:
+        """The last token of each query. Every token attends to the known points alone."""
+        given = features(known)
+        count = known.slots
+        asked = nn.functional.pad(query.x, (0, given.shape[-1] - query.x.shape[-1]))
+        tokens = self.embedding(torch.cat([given, asked], 1))
+        for block in self.blocks[:-1]:
+            tokens = block(tokens, tokens[:, :count].contiguous(), keys)
+        # Nothing reads the known points after the last layer, so that layer updates the queries alone.
+        return self.blocks[-1](tokens[:, count:].contiguous(), tokens[:, :count].contiguous(), keys_of_queries or keys)
+
+
+class TransformerProcess(Transformer):
+    """The TNP-D's network, whose noise enters at the decoder."""
+
+    def __init__(self, config: TNPD, inputs: int, outputs: int) -> None:
+        super().__init__(config, inputs, outputs)
+        self.noise = Noise(config.noise, per_point=True, uniform=True)
+        self.landmarks = config.landmarks
         self.decoder = ParticleMLP(config.width, config.noise, config.feed_forward, 2 * outputs, 2)
         config.sharpen([self.embedding[0]], inputs)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
-        known = features(context)
-        keys = Keys.of(context, self.landmarks)
-        count = context.slots
-        asked = nn.functional.pad(query.x, (0, known.shape[-1] - query.x.shape[-1]))
-        tokens = self.embedding(torch.cat([known, asked], 1))
-        for block in self.blocks[:-1]:
-            tokens = block(tokens, tokens[:, :count].contiguous(), keys)
-        # Nothing reads the context after the last layer, so that layer updates the queries alone.
-        known = tokens[:, :count].contiguous()
-        asked = tokens[:, count:].contiguous()
-        raw = self.decoder(self.blocks[-1](asked, known, keys), noise)
-        return Particles.from_prior(exp_gaussian(raw, self.min_std))
+        tokens = self.encode(context, query, Keys.of(context, self.landmarks))
+        return Particles.from_prior(exp_gaussian(self.decoder(tokens, noise), self.min_std))

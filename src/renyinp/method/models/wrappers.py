@@ -16,6 +16,7 @@ _SHARED = (
     "gaussian_factors",
     "scores_context",
     "independent_queries",
+    "autoregressive",
     "capturable",
     "max_context",
 )

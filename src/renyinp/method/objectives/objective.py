@@ -60,7 +60,7 @@ class Objective(Named):
 
     def draw(self, model: NeuralProcess, tasks: Tasks, scored: Points, noise: Tensor, alpha: Tensor) -> Particles:
         """The model's particles at the scored points: from its posterior if `guided`, and otherwise from its prior."""
-        return model(tasks.context, scored.query, noise, tasks.target if self.guided else None)
+        return model(tasks.context, scored.query, noise, tasks.target if self.guided or model.autoregressive else None)
 
     def reduce(self, particles: Particles, scored: Points, alpha: Tensor) -> Float[Tensor, " tasks"]:
         """The loss of each task: minus the Rényi bound (Eq 6), divided by the number of scored points."""

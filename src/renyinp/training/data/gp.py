@@ -32,7 +32,7 @@ class Hyperparameters(NamedTuple):
     scale: Tensor
     period: Tensor
 
-    def select(self, index: Tensor | slice) -> "Hyperparameters":
+    def select(self, index: Tensor | slice | int) -> "Hyperparameters":
         return Hyperparameters(*(part[index] for part in self))
 
 
@@ -42,11 +42,15 @@ class GPData(DataConfig):
     length: Range = (0.1, 0.6)
     scale: Range = (0.1, 1.0)
     noise_std: Annotated[float, Field(ge=1e-5)] = 0.02
+    test_x: tuple[float, float] = (-X_LIMIT, X_LIMIT)
+    """The range of x in test tasks. Another than training's scores a shift."""
 
     @model_validator(mode="after")
     def _check(self) -> "GPData":
         if self.sizes.max_points > 2000:
             raise InputError(f"a GP task can have at most 2000 points, not {self.sizes.max_points}")
+        if not self.test_x[0] < self.test_x[1]:
+            raise InputError(f"the range of x must run from low to high, unlike {self.test_x}")
         return self
 
     @property
@@ -65,7 +69,7 @@ class GPData(DataConfig):
         return drawn.scale.square() * self.correlation((left.double() - right.double().mT).abs(), drawn)
 
     def open(self, split: DataSplit, data_dir: Path | None) -> "GPSource":
-        return GPSource(self)
+        return GPSource(self, self.test_x) if split == "test" else GPSource(self)
 
 
 class RBF(GPData):
@@ -116,6 +120,7 @@ class Periodic(GPData):
 @dataclass(frozen=True)
 class GPSource(TaskSource):
     data: GPData
+    x_range: tuple[float, float] = (-X_LIMIT, X_LIMIT)
 
     def sample(self, count: int, generator: torch.Generator) -> Tasks:
         return self.sample_with_hyperparameters(count, generator)[0]
@@ -130,7 +135,7 @@ class GPSource(TaskSource):
 
     def whole(self, count: int, generator: torch.Generator) -> Tasks:
         sizes = self.data.sizes
-        grid = torch.linspace(-X_LIMIT, X_LIMIT, _CURVE_POINTS, dtype=torch.float32, device=generator.device)
+        grid = torch.linspace(*self.x_range, _CURVE_POINTS, dtype=torch.float32, device=generator.device)
         x = torch.cat([self._inputs(count, sizes.max_points, generator), grid[:, None].expand(count, -1, 1)], 1)
         points, _ = self._functions(x, generator)
         available = torch.full((count,), sizes.max_points, device=generator.device)
@@ -138,7 +143,8 @@ class GPSource(TaskSource):
         return Tasks(context, points.map(lambda part: part[:, sizes.max_points :]))
 
     def _inputs(self, count: int, points: int, generator: torch.Generator) -> Tensor:
-        return X_LIMIT * (2 * uniform((count, points, 1), generator) - 1)
+        least, most = self.x_range
+        return (least + most) / 2 + (most - least) / 2 * (2 * uniform((count, points, 1), generator) - 1)
 
     def _functions(self, x: Tensor, generator: torch.Generator) -> tuple[Points, Hyperparameters]:
         (count, points, _) = x.shape

@@ -23,7 +23,7 @@ def comparison_lines(groups: pd.DataFrame) -> list[str]:
     for data, rows in groups.groupby("data", sort=False):
         cells = [_HEADERS, *map(_cells, rows.to_dict("records"))]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines.append(f"{data}, over {counted(int(rows.tasks.iloc[0]), 'test task')}")
+        lines.append(_heading(str(data), rows))
         lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     return lines + _legend(groups)
 
@@ -33,8 +33,7 @@ def comparison_latex(groups: pd.DataFrame) -> str:
     body = [r"\toprule", " & ".join(map(escaped, _HEADERS[:-1])) + r" \\"]
     for data, rows in groups.groupby("data", sort=False):
         references = " or ".join(rows.against.dropna().unique())
-        title = f"{data}, over {counted(int(rows.tasks.iloc[0]), 'test task')}"
-        title += f"; differences are from {references}" * bool(references)
+        title = _heading(str(data), rows) + f"; differences are from {references}" * bool(references)
         body += [r"\midrule", rf"\multicolumn{{6}}{{l}}{{\emph{{{escaped(title)}}}}} \\"]
         for row in rows.to_dict("records"):
             setting, *numbers, _ = _cells(row)
@@ -45,6 +44,12 @@ def comparison_latex(groups: pd.DataFrame) -> str:
     opening = [r"\begin{table}", r"\centering\small", rf"\caption{{{escaped(' '.join(_legend(groups)))}}}"]
     tabular = [r"\begin{tabular}{lrrrrr}", *body, r"\bottomrule", r"\end{tabular}"]
     return "\n".join([*opening, *tabular, r"\end{table}", ""])
+
+
+def _heading(data: str, rows: pd.DataFrame) -> str:
+    exact = (rows.target_ll + rows.target_gap).max()
+    ceiling = "" if math.isnan(exact) else f", on which the exact GP has {exact:.3f}"
+    return f"{data}, over {counted(int(rows.tasks.iloc[0]), 'test task')}{ceiling}"
 
 
 def _legend(groups: pd.DataFrame) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 import torch
@@ -53,13 +53,24 @@ class Scores:
     """The share of target values inside the central 90% interval."""
     coverage_se: float
     tasks: int
+    target_gap: float | None = None
+    """On GP tasks, how far the target LL lies below the exact GP's. It is paired by task, so its error is small."""
+    target_gap_se: float | None = None
+    joint_gap: float | None = None
+    joint_gap_se: float | None = None
+
+    def as_dict(self) -> dict[str, float]:
+        """The scores that there are."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AutoregressiveScores(Scores):
     autoregressive_ll: float
     """The joint LL of a task's targets when each is predicted given those before it, divided by their number."""
     autoregressive_ll_se: float
+    autoregressive_gap: float | None = None
+    autoregressive_gap_se: float | None = None
 
 
 def marginal_ll(likelihood: Likelihood, points: Points, warp: Warp | None = None) -> Tensor:
@@ -147,9 +158,17 @@ def over_tasks(by_task: Mapping[str, Tensor]) -> dict[str, float]:
     return numbers
 
 
-def summarise(parts: Sequence[TaskScores]) -> Scores:
-    whole = TaskScores(*(torch.cat(values) for values in zip(*parts, strict=True)))
-    return Scores(**over_tasks(whole._asdict()), tasks=len(whole.target_ll))
+def summarise(scores: TaskScores, exact: TaskScores | None = None, autoregressive_ll: Tensor | None = None) -> Scores:
+    """The means over tasks, with each LL's gap to the `exact` GP's on the same tasks."""
+    by_task = scores._asdict()
+    if exact is not None:
+        by_task |= {"target_gap": exact.target_ll - scores.target_ll, "joint_gap": exact.joint_ll - scores.joint_ll}
+    if autoregressive_ll is None:
+        return Scores(**over_tasks(by_task), tasks=len(scores.target_ll))
+    by_task["autoregressive_ll"] = autoregressive_ll
+    if exact is not None:
+        by_task["autoregressive_gap"] = exact.joint_ll - autoregressive_ll
+    return AutoregressiveScores(**over_tasks(by_task), tasks=len(scores.target_ll))
 
 
 def _log_likelihood(likelihood: Likelihood, points: Points, warp: Warp | None) -> Tensor:

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from renyinp.method.distributions import Likelihood, LowRankGaussian, NeuralProcess, Noise
-from renyinp.method.distributions.mixture import points_from
+from renyinp.method.distributions.mixture import joined, points_from
 from renyinp.method.distributions.particles import marginals
 from renyinp.method.streams import DataSplit, generator
 from renyinp.method.tasks import Tasks
 from renyinp.training.devices import activation_budget, computing_in
 from renyinp.training.particles import PARTICLES
-from renyinp.training.scores.metrics import marginal_ll
+from renyinp.training.scores.metrics import TaskScores, marginal_ll
 
+MAX_TASKS = 200_000
 CPU_POINTS = 1024
 """A batch of this many points stays in a CPU's cache."""
 _BYTES_A_ROW = 2**13
@@ -53,6 +55,7 @@ def predict_batches(
     split: DataSplit,
     *,
     with_context: bool = True,
+    guided: bool = False,
 ) -> Iterator[tuple[Tensor, Likelihood | LowRankGaussian, Tasks]]:
     """For each batch: its indices, the prior particles at its targets (after its context, if asked), and its tasks."""
     device = next(network.parameters()).device
@@ -63,8 +66,20 @@ def predict_batches(
         numbers = torch.cat([in_context, torch.arange(batch.target.slots, device=device)])
         noise = _noise_at(_noise_pool(network.noise, seed, split, device), network.noise, particles, places, numbers)
         with torch.no_grad(), computing_in("float32", device):
-            likelihood = network(batch.context, asked.query, noise).likelihood
+            if with_context and not (network.independent_queries or network.is_queried_at_the_context):
+                parts = noise.split([side.slots for side in batch], 2) if network.noise.per_point else (noise, noise)
+                apart = (network(batch.context, side.query, part) for side, part in zip(batch, parts, strict=True))
+                likelihood = _side_by_side(*(each.likelihood for each in apart))
+            else:
+                likelihood = network(batch.context, asked.query, noise, batch.target if guided else None).likelihood
         yield places, likelihood, batch
+
+
+def _side_by_side(first: Any, second: Any) -> Likelihood | LowRankGaussian:
+    """The answers to two queries that were asked apart, as one. Only the second keeps its covariance."""
+    if isinstance(second, LowRankGaussian):
+        first = LowRankGaussian(first.mean, first.std, first.mean.new_zeros(len(second.loadings), *first.mean.shape))
+    return joined([first, second], -2)
 
 
 def in_task_order(places: list[Tensor], values: list[Tensor]) -> Tensor:
@@ -72,9 +87,15 @@ def in_task_order(places: list[Tensor], values: list[Tensor]) -> Tensor:
     return torch.cat(values)[torch.cat(places).argsort()].cpu()
 
 
+def scores_in_task_order(by_batch: list[tuple[Tensor, TaskScores]]) -> TaskScores:
+    places = [each for each, _ in by_batch]
+    by_score = zip(*(scores for _, scores in by_batch), strict=True)
+    return TaskScores(*(in_task_order(places, list(values)) for values in by_score))
+
+
 def validation_lls(network: NeuralProcess, tasks: Tasks) -> Tensor:
     """The marginal target LL of each task. The noise is the same at every call."""
-    with_context = not network.independent_queries
+    with_context = network.is_queried_at_the_context
     particles = network.usual_particles or PARTICLES
     all_places, scores = [], []
     batches = predict_batches(network, tasks, particles, 0, "validation", with_context=with_context)

@@ -1,6 +1,5 @@
 """Scoring a trained model on test tasks."""
 
-from dataclasses import asdict
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -21,12 +20,17 @@ from renyinp.training.particles import MAX_PARTICLES, PARTICLES, run_network
 from renyinp.training.paths import blocks
 from renyinp.training.scores import Scores, TaskScores, score_tasks, summarise
 from renyinp.training.scores.kinds import NO_LIMITS, scores_by_output
-from renyinp.training.scores.metrics import NOMINAL, AutoregressiveScores, marginal_ll, over_tasks
-from renyinp.training.scores.task_particles import in_task_order, predict_batches, task_batches
+from renyinp.training.scores.metrics import NOMINAL, joint_ll, marginal_ll
+from renyinp.training.scores.task_particles import (
+    MAX_TASKS,
+    in_task_order,
+    predict_batches,
+    scores_in_task_order,
+    task_batches,
+)
 from renyinp.training.trained_network import TrainedNetwork
 
 DEFAULT_TASKS = 3000
-MAX_TASKS = 200_000
 
 
 def data_for(model: TrainedNetwork, data: Data | None, data_dir: str | PathLike[str] | None) -> DataConfig:
@@ -64,9 +68,20 @@ def default_task_count(data: DataConfig, data_dir: Path | None) -> int:
     return max(2, min(DEFAULT_TASKS, data.test_tasks(data_dir)))
 
 
-def score(model: TrainedNetwork, tasks: Tasks, particles: int = PARTICLES, seed: int = 0) -> Scores:
-    """Score a model on tasks as its network sees them. The scores are in the user's units."""
-    return summarise([scores_by_task(model, tasks, particles, seed)])
+def score(
+    model: TrainedNetwork,
+    tasks: Tasks,
+    particles: int = PARTICLES,
+    seed: int = 0,
+    *,
+    exact: TaskScores | None = None,
+    autoregressive: bool = False,
+) -> Scores:
+    """Score a model on tasks as its network sees them, beside any `exact` GP. The scores are in the user's units."""
+    by_task = scores_by_task(model, tasks, particles, seed)
+    if not autoregressive:
+        return summarise(by_task, exact)
+    return summarise(by_task, exact, autoregressive_lls(model.network, tasks, particles, seed, _warp(model, "cpu")))
 
 
 def scores_by_task(model: TrainedNetwork, tasks: Tasks, particles: int, seed: int) -> TaskScores:
@@ -75,11 +90,13 @@ def scores_by_task(model: TrainedNetwork, tasks: Tasks, particles: int, seed: in
     warp = _warp(model, next(model.network.parameters()).device)
     units = model.run.data.units
     errors = partial(_errors_by_kind, units) if units.links else None
-    all_places, parts = [], []
-    for places, likelihood, batch in predict_batches(model.network, tasks, particles, seed, "test"):
-        all_places.append(places)
-        parts.append(score_tasks(likelihood, batch, warp, errors))
-    return TaskScores(*(in_task_order(all_places, list(values)) for values in zip(*parts, strict=True)))
+    batches = predict_batches(model.network, tasks, particles, seed, "test")
+    scores = scores_in_task_order([(at, score_tasks(found, batch, warp, errors)) for at, found, batch in batches])
+    if not model.network.autoregressive:
+        return scores
+    guided = list(predict_batches(model.network, tasks, particles, seed, "test", with_context=False, guided=True))
+    by_chain_rule = [joint_ll(found, batch.target, warp) for _, found, batch in guided]
+    return scores._replace(joint_ll=in_task_order([at for at, _, _ in guided], by_chain_rule))
 
 
 def autoregressive_lls(
@@ -87,8 +104,8 @@ def autoregressive_lls(
 ) -> Tensor:
     """For each task, the mean over targets of log p(y_n | the context and the targets before n)."""
     noise_generator = generator(seed, "test", 2)
-    scores = []
-    for _, (context, target) in task_batches(tasks):
+    all_places, scores = [], []
+    for places, (context, target) in task_batches(tasks):
         total = target.y.new_zeros(len(target.y))
         for block in blocks(target.slots):
             asked = Points(*(part[:, block] for part in target))
@@ -97,15 +114,8 @@ def autoregressive_lls(
             count = asked.present.sum(-1)
             total = total + (marginal_ll(likelihood, asked, warp) * count).where(count > 0, 0)
         scores.append(total / target.present.sum(-1))
-    return torch.cat(scores)
-
-
-def with_autoregressive_ll(
-    scores: Scores, model: TrainedNetwork, tasks: Tasks, particles: int, seed: int
-) -> AutoregressiveScores:
-    lls = autoregressive_lls(model.network, tasks, particles, seed, _warp(model, "cpu"))
-    numbers: dict[str, Any] = asdict(scores) | over_tasks({"autoregressive_ll": lls})
-    return AutoregressiveScores(**numbers)
+        all_places.append(places)
+    return in_task_order(all_places, scores)
 
 
 def _warp(model: TrainedNetwork, device: torch.device | str) -> Warp | None:

@@ -54,8 +54,9 @@ def weights_of(network: NeuralProcess, tasks: Tasks, particles: int, guided: boo
     for _, batch in task_batches(tasks.to(device), points_a_batch(device, particles)):
         scored = network.scored(batch)
         noise = network.noise.draw(particles, batch.size, scored.slots, source).to(device)
+        guide = batch.target if guided or network.autoregressive else None
         with computing_in("float32", device):
-            drawn = network(batch.context, scored.query, noise, batch.target if guided else None)
+            drawn = network(batch.context, scored.query, noise, guide)
             if network.gaussian_factors:
                 prior, posterior, _ = network.factors(batch.context, scored.query, batch.target)
                 unit_kls.append(cast(Gaussian, posterior).kl_to(cast(Gaussian, prior)))
