@@ -36,6 +36,9 @@ INTERNAL = {
     "as_trained",
     "unscaled",
     "moments",
+    "model_post_init",
+    "build_unseeded",
+    "as_dict",
 }
 
 

@@ -18,14 +18,13 @@ from renyinp.method.layers.heads import exp_gaussian, sigmoid_gaussian, softplus
 from renyinp.method.layers.mlp import ParticleMLP, mlp
 from renyinp.training.dataset import TaskDataset
 from renyinp.training.module import Model
-from renyinp.training.run import Part
 
 
 class _Named(Model):
     name: ClassVar[str]
 
-    def __init__(self, inputs: int = 1, outputs: int = 1, *, objective: Part | None = None, **settings: Any) -> None:
-        super().__init__(self.name, inputs, outputs, objective=objective, **settings)
+    def __init__(self, inputs: int | None = None, outputs: int | None = None, **options: Any) -> None:
+        super().__init__(self.name, inputs, outputs, **options)
 
 
 class NP(_Named):

@@ -99,7 +99,10 @@ def test_with_a_moved_posterior_the_bound_and_the_ess_have_their_closed_forms():
 @pytest.mark.parametrize(
     ("network", "options", "verdict"),
     [
-        (Conjugate(reads_targets=False), {}, "The latent has collapsed: the KL from posterior to prior is 0.000"),
+        (Conjugate(reads_targets=False), {}, "KL from posterior to prior is 0.000 nats a task, so the decoder uses z"),
+        (Conjugate(reads_targets=False, std=1000.0), {}, "0.000 nats a task, and the particles predict much alike"),
+        (Conjugate(std=math.nan), {}, "outputs are not finite"),
+        (Conjugate(std=3.0), {}, "The model is too cautious"),
         (Conjugate(std=1000.0), {"objective": "renyi-ml"}, "The latent has collapsed: all the particles predict alike"),
         (Conjugate(offset=20.0), {"alpha": 0}, "The weights have collapsed onto one particle"),
         (Conjugate(std=0.3), {"alpha": 1}, "The model is overconfident"),

@@ -1,6 +1,7 @@
 """The models as torch modules, and the tasks as a torch data set."""
 
 import copy
+import warnings
 
 import pytest
 import torch
@@ -119,7 +120,9 @@ def test_the_points_of_a_draw_vary_together(kind):
 def test_a_saved_module_is_a_model_like_any_other(tmp_path):
     model = small(nn.VNP, outputs=1).double()
     model.save(tmp_path / "plain.safetensors")
-    model.save(tmp_path / "rbf.safetensors", data="rbf")
+    with_data = nn.Model(narrow("vnp"), data="rbf")
+    with_data.load_state_dict(model.state_dict())
+    with_data.save(tmp_path / "rbf.safetensors")
     scores = renyinp.evaluate(model, data="rbf", tasks=6)
     assert scores == renyinp.evaluate(tmp_path / "rbf.safetensors", tasks=6)
     assert scores == renyinp.evaluate(
@@ -131,8 +134,23 @@ def test_a_saved_module_is_a_model_like_any_other(tmp_path):
     assert "trained with" not in (tmp_path / "own.svg").read_text()
     with pytest.raises(InputError, match="name the data"):
         renyinp.evaluate(model)
-    with pytest.raises(InputError, match="shape or units differ"):
-        model.save(tmp_path / "wrong.safetensors", data="lotka-volterra")
+    with pytest.raises(InputError, match=r"has 1 input\(s\) and 2 output"):
+        nn.NP(outputs=1, data="lotka-volterra")
+
+
+def test_a_module_of_functions_works_in_their_units_and_any_other_notes_large_values(tmp_path):
+    data = renyinp.Functions(2000 + torch.arange(9), 1e5 + 100 * torch.randn(20, 9, generator=seeded()))
+    batch = next(iter(nn.TaskDataset(data, 4)))
+    model = small(nn.NP, outputs=1, data=data)
+    with warnings.catch_warnings(action="error"):
+        assert 5 < model.loss(*batch) < 8
+    model.save(tmp_path / "own.safetensors")
+    assert (nn.Model.load(tmp_path / "own.safetensors")(*batch[:3]).mean.nanmean() - 1e5).abs() < 100
+    with pytest.warns(Notice, match="data=renyinp.Functions"):
+        (unscaled := small(nn.NP, outputs=1)).loss(*batch)
+    with pytest.warns(Notice, match="splits of only|other units") as notes:
+        renyinp.evaluate(unscaled, data)
+    assert "other units" in str(notes[-1].message)
 
 
 def test_a_trained_run_loads_as_a_module_with_the_same_predictions(tmp_path):
@@ -169,6 +187,7 @@ def test_modules_are_compared_apart_unless_they_share_a_name(tmp_path):
         ({"xc": torch.zeros(3, 7)}, r"xc must be a tensor of \[batch, points, 1\], not \[3, 7\]"),
         ({"yt": torch.zeros(3, 4, 2)}, r"yt must have the shape \[3, 5, 2\]"),
         ({"xt": torch.zeros(1, 3, 5, 1)}, "batch_size=None"),
+        ({"yc": torch.zeros(3, 7, 2).double()}, "yc is torch.float64"),
         ({"alpha": 3}, "from 0 to 2"),
         ({"alpha": "anneal"}, "each step's number"),
         ({"alpha": 0.5, "objective": "elbo"}, "fixes alpha"),

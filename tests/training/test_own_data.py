@@ -97,7 +97,9 @@ def test_a_run_follows_the_contents_of_its_file_and_not_its_path(command, tmp_pa
         (X, Y + np.inf, "infinite"),
         (X, Y * np.nan, "no function has a point"),
         (X.astype(str), Y, "must hold numbers"),
-        (1.7e9 + 1000 * X, Y, "subtract that"),
+        (1.7e9 + 1000 * X, Y, "subtract its offset"),
+        (1.7e9 + X + 1e6 * np.arange(20)[:, None], Y, "x varies by only 1 in a function"),
+        (1.7e9 + X, Y, "subtract its offset"),
     ],
 )
 def test_wrong_functions_are_refused_with_the_cause(x, y, message):
@@ -182,8 +184,11 @@ def test_the_command_reads_pictures_as_a_viewer_shows_them(command, tmp_path, mo
     hole[2:4, 1:5] = 1
     Image.fromarray(255 * hole).save("white.png")
     Image.fromarray(np.stack([0 * hole, 255 - 255 * hole], -1)).save("clear.png")
+    Image.fromarray(np.stack([255 * hole, 255 * hole], -1)).save("stroke.png")
+    Image.fromarray(np.stack([PIXELS[0], 255 - 255 * hole], -1)).save("erased.png")
     expected = renyinp.inpaint(result.path, PIXELS[0], hole).mean.round()
-    for image, mask in [("plain", "white"), ("deep", "white"), ("rgba", "clear"), ("turned", "white")]:
+    np.testing.assert_array_equal(renyinp.inpaint(result.path, "erased.png").mean.round(), expected)
+    for image, mask in [("plain", "stroke"), ("deep", "erased"), ("rgba", "clear"), ("turned", "white")]:
         status, out, err = command("inpaint", "runs", f"{image}.png", "--mask", f"{mask}.png", "--out", "filled.png")
         assert (status, err) == (0, "filled in 8 of 54 pixels\n")
         np.testing.assert_array_equal(Image.open("filled.png"), expected)

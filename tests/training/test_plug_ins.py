@@ -93,6 +93,24 @@ def test_check_names_each_broken_rule(runs_with, layer, cause):
         check(runs_with(layer)[0].model)
 
 
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda found, guide: found._replace(prior=found.prior.map(lambda part: part[:, None])), "noise.width"),
+        (lambda found, guide: found._replace(decode=lambda z: torch.distributions.Normal(z, 1)), "decodes to a Normal"),
+        (lambda found, guide: found._replace(decode=lambda z: found.decode(z).affine(guide.y, 1)), "copy them"),
+    ],
+)
+def test_check_names_a_mistake_in_the_factors(monkeypatch, mistake, cause):
+    network = ModelConfig.parse("linear").build(1, 1)
+    sound = type(network).factors
+    monkeypatch.setattr(type(network), "factors", lambda *given: mistake(sound(*given), given[-1]))
+    with pytest.raises(InputError, match=cause):
+        check("linear")
+    with pytest.raises(InputError, match="takes the ModelConfig"):
+        check(network)
+
+
 @pytest.mark.parametrize("model", ModelConfig.choices())
 def test_no_model_that_keeps_to_the_rules_is_refused(model):
     run = small_run(model)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 EXACT_GP = "exact-gp"
 BAYES_GP = "bayes-gp"
+_ABSURD_LL = -1000
 
 
 @in_default_modes
@@ -80,7 +81,10 @@ def evaluate(
             "how exactly those are scored, and not how the score would change with others"
         )
     exact = exact_gp_if_any(config, tasks, seed)
-    return score(trained, drawn, particles, seed, exact=exact, autoregressive=autoregressive)
+    scores = score(trained, drawn, particles, seed, exact=exact, autoregressive=autoregressive)
+    if not scores.target_ll > _ABSURD_LL:
+        notify("this score is absurd: the model's training has diverged, or these data have other units than its own")
+    return scores
 
 
 def _in_range(data: DataConfig, x_range: tuple[float, float] | None) -> DataConfig:

@@ -15,7 +15,7 @@ from renyinp.training.atomic import check_output_file, replacing
 from renyinp.training.data import DataConfig
 from renyinp.training.data.images import Pictures
 from renyinp.training.data.own import OwnLoop, as_array
-from renyinp.training.data.pixels import SUFFIXES, as_bytes, channels_last, read_picture
+from renyinp.training.data.pixels import SUFFIXES, as_bytes, channels_last, read_with_transparency
 from renyinp.training.inpainting import Inpainting, completed
 
 Picture = ArrayLike | str | PathLike[str]
@@ -37,9 +37,12 @@ def inpaint(
 ) -> Inpainting:
     """Fill in a picture. The result has its `mean`, its `std`, some `samples`, and which pixels were `known`.
 
+    Its intensities always run from 0 to 255.
+
     - `model`: A model of images, its path, or a module of `renyinp.nn` that was trained on `Images`.
     - `image`: A picture file of any size, or an array whose pixels run from 0 to 1, or from 0 to 255.
-    - `mask`: A file or an array of the same size. What is white, transparent or True in it is filled in.
+    - `mask`: A file or an array of the same size. What is white or True in it is filled in. In a file with
+      transparency, the smaller of the clear and the painted parts is. With no mask, what was erased is filled in.
     - `known`: Keep only this many pixels, chosen at random outside any mask.
     - `samples`: How many plausible completions to draw.
     - `out`: A picture file for the mean. Beside `filled.png` go `filled-spread.png`, in which white is a std of half
@@ -48,8 +51,6 @@ def inpaint(
     """
     check_range("samples", samples, 0, MAX_SAMPLES)
     check_range("seed", seed, 0, 2**63 - 1)
-    if mask is None and known is None:
-        raise InputError("say what to fill in: give a mask, or the number of known pixels")
     paths = [] if out is None else output_paths(Path(out), samples)
     for path in paths:
         check_output_file(path, file_of(model), image, mask)
@@ -57,8 +58,16 @@ def inpaint(
     data = trained.run.data
     if not isinstance(data, Pictures | OwnLoop) or data.shape not in ((2, 1), (2, 3)):
         raise InputError(f"inpaint needs a model of images, but this one was trained on {data.title}")
-    pixels = _with_channels(_pixels("image", image), data.shape[1])
-    is_known = _known_pixels(pixels.shape[:2], mask, known, seed)
+    pixels, is_clear = _pixels("image", image)
+    pixels = _with_channels(pixels, data.shape[1])
+    is_known = np.ones_like(is_clear) if mask is None else ~_hole(mask, is_clear.shape)
+    if known is not None:
+        check_range("known", known, 1, int(is_known.sum()))
+        is_known.flat[np.random.default_rng(seed).permutation(np.flatnonzero(is_known))[known:]] = False
+    elif mask is None:
+        if is_clear.all() or not is_clear.any():
+            raise InputError("say what to fill in: erase it, or give a mask or the number of known pixels")
+        is_known = ~is_clear
     _note_unusual_brightness(pixels[is_known], data)
     found = completed(trained, pixels, is_known, samples, seed)
     spread = 2 * np.atleast_3d(found.std).mean(-1)
@@ -77,13 +86,15 @@ def output_paths(out: Path, samples: int) -> list[Path]:
     return [out, *(out.with_stem(f"{out.stem}-{part}") for part in parts)]
 
 
-def _pixels(name: str, given: Picture) -> np.ndarray:
+def _pixels(name: str, given: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """The picture's bytes, and where a file is transparent."""
     if isinstance(given, str | PathLike):
-        return read_picture(Path(given))
+        return read_with_transparency(Path(given))
     array = as_array(name, given)
     if array.ndim not in (2, 3) or not array.size:
         raise InputError(f"the {name} must be [height, width], with or without channels, not {list(array.shape)}")
-    return as_bytes(channels_last(np.atleast_3d(array)))
+    pixels = as_bytes(channels_last(np.atleast_3d(array)))
+    return pixels, np.zeros(pixels.shape[:2], bool)
 
 
 def _with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
@@ -93,20 +104,17 @@ def _with_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
     return pixels.repeat(channels // pixels.shape[-1], -1)
 
 
-def _known_pixels(shape: tuple[int, ...], mask: Picture | None, count: int | None, seed: int) -> np.ndarray:
-    is_known = np.ones(shape, bool)
-    if mask is not None:
-        shade = _pixels("mask", mask).max(-1)
-        if shade.shape != shape:
-            sizes = (" × ".join(map(str, reversed(each))) for each in (shade.shape, shape))
-            raise InputError("the mask has {} pixels, but the image has {}".format(*sizes))
-        is_known = shade <= shade.max() / 2
-        if is_known.all() or not is_known.any():
-            raise InputError("the mask is all one shade; make it white where to fill in, and black elsewhere")
-    if count is not None:
-        check_range("known", count, 1, int(is_known.sum()))
-        is_known.flat[np.random.default_rng(seed).permutation(np.flatnonzero(is_known))[count:]] = False
-    return is_known
+def _hole(mask: Picture, shape: tuple[int, ...]) -> np.ndarray:
+    """The pixels to fill in. With transparency, they may be a hole in a picture or a stroke on an empty layer."""
+    pixels, is_clear = _pixels("mask", mask)
+    if is_clear.shape != shape:
+        sizes = (" × ".join(map(str, reversed(each))) for each in (is_clear.shape, shape))
+        raise InputError("the mask has {} pixels, but the image has {}".format(*sizes))
+    shade = pixels.max(-1)
+    hole = is_clear ^ (is_clear.mean() > 0.5) if is_clear.any() else shade > shade.max() / 2
+    if hole.all() or not hole.any():
+        raise InputError("the mask is all one shade; make it white where to fill in, and black elsewhere")
+    return hole
 
 
 def _note_unusual_brightness(known: np.ndarray, data: DataConfig) -> None:

@@ -70,7 +70,7 @@ def held_out_source(
 
         return own, tasks_of_table(as_model(model, "auto"), own, data)  # type: ignore[arg-type]
     if not (is_named or isinstance(data, str | PathLike)):
-        raise InputError(f"this model was trained on {own.label}, not on a table; name a data set")
+        raise InputError("this model was not fitted to a table; name a data set, or give Functions or Images")
     config = data_for(model, data, data_dir)  # type: ignore[arg-type]
     if isinstance(config, ImageData) and config.sample:
         notify(f"using the {config.title} in these files, not the official {config.official_title}")

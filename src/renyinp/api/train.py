@@ -85,7 +85,7 @@ def _note_collapsed_latents(finished: list[FinishedRun]) -> None:
         run = result.run
         kept = [each for each in history_of(result) if each["validation_ll"] == result.validation_ll]
         if kept and result.diverged_at is None and run.training.steps >= _STEPS_TO_JUDGE_A_LATENT:
-            found[run.name] = collapse(kept[0].get("kl"), kept[0].get("log_weight_std"), run.objective.guided)
+            found[run.name] = collapse(kept[0].get("kl"), kept[0].get("log_weight_std"), run)
     if names := [name for name, evidence in found.items() if evidence]:
         others = f" and {counted(len(names) - 1, 'other run')}" * (len(names) > 1)
         notify(f"the latent has collapsed in {names[0]}{others}: {found[names[0]]}; diagnose shows more")

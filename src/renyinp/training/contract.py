@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from renyinp.errors import InputError
-from renyinp.method.distributions import NeuralProcess, Particles
+from renyinp.method.distributions import Gaussian, LowRankGaussian, Mixture, NeuralProcess, Particles
 from renyinp.method.distributions.particles import marginals
 from renyinp.method.models import ModelConfig
 from renyinp.method.objectives import Objective
@@ -37,6 +37,9 @@ def check(model: Part | type[ModelConfig] | Model, inputs: int = 1, outputs: int
 
     >>> check({"name": "np", "width": 8}, inputs=2)
     """
+    kind = model if isinstance(model, type) else type(model)
+    if issubclass(kind, NeuralProcess):
+        raise InputError(f"check takes the ModelConfig whose build method returns your {kind.__name__}")
     if not isinstance(model, Model):
         with torch.random.fork_rng(devices=[]):
             model = Model(model.model_fields["name"].default if isinstance(model, type) else model, inputs, outputs)
@@ -119,6 +122,26 @@ def _first_fault(probe: _Probe, rules: "Sequence[_Rule]") -> list[str]:
         return next(([fault] for rule in rules if (fault := rule(probe))), [])
 
 
+@torch.no_grad()
+def _has_sound_factors(probe: _Probe) -> str | None:
+    """The rules of a network that defines `factors` alone. The labels may reach its answer only through z."""
+    if type(probe.network).forward is not NeuralProcess.forward:
+        return None
+    context, target = probe.tasks
+    relabelled = target._replace(y=target.y + 1).cleaned()
+    first, second = (probe.network.factors(context, target.query, guide) for guide in (target, relabelled))
+    wanted = [probe.tasks.size, probe.network.noise.width]
+    for latent in (first.prior, first.posterior):
+        if isinstance(latent, Gaussian) and list(latent.mean.shape) != wanted:
+            return f"has a latent of the shape {list(latent.mean.shape)}, and not [tasks, noise.width], here {wanted}"
+    before, after = (each.decode(each.prior.draw(probe.noise[:, :, 0])) for each in (first, second))
+    if not isinstance(before, Gaussian | Mixture | LowRankGaussian):
+        return f"decodes to a {type(before).__name__}, and not to a Gaussian or another likelihood of renyinp.extend"
+    if not all(map(torch.equal, before, after)):
+        return "lets the targets' values reach its prior or its decoder, so training would learn to copy them"
+    return None
+
+
 def _returns_particles(probe: _Probe) -> str | None:
     context, target = probe.tasks
     found = probe.particles(context, target.query, None)
@@ -196,7 +219,7 @@ def _declares_dependent_queries(probe: _Probe) -> str | None:
 
 
 _Rule = Callable[[_Probe], str | None]
-_QUICK_RULES: tuple[_Rule, ...] = (_returns_particles, _is_pure, _answers_each_task_alone)
+_QUICK_RULES: tuple[_Rule, ...] = (_has_sound_factors, _returns_particles, _is_pure, _answers_each_task_alone)
 _FURTHER_RULES: tuple[_Rule, ...] = (
     _declares_its_posterior,
     _reads_the_context_as_a_set,

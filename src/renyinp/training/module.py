@@ -14,32 +14,50 @@ from renyinp.method.distributions.prediction import Prediction
 from renyinp.method.objectives import Objective
 from renyinp.method.records import as_settings
 from renyinp.method.tasks import Points, Query, Tasks
-from renyinp.training.data import DataConfig
 from renyinp.training.data.config import Data
 from renyinp.training.data.own import OwnLoop
 from renyinp.training.particles import PARTICLES, predicted
 from renyinp.training.run import Part, Run
 from renyinp.training.trained_network import TrainedNetwork, is_plain_network, load_network
 
+_LARGE = 50
+
 
 class Model(torch.nn.Module):
     """A neural process as a torch module. Tensors are [batch, points, channels], and NaN is missing or padding.
 
     - `model`: The name or the `ModelConfig` of any model, including your own.
-    - `inputs`, `outputs`: The channels of x and of y.
+    - `inputs`, `outputs`: The channels of x and of y, 1 by default.
+    - `data`: The data that it will train on. The module takes their channels, is tested on them by default,
+      standardises `Functions` inside itself, and has the paper's settings for any images.
     - `objective`: The name, the settings or an instance of any objective. The default is the model's own.
-    - `settings`: The model's settings, such as `width=64`. The defaults are the paper's for curves.
+    - `settings`: The model's settings, such as `width=64`.
 
     Its first weights and its particles come from torch's generator, unless a call is given another.
     """
 
+    _has_seen_values = False
+
     def __init__(
-        self, model: Part, inputs: int = 1, outputs: int = 1, *, objective: Part | None = None, **settings: Any
+        self,
+        model: Part,
+        inputs: int | None = None,
+        outputs: int | None = None,
+        *,
+        data: Data | None = None,
+        objective: Part | None = None,
+        **settings: Any,
     ) -> None:
         super().__init__()
-        data = OwnLoop(x_channels=inputs, y_channels=outputs)
+        if data is None:
+            data = OwnLoop(x_channels=1 if inputs is None else inputs, y_channels=1 if outputs is None else outputs)
         self.run = Run(model=as_settings(model) | settings, data=data, objective=objective or {})
-        self.network: NeuralProcess = self.run.model.build(inputs, outputs)
+        x_channels, y_channels = self.run.data.shape
+        if inputs not in (None, x_channels) or outputs not in (None, y_channels):
+            raise InputError(f"{self.run.data.title} has {x_channels} input(s) and {y_channels} output(s)")
+        if self.run.data.links:
+            raise InputError(f"{self.run.data.name} has counts, levels or limits, which only renyinp.train can read")
+        self.network: NeuralProcess = self.run.build_unseeded()
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Model":
@@ -96,23 +114,18 @@ class Model(torch.nn.Module):
         particles = chosen.particles if particles is None else particles
         if not torch.compiler.is_compiling():
             self._check_objective(chosen, alpha, particles)
+            self._note_large_values(xt, yt)
         tasks = Tasks(Points.from_nans(xc, yc), Points.from_nans(xt, yt))
         noise = self._noise(particles, xt, self.network.scored(tasks).slots, generator)
         return chosen.loss(self.network, tasks, noise, noise.new_zeros(()) + alpha)  # type: ignore[operator]
 
-    def save(self, path: str | PathLike[str], data: Data | None = None) -> None:
-        """Write a model file that every command opens. If you name the `data` of training, they need no `--data`."""
-        self.as_trained(data).save(path)
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model file that every command opens."""
+        self.as_trained().save(path)
 
-    def as_trained(self, data: Data | None = None) -> TrainedNetwork:
+    def as_trained(self) -> TrainedNetwork:
         """A copy of the network as it now stands, in float32."""
-        run = self.run
-        if data is not None:
-            given = DataConfig.parse(data)
-            if given.shape != run.data.shape or given.links or run.data.moments:
-                raise InputError(f"this model can't be saved as one of {given.title}, whose shape or units differ")
-            run = run.replace(data=given.unscaled())
-        return TrainedNetwork(run, copy.deepcopy(self.network).float().eval(), step=0, validation_ll=math.nan)
+        return TrainedNetwork(self.run, copy.deepcopy(self.network).float().eval(), step=0, validation_ll=math.nan)
 
     def _noise(self, particles: int, like: Tensor, points: int, generator: torch.Generator | None) -> Tensor:
         if particles < 1:
@@ -128,9 +141,22 @@ class Model(torch.nn.Module):
                 found = list(tensor.shape) if isinstance(tensor, Tensor) else f"a {type(tensor).__name__}"
                 hint = "; give a DataLoader of batches batch_size=None" if getattr(tensor, "ndim", 0) == 4 else ""
                 raise InputError(f"{name} must be a tensor of [batch, points, {channels}], not {found}{hint}")
+            if tensor.dtype == torch.float64 != next(self.parameters()).dtype or not tensor.is_floating_point():
+                raise InputError(f"{name} is {tensor.dtype}, unlike the module; convert it, as with .float()")
             wanted = [len(tensors["xc"]), tensors[f"x{name[1]}"].shape[1], channels]
             if list(tensor.shape) != wanted:
                 raise InputError(f"{name} must have the shape {wanted} to match the others, not {list(tensor.shape)}")
+
+    def _note_large_values(self, *tensors: Tensor) -> None:
+        """Only the first batch is read, since reading makes a GPU wait."""
+        if self._has_seen_values or self.run.data.moments or tensors[0].is_meta:
+            return
+        self._has_seen_values = True
+        if any((tensor.abs() > _LARGE).any() for tensor in tensors):
+            notify(
+                f"x or y has values beyond ±{_LARGE}, and a network learns best from values near ±2; "
+                "scale them, or make the module with data=renyinp.Functions(x, y)"
+            )
 
     def _check_objective(self, objective: Objective, alpha: object, particles: int) -> None:
         if isinstance(alpha, str):

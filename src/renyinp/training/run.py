@@ -138,9 +138,13 @@ class Run(Record):
     def build(self) -> NeuralProcess:
         """The untrained network. Its weights depend on the seed alone, and torch's own generator is untouched."""
         with seeded_weights(self.seed):
-            build = self.model.build_for_intervals if self.data.links else self.model.build
-            network = build(*self.data.shape)
-            return network if self.data.moments is None else Rescaled(network, self.data.moments)
+            return self.build_unseeded()
+
+    def build_unseeded(self) -> NeuralProcess:
+        """The untrained network, with weights from torch's own generator."""
+        build = self.model.build_for_intervals if self.data.links else self.model.build
+        network = build(*self.data.shape)
+        return network if self.data.moments is None else Rescaled(network, self.data.moments)
 
 
 def objective_sweep(

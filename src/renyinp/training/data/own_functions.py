@@ -15,8 +15,9 @@ from renyinp.training.data.sizes import Sizes
 
 _FAR = 6.0
 """A value more than this many stds from the mean of training gets a warning."""
-_LEAST_RELATIVE_STD = 1e-5
-"""In float32, a column whose std is a smaller share of its mean would have only a few hundred distinct values."""
+_LEAST_RELATIVE_RANGE = 1e-4
+"""In float32, a range that is a smaller share of its values' size has under a thousand distinct numbers."""
+_CHECKED_FUNCTIONS = 1000
 
 
 class Functions(OwnData):
@@ -48,7 +49,7 @@ class Functions(OwnData):
         contents = Contents.of(functions, layout=(inputs, functions[0].shape[1]))
         shares = (settings.get(name, type(self).model_fields[name].default) for name in ("validation", "test"))
         trained_on = np.concatenate(split_of(contents, "train", *shares) or functions)
-        found = {"fingerprint": contents.fingerprint, "scaling": _moments(trained_on, inputs)}
+        found: dict[str, Any] = {"fingerprint": contents.fingerprint, "scaling": _moments(trained_on, inputs)}
         super().__init__(**settings | found)
         self.holding(contents)
 
@@ -91,8 +92,8 @@ def _joined(x: Any, y: Any) -> tuple[int, list[np.ndarray]]:
             raise InputError(f"function {number} has {counted(len(own_x), 'point')} in x, but {len(own_y):,} in y")
         if (own_x.shape[1], own_y.shape[1]) != (each_x[0].shape[1], each_y[0].shape[1]):
             raise InputError(f"function {number} has other numbers of inputs or outputs than function 0")
-        rows = np.hstack([own_x, own_y], dtype=np.float32)[~np.isnan(own_x).any(1) & ~np.isnan(own_y).all(1)]
-        if np.isinf(rows).any():
+        rows = np.hstack([own_x, own_y], dtype=np.float64)[~np.isnan(own_x).any(1) & ~np.isnan(own_y).all(1)]
+        if (np.abs(rows) > np.finfo(np.float32).max).any():
             raise InputError(f"function {number} has an infinite value; use NaN for a missing one")
         functions.append(rows[rows[:, 0].argsort(kind="stable")])
     kept = [rows for rows in functions if len(rows)]
@@ -100,7 +101,19 @@ def _joined(x: Any, y: Any) -> tuple[int, list[np.ndarray]]:
         raise InputError("no function has a point with both x and y")
     if len(kept) < len(functions):
         notify(f"left out {counted(len(functions) - len(kept), 'function')} with no points")
-    return each_x[0].shape[1], kept
+    _check_precision(kept[:_CHECKED_FUNCTIONS], each_x[0].shape[1])
+    return each_x[0].shape[1], [rows.astype(np.float32) for rows in kept]
+
+
+def _check_precision(functions: list[np.ndarray], inputs: int) -> None:
+    """Refuse a column whose changes within a function would be lost in float32, as a timestamp's are."""
+    ranges = np.nan_to_num([np.fmax.reduce(rows) - np.fmin.reduce(rows) for rows in functions]).mean(0)
+    sizes = np.fmax.reduce(np.abs(np.concatenate(functions)))
+    for column in np.flatnonzero((ranges > 0) & (ranges < _LEAST_RELATIVE_RANGE * sizes)):
+        raise InputError(
+            f"{'x' if column < inputs else 'y'} varies by only {ranges[column]:.3g} in a function, but reaches "
+            f"{sizes[column]:.3g}, which float32 can't hold; subtract its offset"
+        )
 
 
 def _by_function(name: str, values: Any) -> list[np.ndarray]:
@@ -123,8 +136,5 @@ def _moments(rows: np.ndarray, inputs: int) -> Moments:
     columns = np.ma.masked_invalid(rows.astype(np.float64))
     mean = columns.mean(0).filled(0)
     std = columns.std(0).filled(0)
-    for column in np.flatnonzero((std > 0) & (std < _LEAST_RELATIVE_STD * np.abs(mean))):
-        name = "x" if column < inputs else "y"
-        raise InputError(f"{name} varies too little around {mean[column]:.6g} for float32; subtract that from it")
     std[std == 0] = 1
     return Moments(*(tuple(part.tolist()) for side in np.split([mean, std], [inputs], 1) for part in side))

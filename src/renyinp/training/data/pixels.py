@@ -24,6 +24,11 @@ def pictures_in(folder: Path) -> list[Path]:
 
 def read_picture(path: Path) -> np.ndarray:
     """A picture as a viewer shows it: upright, and on white where it is transparent. A grey one has one channel."""
+    return read_with_transparency(path)[0]
+
+
+def read_with_transparency(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The picture as `read_picture` gives it, and which of its pixels are mostly transparent."""
     try:
         with Image.open(path) as stored:
             picture = ImageOps.exif_transpose(stored)
@@ -34,7 +39,8 @@ def read_picture(path: Path) -> np.ndarray:
             f"{path}: {getattr(error, 'strerror', None) or 'it is not a picture that can be read'}"
         ) from None
     pixels = as_bytes(array[..., None]) if is_deep else _on_white(array)
-    return pixels if (pixels != pixels[..., :1]).any() else pixels[..., :1]
+    is_clear = np.zeros(array.shape, bool) if is_deep else array[..., 3] < 128
+    return (pixels if (pixels != pixels[..., :1]).any() else pixels[..., :1]), is_clear
 
 
 def channels_last(pixels: np.ndarray) -> np.ndarray:

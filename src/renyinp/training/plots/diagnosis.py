@@ -8,6 +8,8 @@ from renyinp.training.plots.canvas import BLUE, GREY, RED, Sheet, canvas, label
 from renyinp.training.plots.curves import draw_scores
 from renyinp.training.scores.diagnosis import Diagnosis
 
+_LEAST_RANGE = 0.2
+
 
 def draw_diagnosis(sheet: Sheet, found: Diagnosis) -> None:
     """A panel for each table that the model has, with the verdict below."""
@@ -24,6 +26,9 @@ def draw_diagnosis(sheet: Sheet, found: Diagnosis) -> None:
                 colour = colormaps["viridis"](place / len(found.ess))
                 panels["bound"].plot(own.particles, own.bound, color=colour, marker=".", label=f"α = {alpha:g}")
             panels["bound"].set(xscale="log", xlabel="particles, K", ylabel="bound, nats a point")
+            # A collapsed latent's lines should look as close as they are.
+            low, high = panels["bound"].get_ylim()
+            panels["bound"].set_ylim(min(low, high - _LEAST_RANGE), high)
             counts = found.bound.particles.unique()
             panels["bound"].set_xticks(counts, map(str, counts))
             panels["bound"].minorticks_off()

@@ -12,6 +12,7 @@ from renyinp.method.distributions.particles import marginals
 from renyinp.method.objectives import Objective
 from renyinp.method.tasks import Tasks
 from renyinp.training.particles import PARTICLES
+from renyinp.training.run import Run
 from renyinp.training.scores.metrics import NOMINAL, covered, marginal_ll, masked_mean
 from renyinp.training.scores.task_particles import predict_batches
 from renyinp.training.scores.weights import Weights, collapse, weights_of
@@ -26,6 +27,8 @@ _ACTIVE_KL = 0.01
 _ONE_PARTICLE = 1.5
 """With a lower effective sample size, one particle has about four fifths of the weight."""
 _LEAST_COVERAGE = 0.85
+_MOST_IN_THE_CENTRAL_HALF = 0.65
+_NOT_FINITE = "The model's outputs are not finite: its training has diverged, or these data have other units."
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,8 @@ def diagnosis_of(model: TrainedNetwork, objective: Objective, tasks: Tasks, subj
     ess = [(each, weights.ess(each, objective.particles)) for each in alphas]
     bounds = [(each, count, _mean_bound(weights, each, count)) for each in alphas for count in counts]
     calibration, by_context = _predictive_tables(model, tasks, seed)
-    coverage = calibration.set_index("level").coverage.get(NOMINAL)
+    verdict = _on_the_latent(weights if has_latent else None, model.run.replace(objective=objective))
+    verdict += _on_the_intervals(calibration.set_index("level").coverage)
     units = weights.unit_kls
     return Diagnosis(
         subject=subject,
@@ -99,7 +103,7 @@ def diagnosis_of(model: TrainedNetwork, objective: Objective, tasks: Tasks, subj
         bound=pd.DataFrame(bounds, columns=["alpha", "particles", "bound"]),
         calibration=calibration,
         by_context=by_context,
-        verdict=_on_the_latent(weights if has_latent else None, objective) + _on_the_intervals(coverage),
+        verdict=verdict if weights.log_weights.isfinite().all() else _NOT_FINITE,
     )
 
 
@@ -130,10 +134,11 @@ def _predictive_tables(model: TrainedNetwork, tasks: Tasks, seed: int) -> tuple[
     return calibration, table.reset_index(drop=True)
 
 
-def _on_the_latent(weights: Weights | None, objective: Objective) -> str:
+def _on_the_latent(weights: Weights | None, run: Run) -> str:
+    objective = run.objective
     if weights is None:
         return "This model draws no latent variable, so α and K do nothing."
-    if evidence := collapse(weights.kl, weights.spread, objective.guided):
+    if evidence := collapse(weights.kl, weights.spread, run):
         return f"The latent has collapsed: {evidence}."
     if objective.particles == 1:
         return "The latent is in use, but α does nothing with one particle; try the paper's 32."
@@ -144,7 +149,12 @@ def _on_the_latent(weights: Weights | None, objective: Objective) -> str:
     return f"The latent is in use, and {finding}."
 
 
-def _on_the_intervals(coverage: float | None) -> str:
-    if coverage is None or coverage >= _LEAST_COVERAGE:
-        return ""
-    return f" The model is overconfident: its 90% intervals hold {coverage:.0%} of the targets; try more data."
+def _on_the_intervals(coverage: pd.Series) -> str:
+    """`coverage` is by level, and may be empty."""
+    if coverage.get(NOMINAL, 1) < _LEAST_COVERAGE:
+        held = f"its 90% intervals hold {coverage[NOMINAL]:.0%} of the targets"
+        return f" The model is overconfident: {held}; check that these data are like training's, or train on more."
+    if coverage.get(0.5, 0) > _MOST_IN_THE_CENTRAL_HALF:
+        held = f"its 50% intervals hold {coverage[0.5]:.0%} of the targets"
+        return f" The model is too cautious: {held}; its min_std may be above the data's noise."
+    return ""

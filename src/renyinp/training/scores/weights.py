@@ -11,12 +11,15 @@ from renyinp.method.distributions import Gaussian, NeuralProcess
 from renyinp.method.streams import generator
 from renyinp.method.tasks import Tasks
 from renyinp.training.devices import computing_in
+from renyinp.training.run import Run
 from renyinp.training.scores.task_particles import points_a_batch, task_batches
 
 COLLAPSED_KL = 0.05
 """A latent has collapsed if the targets move it by fewer nats a task than this."""
 COLLAPSED_SPREAD = 0.1
 """With draws from the prior, it has collapsed if the std of a task's log-likelihood over them is below this."""
+_WIDE_SPREAD = 1.0
+"""With a greater std of the log-weights, the particles clearly differ."""
 
 
 class Weights(NamedTuple):
@@ -69,14 +72,17 @@ def weights_of(network: NeuralProcess, tasks: Tasks, particles: int, guided: boo
     return Weights(torch.cat(log_weights, 1).double().cpu(), torch.cat(points).double().cpu(), by_unit, kl)
 
 
-def collapse(kl: float | None, spread: float | None, guided: bool) -> str | None:
-    """If these figures show a latent that does nothing, the evidence and what to try."""
-    if guided and kl is not None:
-        if kl < COLLAPSED_KL:
-            return (
-                f"the KL from posterior to prior is {max(0, kl):.3f} nats a task, so the particles add nothing; "
-                "try more steps, a smaller α, more particles, or one encoder for both prior and posterior"
-            )
-    elif spread is not None and spread < COLLAPSED_SPREAD:
-        return "all the particles predict alike, so α does nothing; try more steps, a smaller α or more particles"
-    return None
+def collapse(kl: float | None, spread: float | None, run: Run) -> str | None:
+    """If these figures show a latent that has collapsed, the evidence and what to try."""
+    predict_alike = spread is not None and spread < COLLAPSED_SPREAD
+    more = "a smaller α under renyi" if run.objective.guided else "a smaller α under renyi-ml"
+    if not run.objective.guided or kl is None:
+        return f"all the particles predict alike; try more steps, or {more}" if predict_alike else None
+    if not kl < COLLAPSED_KL:
+        return None
+    evidence = f"the KL from posterior to prior is {max(0, kl):.3f} nats a task"
+    if spread is not None and spread > _WIDE_SPREAD:
+        cause = "so the decoder uses z as noise that the targets don't inform"
+        return f"{evidence}, {cause}; its encoder's units may have died, so try a lower learning_rate"
+    shared = "one encoder for both, " * getattr(run.model, "separate_posterior", False)
+    return f"{evidence}, and the particles predict much alike; try {shared}more steps, or {more}"
