@@ -83,7 +83,7 @@ def test_a_run_follows_the_contents_of_its_file_and_not_its_path(command, tmp_pa
     scores = json.loads(command("evaluate", "runs", "--tasks", 4, "--json").out)
     np.savez("a.npz", x=X, y=2 * Y)
     own._latest.clear()
-    assert "a.npz, which has moved or changed" in command("evaluate", "runs").err
+    assert "a.npz, which is not here or has changed" in command("evaluate", "runs").err
     assert json.loads(command("evaluate", "runs", "--data", "b.npz", "--tasks", 4, "--json").out) == scores
     assert command(*train, "a.npz").out != first.out
 

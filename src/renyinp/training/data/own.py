@@ -114,7 +114,9 @@ class OwnData(DataConfig):
         if contents is None and self.path and Path(self.path).exists():
             contents = self.read_again(Path(self.path))._contents
         if contents is None or contents.fingerprint != self.fingerprint:
-            where = "arrays that it doesn't hold" if self.path is None else f"{self.path}, which has moved or changed"
+            where = (
+                "arrays that it doesn't hold" if self.path is None else f"{self.path}, which is not here or has changed"
+            )
             raise InputError(f"the model was trained on {where}; give the data to test it on")
         return self.holding(contents)
 

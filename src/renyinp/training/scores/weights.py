@@ -83,6 +83,6 @@ def collapse(kl: float | None, spread: float | None, run: Run) -> str | None:
     evidence = f"the KL from posterior to prior is {max(0, kl):.3f} nats a task"
     if spread is not None and spread > _WIDE_SPREAD:
         cause = "so the decoder uses z as noise that the targets don't inform"
-        return f"{evidence}, {cause}; its encoder's units may have died, so try a lower learning_rate"
+        return f"{evidence}, {cause}; try more steps, or a lower learning_rate in case the encoder's units have died"
     shared = "one encoder for both, " * getattr(run.model, "separate_posterior", False)
     return f"{evidence}, and the particles predict much alike; try {shared}more steps, or {more}"
