@@ -46,7 +46,7 @@ def test_help_imports_nothing_heavy():
         "sys.exit(bool({'torch', 'pandas', 'matplotlib', 'numpy'} & set(sys.modules)))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.count("Usage: renyinp") == 16
+    assert done.returncode == 0 and done.stdout.count("Usage: renyinp") == 18
 
 
 def test_every_public_name_is_documented():
@@ -77,12 +77,12 @@ def test_a_diverged_run_fails_the_command(command, tmp_path):
 
 def test_evaluate_prints_every_score_and_repeats(command, model):
     done = command("evaluate", model, "--tasks", 20, "--json")
-    names = ["target_ll", "context_ll", "joint_ll", "crps", "rmse", "coverage"]
+    names = ["target_ll", "context_ll", "joint_ll", "crps", "rmse", "coverage", "target_gap", "joint_gap"]
     assert set(json.loads(done.out)) == {"tasks", *names, *(f"{name}_se" for name in names)}
     assert command("evaluate", model, "--tasks", 20, "--json") == done
     for change in (("--seed", 1), ("--data", "periodic")):
         assert command("evaluate", model, "--tasks", 20, "--json", *change).out != done.out
-    assert command("evaluate", model, "--tasks", 20).out.count("±") == 6
+    assert command("evaluate", model, "--tasks", 20).out.count("±") == 8
 
 
 def test_a_predator_prey_model_is_scored_on_300_splits_of_hare_lynx(command):
@@ -277,7 +277,7 @@ def test_help_lists_the_papers_commands_first_with_whole_summaries(command):
     paper, own = shown.partition("The paper's method:")[2].split("Your own data:")
     for each in cli.app.registered_commands:
         summary = each.callback.__doc__.splitlines()[0]
-        assert f"{each.name} {summary}" in (paper if each.rich_help_panel == "The paper's method" else own)
+        assert f"{each.name} {summary}" in (own if each.rich_help_panel == "Your own data" else paper)
     assert paper.split()[0] == "train" and " fit " in own
 
 
