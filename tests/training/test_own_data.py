@@ -188,6 +188,7 @@ def test_the_command_reads_pictures_as_a_viewer_shows_them(command, tmp_path, mo
     Image.fromarray(np.stack([PIXELS[0], 255 - 255 * hole], -1)).save("erased.png")
     expected = renyinp.inpaint(result.path, PIXELS[0], hole).mean.round()
     np.testing.assert_array_equal(renyinp.inpaint(result.path, "erased.png").mean.round(), expected)
+    assert not renyinp.inpaint(result.path, "erased.png", known=45).known[hole > 0].any()
     for image, mask in [("plain", "stroke"), ("deep", "erased"), ("rgba", "clear"), ("turned", "white")]:
         status, out, err = command("inpaint", "runs", f"{image}.png", "--mask", f"{mask}.png", "--out", "filled.png")
         assert (status, err) == (0, "filled in 8 of 54 pixels\n")

@@ -60,14 +60,13 @@ def inpaint(
         raise InputError(f"inpaint needs a model of images, but this one was trained on {data.title}")
     pixels, is_clear = _pixels("image", image)
     pixels = _with_channels(pixels, data.shape[1])
-    is_known = np.ones_like(is_clear) if mask is None else ~_hole(mask, is_clear.shape)
+    # A picture that is mostly transparent is a drawing with no background, and has nothing erased.
+    is_known = ~(is_clear & (is_clear.mean() < 0.5) if mask is None else _hole(mask, is_clear.shape))
     if known is not None:
         check_range("known", known, 1, int(is_known.sum()))
         is_known.flat[np.random.default_rng(seed).permutation(np.flatnonzero(is_known))[known:]] = False
-    elif mask is None:
-        if is_clear.all() or not is_clear.any():
-            raise InputError("say what to fill in: erase it, or give a mask or the number of known pixels")
-        is_known = ~is_clear
+    elif is_known.all():
+        raise InputError("say what to fill in: erase it, or give a mask or the number of known pixels")
     _note_unusual_brightness(pixels[is_known], data)
     found = completed(trained, pixels, is_known, samples, seed)
     spread = 2 * np.atleast_3d(found.std).mean(-1)

@@ -141,7 +141,8 @@ class Model(torch.nn.Module):
                 found = list(tensor.shape) if isinstance(tensor, Tensor) else f"a {type(tensor).__name__}"
                 hint = "; give a DataLoader of batches batch_size=None" if getattr(tensor, "ndim", 0) == 4 else ""
                 raise InputError(f"{name} must be a tensor of [batch, points, {channels}], not {found}{hint}")
-            if tensor.dtype == torch.float64 != next(self.parameters()).dtype or not tensor.is_floating_point():
+            is_too_wide = tensor.dtype == torch.float64 and next(self.parameters()).dtype != torch.float64
+            if is_too_wide or not tensor.is_floating_point():
                 raise InputError(f"{name} is {tensor.dtype}, unlike the module; convert it, as with .float()")
             wanted = [len(tensors["xc"]), tensors[f"x{name[1]}"].shape[1], channels]
             if list(tensor.shape) != wanted:
