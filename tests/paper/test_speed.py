@@ -104,5 +104,5 @@ def test_a_batch_taken_in_pieces_has_the_whole_ones_loss_and_gradient(name, monk
     batch, alphas = TrainingBatch(tasks.map(lambda part: part[None]), noise[None]), torch.tensor([0.7])
     whole = runs.losses_and_gradients(batch, alphas)
     monkeypatch.setattr(stack, "CPU_POINTS", 24)
-    assert len(list(runs._pieces(TrainingBatch(tasks, noise)))) == 3
+    assert len(list(stack.pieces(runs.template, runs.runs[0].objective, TrainingBatch(tasks, noise)))) == 3
     torch.testing.assert_close(runs.losses_and_gradients(batch, alphas), whole, rtol=1e-4, atol=1e-5)

@@ -50,6 +50,12 @@ def test_the_loss_with_nans_is_that_of_training_with_masks(model, tasks, batch):
     assert loss.item() == expected.item()
 
 
+def test_a_large_batch_taken_in_pieces_has_the_same_loss(model, batch, monkeypatch):
+    whole = model.loss(*batch, particles=3, generator=seeded()).item()
+    monkeypatch.setattr("renyinp.training.stack.CPU_POINTS", 24)
+    assert model.loss(*batch, particles=3, generator=seeded()).item() == pytest.approx(whole, rel=1e-4)
+
+
 def test_a_prediction_is_nan_only_at_padding_and_has_finite_gradients_in_x(model, tasks, batch):
     xc, yc, xt, yt = batch
     prediction = model(xc.requires_grad_(), yc, xt.requires_grad_(), particles=3)

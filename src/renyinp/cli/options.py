@@ -110,7 +110,7 @@ class RecipeTraining(_Training):
     particles: Annotated[list[int] | None, Option(metavar="K ...", help=f"{_PARTICLES} Each is tried.")] = None
     recipe: Annotated[
         str | None,
-        Option(metavar="NAME", help="paper (the default), or fast, which has the SOAP optimiser and far fewer steps."),
+        Option(metavar="NAME", help="paper (the default), or fast, which has the SOAP optimiser and fewer steps."),
     ] = None
     precision: Precision = None
     tensorboard: Annotated[

@@ -11,13 +11,16 @@ from torch import Tensor
 from renyinp.errors import InputError, notify
 from renyinp.method.distributions import NeuralProcess
 from renyinp.method.distributions.prediction import Prediction
+from renyinp.method.layers.fast_paths import is_transformed
 from renyinp.method.objectives import Objective
 from renyinp.method.records import as_settings
 from renyinp.method.tasks import Points, Query, Tasks
 from renyinp.training.data.config import Data
 from renyinp.training.data.own import OwnLoop
+from renyinp.training.feed import TrainingBatch
 from renyinp.training.particles import PARTICLES, predicted
 from renyinp.training.run import Part, Run
+from renyinp.training.stack import pieces
 from renyinp.training.trained_network import TrainedNetwork, is_plain_network, load_network
 
 _LARGE = 50
@@ -117,7 +120,11 @@ class Model(torch.nn.Module):
             self._note_large_values(xt, yt)
         tasks = Tasks(Points.from_nans(xc, yc), Points.from_nans(xt, yt))
         noise = self._noise(particles, xt, self.network.scored(tasks).slots, generator)
-        return chosen.loss(self.network, tasks, noise, noise.new_zeros(()) + alpha)  # type: ignore[operator]
+        as_tensor = noise.new_zeros(()) + alpha  # type: ignore[operator]
+        if is_transformed(xc, yc, xt, yt):
+            return chosen.loss(self.network, tasks, noise, as_tensor)
+        parts = pieces(self.network, chosen, TrainingBatch(tasks, noise))
+        return torch.stack([share * chosen.loss(self.network, *piece, as_tensor) for share, piece in parts]).sum()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file that every command opens."""

@@ -39,6 +39,26 @@ def stack_key(run: Run) -> Hashable:
     )
 
 
+def pieces(
+    network: NeuralProcess, objective: Objective, batch: TrainingBatch
+) -> Iterator[tuple[Tensor, TrainingBatch]]:
+    """The pieces of a batch, each with its share of the loss. A CPU takes a few tasks, which fit its cache."""
+    (tasks, noise) = batch
+    size = max(1, CPU_POINTS // max(1, tasks.context.slots + tasks.target.slots))
+    # Another loss than the usual one may not be a mean over tasks.
+    if not noise.is_cpu or size >= tasks.size or type(objective).loss is not Objective.loss:
+        yield noise.new_ones(()), batch
+        return
+    counted = network.scored(tasks).present.any(-1)
+    for rows in (slice(start, start + size) for start in range(0, tasks.size, size)):
+        piece = tasks.select(rows)
+        drawn = noise[:, rows]
+        if not (network.noise.per_point and network.scores_context):
+            piece = piece.trimmed()
+            drawn = drawn[:, :, : max(1, piece.target.slots)]
+        yield counted[rows].sum() / counted.sum().clamp(min=1), TrainingBatch(piece, drawn)
+
+
 class _Loss(nn.Module):
     """A module around the objective, so that `functional_call` covers all that it asks of the network."""
 
@@ -109,7 +129,8 @@ class Stack:
         """One run's loss. Its gradient is written straight into its row of the stack's."""
         module, parameters = self._modules[row]
         losses: list[Tensor] = []
-        for share, (tasks, noise) in self._pieces(TrainingBatch(batch.tasks.select(row), batch.noise[row])):
+        own = TrainingBatch(batch.tasks.select(row), batch.noise[row])
+        for share, (tasks, noise) in pieces(self.template, self._loss.objective, own):
             with torch.enable_grad():
                 loss = module(tasks, noise, alphas[row])
             parts = [part.flatten() for part in torch.autograd.grad(loss, parameters, share, materialize_grads=True)]
@@ -119,24 +140,6 @@ class Stack:
                 torch.cat(parts, out=gradient)
             losses.append(share * loss.detach())
         return torch.stack(losses).sum()
-
-    def _pieces(self, batch: TrainingBatch) -> Iterator[tuple[Tensor, TrainingBatch]]:
-        """The pieces of a batch, each with its share of the loss. A CPU takes a few tasks, which fit its cache."""
-        (tasks, noise) = batch
-        network = self.template
-        size = max(1, CPU_POINTS // max(1, tasks.context.slots + tasks.target.slots))
-        # Another loss than the usual one may not be a mean over tasks.
-        if not noise.is_cpu or size >= tasks.size or type(self._loss.objective).loss is not Objective.loss:
-            yield noise.new_ones(()), batch
-            return
-        counted = network.scored(tasks).present.any(-1)
-        for rows in (slice(start, start + size) for start in range(0, tasks.size, size)):
-            piece = tasks.select(rows)
-            drawn = noise[:, rows]
-            if not (network.noise.per_point and network.scores_context):
-                piece = piece.trimmed()
-                drawn = drawn[:, :, : max(1, piece.target.slots)]
-            yield counted[rows].sum() / counted.sum().clamp(min=1), TrainingBatch(piece, drawn)
 
     def runs_a_call(self, batch: TrainingBatch, alphas: Tensor) -> int:
         """How many runs go in one call of `vmap`. That shares overhead, which on a CPU pays only for small runs."""

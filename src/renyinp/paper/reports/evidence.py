@@ -126,7 +126,10 @@ def _listed(ledgers: Sequence[Ledger]) -> list[tuple[Need, Estimate, str]]:
         others = (Need(need.setting) for experiment in catalogue(ledger.budget).values() for need in experiment.needs)
         for need in dict.fromkeys([*of_tables, *others]):
             for found in ledger.estimates(Cell(need.setting, trial=need.trial)):
-                listed.setdefault((found.run, need.trial), (need, found, ledger.budget.name))
+                # A run with a budget's own number of particles is also one of Figure 4's at any other budget.
+                earlier = listed.get((found.run, need.trial))
+                if earlier is None or len(need.setting.changes) < len(earlier[0].setting.changes):
+                    listed[found.run, need.trial] = need, found, ledger.budget.name
     return list(listed.values())
 
 
