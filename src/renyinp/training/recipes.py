@@ -42,7 +42,9 @@ _BY_MODEL = {
         {"steps": 12_000},
     ),
     "anp": Recipe({}, {"particles": 16}, {"steps": 9000, "learning_rate": 6e-3}),
-    **dict.fromkeys(("tnpd", "tnpa", "tnpnd"), Recipe({"first_slope": 10.0}, {"particles": 8}, {"steps": 9000})),
+    **dict.fromkeys(("tnpd", "tnpa"), Recipe({"first_slope": 10.0}, {"particles": 8}, {"steps": 9000})),
+    # At the usual rate, the training loss of the TNP-ND stalls.
+    "tnpnd": Recipe({"first_slope": 10.0}, {}, {"steps": 9000, "learning_rate": 5e-4}),
 }
 """The fast recipe's changes for each model, chosen on the validation tasks of `rbf`."""
 _ON_SMOOTH_CURVES = {
