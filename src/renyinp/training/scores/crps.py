@@ -9,6 +9,9 @@ from torch import Tensor
 from renyinp.method.distributions import Predictive, WarpedPredictive
 
 _NODES = 480
+_LEAST_SLICES = 16
+_MOST_SLICES = 128
+"""So many slices give a single Gaussian's score to about one part in 10,000."""
 
 
 def crps(predictive: Predictive, y: Tensor) -> Tensor:
@@ -29,7 +32,7 @@ def crps(predictive: Predictive, y: Tensor) -> Tensor:
 def by_quadrature(predictive: Predictive, y: Tensor, restore: Callable[[Tensor], Tensor]) -> Tensor:
     """The CRPS of a weighted sample in which each Gaussian stands as the means of its equally likely slices."""
     mean, std, _ = predictive.components
-    slices = max(16, _NODES // len(mean))
+    slices = min(_MOST_SLICES, max(_LEAST_SLICES, _NODES // len(mean)))
     edges = (-torch.special.ndtri(torch.linspace(0, 1, slices + 1, dtype=torch.float64)).square() / 2).exp()
     nodes = (-edges.diff() * slices / math.sqrt(math.tau)).to(mean).view(-1, *[1] * mean.dim())
     values, order = (mean + std * nodes).flatten(0, 1).movedim(0, -1).contiguous().sort()

@@ -1,6 +1,7 @@
 """The model for tables: a latent variable sets each series' Gaussian process, around the one that all share."""
 
 import math
+from operator import itemgetter
 from typing import Annotated, ClassVar, NamedTuple
 
 import torch
@@ -113,9 +114,13 @@ class TableProcess(PooledProcess):
         """The signal and noise scales of any series that is wilder than every z explains."""
         if (pooled := self.gp.scales(context)) is None or holds_intervals(context, self.gp.outputs):
             return pooled
-        reading = _thinned(self.gp.reading(context, None))
+        # Only a series that is too wild for the pooled GP is worth weighing every z for.
+        is_wild = (pooled.noise != 1).any(-1)
+        wild = context.map(itemgetter(is_wild))
+        reading = _thinned(self.gp.reading(wild, None))
         evidence = self._given(reading, self._proposed(reading)).evidence.logsumexp(0) - math.log(len(self.proposals))
-        return self.gp.scales(context, (evidence - self.gp(reading.points)).clamp(min=0))
+        own = self.gp.scales(wild, (evidence - self.gp(reading.points)).clamp(min=0))
+        return own and OwnScales(*(torch.ones_like(pooled.noise).index_put((is_wild,), each) for each in own))
 
     @torch.no_grad()
     def shrink(self, share: float) -> None:
