@@ -23,7 +23,8 @@ from renyinp.applied.jobs import baselines
 from renyinp.applied.jobs.scores import ScoredSplits, against, summary, try_methods
 from renyinp.applied.models.tables import read_table_for
 from renyinp.applied.tables.expert.baselines import pooled_baselines
-from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
+from renyinp.applied.tables.fit.ensemble import fit_ensemble
+from renyinp.applied.tables.fit.plan import plan_fit
 from renyinp.training.scores.paired import paired
 
 TABLES = ("battery.csv", "rr_lyrae.csv", "survival/pbcseq", "gapminder/gapminder")
@@ -36,13 +37,18 @@ def arms_of(run):
     return arms | {"no latent": without_latent}
 
 
-def scores_of(name, folder, seed):
-    """Each arm's CRPS, as a share of the pooled GP's."""
-    task, x, y = BENCHMARK[name]
-    table = read(name, task, folder)
+def scored_and_training(name, folder, seed):
+    """A quarter of the series that the benchmark doesn't test, and the rest of them."""
+    table = read(name, BENCHMARK[name][0], folder)
     names = np.random.default_rng(0).permutation(sorted(table.series.unique()))
     names = np.random.default_rng(seed).permutation(names[len(names) // 4 :])
-    scored, training = (table[table.series.isin(part)] for part in np.split(names, [len(names) // 4]))
+    return [table[table.series.isin(part)] for part in np.split(names, [len(names) // 4])]
+
+
+def scores_of(name, folder, seed):
+    """Each arm's CRPS, as a share of the pooled GP's."""
+    _, x, y = BENCHMARK[name]
+    scored, training = scored_and_training(name, folder, seed)
     plan = plan_fit(read_new_table(training, named_columns("series", x, y)), FitSettings(members=1, seed=seed))
     arms = arms_of(plan.candidates[0])
     models = {title: fit_ensemble(replace(plan, candidates=[run]), "cpu") for title, run in arms.items()}

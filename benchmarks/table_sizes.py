@@ -7,6 +7,7 @@ With the word `forecasts`, it times `predict pretrained --horizon 12` on monthly
 """
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -27,14 +28,19 @@ def write(path, rows, known=100):
     return path
 
 
-def measure(name, *arguments):
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "renyinp", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+def usage_of(*arguments):
+    """The time and memory that a whole command used."""
+    command = [sys.executable, "-m", "renyinp", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"{name} failed")
+        raise SystemExit(f"this failed: {shlex.join(command)}")
+    return usage
+
+
+def measure(name, *arguments):
+    began = time.perf_counter()
+    usage = usage_of(*arguments)
     print(f"| {name} | {time.perf_counter() - began:.0f} s | {usage.ru_maxrss / 1e6:.2f} GB |", flush=True)
 
 

@@ -95,11 +95,15 @@ def methods_for(model, observations):
     return own | pooled_baselines(model.reader, model.baseline) | {BASE: members_gps(model)}
 
 
+def tested_series(table, seed):
+    """The series that each fold tests."""
+    names = np.random.default_rng(seed).permutation(sorted(table.series.unique()))
+    return np.array_split(names, 5) if len(names) < 100 else [names[: len(names) // 4]]
+
+
 def fitted_folds(name, table, x, y, given):
     """Each fold's model and its two tables. With --keep, a model that is there already is not fitted again."""
-    names = np.random.default_rng(given.seed).permutation(sorted(table.series.unique()))
-    tests = np.array_split(names, 5) if len(names) < 100 else [names[: len(names) // 4]]
-    for fold, test in enumerate(tests[: given.folds]):
+    for fold, test in enumerate(tested_series(table, given.seed)[: given.folds]):
         tested = table.series.isin(test)
         out = given.keep and given.keep / f"{Path(name).stem}-{given.seed}-{fold}.safetensors"
         settings = {

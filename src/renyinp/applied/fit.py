@@ -20,7 +20,8 @@ from renyinp.applied.models import TrainedModel
 from renyinp.applied.models.fields import FieldModel
 from renyinp.applied.models.tables import names_agree, read_table_for
 from renyinp.applied.saved_fit import Destination, history_path
-from renyinp.applied.tables.fit.ensemble import Plan, comes_from, fit_ensemble, plan_fit, train_ensemble
+from renyinp.applied.tables.fit.ensemble import fit_ensemble, train_ensemble
+from renyinp.applied.tables.fit.plan import Plan, comes_from, plan_fit
 from renyinp.errors import InputError, notify
 from renyinp.training.atomic import write_text
 from renyinp.training.data.schema import UNNAMED_SERIES

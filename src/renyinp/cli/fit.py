@@ -114,6 +114,8 @@ def command(
         say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
         for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
             say(line)
+    if fitted.details.gave_way:
+        say(fitted.details.giving_way_in_words)
     if fitted.related is not None:
         say(fitted.related.share_in_words)
     if fitted.backtest is not None and fitted.details.tuning is not None:

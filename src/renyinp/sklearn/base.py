@@ -28,7 +28,8 @@ from renyinp.applied.jobs.summaries import Summaries, summarise
 from renyinp.applied.models.base import Model
 from renyinp.applied.models.fields import FieldModel
 from renyinp.applied.saved_fit import Destination
-from renyinp.applied.tables.fit.ensemble import fit_ensemble, plan_fit
+from renyinp.applied.tables.fit.ensemble import fit_ensemble
+from renyinp.applied.tables.fit.plan import plan_fit
 from renyinp.errors import InputError, notify
 from renyinp.method.streams import in_default_modes
 from renyinp.training.data.schema import UNNAMED_SERIES, TableSchema

@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -35,6 +36,10 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
         if fault := _fault_of(device):
             raise InputError(f"torch can't compute on {name}: {fault}; use auto or cpu")
     return device
+
+
+def device_of(network: torch.nn.Module) -> torch.device:
+    return next(chain(network.parameters(), network.buffers())).device
 
 
 def _fault_of(device: torch.device) -> str | None:

@@ -11,7 +11,7 @@ from renyinp.method.distributions.mixture import joined
 from renyinp.method.distributions.particles import marginals
 from renyinp.method.streams import generator
 from renyinp.method.tasks import Points, Query
-from renyinp.training.devices import computing_in
+from renyinp.training.devices import computing_in, device_of
 
 PARTICLES = 50
 """The paper's number of latent draws at test time."""
@@ -47,7 +47,7 @@ def prior_particles(
 def run_network(network: NeuralProcess, context: Points, query: Query, noise: Tensor) -> Likelihood:
     """The marginal likelihoods at the query, on the CPU."""
     moved = partial(as_read_by, network)
-    device = next(network.parameters()).device
+    device = device_of(network)
     with torch.set_grad_enabled(query.x.requires_grad and torch.is_grad_enabled()), computing_in("float32", device):
         likelihood = predicted(network, context.map(moved), Query(*map(moved, query)), moved(noise))
     return marginals(likelihood).map(Tensor.cpu)
@@ -64,7 +64,7 @@ def predicted(network: NeuralProcess, context: Points, query: Query, noise: Tens
 def as_read_by(network: NeuralProcess, part: Tensor) -> Tensor:
     """The tensor on the network's device, and in its precision."""
     precision = torch.float32 if part.is_floating_point() and not network.portable else None
-    return part.to(next(network.parameters()).device, precision)
+    return part.to(device_of(network), precision)
 
 
 def query_chunks(network: NeuralProcess, slots: int, context: int) -> list[slice]:

@@ -53,13 +53,16 @@ class FitSettings:
     keep_outliers: bool = False
     has_a_goal: bool = False
 
+    @property
+    def sets_a_network(self) -> bool:
+        """Whether the user chose anything about the table model, beyond its steps."""
+        return any(map(is_given, (self.model, self.members, self.objective, self.alpha, self.particles, self.training)))
+
     def only_learns_to_forecast(self) -> bool:
         """Whether the fit adds a neural process to the pretrained forecaster, and trains no table model."""
-        given = self.model, self.members, self.objective, self.alpha, self.particles, self.training
-        sets_a_network = any(map(is_given, given))
         if self.earlier is None or self.earlier.baseline is not None:
-            return self.earlier is None and self.horizon is not None and not sets_a_network
-        if sets_a_network:
+            return self.earlier is None and self.horizon is not None and not self.sets_a_network
+        if self.sets_a_network:
             raise InputError("a fit from pretrained only learns to forecast, so of the training it takes only --steps")
         return True
 

@@ -44,3 +44,16 @@ class FitDetails(Record):
     tuning: ForecasterTuning | None = None
     space: Space | None = None
     """The factors and their ranges, if the series were campaigns of experiments."""
+    losing_ratio: float | None = None
+    """If the networks gave way to the pooled GP, their loss on held-out series over that GP's."""
+
+    @property
+    def gave_way(self) -> bool:
+        return self.losing_ratio is not None
+
+    @property
+    def giving_way_in_words(self) -> str:
+        return (
+            f"The neural process had {self.losing_ratio:.3f} times the pooled GP's error on held-out series, "
+            "so the model is that GP alone, with calibrated intervals."
+        )

@@ -20,10 +20,11 @@ from renyinp.applied.models.fields import FieldModel
 from renyinp.applied.models.model import BASELINE_PREFIX, FORECASTER_PREFIX, RELATED_PREFIX, TrainedModel
 from renyinp.applied.tables.expert.pooled_baseline import Baseline
 from renyinp.applied.tables.networks.ensemble import Ensemble
+from renyinp.applied.tables.networks.pooled_alone import PooledAlone
 from renyinp.errors import InputError
 from renyinp.method.streams import seeded_weights
 from renyinp.training import storage
-from renyinp.training.devices import choose_device
+from renyinp.training.devices import choose_device, device_of
 from renyinp.training.run import Run
 from renyinp.training.trained_network import KIND, SHIPPED, model_file, stored_run
 
@@ -41,12 +42,15 @@ def load(path: str | PathLike[str], *, device: str = "auto") -> TrainedModel:
     with stored_run(found, header) as run:
         forecaster = _forecaster(tensors)
         related = _related(header["related"], tensors) if "related" in header else None
-        model = _fitted(run, header, tensors) if "members" in header else TrainedModel.from_stored(run, header, tensors)
+        details = FitDetails(**header.get("details", {}))
+        if "members" in header:
+            model = _fitted(run, header, tensors, details)
+        else:
+            model = TrainedModel.from_stored(run, header, tensors)
     model.network.to(choose_device(device)).eval()
     if path == _NETWORK_ALONE:
         return model
     backtest = pd.DataFrame(header["backtest"]) if "backtest" in header else None
-    details = FitDetails(**header.get("details", {}))
     return replace(model, details=details, forecaster=forecaster, backtest=backtest, related=related)
 
 
@@ -80,7 +84,7 @@ def as_model(model: Model | str | PathLike[str], device: str) -> TrainedModel:
 
 def _is_on(model: TrainedModel, wanted: torch.device) -> bool:
     """Whether the network is on this device. One with no number, such as "cuda", matches any of its type."""
-    own = next(model.network.parameters()).device
+    own = device_of(model.network)
     return own.type == wanted.type and wanted.index in (None, own.index)
 
 
@@ -108,13 +112,15 @@ def _related(header: dict[str, Any], tensors: dict[str, Tensor]) -> RelatedProce
     return RelatedProcess(run, network.eval(), Blend(**header["blend"]))  # type: ignore[arg-type]
 
 
-def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor]) -> TrainedModel:
+def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor], details: FitDetails) -> TrainedModel:
     seen = tensors.pop("seen")
     own_rows = tensors.pop("own_rows", None)
     names = [name for name in tensors if name.startswith(BASELINE_PREFIX)]
     of_the_baseline = {name.removeprefix(BASELINE_PREFIX): tensors.pop(name) for name in names}
     baseline = Baseline.from_tensors(of_the_baseline, header["folds"], *run.data.shape)
-    network = Ensemble([run.build() for _ in range(header["members"])], run.data.shape[1])
+    with seeded_weights(0):
+        members = [PooledAlone(*run.data.shape) if details.gave_way else run.build() for _ in range(header["members"])]
+    network = Ensemble(members, run.data.shape[1])
     # Format 1 stretches all of an output's intervals alike.
     neutral = {name: network.get_buffer(name) for name in ("gap_stretch", "forecast_stretch")}
     network.load_state_dict(neutral | tensors)

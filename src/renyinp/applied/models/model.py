@@ -88,7 +88,8 @@ class TrainedModel(Model, TrainedNetwork):
         if self.forecaster is not None:
             tensors |= self.forecaster.state_dict(prefix=FORECASTER_PREFIX)
         if needs_details := self.columns is not None or self.forecaster is not None:
-            header["details"] = self.details.model_dump(mode="json", exclude=set() if self.details.space else {"space"})
+            absent = {name for name in ("space", "losing_ratio") if getattr(self.details, name) is None}
+            header["details"] = self.details.model_dump(mode="json", exclude=absent)
             header["details"]["habits"] = self.details.habits._asdict()
         version = _FITTED_VERSION if needs_details else 1
         if self.run.model.name == TABLE_MODEL or self.related is not None or self.details.space is not None:

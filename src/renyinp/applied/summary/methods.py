@@ -45,15 +45,20 @@ def _of_a_table(model: TrainedModel) -> list[str]:
     if model.has_pooled_members:
         sentences += [
             "A Gaussian process with a learned mean curve, random intercepts and slopes, four learned basis functions, "
-            "a Matérn term and noise was fitted to the series by its marginal likelihood.",
-            f"A neural process ({run.model.name}) adapted it to each series, and was trained with {_objective(run)}.",
+            "a Matérn term and noise was fitted to the series by its marginal likelihood."
+        ]
+    if model.details.gave_way:
+        sentences += ["A neural process did not improve on it for held-out series, and was left out."]
+    elif model.has_pooled_members:
+        sentences += [
+            f"A neural process ({run.model.name}) adapted it to each series, and was trained with {_objective(run)}."
         ]
     else:
         sentences += [f"A neural process ({run.model.name}) was trained on the series with {_objective(run)}."]
     if run.data.links:
         sentences += ["Each count, level or censored value was read as an interval of a latent real value."]
     if model.held_out is not None:
-        networks = counted(len(model.network.members()), "network")
+        networks = counted(len(model.network.members()), "such fit" if model.details.gave_way else "network")
         sentences += [
             f"The model averages {networks}, each trained without some of the series.",
             "Those series chose its weights and calibrated its intervals, so their scores are somewhat optimistic.",

@@ -82,6 +82,8 @@ def _of_a_table(model: TrainedModel, data: TableData) -> Summary:
         "Seasons": [phrases.season(ranges, _period(model, data))] if gps and model.details.space is None else [],
         "Effects": phrases.effects(found.effects),
     }
+    if model.details.gave_way:
+        facts["Network"] = [model.details.giving_way_in_words]
     if model.forecaster is not None:
         facts["Forecasts"] = [sentence for _, sentences in _learned_ahead(model) for sentence in sentences]
     return replace(found, facts=facts)

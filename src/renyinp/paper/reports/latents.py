@@ -9,6 +9,7 @@ from torch import Tensor
 
 from renyinp.method.distributions import Gaussian
 from renyinp.method.tasks import Points
+from renyinp.training.devices import device_of
 from renyinp.training.plots.canvas import GREY, PALETTE
 from renyinp.training.trained_network import TrainedNetwork
 
@@ -44,7 +45,7 @@ def draw_analytic_example(axes: Axes) -> None:
 
 def draw_priors(axes: Axes, models: Sequence[tuple[str, TrainedNetwork]], context: Points) -> None:
     for (title, model), colour in zip(models, PALETTE, strict=False):
-        given = context.map(lambda part, model=model: part.to(next(model.network.parameters()).device))  # type: ignore[misc]
+        given = context.map(lambda part, model=model: part.to(device_of(model.network)))  # type: ignore[misc]
         with torch.no_grad():
             prior = model.network.factors(given, given.query, None).prior
         assert isinstance(prior, Gaussian)

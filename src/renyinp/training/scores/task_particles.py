@@ -13,7 +13,7 @@ from renyinp.method.distributions.mixture import joined, points_from
 from renyinp.method.distributions.particles import marginals
 from renyinp.method.streams import DataSplit, generator
 from renyinp.method.tasks import Tasks
-from renyinp.training.devices import activation_budget, computing_in
+from renyinp.training.devices import activation_budget, computing_in, device_of
 from renyinp.training.particles import PARTICLES
 from renyinp.training.scores.metrics import TaskScores, marginal_ll
 
@@ -58,7 +58,7 @@ def predict_batches(
     guided: bool = False,
 ) -> Iterator[tuple[Tensor, Likelihood | LowRankGaussian, Tasks]]:
     """For each batch: its indices, the prior particles at its targets (after its context, if asked), and its tasks."""
-    device = next(network.parameters()).device
+    device = device_of(network)
     for places, batch in task_batches(tasks.to(device), points_a_batch(device, particles)):
         asked = batch.context.join(batch.target) if with_context else batch.target
         # The context counts down from -1 and the targets up from 0, so padding moves no point's number.

@@ -16,6 +16,7 @@ from renyinp.training.data import DataConfig, TaskSource
 from renyinp.training.data.config import Data
 from renyinp.training.data.table import TableData
 from renyinp.training.data.units import Units
+from renyinp.training.devices import device_of
 from renyinp.training.particles import MAX_PARTICLES, PARTICLES, run_network
 from renyinp.training.paths import blocks
 from renyinp.training.scores import Scores, TaskScores, score_tasks, summarise
@@ -87,7 +88,7 @@ def score(
 def scores_by_task(model: TrainedNetwork, tasks: Tasks, particles: int, seed: int) -> TaskScores:
     """The scores of each task, in the order of the tasks, on the CPU."""
     check_range("particles", particles, 1, MAX_PARTICLES)
-    warp = _warp(model, next(model.network.parameters()).device)
+    warp = _warp(model, device_of(model.network))
     units = model.run.data.units
     errors = partial(_errors_by_kind, units) if units.links else None
     batches = predict_batches(model.network, tasks, particles, seed, "test")

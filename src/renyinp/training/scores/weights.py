@@ -10,7 +10,7 @@ from torch import Tensor
 from renyinp.method.distributions import Gaussian, NeuralProcess
 from renyinp.method.streams import generator
 from renyinp.method.tasks import Tasks
-from renyinp.training.devices import computing_in
+from renyinp.training.devices import computing_in, device_of
 from renyinp.training.run import Run
 from renyinp.training.scores.task_particles import points_a_batch, task_batches
 
@@ -51,7 +51,7 @@ class Weights(NamedTuple):
 @torch.no_grad()
 def weights_of(network: NeuralProcess, tasks: Tasks, particles: int, guided: bool, seed: int = 0) -> Weights:
     """Draw particles from the posterior if `guided`, and otherwise from the prior."""
-    device = next(network.parameters()).device
+    device = device_of(network)
     source = generator(seed, "validation", 3)
     log_weights, log_ratios, points, unit_kls = [], [], [], []
     for _, batch in task_batches(tasks.to(device), points_a_batch(device, particles)):

@@ -25,6 +25,7 @@ from renyinp.method.distributions.mixture import joined
 from renyinp.method.streams import generator, uniform
 from renyinp.method.tasks import Points
 from renyinp.training.data.units import Scale
+from renyinp.training.devices import device_of
 from renyinp.training.scores.metrics import NOMINAL, covered
 
 DRAWS = 4
@@ -51,8 +52,8 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
     ensemble = Ensemble([member.reader.network for member in members], members[0].reader.data.shape[1])
     with_intervals = [at for at, output in enumerate(observations.schema.outputs) if not output.levels]
     if not with_intervals:
-        return ensemble.to(next(ensemble.parameters()).device)
-    values = pd.concat([frame for member in members for frame in _needs(member, members, observations, seed)])
+        return ensemble.to(device_of(ensemble))
+    values = pd.concat([frame for place in range(len(members)) for frame in _needs(members, place, observations, seed)])
     for output in np.intersect1d(values.output, with_intervals).tolist():
         own = values[values.output == output]
         shared, further = _log_stretches(own, np.random.default_rng(abs(seed)))
@@ -63,33 +64,34 @@ def calibrated(members: Sequence[HeldOut], observations: Observations, seed: int
             further = further.clip(min=_LEAST_SHARED - shared)
         ensemble.stretch[output] = math.exp(shared)
         ensemble.gap_stretch[:, output], ensemble.forecast_stretch[:, output] = torch.from_numpy(np.exp(further))
-    return ensemble.to(next(ensemble.parameters()).device)
+    return ensemble.to(device_of(ensemble))
 
 
-def _needs(member: HeldOut, members: Sequence[HeldOut], observations: Observations, seed: int) -> list[pd.DataFrame]:
-    """A row for each hidden value, with the log of the stretch that it needs. All splits have the same weight."""
-    reader = member.reader
-    splits = _wider_splits(member.splits, observations, seed)
+def _needs(members: Sequence[HeldOut], place: int, observations: Observations, seed: int) -> list[pd.DataFrame]:
+    """A row for each of one member's hidden values, with the log of the stretch that it needs. Splits count alike."""
+    reader, scored_splits = members[place]
+    neighbour = members[place - 1].reader
+    splits = _wider_splits(scored_splits, observations, seed)
     frames = []
     draws = generator(seed, "validation")
     for batch in reader.batches(observations, splits):
         target = points_at(observations, batch.rows, batch.query.mask.numpy())
         likelihood = reader.particles(batch, DRAWS, seed)
-        means = torch.stack([each.reader.particles(batch, DRAWS, seed).mean.mean(0) for each in members])
+        gap = likelihood.mean.mean(0) - neighbour.particles(batch, DRAWS, seed).mean.mean(0)
         context, query = reader.standardised(batch)
-        context = as_values(context, means.shape[-1])
+        context = as_values(context, gap.shape[-1])
         if reader.data.links:
             given = Points(batch.query.x, target.y, target.mask)
             target = reader.data.units.standardised(given, torch.from_numpy(observations.sides_at(batch.rows)))
-            is_covered = partial(_covers_intervals, Intervals.of(target), uniform(means.shape[1:], draws))
-            target = as_values(target, means.shape[-1])
+            is_covered = partial(_covers_intervals, Intervals.of(target), uniform(gap.shape, draws))
+            target = as_values(target, gap.shape[-1])
         else:
             is_covered = partial(_covers_values, reader.data.units.y, target.y)
         columns = {
-            "need": _least_log_stretch(is_covered, likelihood, means - means.mean(0)),
+            "need": _least_log_stretch(is_covered, likelihood, _offsets(gap, len(members))),
             "weight": 1 / target.mask.sum(1, keepdim=True).double(),
             "output": torch.arange(target.y.shape[-1]),
-            "series": torch.tensor([splits[place].series for place in batch.places])[:, None, None],
+            "series": torch.tensor([splits[at].series for at in batch.places])[:, None, None],
             "is_forecast": forecast_share(context, query) > 0.5,
             "size_class": size_class(context)[:, None],
         }
@@ -97,6 +99,14 @@ def _needs(member: HeldOut, members: Sequence[HeldOut], observations: Observatio
             pd.DataFrame({name: each.expand_as(target.y)[target.mask].numpy() for name, each in columns.items()})
         )
     return frames
+
+
+def _offsets(gap: Tensor, members: int) -> Tensor:
+    """Two offsets that vary as much as all the members' means do about their average, from the gap between two.
+
+    If a member's mean has the variance v, a gap has 2 v, and a departure from the average has (1 − 1 / members) v.
+    """
+    return torch.stack([gap, -gap]) * math.sqrt((1 - 1 / members) / 2)
 
 
 def _wider_splits(splits: list[Split], observations: Observations, seed: int) -> list[Split]:

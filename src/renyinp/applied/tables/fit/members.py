@@ -13,8 +13,10 @@ from renyinp.applied.tables.expert.pooled_baseline import Baseline, baseline_uni
 from renyinp.applied.tables.fit.gp import fit_gps, new_gps
 from renyinp.applied.tables.networks.lgp_table import TableProcess
 from renyinp.applied.tables.networks.pooled import PooledGP
+from renyinp.applied.tables.networks.pooled_alone import PooledAlone
 from renyinp.applied.tables.networks.pooled_process import PooledProcess
 from renyinp.method.distributions import NeuralProcess
+from renyinp.method.streams import seeded_weights
 from renyinp.training.data.bank import RaggedBank
 from renyinp.training.data.table import TableData
 from renyinp.training.run import Run
@@ -38,7 +40,9 @@ class PooledGPs:
         network = run.build()
         fold = run.data.fold
         if self._earlier_networks:
-            network.load_state_dict(self._earlier_networks[fold % len(self._earlier_networks)].state_dict())
+            earlier = self._earlier_networks[fold % len(self._earlier_networks)]
+            # A model that gave way has only a GP to hand on.
+            network.load_state_dict(earlier.state_dict(), strict=not isinstance(earlier, PooledAlone))
         if isinstance(network, PooledProcess):
             network.gp.load_state_dict(self._member_gps[fold].state_dict())
         return network
@@ -49,6 +53,13 @@ class PooledGPs:
         plain = earlier.plain if earlier else None
         bank = self.folds.bank(baseline_units(self.data.units, plain))
         return Baseline(self._fitted(bank, flexible=False, earlier=list(earlier.gps) if earlier else []), plain)
+
+    def baseline_as_members(self, device: torch.device) -> list[PooledAlone]:
+        with seeded_weights(0):
+            members = [PooledAlone(*self.data.shape) for _ in self.baseline.gps]
+        for member, gp in zip(members, self.baseline.gps, strict=True):
+            member.gp.load_state_dict(gp.state_dict())
+        return [member.to(device).eval() for member in members]
 
     @cached_property
     def _member_gps(self) -> list[PooledGP]:
@@ -65,6 +76,7 @@ class PooledGPs:
         if earlier:
             gps = [copy.deepcopy(earlier[fold % len(earlier)]).cpu().train() for fold in range(count)]
             for gp in gps:
+                gp.flexible = flexible
                 gp.low.clamp_(max=bank.x.amin(0))
                 gp.high.clamp_(min=bank.x.amax(0))
         else:
