@@ -1,4 +1,4 @@
-"""What each part of `fit --horizon` adds, and whether α matters to its neural process.
+"""What each part of `fit --horizon` adds, and whether a latent variable would help its neural process.
 
     python benchmarks/related.py FOLDER [--only orange_juice txhousing ...] [--alphas 0 0.3 0.7 1] [--seeds 3]
 
@@ -9,7 +9,7 @@ share their weights and windows.
 
 import argparse
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -50,6 +50,18 @@ def problem(name, folder):
     return Screening(False, by_series=True).screened(read.observations), horizon, scores_of
 
 
+@dataclass(frozen=True)
+class WithALatent(RelatedPlan):
+    """The plan with a latent variable of four numbers, trained by the Rényi bound."""
+
+    alpha: float = 0.0
+
+    def _run(self, layout):
+        run = super()._run(layout)
+        objective = {"name": "renyi", "alpha": self.alpha, "particles": 3}
+        return run.replace(model=run.model.replace(latent=4), objective=objective)
+
+
 def alone(model):
     return replace(model, related=replace(model.related, blend=model.related.blend.replace(share=1, stretch=1)))
 
@@ -72,8 +84,8 @@ def main():
             return replace(model, related=plan.fitted(observations, model.forecaster, None))
 
         if given.alphas:
-            plans = {f"α = {alpha:g}": replace(plan, alpha=alpha) for alpha in given.alphas}
-            for title, each in (plans | {"no latent": replace(plan, latent=0)}).items():
+            plans = {f"α = {alpha:g}": WithALatent(horizon, STEPS, seed=0, alpha=alpha) for alpha in given.alphas}
+            for title, each in (plans | {"no latent": plan}).items():
                 models = (alone(with_process(shipped, replace(each, seed=seed))) for seed in range(given.seeds))
                 losses = np.array([scores_of(model)[0] for model in models])
                 print(f"{name}, {title}: {losses.mean():.3f}, by seed {losses.round(3)}", flush=True)

@@ -101,7 +101,7 @@ def test_a_process_that_loses_on_its_held_out_rows_gives_way_to_the_filters(monk
 
 
 def test_a_table_too_small_for_a_process_gets_the_forecasts_of_pretrained():
-    with pytest.warns(Notice, match="so the forecasts are those of pretrained"):
+    with pytest.warns(Notice, match="so the forecasts are those of the filters alone"):
         model = fit(shops(2), **COLUMNS, horizon=6)
     ours, shipped = (predict(each, shops(2), **COLUMNS, horizon=6) for each in (model, "pretrained"))
     pd.testing.assert_frame_equal(ours, shipped)

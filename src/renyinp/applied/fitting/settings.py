@@ -26,7 +26,7 @@ class _Effort(NamedTuple):
     training: dict[str, Any]
 
 
-_EFFORT = _Effort(8, 40, 4, 600, {"validations": 5, "validation_tasks": 128})
+_EFFORT = _Effort(4, 40, 4, 600, {"validations": 5, "validation_tasks": 128})
 _EFFORT_OF_OTHER_MODELS = _Effort(
     4, 400, 10, 2000, {"learning_rate": 2e-3, "clip_norm": 1.0, "validations": 10, "validation_tasks": 192}
 )

@@ -25,7 +25,7 @@ from renyinp.applied.models.base import Model
 from renyinp.applied.models.details import FitDetails, ForecasterTuning
 from renyinp.applied.models.files import PRETRAINED, shipped_forecaster
 from renyinp.applied.refusals import FORECASTER, refuse, subjects_of_kinds
-from renyinp.errors import InputError, check_range, notify
+from renyinp.errors import InputError, check_range
 from renyinp.training.loop import OnProgress
 
 LONG_SERIES = 48
@@ -33,7 +33,6 @@ LONG_SERIES = 48
 _MOST_WINDOWS = 3
 _MOST_STEPS = 100_000
 _LATEST_SHARE = 0.1
-_NO_PROCESS = "a neural process needs about 400 rows on a regular step, and outputs that are numbers and that vary"
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,6 @@ class HorizonPlan:
 
         panel = replace(start, related=first or plan.earlier).panel_for(observations)
         forecasts = screened_forecasts(panel, observations, self.windows, self.screening, Request({}))
-        if first is None:
-            source = "the earlier model" if self.earlier else PRETRAINED
-            notify(f"{_NO_PROCESS}, so the forecasts are those of {source}")
         return replace(
             start,
             related=plan.finished(first, screened, on_progress) if first else plan.earlier,

@@ -17,13 +17,12 @@ from renyinp.applied.inputs.observations.links import links_of
 from renyinp.applied.inputs.observations.observations import Observations
 from renyinp.applied.inputs.observations.timelines import Timeline, regular_series
 from renyinp.applied.jobs.expected import expected_values
+from renyinp.errors import notify
 from renyinp.training.loop import OnProgress, advance
 from renyinp.training.run import Run
 from renyinp.training.state import StackState
 
 STEPS = 600
-ALPHA = 0.3
-_PARTICLES = 3
 _TRAINING = {
     "batch_size": 8,
     "learning_rate": 4e-3,
@@ -50,8 +49,6 @@ class RelatedPlan:
     steps: int
     seed: int
     earlier: RelatedProcess | None = None
-    alpha: float = ALPHA
-    latent: int | None = None
 
     def fitted(
         self, observations: Observations, forecaster: Forecaster, on_progress: OnProgress | None
@@ -65,23 +62,22 @@ class RelatedPlan:
     ) -> RelatedProcess | None:
         """A process trained without some held-out rows, and blended on those. They include all after the `origin`.
 
-        There is none where the table is too small to judge a network by, or an output is flat or has levels.
+        Where there can be none, a notice says why.
         """
-        is_flat = ~(np.fmax.reduce(observations.y) > np.fmin.reduce(observations.y))
-        if is_flat.any() or any(link.has_levels for link in links_of(observations)) or self.horizon > _LONGEST_HORIZON:
-            return None
+        if obstacle := self._obstacle(observations):
+            return self._none_because(obstacle)
         rng = np.random.default_rng(abs(self.seed))
         observations, timelines = _to_learn_from(observations, rng)
         cuts = self._cuts([observations.axis[each.rows] for each in timelines], origin, rng)
         if sum(cuts) < _LEAST_ROWS:
-            return None
+            return self._none_because("a neural process needs about 400 rows on a regular step")
         layout = self.earlier.layout if self.earlier else Layout.of(observations, timelines, self.horizon)
         kept = [each.rows[:cut] for each, cut in zip(timelines, cuts, strict=True) if cut]
         training = Windows(layout, observations, kept)
         run = self._run(layout)
         start = self.earlier.network if self.earlier else None
         if (network := _trained(run, start, training, "Training the neural process", on_progress)) is None:
-            return None
+            return self._none_because("the neural process diverged in training")
         process = RelatedProcess(run, network, Blend())
         return replace(process, blend=learned_blend(process, forecaster, observations, timelines, cuts, rng))
 
@@ -97,12 +93,26 @@ class RelatedPlan:
         final = _trained(run, first.network, all_rows, "Finishing the neural process on all rows", on_progress)
         return replace(first, network=final or first.network)
 
+    def _obstacle(self, observations: Observations) -> str | None:
+        if self.horizon > _LONGEST_HORIZON:
+            return f"a neural process learns a horizon of at most {_LONGEST_HORIZON:,} steps"
+        if any(link.has_levels for link in links_of(observations)):
+            return "a neural process needs outputs that are numbers"
+        if not (np.fmax.reduce(observations.y) > np.fmin.reduce(observations.y)).all():
+            return "a neural process needs outputs that vary"
+        return None
+
+    def _none_because(self, reason: str) -> RelatedProcess | None:
+        notify(
+            f"{reason}, so the forecasts are those of {'the earlier model' if self.earlier else 'the filters alone'}"
+        )
+        return None
+
     def _run(self, layout: Layout) -> Run:
-        model = self.earlier.run.model if self.earlier else layout.model()
         return Run(
-            model=model if self.latent is None else model.replace(latent=self.latent),
+            model=self.earlier.run.model if self.earlier else layout.model(),
             data=layout,
-            objective={"name": "renyi", "alpha": self.alpha, "particles": _PARTICLES},
+            objective=self.earlier.run.objective if self.earlier else {"name": "ml", "particles": 1},
             training=_TRAINING | {"steps": self.steps},
             seed=abs(self.seed),
         )

@@ -168,7 +168,9 @@ class Layout(DataConfig):
         return max(_LEAST_REACH, round(4 * max([self.horizon, *followed])))
 
     def model(self) -> LGP:
+        # A latent variable would double the training time, and adds nothing on long series.
         return LGP(
+            latent=0,
             drivers=3 * len(self.numbers),
             labels=tuple(self.label_sizes),
             reads_time=False,
