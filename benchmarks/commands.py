@@ -68,7 +68,9 @@ def data(name):
 def volcano():
     heights = data("datasets/volcano").to_numpy()
     east, north = np.indices(heights.shape)
-    return pd.DataFrame({"east": east.ravel(), "north": north.ravel(), "height": heights.ravel()})
+    return pd.DataFrame({"east": east.ravel(), "north": north.ravel(), "height": heights.ravel()}).sample(
+        4000, random_state=0
+    )
 
 
 JOBS = {

@@ -110,7 +110,7 @@ def fit(
     - `members`: How many networks are averaged, from 1 to 5. The default is 5 for "lgp-table" and "gpnp", and else 1.
     - `objective`: Its name or settings, or several to choose among. The default is "renyi-marginal".
     - `alpha`: The objective's α, from 0 to 2 or "anneal", or several to choose among.
-    - `particles`: The latent draws for each training task. The default is 4.
+    - `particles`: The latent draws for each training task. The default is 4, or 8 for campaigns.
     - `steps`: How long to train. The default is 40, and 4 more for each series, up to 600.
       With `horizon`, the default is 600.
     - `training`: Other training settings, as in a `Run`.

@@ -27,6 +27,8 @@ class _Effort(NamedTuple):
 
 
 _EFFORT = _Effort(4, 40, 4, 600, {"validations": 5, "validation_tasks": 128})
+_EFFORT_ON_CAMPAIGNS = _EFFORT._replace(particles=8)
+"""The latent variable matters most in campaigns, where it tells their kinds apart."""
 _EFFORT_OF_OTHER_MODELS = _Effort(
     4, 400, 10, 2000, {"learning_rate": 2e-3, "clip_norm": 1.0, "validations": 10, "validation_tasks": 192}
 )
@@ -66,11 +68,12 @@ class FitSettings:
             raise InputError("a fit from pretrained only learns to forecast, so of the training it takes only --steps")
         return True
 
-    def candidates(self, data: TableData, series: int) -> list[Run]:
+    def candidates(self, data: TableData, series: int, are_campaigns: bool = False) -> list[Run]:
         """A run for each objective and α. The one that does best on held-out series is kept."""
         model = self.model or (self.earlier.run.model if self.earlier else {})
         is_the_default = Run(model=model, data=data).model.name == TABLE_MODEL
-        effort = _EFFORT if is_the_default else _EFFORT_OF_OTHER_MODELS
+        usual_effort = _EFFORT_ON_CAMPAIGNS if are_campaigns else _EFFORT
+        effort = usual_effort if is_the_default else _EFFORT_OF_OTHER_MODELS
         usual_steps = min(effort.most_steps, effort.least_steps + effort.steps_a_series * series)
         training = effort.training | {"steps": usual_steps} | dict(self.training) | _given(steps=self.steps)
         objectives = [

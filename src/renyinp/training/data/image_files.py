@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-import scipy.io
+import scipy
 from PIL import Image
 
 from renyinp.training.data.files import OfficialFile, damaged

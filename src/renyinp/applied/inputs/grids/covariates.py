@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
+import scipy
 
 from renyinp.applied.inputs.grids.columns import Columns, unwrapped
 from renyinp.applied.inputs.grids.conventions import masked
@@ -72,7 +72,7 @@ class Covariates:
             beyond = np.add(ends[::-1], [-360, 360]) if goes_round else ends + steps * [-0.5, 0.5]
             axes[at] = np.concatenate([beyond[:1], axes[at], beyond[1:]])
             values = np.pad(values, [(int(at == each),) * 2 for each in range(2)], "wrap" if goes_round else "edge")
-        interpolate = RegularGridInterpolator(axes, values, bounds_error=False)
+        interpolate = scipy.interpolate.RegularGridInterpolator(axes, values, bounds_error=False)
         found = interpolate(asked)
         found[np.isnan(found)] = interpolate(asked[np.isnan(found)], method="nearest")
         if np.isnan(found).all():

@@ -9,7 +9,7 @@ from typing import Any
 
 import netCDF4
 import numpy as np
-import scipy.io
+import scipy
 import xarray
 from xarray.core import indexing
 

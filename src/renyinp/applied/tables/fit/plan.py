@@ -46,9 +46,9 @@ class Plan:
     candidates: list[Run]
     gps: PooledGPs
     details: FitDetails
-    may_give_way: bool
-    """Whether the baseline takes the networks' place if they lose to it. A network that a user chose is kept."""
     horizon: HorizonPlan | None = None
+    may_give_way: bool = False
+    """Whether the baseline takes the networks' place if they lose to it."""
 
     def with_data(self, data: DataConfig) -> "Plan":
         """The same fit, under another description of the same table."""
@@ -95,7 +95,7 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
         data = data.replace(forecasts=0)
     folds = Folds(observations, settings.seed)
     constant = constant_outputs(observations)
-    candidates = settings.candidates(data, len(observations.usable_series))
+    candidates = settings.candidates(data, len(observations.usable_series), are_campaigns=bool(space))
     members = min(settings.member_count(candidates[0]), len(folds))
 
     # A quick trial of the network gets a quick GP too.
@@ -120,10 +120,20 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
         candidates=_digests(candidates),
         space=space,
     )
-    is_the_default = candidates[0].model.name == TABLE_MODEL and not settings.sets_a_network
+    plan = Plan(candidates, PooledGPs(data, folds, gp_steps, earlier), details)
+    return replace(plan, may_give_way=_may_give_way(plan, settings))
+
+
+def _may_give_way(plan: Plan, settings: FitSettings) -> bool:
+    """Whether a loss to the baseline on held-out series is a reason to replace the networks."""
+    if settings.sets_a_network or plan.candidates[0].model.name != TABLE_MODEL:
+        return False
+    # Campaigns are judged by how soon they find the best run, where the pooled GP does worse even when its CRPS wins.
+    if plan.details.space is not None:
+        return False
     # A baseline that goes on from a file before format 5 has other units than the model.
-    shares_its_units = earlier is None or earlier.baseline is None or earlier.baseline.plain is None
-    return Plan(candidates, PooledGPs(data, folds, gp_steps, earlier), details, is_the_default and shares_its_units)
+    baseline = settings.earlier.baseline if settings.earlier else None
+    return baseline is None or baseline.plain is None
 
 
 def _digests(runs: Sequence[Run]) -> tuple[str, ...]:

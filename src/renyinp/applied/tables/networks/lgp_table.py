@@ -14,7 +14,7 @@ from renyinp.applied.tables.networks.misfit import OwnScales, quick_trust
 from renyinp.applied.tables.networks.own_process import OwnProcess, beside
 from renyinp.applied.tables.networks.pooled import KNOTS, PooledGP, PooledReading
 from renyinp.applied.tables.networks.pooled_kernel import PooledPrior
-from renyinp.applied.tables.networks.pooled_process import TRAINED_CONTEXT, PooledProcess, spread_places
+from renyinp.applied.tables.networks.pooled_process import TRAINED_CONTEXT, PooledProcess, repeated_tasks, spread_places
 from renyinp.method.distributions import Gaussian, Mixture, NeuralProcess, Noise, Particles
 from renyinp.method.distributions.conditional import Conditional
 from renyinp.method.distributions.intervals import holds_intervals
@@ -106,7 +106,11 @@ class TableProcess(PooledProcess):
         """A copy with z drawn once from this context, so that a sample path keeps to one z."""
         settled = super().settled_on(context, noise)
         assert isinstance(settled, TableProcess)
-        settled.settled_z = self._drawn(self.gp.reading(context.cleaned(), settled.settled_scales), noise)
+        assert settled.settled_scales is not None
+        firsts, places = repeated_tasks(context)
+        scales = OwnScales(*(each[firsts] for each in settled.settled_scales))
+        reading = self.gp.reading(context.cleaned().map(itemgetter(firsts)), scales)
+        settled.settled_z = self._drawn(reading, noise, places)
         return settled
 
     @torch.no_grad()
@@ -133,10 +137,13 @@ class TableProcess(PooledProcess):
         return max(1, super().rows_at_once(context) // 2)
 
     @torch.no_grad()
-    def _drawn(self, reading: PooledReading, noise: Tensor) -> Float[Tensor, "particles tasks latent"]:
+    def _drawn(
+        self, reading: PooledReading, noise: Tensor, places: Tensor | slice = slice(None)
+    ) -> Float[Tensor, "particles tasks latent"]:
+        """Values of z for each task of the noise. `places` has the index of each such task in the `reading`."""
         if not self.config.latent:
             return noise[:, :, 0]
-        log_weights = self._given(_thinned(reading), self._proposed(reading)).log_weights
+        log_weights = self._given(_thinned(reading), self._proposed(reading)).log_weights[:, places]
         return self.proposals[resampled(log_weights, noise[0, :, 0, 0], len(noise))]
 
     def _proposed(self, reading: PooledReading) -> Float[Tensor, "proposals tasks latent"]:

@@ -1,7 +1,9 @@
 """What the neural processes that are built around a pooled Gaussian process have in common."""
 
 import copy
+from operator import itemgetter
 
+import numpy as np
 import torch
 from jaxtyping import Int
 from torch import Tensor
@@ -33,8 +35,10 @@ class PooledProcess(NeuralProcess):
     def settled_on(self, context: Points, noise: Tensor) -> "PooledProcess":
         """A copy with each series' scales fixed. Otherwise each wild draw of a path would make the next wilder."""
         settled = copy.copy(self)
-        ones = self.gp.spread.new_ones(len(context.x), self.gp.outputs)
-        settled.settled_scales = self.scales(context) or OwnScales(ones, ones)
+        firsts, places = repeated_tasks(context)
+        distinct = context.map(itemgetter(firsts))
+        ones = self.gp.spread.new_ones(len(distinct.x), self.gp.outputs)
+        settled.settled_scales = OwnScales(*(each[places] for each in self.scales(distinct) or (ones, ones)))
         return settled
 
     def scales(self, context: Points) -> OwnScales | None:
@@ -61,3 +65,14 @@ def spread_places(context: Points) -> Int[Tensor, "tasks kept"]:
     order = context.x[..., 0].where(context.present, torch.inf).argsort(stable=True)
     count = context.present.sum(-1, keepdim=True).clamp(min=TRAINED_CONTEXT)
     return order.gather(1, torch.arange(TRAINED_CONTEXT, device=order.device) * (count - 1) // (TRAINED_CONTEXT - 1))
+
+
+def repeated_tasks(context: Points) -> tuple[Int[Tensor, " distinct"], Int[Tensor, " tasks"]]:
+    """The index of one task of each distinct context, and each task's place among those.
+
+    All the sample paths of a series start from the same context, which need be read only once.
+    """
+    # A context with no points would have no column to compare.
+    rows = torch.cat([context.x.new_zeros(len(context.x), 1), *(part.flatten(1) for part in context.cleaned())], 1)
+    _, firsts, places = np.unique(rows.cpu().numpy(), axis=0, return_index=True, return_inverse=True)
+    return torch.from_numpy(firsts).to(rows.device), torch.from_numpy(places).flatten().to(rows.device)
