@@ -101,10 +101,22 @@ def test_a_process_that_loses_on_its_held_out_rows_gives_way_to_the_filters(monk
 
 
 def test_a_table_too_small_for_a_process_gets_the_forecasts_of_pretrained():
-    with pytest.warns(Notice, match="so the forecasts are those of the filters alone"):
+    with pytest.warns(
+        Notice, match="about 400 rows on a regular step, so the forecasts are those of the filters alone"
+    ):
         model = fit(shops(2), **COLUMNS, horizon=6)
     ours, shipped = (predict(each, shops(2), **COLUMNS, horizon=6) for each in (model, "pretrained"))
     pd.testing.assert_frame_equal(ours, shipped)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [("_LONGEST_HORIZON", 5, "a horizon of at most 5 steps"), ("_trained", lambda *given: None, "diverged")],
+)
+def test_a_fit_that_trains_no_process_names_the_cause(monkeypatch, name, value, cause):
+    monkeypatch.setattr(f"renyinp.applied.forecasts.fit.process.{name}", value)
+    with pytest.warns(Notice, match=cause):
+        assert fit(shops(8), **COLUMNS, horizon=6).related is None
 
 
 def test_a_stopped_fit_goes_on_from_its_first_stage(fitted, tmp_path):

@@ -7,7 +7,7 @@ import torch
 from helpers import narrow, noise_for
 
 from renyinp import Run
-from renyinp.applied.tables.fit.calibration import _log_stretches
+from renyinp.applied.tables.fit.calibration import _log_stretches, _offsets
 from renyinp.applied.tables.networks.ensemble import Ensemble
 from renyinp.method.tasks import Points, Query
 
@@ -30,6 +30,13 @@ def test_gaps_forecasts_and_sizes_of_context_get_the_stretch_that_each_needs():
 
 def test_a_few_series_share_one_stretch():
     assert np.ptp(stretches_for(6, lambda values: np.where(values.is_forecast, 1.6, 1))) == 0
+
+
+@pytest.mark.parametrize("members", [1, 2, 5])
+def test_the_offsets_from_two_members_vary_as_much_as_all_the_members_do(members):
+    means = torch.randn(members, 100_000, generator=torch.Generator().manual_seed(0))
+    offsets = _offsets(means[0] - means[-1], members)
+    torch.testing.assert_close(offsets.square().mean(), (means - means.mean(0)).square().mean(), atol=0.02, rtol=0)
 
 
 def widening(y, x):

@@ -54,3 +54,16 @@ def test_shrunk_to_nothing_it_has_the_mean_of_the_pooled_process(network):
     network.shrink(0)
     found = network(context, target.query, noise_for(network, 1, 3).double(), target).likelihood.mean
     torch.testing.assert_close(found, network.gp.posterior(context, target.x).given.mean[:, 6:].expand_as(found))
+
+
+def test_repeated_contexts_are_settled_as_each_would_be_alone(network):
+    context, _ = random_tasks([12, 12, 5], [1, 1, 1], 2, 1)
+    wild = context._replace(x=context.x.double(), y=context.y.double() * torch.tensor([0.1, 30, 0.1]).view(3, 1, 1))
+    repeated = wild.map(lambda part: part[[1, 0, 1, 2, 0]])
+    noise = torch.randn(1, 5, 1, 2, generator=torch.Generator().manual_seed(0)).double()
+    together = network.settled_on(repeated, noise)
+    assert (together.settled_scales.noise.flatten() > 1).tolist() == [True, False, True, False, False]
+    for task in range(5):
+        alone = network.settled_on(repeated.map(lambda part, task=task: part[[task]]), noise[:, [task]])
+        torch.testing.assert_close(together.settled_z[:, [task]], alone.settled_z)
+        torch.testing.assert_close([each[[task]] for each in together.settled_scales], list(alone.settled_scales))
