@@ -74,6 +74,8 @@ def fit(
 
     The series are split into five folds, and each network holds one out. The held-out series choose when to stop,
     how wide the intervals are and, of several objectives or values of α, the best.
+    Networks that lose to the pooled GP there give way to it, unless you give any setting from `model` to `training`
+    other than `steps`. The model's `summary()` says if they did.
 
     With a `horizon`, from "pretrained", or on long series with a regular step, it learns to forecast:
     a neural process learns from all the series, and is blended with the filters.
