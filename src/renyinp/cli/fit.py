@@ -111,11 +111,12 @@ def command(
         for line in regret_lines(fitted.regrets):
             say(line)
     elif fitted.held_out is not None:
-        say(f"Scores on held-out series, which also tuned the model ({fitted.run.objective.title}):")
+        if fitted.details.gave_way:
+            say(fitted.details.giving_way_in_words)
+        method = "the pooled GP" if fitted.details.gave_way else fitted.run.objective.title
+        say(f"Scores on held-out series, which also tuned the model ({method}):")
         for line in score_lines(fitted.held_out, fitted.details.constant_outputs):
             say(line)
-    if fitted.details.gave_way:
-        say(fitted.details.giving_way_in_words)
     if fitted.related is not None:
         say(fitted.related.share_in_words)
     if fitted.backtest is not None and fitted.details.tuning is not None:

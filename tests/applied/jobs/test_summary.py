@@ -1,5 +1,6 @@
 """What `summary` and `score` say of a model whose truth is known, and `summary` of every stored kind."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +45,25 @@ def test_the_variances_and_effects_are_those_that_made_the_data(model):
     assert np.ptp(expected["room"]) < 0.15 * np.ptp(expected["arm"])
     assert len(figure.axes) == 3 and len({axes.get_ylim() for axes in figure.axes}) == 1
     assert str(model.summary()) == str(found) and "A model of 80 series, by id." in str(found)
+
+
+def test_an_effect_is_told_with_its_direction_and_its_levels():
+    table = trial(30, 0).assign(day=lambda rows: 5 - rows.day)
+    effects, held = (
+        renyinp.fit(table, task="id", x=["day", "arm"], y="kg", steps=30, members=1).summary().facts["Effects"]
+    )
+    told = re.fullmatch(r"kg: by arm, (.+) at a, (.+) at b; by day, (.+) at 0, (.+) at 5\.", effects)
+    assert [float(each) for each in told.groups()] == pytest.approx([22.5, 67.5, 25, 20], abs=2.5)
+    assert held == "The other inputs are held at day = 2.5; arm = a."
+
+
+def test_with_four_visits_the_most_noise_is_that_of_the_second_differences():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": np.arange(24).repeat(4), "day": np.tile(np.arange(4), 24)})
+    table["y"] = 50 + 2 * table.day + rng.normal(0, 8, 24).repeat(4) + rng.normal(0, 8, len(table))
+    (variation,) = renyinp.fit(table, task="id", x="day", y="y", steps=40, members=1).summary().variation.itertuples()
+    second_differences = np.diff(table.y.to_numpy().reshape(24, 4), 2)
+    assert variation.most_noise_std == pytest.approx(second_differences.std() / 6**0.5, rel=0.15)
 
 
 def test_a_groups_effect_is_seen_though_known_points_reveal_it(model):
@@ -97,7 +117,9 @@ def test_every_kind_of_model_has_a_summary_and_a_short_repr(name, told, has_effe
     assert len(repr(model).split("\n")) == 3
     assert model.summary().effects.empty != has_effects
     if name in ("2/clinic", "4/shops"):
-        assert (command("summary", path, "--plot", tmp_path / "effects.png").status == 0) == has_effects
+        drawn = command("summary", path, "--plot", tmp_path / "effects.png")
+        assert "Methods" in drawn.out
+        assert (tmp_path / "effects.png").exists() == has_effects == ("no picture" not in drawn.err)
 
 
 def test_a_users_names_cannot_act_on_the_terminal():

@@ -55,5 +55,6 @@ class FitDetails(Record):
     def giving_way_in_words(self) -> str:
         return (
             f"The neural process had {self.losing_ratio:.3f} times the pooled GP's error on held-out series, "
-            "so the model is that GP alone, with calibrated intervals."
+            "so the model is that GP alone. Its scores differ from the plain GP's, since its intervals are calibrated, "
+            "and an unusually wild series gets its own scale."
         )

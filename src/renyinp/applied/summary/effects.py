@@ -43,10 +43,3 @@ def effects_of(model: Model, ranges: InputRanges) -> pd.DataFrame:
         interval = {} if output.levels else {"low": low[:, at], "high": high[:, at]}
         parts.append(inputs.assign(output=name, expected=expected[:, at], **interval))
     return (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(columns=COLUMNS)
-
-
-def ends_of(effects: pd.DataFrame) -> pd.DataFrame:
-    """The least and greatest `expected` value of each output and input, with an output's widest effect first."""
-    ends = effects.groupby(["output", "input"], sort=False).expected.agg(["min", "max"]).reset_index()
-    widest_first = (ends["min"] - ends["max"]).argsort(kind="stable")
-    return ends.iloc[widest_first]

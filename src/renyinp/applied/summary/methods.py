@@ -16,7 +16,7 @@ _REFERENCE = (
 
 
 def methods_of_series(model: TrainedModel) -> str:
-    sentences = [f"We used {_SOFTWARE} (Wang, Zhao and Bonilla 2025)."]
+    sentences = [f"We used {_SOFTWARE}, a library of Rényi neural processes (Wang, Zhao and Bonilla 2025)."]
     if isinstance(model.run.data, TableData):
         sentences += _of_a_table(model)
     elif model.forecaster is None:
@@ -41,7 +41,11 @@ def methods_of_fields(model: FieldModel) -> str:
 
 def _of_a_table(model: TrainedModel) -> list[str]:
     run = model.run
-    sentences = []
+    schema = model.array_schema
+    in_series = f", in {counted(len(model.seen), 'series')}" if len(model.seen) and model.own_rows is None else ""
+    sentences = [f"We modelled {', '.join(schema.y)} as a function of {', '.join(schema.x)}{in_series}."]
+    if any(bend and bend.low != bend.high for bend in run.data.units.y.bends):
+        sentences += ["An inverse hyperbolic sine, whose centre and width were learned, transformed the values."]
     if model.has_pooled_members:
         sentences += [
             "A Gaussian process with a learned mean curve, random intercepts and slopes, four learned basis functions, "
@@ -97,4 +101,6 @@ def _of_a_forecaster(model: TrainedModel) -> list[str]:
 
 
 def _objective(run: Run) -> str:
+    if run.objective.name == "ml" and run.objective.particles == 1:
+        return "maximum likelihood"
     return f"{counted(run.objective.particles, 'particle')} and the objective “{run.objective.title}”"

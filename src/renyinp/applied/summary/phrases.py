@@ -7,7 +7,6 @@ import pandas as pd
 
 from renyinp.applied.inputs.observations.steps import DAY
 from renyinp.applied.reports.comparison import significant
-from renyinp.applied.summary.effects import ends_of
 from renyinp.applied.summary.ranges import InputRanges
 from renyinp.errors import counted
 from renyinp.training.data.schema import TableSchema
@@ -18,6 +17,11 @@ _MOST_DIGITS = 6
 _NEARLY_STRAIGHT = 1.5
 """A warp is nearly straight if its steepest slope over the data is less than so many times its flattest."""
 _NEAR_AN_END = 0.25
+_FEW_POINTS = 12
+_NOTED_DOUBT = 1.25
+"""Series of `_FEW_POINTS` have their noise's upper bound stated, if that is so many times the estimate."""
+_NOTED_TURN = 0.1
+"""A curve's peak or trough is named if it passes both ends by this share of the curve's range."""
 
 
 def inputs(ranges: InputRanges) -> str:
@@ -25,10 +29,7 @@ def inputs(ranges: InputRanges) -> str:
         name = ranges.schema.x[at]
         if levels := ranges.schema.inputs[at].levels:
             return f"{name}, with {counted(len(levels), 'level')}"
-        ends = ranges.in_its_terms(at, np.array([ranges.low[at], ranges.high[at]]))
-        low, high = (
-            _number(end, _MOST_DIGITS) if isinstance(end, float) else str(end).removesuffix(" 00:00:00") for end in ends
-        )
+        low, high = map(_value, ranges.in_its_terms(at, np.array([ranges.low[at], ranges.high[at]])))
         return f"{name}, from {low} to {high}"
 
     return _listed([described(at) for at in ranges.shown])
@@ -85,11 +86,18 @@ def variances(variation: pd.DataFrame, units: str | None) -> list[str]:
     return sentences and [*sentences, "These are of the transformed values, about their mean curve."]
 
 
-def noises(variation: pd.DataFrame) -> list[str]:
-    return [
-        f"{row.output}: a standard deviation of {_number(row.noise_std, 2)}, at a value of {_number(row.typical)}."
-        for _, row in variation.dropna().iterrows()
-    ]
+def noises(variation: pd.DataFrame, points: float = math.inf) -> list[str]:
+    """Each real output's noise. `points` is the length of the longest series."""
+    sentences = []
+    for _, row in variation.dropna(subset="noise_std").iterrows():
+        estimate = f"{row.output}: a standard deviation of {_number(row.noise_std, 2)}"
+        sentences.append(f"{estimate}, at a value of {_number(row.typical)}.")
+        if points <= _FEW_POINTS and row.most_noise_std > _NOTED_DOUBT * row.noise_std:
+            sentences[-1] += (
+                f" It may be as much as {_number(row.most_noise_std, 2)}, "
+                f"since {points} points can't tell noise from quick changes within a series."
+            )
+    return sentences
 
 
 def season(ranges: InputRanges, period: float | None) -> str:
@@ -101,27 +109,43 @@ def season(ranges: InputRanges, period: float | None) -> str:
     return f"The series share a cycle of {_number(period / DAY)} days."
 
 
-def effects(curves: pd.DataFrame) -> list[str]:
-    ends = ends_of(curves)
+def effects(curves: pd.DataFrame, ranges: InputRanges) -> list[str]:
+    """A sentence for each output, with its widest effect first, and then the values at which inputs are held."""
     sentences = []
-    for output in curves.output.unique():
-        own = ends[ends.output == output]
-        spans = [f"{_span(row['min'], row['max'])} by {row.input}" for _, row in own.iterrows()]
-        sentences.append(f"{output}: {_listed(spans)}")
+    for output, own in curves.groupby("output", sort=False):
+        by_input = [rows for _, rows in own.groupby("input", sort=False)]
+        by_input.sort(key=lambda rows: -np.ptp(rows.expected))
+        sentences.append(f"{output!s}: {_listed([_effect(rows) for rows in by_input])}")
     if curves.input.nunique() > 1:
-        sentences.append("The other numbers are held at typical values, and categories at their first level.")
+        typical = {ranges.schema.x[at]: ranges.in_its_terms(at, ranges.typical[[at]])[0] for at in ranges.shown}
+        held = [f"{name} = {_value(value, 4)}" for name, value in typical.items()]
+        sentences.append(f"The other inputs are held at {_listed(held)}")
     return sentences
 
 
-def _span(low: float, high: float) -> str:
-    """Two numbers, with enough digits to show their difference.
+def _effect(rows: pd.DataFrame) -> str:
+    """What is expected at each of a few levels, or else at a curve's ends and at any peak or trough between them.
 
-    >>> _span(41.26, 212.7), _span(1001.26, 1012.7)
-    ('41.3 to 213', '1001 to 1013')
+    >>> _effect(pd.DataFrame({"input": "hour", "value": [0.0, 1.0, 2.0, 9.0], "expected": [1012, 1040, 1030, 1001.3]}))
+    'by hour, 1012 at 0, 1040 at 1, 1001 at 9'
     """
-    shared_digits = math.log10(max(abs(low), abs(high)) / (high - low)) if high > low else 0
+    expected = rows.expected.to_numpy()
+    extremes = {int(expected.argmin()), int(expected.argmax())}
+    if isinstance(rows.value.iloc[0], str):
+        named = set(range(len(rows))) if len(rows) <= _MOST_LISTED else extremes
+    else:
+        beyond_the_ends = np.abs(expected - expected.clip(*np.sort(expected[[0, -1]])))
+        named = {0, len(rows) - 1} | {at for at in extremes if beyond_the_ends[at] > _NOTED_TURN * np.ptp(expected)}
+    # Enough digits to show the differences.
+    shared_digits = math.log10(np.abs(expected).max() / np.ptp(expected)) if np.ptp(expected) > 0 else 0
     digits = min(max(3, 2 + math.ceil(shared_digits)), _MOST_DIGITS)
-    return f"{_number(low, digits)} to {_number(high, digits)}"
+    points = (f"{_number(expected[at], digits)} at {_value(rows.value.iloc[at], 4)}" for at in sorted(named))
+    return f"by {rows.input.iloc[0]}, {', '.join(points)}"
+
+
+def _value(value: object, digits: int = _MOST_DIGITS) -> str:
+    """An input's number, level, date or duration."""
+    return _number(value, digits) if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
 
 
 def _listed(parts: list[str]) -> str:

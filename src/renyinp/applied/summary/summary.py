@@ -17,6 +17,7 @@ from renyinp.applied.reports.comparison import score_lines
 from renyinp.applied.summary import effects, phrases, variation
 from renyinp.applied.summary.methods import methods_of_fields, methods_of_series
 from renyinp.applied.summary.ranges import InputRanges
+from renyinp.applied.tables.fit.calibration import CALIBRATED_SERIES
 from renyinp.errors import counted, printable
 from renyinp.training.data.table import TableData
 
@@ -72,15 +73,15 @@ def _of_a_table(model: TrainedModel, data: TableData) -> Summary:
     found = replace(found, effects=effects.effects_of(replace(model, forecaster=None), ranges))
     if gps:
         varying = model.varying_inputs or (data.along,)
-        found = replace(found, variation=variation.variation_of_series(gps, ranges, varying))
+        found = replace(found, variation=variation.variation_of_series(gps, ranges, varying, data.sizes.max_points))
     units = "series" if model.details.space is None else "campaigns"
     facts = {
         "Inputs": [phrases.inputs(ranges)],
         "Transformation": phrases.transformations(data.table_schema, data.units),
         "Variance": phrases.variances(found.variation, units if model.own_rows is None else None),
-        "Noise": phrases.noises(found.variation),
+        "Noise": phrases.noises(found.variation, data.sizes.max_points),
         "Seasons": [phrases.season(ranges, _period(model, data))] if gps and model.details.space is None else [],
-        "Effects": phrases.effects(found.effects),
+        "Effects": phrases.effects(found.effects, ranges),
     }
     if model.details.gave_way:
         facts["Network"] = [model.details.giving_way_in_words]
@@ -111,7 +112,7 @@ def _of_fields(model: FieldModel) -> Summary:
         "Variance": phrases.variances(shares, None if len(model.own_rows) else "fields"),
         "Noise": phrases.noises(shares),
         "Seasons": ["A yearly cycle." if is_seasonal else "None was found."] if model.description.columns.time else [],
-        "Effects": phrases.effects(curves),
+        "Effects": phrases.effects(curves, ranges),
     }
     scores = ["Scores on held-out values:", *score_lines(model.held_out, model.description.constant_outputs)]
     return Summary(model.title, facts, scores, methods_of_fields(model), shares, curves)
@@ -154,7 +155,10 @@ def _learned_ahead(model: TrainedModel) -> Facts:
 def _scores(model: TrainedModel) -> list[str]:
     lines = []
     if model.held_out is not None:
-        lines += ["Scores on held-out series:", *score_lines(model.held_out, model.details.constant_outputs)]
+        lines += [
+            f"Scores on up to {CALIBRATED_SERIES} held-out series:",
+            *score_lines(model.held_out, model.details.constant_outputs),
+        ]
     if model.backtest is not None and model.details.tuning is not None:
         lines += fit_backtest_lines(model.backtest, model.details.tuning)
     return lines

@@ -15,10 +15,11 @@ from torch import Tensor
 from renyinp.applied.models.fields import FieldModel
 from renyinp.applied.summary.ranges import InputRanges
 from renyinp.applied.tables.expert.reference import ReferenceGP
+from renyinp.applied.tables.networks.pooled import PooledGP
 from renyinp.training.data.schema import TableSchema
 from renyinp.training.data.units import Units
 
-COLUMNS = ["output", "between_share", "within_share", "noise_share", "typical", "noise_std"]
+COLUMNS = ["output", "between_share", "within_share", "noise_share", "typical", "noise_std", "most_noise_std"]
 
 
 class _Moments(NamedTuple):
@@ -43,15 +44,37 @@ class _Moments(NamedTuple):
 
 
 @torch.no_grad()
-def variation_of_series(gps: Sequence[ReferenceGP], ranges: InputRanges, varying: tuple[int, ...]) -> pd.DataFrame:
-    """The variation in some pooled GPs with the same units, over the ranges of the inputs that vary in a series."""
+def variation_of_series(
+    gps: Sequence[ReferenceGP], ranges: InputRanges, varying: tuple[int, ...], points: int
+) -> pd.DataFrame:
+    """The variation in some pooled GPs with the same units, over the ranges of the inputs that vary in a series.
+
+    `points` is the length of the longest series.
+    """
     units = gps[0].units
     x = units.x.standardise(torch.from_numpy(ranges.spread_over(varying)))[None]
     each = []
     for gp, _ in gps:
         prior = gp.prior(x.to(gp.low.device))
         each.append(_Moments.of(prior.mean[0], gp.covariance(prior, prior)[0], prior.noise[0].square()))
-    return _table(_Moments.stack(each).averaged(), units, ranges.schema)
+    typical = units.x.standardise(torch.from_numpy(ranges.typical))
+    most_noise = torch.stack([_most_noise(gp, typical, points) for gp, _ in gps]).mean(0)
+    return _table(_Moments.stack(each).averaged(), units, ranges.schema, most_noise)
+
+
+def _most_noise(gp: PooledGP, typical: Tensor, points: int) -> Tensor:
+    """The variance that second differences of a series' values would take for noise (Gasser et al. 1986).
+
+    A few points can't tell noise from a rough process. This counts both, and so is an upper bound.
+    """
+    # The points are evenly spaced, and spread as widely as those of a usual series.
+    places = torch.arange(points).to(gp.low) - (points - 1) / 2
+    x = typical.to(gp.low).repeat(1, points, 1)
+    x[..., 0] = (gp.low[0] + gp.high[0]) / 2 + gp.spread * places / places.std(correction=0)
+    prior = gp.prior(x)
+    covariance = gp.covariance(prior, prior)[0] + prior.noise[0].square().diag_embed()
+    differences = torch.eye(points).to(x).diff(min(2, points - 1), 0)
+    return ((differences @ covariance) * differences).sum((-2, -1)) / differences.square().sum()
 
 
 @torch.no_grad()
@@ -65,19 +88,22 @@ def variation_of_fields(model: FieldModel, ranges: InputRanges) -> pd.DataFrame:
         priors = [kernel(locations) for kernel in process.kernels]
         each = [_Moments.of(prior.mean, prior.covariance(prior), prior.noise_variance) for prior in priors]
         by_latent.append(_Moments.stack(each).averaged())
-    return _table(_Moments.stack(by_latent), model.units, ranges.schema)
+    return _table(_Moments.stack(by_latent), model.units, ranges.schema, torch.tensor(torch.nan))
 
 
-def _table(moments: _Moments, units: Units, schema: TableSchema) -> pd.DataFrame:
+def _table(moments: _Moments, units: Units, schema: TableSchema, most_noise: Tensor) -> pd.DataFrame:
     """The shares of each output's variance. A real one also has its noise in its own units, at a `typical` value."""
     mean, between, signal, noise = (part.cpu() for part in moments)
     total = signal + noise
     unbounded = units.y.replace(bounds=())
-    noise_std = (unbounded.restore(mean + noise.sqrt()) - unbounded.restore(mean - noise.sqrt())) / 2
-    by_latent = torch.stack(
-        [between / total, (signal - between) / total, noise / total, units.y.restore(mean), noise_std], 1
-    )
+
+    def in_own_units(variance: Tensor) -> Tensor:
+        return (unbounded.restore(mean + variance.sqrt()) - unbounded.restore(mean - variance.sqrt())) / 2
+
+    shares = between / total, (signal - between) / total, noise / total
+    noise_stds = in_own_units(noise), in_own_units(most_noise.cpu().maximum(noise))
+    by_latent = torch.stack([*shares, units.y.restore(mean), *noise_stds], 1)
     table = pd.DataFrame(by_latent[: len(schema.y)].numpy(), columns=COLUMNS[1:]).assign(output=schema.y)[COLUMNS]
     kinds = np.array([output.kind for output in schema.outputs])
-    table.loc[kinds != "real", ["typical", "noise_std"]] = np.nan
+    table.loc[kinds != "real", ["typical", "noise_std", "most_noise_std"]] = np.nan
     return table[kinds != "category"].reset_index(drop=True)

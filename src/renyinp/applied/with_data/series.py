@@ -98,6 +98,8 @@ class ModelWithSeries(ModelWithData):
         observations = self.observations
         reader = self.model.reader
         scored = ScoredSplits.by_split(hiding(observations, self._series_to_score(), self.given.seed, most_known))
+        if self.model.details.gave_way:
+            notify("this model is the pooled GP with calibrated intervals, since its network lost to that GP")
         if self.model.baseline is not None:
             return scored, pooled_baselines(reader, self.model.baseline)
         outputs = self.model.outputs_in_own_units(observations)

@@ -88,7 +88,9 @@ class RelatedProcess:
 
     @property
     def share_in_words(self) -> str:
-        return f"The neural process has {self.usual_share:.0%} of a forecast, and more for a new series."
+        return (
+            f"The neural process has a weight of {self.usual_share:.0%} beside the filters, and more for a new series."
+        )
 
     def blended(self, own: OwnForecast, filters: QuantileGrid | None) -> QuantileGrid:
         """The blend. Past its horizon or the range of its inputs or series, the process gives way, or else widens."""

@@ -13,8 +13,8 @@ from renyinp.applied.tables.expert.reader import Reader
 from renyinp.applied.tables.expert.reference import REFERENCE_ROWS
 from renyinp.errors import notify
 
-_NOTED_NOISE_SCALE = 3
-"""A warning names any series that has this many times the noise of training."""
+_NOTED_SCATTER = 3
+"""A warning names any series whose values scatter this many times as much as in training."""
 
 
 def warn_of_inputs(reader: Reader, observations: Observations, splits: Sequence[Split]) -> None:
@@ -60,12 +60,10 @@ def _note_misfits(reader: Reader, observations: Observations) -> None:
     ]
     scales = np.ones((len(observations.names), observations.y.shape[1]))
     for batch in reader.batches(observations, splits):
-        by_guess = [
-            reader.reference.noise_scale(each.context, each.sides).numpy() for each in reader.completions(batch)
-        ]
+        by_guess = [reader.reference.scatter(each.context, each.sides).numpy() for each in reader.completions(batch)]
         scales[[splits[place].series for place in batch.places]] = np.min(by_guess, 0)
     for name, own in zip(observations.schema.y, scales.T, strict=True):
-        if (misfits := np.flatnonzero(own >= _NOTED_NOISE_SCALE)).size:
+        if (misfits := np.flatnonzero(own >= _NOTED_SCATTER)).size:
             where = observations.listed(misfits)
             finding = f"{name!r} scatters up to {own.max():,.0f} times as much in {where} as in training"
             if reader.network.scales_noise:

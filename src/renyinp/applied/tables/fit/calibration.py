@@ -28,6 +28,8 @@ from renyinp.training.data.units import Scale
 from renyinp.training.devices import device_of
 from renyinp.training.scores.metrics import NOMINAL, covered
 
+CALIBRATED_SERIES = 200
+"""The most series that calibrate a model, and give its held-out scores."""
 DRAWS = 4
 _LEAST = math.log(0.05)
 _MOST = math.log(3)

@@ -18,7 +18,7 @@ from renyinp.applied.models import TrainedModel, load
 from renyinp.applied.tables.expert.baselines import pooled_baselines
 from renyinp.applied.tables.expert.expert import NeuralExpert
 from renyinp.applied.tables.expert.reader import Reader
-from renyinp.applied.tables.fit.calibration import DRAWS, HeldOut, calibrated
+from renyinp.applied.tables.fit.calibration import CALIBRATED_SERIES, DRAWS, HeldOut, calibrated
 from renyinp.applied.tables.fit.plan import Plan
 from renyinp.applied.tables.networks.ensemble import Ensemble
 from renyinp.errors import InputError
@@ -26,8 +26,6 @@ from renyinp.method.distributions import NeuralProcess
 from renyinp.training.devices import device_of
 from renyinp.training.folder import HISTORY_FILE, Folder
 from renyinp.training.trainer import FinishedRun, OnProgress, train_on
-
-_CALIBRATED_SERIES = 200
 
 
 def fit_ensemble(plan: Plan, device: str, on_progress: OnProgress | None = None) -> TrainedModel:
@@ -96,7 +94,7 @@ def _calibrated_and_scored(
     folds = plan.gps.folds
     observations = folds.observations
     seed = folds.seed
-    most = _CALIBRATED_SERIES // len(members)
+    most = CALIBRATED_SERIES // len(members)
     held_out = [
         HeldOut(replace(reader, network=member), hiding(observations, folds.held_out(fold)[:most], seed))
         for fold, member in enumerate(members)

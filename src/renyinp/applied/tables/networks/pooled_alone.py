@@ -2,7 +2,6 @@
 
 from torch import Tensor
 
-from renyinp.applied.tables.networks.misfit import quick_trust
 from renyinp.applied.tables.networks.pooled import PooledGP
 from renyinp.applied.tables.networks.pooled_process import PooledProcess
 from renyinp.method.distributions import Gaussian, Particles
@@ -14,7 +13,7 @@ class PooledAlone(PooledProcess):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.gp = PooledGP(inputs, outputs, trust=quick_trust)
+        self.gp = PooledGP(inputs, outputs)
 
     def forward(self, context: Points, query: Query, noise: Tensor, guide: Points | None = None) -> Particles:
         x = query.x.where(query.mask[..., None], 0)
