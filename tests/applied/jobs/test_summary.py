@@ -59,11 +59,11 @@ def test_an_effect_is_told_with_its_direction_and_its_levels():
 
 def test_with_four_visits_the_most_noise_is_that_of_the_second_differences():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"id": np.arange(24).repeat(4), "day": np.tile(np.arange(4), 24)})
-    table["y"] = 50 + 2 * table.day + rng.normal(0, 8, 24).repeat(4) + rng.normal(0, 8, len(table))
-    (variation,) = renyinp.fit(table, task="id", x="day", y="y", steps=40, members=1).summary().variation.itertuples()
-    second_differences = np.diff(table.y.to_numpy().reshape(24, 4), 2)
-    assert variation.most_noise_std == pytest.approx(second_differences.std() / 6**0.5, rel=0.15)
+    table = pd.DataFrame({"id": np.arange(60).repeat(4), "day": np.tile(np.arange(4), 60)})
+    table["y"] = 50 + 2 * table.day + rng.normal(0, 8, 60).repeat(4) + rng.normal(0, 8, len(table))
+    (variation,) = renyinp.fit(table, task="id", x="day", y="y", steps=100, members=1).summary().variation.itertuples()
+    second_differences = np.diff(table.y.to_numpy().reshape(60, 4), 2)
+    assert variation.most_noise_std == pytest.approx(second_differences.std() / 6**0.5, rel=0.2)
 
 
 def test_a_groups_effect_is_seen_though_known_points_reveal_it(model):

@@ -94,7 +94,7 @@ def noises(variation: pd.DataFrame, points: float = math.inf) -> list[str]:
         sentences.append(f"{estimate}, at a value of {_number(row.typical)}.")
         if points <= _FEW_POINTS and row.most_noise_std > _NOTED_DOUBT * row.noise_std:
             sentences[-1] += (
-                f" It may be as much as {_number(row.most_noise_std, 2)}, "
+                f" It may be nearer {_number(row.most_noise_std, 2)}, "
                 f"since {points} points can't tell noise from quick changes within a series."
             )
     return sentences
