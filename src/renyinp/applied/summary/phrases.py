@@ -126,12 +126,18 @@ def effects(curves: pd.DataFrame, ranges: InputRanges) -> list[str]:
 def _effect(rows: pd.DataFrame) -> str:
     """What is expected at each of a few levels, or else at a curve's ends and at any peak or trough between them.
 
-    >>> _effect(pd.DataFrame({"input": "hour", "value": [0.0, 1.0, 2.0, 9.0], "expected": [1012, 1040, 1030, 1001.3]}))
-    'by hour, 1012 at 0, 1040 at 1, 1001 at 9'
+    >>> curve = {"input": "hour", "value": [0.0, 1.125, 2.0, 9.0], "expected": [1012, 1040, 1030, 1001.3]}
+    >>> _effect(pd.DataFrame(curve))
+    'by hour, 1012 at 0, 1040 at 1.1, 1001 at 9'
     """
     expected = rows.expected.to_numpy()
+    values = rows.value.tolist()
+    if isinstance(values[0], float) and values[-1] > values[0]:
+        # A peak's place is known only to about a twentieth of the range.
+        decimals = 1 - math.floor(math.log10(values[-1] - values[0]))
+        values[1:-1] = np.round(values[1:-1], decimals).tolist()
     extremes = {int(expected.argmin()), int(expected.argmax())}
-    if isinstance(rows.value.iloc[0], str):
+    if isinstance(values[0], str):
         named = set(range(len(rows))) if len(rows) <= _MOST_LISTED else extremes
     else:
         beyond_the_ends = np.abs(expected - expected.clip(*np.sort(expected[[0, -1]])))
@@ -139,7 +145,7 @@ def _effect(rows: pd.DataFrame) -> str:
     # Enough digits to show the differences.
     shared_digits = math.log10(np.abs(expected).max() / np.ptp(expected)) if np.ptp(expected) > 0 else 0
     digits = min(max(3, 2 + math.ceil(shared_digits)), _MOST_DIGITS)
-    points = (f"{_number(expected[at], digits)} at {_value(rows.value.iloc[at], 4)}" for at in sorted(named))
+    points = (f"{_number(expected[at], digits)} at {_value(values[at])}" for at in sorted(named))
     return f"by {rows.input.iloc[0]}, {', '.join(points)}"
 
 
