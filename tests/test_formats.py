@@ -82,7 +82,7 @@ def test_a_stored_fit_that_did_not_finish_resumes(tmp_path, monkeypatch):
         torch.testing.assert_close(found.y.standardise(values), stored.units.y.standardise(values))
         return stored
 
-    monkeypatch.setattr("renyinp.applied.tables.fit.ensemble.with_output_warps", with_the_stored_last_digits)
+    monkeypatch.setattr("renyinp.applied.tables.fit.plan.with_output_warps", with_the_stored_last_digits)
     resumed = renyinp.fit(**arguments, out=folder / "unfinished.safetensors", on_progress=heard.append)
     assert heard[0].step >= 20 and resumed.validation_ll == pytest.approx(finished.validation_ll, abs=0.01)
 

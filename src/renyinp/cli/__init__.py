@@ -19,7 +19,6 @@ _COMMANDS = {
     "Your own data": ("demo", "fit", "summary", "predict", "backtest", "verify", "score", "anomalies", "suggest"),
 }
 """The commands under each heading of `--help`. A command is the function `command` in the module of its name."""
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     cls=CommandsUnderHeadings, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -69,7 +68,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     # Importing torch makes very many lasting objects. Searching them for cycles would take a third of a short command.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(100_000)
     status = run(sys.argv[1:])
     gc.freeze()
     if status == 130:

@@ -9,9 +9,8 @@ from torch import Tensor
 from renyinp.method.distributions import Predictive, WarpedPredictive
 
 _NODES = 480
-_LEAST_SLICES = 16
-_MOST_SLICES = 128
-"""So many slices give a single Gaussian's score to about one part in 10,000."""
+_LEAST_SLICES, _MOST_SLICES = 16, 128
+"""The most slices give a single Gaussian's score to about one part in 10,000."""
 
 
 def crps(predictive: Predictive, y: Tensor) -> Tensor:
