@@ -20,7 +20,6 @@ from renyinp.applied.models.fields import FieldModel
 from renyinp.applied.models.model import BASELINE_PREFIX, FORECASTER_PREFIX, RELATED_PREFIX, TrainedModel
 from renyinp.applied.tables.expert.pooled_baseline import Baseline
 from renyinp.applied.tables.networks.ensemble import Ensemble
-from renyinp.applied.tables.networks.pooled_alone import PooledAlone
 from renyinp.errors import InputError
 from renyinp.method.streams import seeded_weights
 from renyinp.training import storage
@@ -118,8 +117,7 @@ def _fitted(run: Run, header: dict[str, Any], tensors: dict[str, Tensor], detail
     names = [name for name in tensors if name.startswith(BASELINE_PREFIX)]
     of_the_baseline = {name.removeprefix(BASELINE_PREFIX): tensors.pop(name) for name in names}
     baseline = Baseline.from_tensors(of_the_baseline, header["folds"], *run.data.shape)
-    with seeded_weights(0):
-        members = [PooledAlone(*run.data.shape) if details.gave_way else run.build() for _ in range(header["members"])]
+    members = baseline.as_members() if details.gave_way else [run.build() for _ in range(header["members"])]
     network = Ensemble(members, run.data.shape[1])
     # Format 1 stretches all of an output's intervals alike.
     neutral = {name: network.get_buffer(name) for name in ("gap_stretch", "forecast_stretch")}

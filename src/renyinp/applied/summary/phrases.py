@@ -136,17 +136,22 @@ def _effect(rows: pd.DataFrame) -> str:
         # A peak's place is known only to about a twentieth of the range.
         decimals = 1 - math.floor(math.log10(values[-1] - values[0]))
         values[1:-1] = np.round(values[1:-1], decimals).tolist()
-    extremes = {int(expected.argmin()), int(expected.argmax())}
-    if isinstance(values[0], str):
-        named = set(range(len(rows))) if len(rows) <= _MOST_LISTED else extremes
-    else:
-        beyond_the_ends = np.abs(expected - expected.clip(*np.sort(expected[[0, -1]])))
-        named = {0, len(rows) - 1} | {at for at in extremes if beyond_the_ends[at] > _NOTED_TURN * np.ptp(expected)}
+    named = _worth_naming(expected, are_levels=isinstance(values[0], str))
     # Enough digits to show the differences.
     shared_digits = math.log10(np.abs(expected).max() / np.ptp(expected)) if np.ptp(expected) > 0 else 0
     digits = min(max(3, 2 + math.ceil(shared_digits)), _MOST_DIGITS)
     points = (f"{_number(expected[at], digits)} at {_value(values[at])}" for at in sorted(named))
     return f"by {rows.input.iloc[0]}, {', '.join(points)}"
+
+
+def _worth_naming(expected: np.ndarray, are_levels: bool) -> set[int]:
+    """The places of the values that describe an effect."""
+    extremes = {int(expected.argmin()), int(expected.argmax())}
+    if are_levels:
+        return set(range(len(expected))) if len(expected) <= _MOST_LISTED else extremes
+    beyond_the_ends = np.abs(expected - expected.clip(*np.sort(expected[[0, -1]])))
+    turns = {at for at in extremes if beyond_the_ends[at] > _NOTED_TURN * np.ptp(expected)}
+    return {0, len(expected) - 1} | turns
 
 
 def _value(value: object, digits: int = _MOST_DIGITS) -> str:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from renyinp.applied.tables.networks.pooled import PooledGP
+from renyinp.applied.tables.networks.pooled_alone import PooledAlone
 from renyinp.method.distributions import Gaussian
 from renyinp.method.streams import seeded_weights
 from renyinp.method.tasks import Points
@@ -44,6 +45,10 @@ class Baseline(nn.Module):
 
     def of_fold(self, fold: int) -> "Baseline":
         return Baseline([self.gps[fold]], self.plain)  # type: ignore[list-item]
+
+    def as_members(self) -> list[PooledAlone]:
+        """The members of a model that gave way to this baseline."""
+        return [PooledAlone(gp).eval() for gp in self.gps]  # type: ignore[arg-type]
 
     def forward(self, context: Points, x: Tensor) -> Gaussian:
         """The prediction at `x`, with a particle for each fold. Arguments and result are in `baseline_units`."""

@@ -70,7 +70,8 @@ def _assembled(members: Sequence[TrainedModel], plan: Plan) -> TrainedModel:
     network, held_out = _calibrated_and_scored([member.network for member in members], reader, plan)
     telling = held_out[~held_out.output.isin(details.constant_outputs)]
     if plan.may_give_way and len(telling) and (ratio := against(telling, MODEL)) > 1:
-        network, held_out = _calibrated_and_scored(plan.gps.baseline_as_members(device_of(network)), reader, plan)
+        gps = [member.to(device_of(network)) for member in plan.gps.baseline.as_members()]
+        network, held_out = _calibrated_and_scored(gps, reader, plan)
         details = details.replace(losing_ratio=ratio)
 
     seen = torch.from_numpy(observations.digests()[observations.usable_series])

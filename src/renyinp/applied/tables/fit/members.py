@@ -16,7 +16,6 @@ from renyinp.applied.tables.networks.pooled import PooledGP
 from renyinp.applied.tables.networks.pooled_alone import PooledAlone
 from renyinp.applied.tables.networks.pooled_process import PooledProcess
 from renyinp.method.distributions import NeuralProcess
-from renyinp.method.streams import seeded_weights
 from renyinp.training.data.bank import RaggedBank
 from renyinp.training.data.table import TableData
 from renyinp.training.run import Run
@@ -53,13 +52,6 @@ class PooledGPs:
         plain = earlier.plain if earlier else None
         bank = self.folds.bank(baseline_units(self.data.units, plain))
         return Baseline(self._fitted(bank, flexible=False, earlier=list(earlier.gps) if earlier else []), plain)
-
-    def baseline_as_members(self, device: torch.device) -> list[PooledAlone]:
-        with seeded_weights(0):
-            members = [PooledAlone(*self.data.shape) for _ in self.baseline.gps]
-        for member, gp in zip(members, self.baseline.gps, strict=True):
-            member.gp.load_state_dict(gp.state_dict())
-        return [member.to(device).eval() for member in members]
 
     @cached_property
     def _member_gps(self) -> list[PooledGP]:

@@ -120,16 +120,16 @@ def plan_fit(table: ParsedTable, settings: FitSettings) -> Plan:
         candidates=_digests(candidates),
         space=space,
     )
-    plan = Plan(candidates, PooledGPs(data, folds, gp_steps, earlier), details)
-    return replace(plan, may_give_way=_may_give_way(plan, settings))
+    may_give_way = _may_give_way(candidates[0], settings, are_campaigns=bool(space))
+    return Plan(candidates, PooledGPs(data, folds, gp_steps, earlier), details, may_give_way=may_give_way)
 
 
-def _may_give_way(plan: Plan, settings: FitSettings) -> bool:
+def _may_give_way(run: Run, settings: FitSettings, are_campaigns: bool) -> bool:
     """Whether a loss to the baseline on held-out series is a reason to replace the networks."""
-    if settings.sets_a_network or plan.candidates[0].model.name != TABLE_MODEL:
+    if settings.sets_a_network or run.model.name != TABLE_MODEL:
         return False
     # Campaigns are judged by how soon they find the best run, where the pooled GP does worse even when its CRPS wins.
-    if plan.details.space is not None:
+    if are_campaigns:
         return False
     # A baseline that goes on from a file before format 5 has other units than the model.
     baseline = settings.earlier.baseline if settings.earlier else None
